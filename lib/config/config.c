@@ -1,0 +1,202 @@
+#include "lib/config/config.h"
+
+#include <errno.h>
+#include <float.h>
+#include <ini.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/util/alloc.h"
+#include "lib/util/parse.h"
+#include "lib/util/spelling.h"
+
+const char config_default_path[] = DCPROF_SYSCONFDIR "/dcprof/dcprof.conf";
+
+struct value_type {
+    bool (*parse)(const char *text, void *member);
+    const char *expected;
+};
+
+struct key {
+    const char *name;
+    const struct value_type *type;
+    size_t offset;
+    const char *initial;
+};
+
+struct section {
+    const char *name;
+    size_t offset;
+    const struct key *(*keys)(void); /* ends with a NULL name */
+};
+
+static bool read_text(const char *text, void *member)
+{
+    return snprintf(member, CONFIG_TEXT_BYTES, "%s", text) < CONFIG_TEXT_BYTES;
+}
+
+static bool read_int(const char *text, void *member)
+{
+    static const char suffixes[] = "KMGT";
+    char digits[32];
+    size_t length = (size_t)snprintf(digits, sizeof digits, "%s", text);
+
+    if (length == 0 || length >= sizeof digits)
+        return false;
+    const char *suffix = strchr(suffixes, digits[length - 1]);
+    int shift = suffix ? 10 * (int)(suffix - suffixes + 1) : 0;
+    if (suffix)
+        digits[length - 1] = '\0';
+    if (!parse_int(digits, 0, INT64_MAX >> shift, member))
+        return false;
+    *(int64_t *)member <<= shift;
+    return true;
+}
+
+static bool read_real(const char *text, void *member)
+{
+    return parse_real(text, 0, DBL_MAX, member);
+}
+
+static bool read_bool(const char *text, void *member)
+{
+    static const char *const no_then_yes[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(no_then_yes); i++) {
+        if (strcasecmp(text, no_then_yes[i]) == 0) {
+            *(bool *)member = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct value_type type_TEXT = {read_text, "shorter text"};
+static const struct value_type type_INT = {read_int, "a whole number, 0 or more"};
+static const struct value_type type_REAL = {read_real, "a number, 0 or more"};
+static const struct value_type type_BOOL = {read_bool, "yes or no"};
+
+#define KEY(type, name, initial, description) {#name, &type_##type, offsetof(self, name), initial},
+#define DEFINE_KEYS(section, KEYS)                       \
+    static const struct key *section##_keys(void)        \
+    {                                                    \
+        typedef struct section##_config self;            \
+        static const struct key keys[] = {KEYS(KEY){0}}; \
+        return keys;                                     \
+    }
+CONFIG_SECTIONS(DEFINE_KEYS)
+
+#define SECTION(section, KEYS) {#section, offsetof(struct config, section), section##_keys},
+static const struct section sections[] = {CONFIG_SECTIONS(SECTION)};
+
+static bool assign(struct config *config, const struct section *section, const struct key *key,
+                   const char *text)
+{
+    return key->type->parse(text, (char *)config + section->offset + key->offset);
+}
+
+void config_set_defaults(struct config *config)
+{
+    memset(config, 0, sizeof *config);
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+        for (const struct key *key = sections[i].keys(); key->name; key++)
+            assign(config, &sections[i], key, key->initial);
+}
+
+/* Only the first error is kept: later ones often follow from it. */
+struct reader {
+    struct config *config;
+    FILE *file;
+    int line;
+    int error_line;
+    struct error *error;
+};
+
+static int set_key(struct config *config, const char *section_name, const char *name,
+                   const char *value, struct error *error)
+{
+    const struct section *nearest_section = NULL;
+    const struct key *nearest = NULL;
+    size_t nearest_cost = SIZE_MAX;
+
+    for (const struct section *s = sections; s < sections + ARRAY_SIZE(sections); s++) {
+        for (const struct key *key = s->keys(); key->name; key++) {
+            size_t cost = 2 * spelling_distance(name, key->name) + !!strcmp(section_name, s->name);
+
+            if (cost < nearest_cost) {
+                nearest_section = s;
+                nearest = key;
+                nearest_cost = cost;
+            }
+        }
+    }
+    if (nearest_cost > 0)
+        return error_set(error, "unknown key '%s' in [%s]; the nearest is '%s' in [%s]", name,
+                         section_name, nearest->name, nearest_section->name);
+    if (!assign(config, nearest_section, nearest, value))
+        return error_set(error, "%s is '%.60s'; expected %s", name, value, nearest->type->expected);
+    return 0;
+}
+
+static int on_key(void *context, const char *section, const char *name, const char *value)
+{
+    struct reader *reader = context;
+
+    if (!reader->error_line && set_key(reader->config, section, name, value, reader->error) < 0)
+        reader->error_line = reader->line;
+    return 1;
+}
+
+/* inih would split a long line silently, and read an indented key as more of the last value. */
+static char *next_line(char *line, int size, void *context)
+{
+    struct reader *reader = context;
+
+    if (reader->error_line || !fgets(line, size, reader->file))
+        return NULL;
+    reader->line++;
+    size_t indent = strspn(line, " \t");
+    memmove(line, line + indent, strlen(line + indent) + 1);
+    if (strchr(line, '\n'))
+        return line;
+
+    size_t excess = 0;
+    for (int c; (c = getc(reader->file)) != EOF && c != '\n';)
+        excess += c != '\r';
+    if (excess == 0 || line[0] == '#' || line[0] == ';')
+        return line;
+    error_set(reader->error, "the line is longer than %d characters", size - 1);
+    reader->error_line = reader->line;
+    return NULL;
+}
+
+int config_load(struct config *config, const char *path, struct error *error)
+{
+    struct reader reader = {.config = config, .file = fopen(path, "re"), .error = error};
+
+    config_set_defaults(config);
+    if (!reader.file)
+        return error_errno(error, "%s", path);
+    int syntax_line = ini_parse_stream(next_line, &reader, on_key, &reader);
+    int status = ferror(reader.file) ? error_errno(error, "%s", path) : 0;
+    fclose(reader.file);
+
+    if (syntax_line)
+        return error_set(error, "%s:%d: expected [section] or key = value", path, syntax_line);
+    return reader.error_line ? error_prefix(error, "%s:%d", path, reader.error_line) : status;
+}
+
+int config_load_for_user(struct config *config, struct error *error)
+{
+    const char *path = secure_getenv("DCPROF_CONF");
+
+    if (path && *path)
+        return config_load(config, path, error);
+    if (access(config_default_path, F_OK) == 0 || errno != ENOENT)
+        return config_load(config, config_default_path, error);
+    config_set_defaults(config);
+    return 0;
+}

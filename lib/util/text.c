@@ -1,0 +1,116 @@
+#include "lib/util/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util/alloc.h"
+
+/* Returns the length of the character at `text`, or 0 if it is not well-formed UTF-8. */
+static size_t decode_utf8(const unsigned char *text, uint32_t *code)
+{
+    static const uint32_t shortest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+
+    *code = text[0];
+    if (*code < 0x80)
+        return 1;
+    if (*code < 0xc0 || *code >= 0xf8)
+        return 0;
+
+    size_t length = *code < 0xe0 ? 2 : *code < 0xf0 ? 3 : 4;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text[i] & 0x3f);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < shortest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+static bool is_escape(const char *text)
+{
+    return text[0] == '\\' && text[1] == 'x' && isxdigit((unsigned char)text[2]) &&
+           isxdigit((unsigned char)text[3]) && !(text[2] == '0' && text[3] == '0');
+}
+
+static bool is_any(uint32_t code)
+{
+    (void)code;
+    return true;
+}
+
+static bool is_printable_ascii(uint32_t code)
+{
+    return code >= ' ' && code < 0x7f;
+}
+
+static bool is_printable(uint32_t code)
+{
+    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+
+    return is_printable_ascii(code) || (code >= 0xa0 && !reorders);
+}
+
+static void append_escaped(struct buffer *out, const char *text, bool (*allowed)(uint32_t code))
+{
+    const char *pending = text;
+
+    while (*text) {
+        uint32_t code;
+        size_t length = decode_utf8((const unsigned char *)text, &code);
+
+        if (length && allowed(code) && !is_escape(text)) {
+            text += length;
+            continue;
+        }
+        buffer_append(out, pending, (size_t)(text - pending));
+        buffer_printf(out, "\\x%02x", (unsigned char)*text);
+        pending = ++text;
+    }
+    buffer_append(out, pending, (size_t)(text - pending));
+}
+
+void text_append_utf8(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, is_any);
+}
+
+void text_append_printable(struct buffer *out, const char *text, bool ascii)
+{
+    append_escaped(out, text, ascii ? is_printable_ascii : is_printable);
+}
+
+void text_append_unescaped(struct buffer *out, const char *text)
+{
+    for (const char *slash; (slash = strchr(text, '\\'));) {
+        char byte = '\\';
+
+        buffer_append(out, text, (size_t)(slash - text));
+        text = slash + 1;
+        if (is_escape(slash)) {
+            byte = (char)strtol((char[]){slash[2], slash[3], '\0'}, NULL, 16);
+            text = slash + 4;
+        }
+        buffer_append(out, &byte, 1);
+    }
+    buffer_puts(out, text);
+}
+
+int text_compare(const char *a, const char *b)
+{
+    return a && b ? strverscmp(a, b) : !a - !b;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+void text_set(const char **owned, const char *value)
+{
+    char *copy = xstrdup(value);
+
+    free((char *)*owned);
+    *owned = copy;
+}

@@ -1,0 +1,32 @@
+/* What the collector hands the reporter over their stream socket: a header, `node_list_bytes` of
+ * node list, then `body_bytes` of gzipped JSON, which is one part. Nothing goes the other way. */
+#pragma once
+
+#include <stdint.h>
+
+#include "lib/wire/step_message.h"
+
+enum {
+    PART_FRAME_VERSION = 1,
+    PART_FRAME_MAX_BODY_BYTES = 4 << 20,
+};
+
+enum part_frame_type {
+    /* A step began. The body is a part of kind "lost", for the reporter to hold back and deliver
+     * only if the collector dies before the final part. The only type with a node list. */
+    FRAME_BEGIN = 1,
+    FRAME_PULSE,
+    FRAME_CHECKPOINT,
+    FRAME_FINAL,
+};
+
+struct part_frame {
+    uint32_t version;
+    uint32_t type;
+    struct run_key key;
+    char node[64];
+    uint32_t node_count;
+    uint32_t round; /* rises with each part of this node and run, whatever its kind */
+    uint32_t node_list_bytes;
+    uint32_t body_bytes;
+};
