@@ -1,0 +1,13 @@
+/* Joins the two ends of the job's connections.
+ *
+ * A node sees only its own end, and sums its ends into flows by rank, role, addresses and server
+ * port, so ten thousand short connections are one row. Flows meet on a channel: a client address, a
+ * server address and a port. The clients give the bytes both ways; the servers say who listened. */
+#pragma once
+
+struct profile;
+
+/* Turns the flows whose other end is present into links. The rest stay, for a later merge. */
+void pairing_make_links(struct profile *profile);
+/* Lists the flows that stayed as peers outside the profile. */
+void pairing_list_endpoints(struct profile *profile);

@@ -1,0 +1,112 @@
+#include <math.h>
+
+#include "lib/profile/profile.h"
+#include "lib/util/clock.h"
+
+DEFINE_RECORD(io_counters, IO_COUNTER_COLUMNS);
+DEFINE_RECORD(file_use, FILE_USE_COLUMNS);
+DEFINE_RECORD(rank_share, RANK_SHARE_COLUMNS);
+DEFINE_RECORD(file_row, FILE_COLUMNS);
+DEFINE_RECORD(directory_row, DIRECTORY_COLUMNS);
+DEFINE_RECORD(mount_row, MOUNT_COLUMNS);
+DEFINE_RECORD(failed_lookup_row, FAILED_LOOKUP_COLUMNS);
+
+int64_t file_use_time_ns(const struct file_use *use)
+{
+    int64_t moving =
+        value_sum(histogram_sum(&use->read_latency_ns), histogram_sum(&use->write_latency_ns));
+
+    return value_sum(moving, value_sum(use->sync_ns, use->metadata_ns));
+}
+
+/* A byte counts as a nanosecond, so that files that are big and files that are slow both stay. */
+static double use_weight(const struct file_use *use)
+{
+    return (double)value_sum(use->read_bytes, use->write_bytes) + (double)file_use_time_ns(use) +
+           (double)use->opens;
+}
+
+static double file_weight(const void *row)
+{
+    return use_weight(&((const struct file_row *)row)->use);
+}
+
+static double directory_weight(const void *row)
+{
+    return use_weight(&((const struct directory_row *)row)->use);
+}
+
+static double mount_weight(const void *row)
+{
+    return use_weight(&((const struct mount_row *)row)->use);
+}
+
+static double failed_lookup_weight(const void *row)
+{
+    return (double)((const struct failed_lookup_row *)row)->count;
+}
+
+/* Only where every call was timed: otherwise the bytes and the time are of different calls. */
+static double rate(int64_t bytes, int64_t calls, const struct histogram *latency_ns)
+{
+    if (!known(bytes) || latency_ns->count != calls || latency_ns->sum == 0)
+        return NAN;
+    return (double)bytes * NS_PER_S / (double)latency_ns->sum;
+}
+
+static void derive_use(struct file_use *use)
+{
+    use->read_bytes_per_s = rate(use->read_bytes, use->reads, &use->read_latency_ns);
+    use->write_bytes_per_s = rate(use->write_bytes, use->writes, &use->write_latency_ns);
+}
+
+static void derive_rates(struct profile *profile)
+{
+    TABLE_FOR_EACH (struct file_row, file, &profile->files)
+        derive_use(&file->use);
+    TABLE_FOR_EACH (struct directory_row, directory, &profile->directories)
+        derive_use(&directory->use);
+    TABLE_FOR_EACH (struct mount_row, mount, &profile->mounts)
+        derive_use(&mount->use);
+}
+
+const struct table_spec files_spec = {
+    .name = "files",
+    .description = "The heaviest files, merged across ranks and nodes.",
+    ROWS_OF(file_row),
+    .limit = 1024,
+    .part_limit = 512,
+    .weight = file_weight,
+    .heaviest_first = true,
+    .derive = derive_rates,
+};
+
+const struct table_spec directories_spec = {
+    .name = "directories",
+    .description = "All files, folded ones too, summed by the directory that holds them.",
+    ROWS_OF(directory_row),
+    .limit = 256,
+    .part_limit = 128,
+    .weight = directory_weight,
+    .heaviest_first = true,
+};
+
+const struct table_spec mounts_spec = {
+    .name = "mounts",
+    .description = "All files, summed by file system.",
+    ROWS_OF(mount_row),
+    .limit = 64,
+    .part_limit = 64,
+    .weight = mount_weight,
+    .heaviest_first = true,
+};
+
+const struct table_spec failed_lookups_spec = {
+    .name = "failed_lookups",
+    .description = "Opens and stats that failed.",
+    ROWS_OF(failed_lookup_row),
+    .limit = 256,
+    .part_limit = 128,
+    .weight = failed_lookup_weight,
+    .heaviest_first = true,
+};

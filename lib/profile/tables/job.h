@@ -1,0 +1,72 @@
+/* What ran, and how far its profile can be trusted. */
+#pragma once
+
+#include "lib/profile/table.h"
+#include "lib/profile/tables/syscalls.h"
+
+// clang-format off
+#define JOB_COLUMNS(X) \
+    X(TEXT, cluster, MIN, "", "Slurm's ClusterName.") \
+    X(INT, id, MIN, "", "The job ID; each element of an array has its own.") \
+    X(TEXT, step, MIN, "", "The step, such as 0 or batch; null when steps are merged.") \
+    X(TEXT, run, MIN, "", "Tells apart runs that reuse a job and step ID.") \
+    X(INT, restart_count, MAX, "", "How often the job had been requeued.") \
+    X(INT, array_job_id, MIN, "", "The array that the job belongs to.") \
+    X(INT, array_task_id, MIN, "", "Its index in that array.") \
+    X(INT, het_job_id, MIN, "", "The heterogeneous job that it belongs to.") \
+    X(INT, het_offset, MIN, "", "Its component of that job.") \
+    X(INT, uid, MIN, "", "The owner.") \
+    X(TEXT, user, MIN, "", "The owner's name.") \
+    X(TEXT, name, MIN, "", "The job's name.") \
+    X(TEXT, partition, MIN, "", "Its partition.") \
+    X(TEXT, account, MIN, "", "Its account.") \
+    X(TIME, start, MIN, "s", "When the first node began.") \
+    X(TIME, end, MAX, "s", "When the last node ended; null while it runs.") \
+    X(TIME, updated, MAX, "s", "The latest moment that the profile covers.") \
+    X(INT, exit_code, MAX, "", "The highest of the tasks; 128 + N after signal N.") \
+    X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
+    X(INT, node_count, MAX, "", "Nodes.") \
+    X(INT, task_count, MAX, "", "Tasks, or the ranks of the largest launch.") \
+    X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
+    X(INT, gpus, SUM, "", "GPUs given, likewise.") \
+    X(INT, memory_bytes, SUM, "B", "Memory given, likewise.") \
+    X(SECONDS, time_limit, MAX, "s", "The time requested.")
+
+#define PART_COLUMNS(X) \
+    X(TEXT, node, SAME, "", "The node that made this part.") \
+    X(INT, round, SAME, "", "Rises with each part of that node and run.") \
+    X(CHOICE, kind, SAME, "pulse|checkpoint|lost|final", \
+      "A pulse holds only running totals; lost says that no final part will come.")
+
+#define QUALITY_COLUMNS(X) \
+    X(CHOICE, gather, MAX, "local|mpi|direct", \
+      "How the parts reached the server; direct if any had to go around MPI.") \
+    X(WORDS, layers, SUM, "", "Layers that were measured, on at least one node and step.") \
+    X(WORDS, layers_off, SUM, "", "Layers that were not, on at least one node and step.") \
+    X(WORDS, missing_nodes, SUM, "", "Nodes whose final part has not arrived.") \
+    X(INT, missing_node_count, SUM, "", "How many, named or not, summed over steps.") \
+    X(INT, lost_events, SUM, "", "Events that were dropped before they were counted.") \
+    X(INT, skipped_lines, SUM, "", "Lines of an imported log that could not be read.") \
+    X(INLINE, hooks, hook_quality, "", "") \
+    X(WORDS, blind_spots, SUM, "", "What is known not to have been seen, a sentence each.")
+
+#define STEP_COLUMNS(X) \
+    X(TEXT, step, KEY, "", "The step.") \
+    X(TEXT, run, KEY, "", "Its run.") \
+    X(TEXT, name, SAME, "", "Its name.") \
+    X(CHOICE, state, MAX, PROFILE_STATES, "As the profile's state.") \
+    X(TIME, start, MIN, "s", "When it began.") \
+    X(TIME, end, MAX, "s", "When it ended.") \
+    X(INT, exit_code, MAX, "", "The highest of its tasks.") \
+    X(INT, node_count, MAX, "", "Its nodes.") \
+    X(INT, task_count, MAX, "", "Its tasks.")
+// clang-format on
+
+#define PROFILE_STATES "complete|partial|running"
+
+DECLARE_RECORD(job, JOB_COLUMNS);
+DECLARE_RECORD(part, PART_COLUMNS);
+DECLARE_RECORD(quality, QUALITY_COLUMNS);
+DECLARE_ROW(step_row, STEP_COLUMNS);
+
+#define JOB_TABLES(X) X(steps, step_row)

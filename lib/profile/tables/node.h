@@ -1,0 +1,51 @@
+/* What the nodes did. Node-wide figures include every other job on the node. */
+#pragma once
+
+#include "lib/profile/table.h"
+
+// clang-format off
+#define STEP_RESOURCE_COLUMNS(X) \
+    X(INT, peak_memory_bytes, MAX, "B", "The job's peak memory here, without page cache.") \
+    X(SECONDS, throttled, SUM, "s", "Time for which its CPU quota held it back.") \
+    X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.")
+
+#define NODE_WIDE_COLUMNS(X) \
+    X(SECONDS, elapsed, SUM, "s", "The time that these figures cover.") \
+    X(SECONDS, cpu_user, SUM, "s", "CPU time in user mode: vmstat's us.") \
+    X(SECONDS, cpu_system, SUM, "s", "In the kernel and interrupts: sy.") \
+    X(SECONDS, cpu_idle, SUM, "s", "Idle: id.") \
+    X(SECONDS, cpu_iowait, SUM, "s", "Idle with I/O pending: wa.") \
+    X(SECONDS, cpu_steal, SUM, "s", "Taken by the hypervisor: st.") \
+    X(INT, interrupts, SUM, "", "Interrupts: in.") \
+    X(INT, context_switches, SUM, "", "Context switches: cs.") \
+    X(INT, block_in_bytes, SUM, "B", "Read from block devices: bi.") \
+    X(INT, block_out_bytes, SUM, "B", "Written to them: bo.") \
+    X(INT, swap_in_bytes, SUM, "B", "Swapped in: si.") \
+    X(INT, swap_out_bytes, SUM, "B", "Swapped out: so.") \
+    X(INT, runnable, MAX, "", "Runnable tasks at the last sample: r.") \
+    X(INT, blocked, MAX, "", "Tasks waiting for I/O, likewise: b.") \
+    X(INT, swap_used_bytes, MAX, "B", "Swap in use, likewise: swpd.") \
+    X(INT, free_bytes, MIN, "B", "Free memory, likewise: free.") \
+    X(INT, buffer_bytes, MAX, "B", "Buffers, likewise: buff.") \
+    X(INT, cache_bytes, MAX, "B", "Page cache, likewise: cache.")
+
+#define NODE_STATS_COLUMNS(X) \
+    X(INLINE, step, step_resources, "", "") \
+    X(OPTIONAL, node_wide, node_wide, "", "The whole node, other jobs included.")
+
+#define DEVICE_COLUMNS(X) \
+    X(NODE, node, KEY, "", "The node.") \
+    X(CHOICE, kind, KEY, "disk|interface|infiniband|efa|slingshot|lustre|nfs", "What it is.") \
+    X(TEXT, name, KEY, "", "The device, port or mount.") \
+    X(BOOL, active, MAX, "", "A port's link was up.") \
+    X(INT, in_bytes, SUM, "B", "Received or read, node-wide.") \
+    X(INT, out_bytes, SUM, "B", "Sent or written, node-wide.") \
+    X(INT, errors, SUM, "", "Errors and drops, node-wide.")
+// clang-format on
+
+DECLARE_RECORD(step_resources, STEP_RESOURCE_COLUMNS);
+DECLARE_RECORD(node_wide, NODE_WIDE_COLUMNS);
+DECLARE_RECORD(node_stats, NODE_STATS_COLUMNS);
+DECLARE_ROW(device_row, DEVICE_COLUMNS);
+
+#define NODE_TABLES(X) X(devices, device_row)
