@@ -1,0 +1,3 @@
+.PHONY: deps
+deps:
+	$(Q)scripts/deps
