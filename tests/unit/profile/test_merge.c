@@ -1,0 +1,177 @@
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+#include "tests/unit/profile/samples.h"
+#include "tests/unit/unit.h"
+
+enum {
+    PARTS = 6
+};
+
+UNIT_TEST(any_order_and_grouping_gives_the_same_profile)
+{
+    for (unsigned seed = 1; seed <= 60; seed++) {
+        struct profile *copies[PARTS];
+        struct profile *in_order = profile_create();
+        int64_t sent = NONE;
+
+        sample_seed(seed);
+        for (size_t i = 0; i < PARTS; i++) {
+            struct profile *part = sample_profile();
+            int64_t bytes = part->totals.counters.net.tcp_tx_bytes;
+
+            if (bytes >= 0)
+                sent = (sent < 0 ? 0 : sent) + bytes;
+            copies[i] = profile_copy(part);
+            profile_merge(in_order, part);
+        }
+        assert_int_equal(in_order->totals.counters.net.tcp_tx_bytes, sent);
+
+        char *expected = sample_json(in_order);
+        char *shuffled = sample_json(sample_merge_randomly(copies, PARTS));
+        if (strcmp(expected, shuffled) != 0)
+            fail_msg("seed %u depends on the order", seed);
+        free(expected);
+        free(shuffled);
+    }
+}
+
+static void add_file(struct profile *profile, const char *path, int64_t bytes)
+{
+    value_add(&profile_files(profile, &(struct file_row){.path = path})->use.write_bytes, bytes);
+    table_bound(&profile->files);
+}
+
+UNIT_TEST(folding_keeps_totals_exact_and_marks_what_may_be_short)
+{
+    enum {
+        FILES = 6000
+    };
+
+    for (unsigned seed = 1; seed <= 3; seed++) {
+        struct profile *parts[PARTS];
+        int64_t truth[FILES] = {0};
+        int64_t total = 0;
+
+        sample_seed(seed);
+        for (size_t i = 0; i < PARTS; i++) {
+            parts[i] = profile_create();
+            for (int n = 0; n < 3000; n++) {
+                int64_t file = sample_below(FILES);
+                int64_t bytes = sample_below(1 << sample_below(20));
+                char *path = xasprintf("%ld", file);
+
+                add_file(parts[i], path, bytes);
+                truth[file] += bytes;
+                total += bytes;
+                free(path);
+            }
+        }
+        struct profile *merged = sample_merge_randomly(parts, PARTS);
+        profile_finish(merged);
+
+        assert_int_equal(table_count(&merged->files), files_spec.limit + 1);
+        TABLE_FOR_EACH (const struct file_row, file, &merged->files) {
+            total -= file->use.write_bytes;
+            if (!file->row.other && file->use.write_bytes != truth[strtol(file->path, NULL, 10)])
+                assert_true(file->row.lower_bound);
+        }
+        assert_int_equal(total, 0);
+        profile_destroy(merged);
+    }
+}
+
+UNIT_TEST(rows_that_every_part_kept_are_exact)
+{
+    struct profile *merged = profile_create();
+
+    for (int part = 0; part < 2; part++) {
+        struct profile *profile = profile_create();
+
+        add_file(profile, "shared", 1000);
+        add_file(profile, part ? "second" : "first", 500);
+        add_file(profile, "light", 1);
+        table_trim(&profile->files, 2);
+        profile_merge(merged, sample_via_part(profile));
+    }
+    assert_false(profile_files(merged, &(struct file_row){.path = "shared"})->row.lower_bound);
+    assert_true(profile_files(merged, &(struct file_row){.path = "first"})->row.lower_bound);
+    assert_int_equal(((struct file_row *)table_other(&merged->files))->use.write_bytes, 2);
+    profile_destroy(merged);
+}
+
+UNIT_TEST(light_processes_are_summed_by_name)
+{
+    struct profile *profile = profile_create();
+    int64_t greps = 0;
+
+    for (int pid = 1; pid <= 5000; pid++) {
+        struct process_row key = {.node = "n1", .pid = pid, .comm = pid % 2 ? "grep" : "sed"};
+
+        profile_processes(profile, &key)->counters.usage.cpu_user_us = pid;
+    }
+    profile_finish(profile);
+    assert_null(table_other(&profile->processes));
+    assert_int_equal(((struct process_row *)profile->processes.rows)->pid, NONE);
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
+        if (text_equal(process->comm, "grep"))
+            greps += process->counters.usage.cpu_user_us;
+    assert_int_equal(greps, 2500 * 2500);
+    profile_destroy(profile);
+}
+
+UNIT_TEST(sums_saturate_and_nulls_stay_null)
+{
+    struct profile *a = profile_create();
+    struct profile *b = profile_create();
+
+    a->totals.packets = b->totals.packets = INT64_MAX - 1;
+    b->totals.connections = 0;
+    profile_merge(a, b);
+    assert_int_equal(a->totals.packets, INT64_MAX);
+    assert_int_equal(a->totals.connections, 0);
+    assert_int_equal(a->totals.counters.net.retransmits, NONE);
+    profile_destroy(a);
+}
+
+static struct profile *step(const char *id, const char *node, const char *state, int64_t exit_code)
+{
+    struct profile *profile = profile_create();
+
+    text_set(&profile->job.step, id);
+    text_set(&profile->job.name, id);
+    text_set(&profile->state, state);
+    profile->job.exit_code = exit_code;
+    profile->job.cpus = 16;
+    profile->job.node_count = 1;
+    profile_nodes(profile, &(struct node_row){.node = node});
+    return profile;
+}
+
+UNIT_TEST(a_job_is_its_steps_within_one_allocation)
+{
+    struct profile *job = profile_create();
+
+    profile_add_step(job, step("batch", "n1", "complete", 0));
+    profile_add_step(job, step("0", "n2", "partial", 137));
+    assert_null(job->job.step);
+    assert_string_equal(job->job.name, "batch");
+    assert_string_equal(job->state, "partial");
+    assert_int_equal(job->job.exit_code, 0);
+    assert_int_equal(job->job.cpus, 16);
+    assert_int_equal(job->job.node_count, 2);
+    assert_int_equal(table_count(&job->steps), 2);
+    profile_destroy(job);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_order_and_grouping_gives_the_same_profile),
+        cmocka_unit_test(folding_keeps_totals_exact_and_marks_what_may_be_short),
+        cmocka_unit_test(rows_that_every_part_kept_are_exact),
+        cmocka_unit_test(light_processes_are_summed_by_name),
+        cmocka_unit_test(sums_saturate_and_nulls_stay_null),
+        cmocka_unit_test(a_job_is_its_steps_within_one_allocation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
