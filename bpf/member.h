@@ -1,0 +1,56 @@
+/* Which tasks belong to which step: what the collector and all BPF programs share. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    /* A step's ID is never 0 and never reused. Its slot, for arrays, is the ID modulo this. */
+    STEP_SLOTS = 1024,
+    EVENT_RING_BYTES = 1 << 20,
+    COMM_BYTES = 16,
+};
+
+/* What the kernel counts for each thread by itself. */
+enum usage_figure {
+    USAGE_PROCESSES,
+    USAGE_RUN_NS,
+    USAGE_USER_TICKS_NS,
+    USAGE_SYSTEM_TICKS_NS,
+    USAGE_MAJOR_FAULTS,
+    USAGE_READ_BYTES,
+    USAGE_WRITE_BYTES,
+    USAGE_FIGURES,
+};
+
+/* The task storage of each thread of a step. Only the process programs write it. */
+struct member {
+    /* Never 0 and never reused; it survives exec. step_process gives its pid, name and rank. */
+    __u64 process;
+    __u32 step;
+    /* It runs with other credentials than the job's, or has yet to exec: record no detail. */
+    __u8 foreign;
+    /* `process` is an ancestor's, because this one is foreign or came beyond the step's quota. */
+    __u8 guest;
+    __u64 reported[USAGE_FIGURES];
+};
+
+struct step_slot {
+    __u32 id; /* 0 once the step has ended, though its tasks may live on */
+    __u32 uid;
+    __u32 layers; /* enum layer: those that are on */
+    __u32 full;   /* it has as many processes as it may */
+    __u64 lost_events;
+    /* Their difference is the step's share of the ring. */
+    __u64 queued_bytes, drained_bytes;
+    /* Usage for which the ring had no room: it still counts in the totals. */
+    __u64 spilled[USAGE_FIGURES];
+    __u64 spilled_rss_pages;
+};
+
+/* The start of every record in the shared ring. */
+struct event_header {
+    __u64 process;
+    __u32 step;
+    __u16 layer; /* enum layer; 0 for the process programs */
+    __u16 type;  /* the layer's own */
+};

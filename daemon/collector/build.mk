@@ -1,0 +1,29 @@
+COLLECTOR_SOURCES := $(wildcard daemon/collector/*.c daemon/collector/*/*.c)
+COLLECTOR_LAYERS := $(patsubst daemon/collector/%/layer.c,%,$(wildcard daemon/collector/*/layer.c))
+
+ifneq ($(wildcard daemon/collector/main.c),)
+$(eval $(call program,dcprof-collector,$(COLLECTOR_SOURCES),libbpf libevent_core libcap))
+endif
+$(eval $(call registry,layers,$(COLLECTOR_LAYERS),daemon/collector/layers.c))
+
+# bpf/NAME.bpf.c becomes NAME.skel.h, which holds the program and declares `struct NAME_bpf`.
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+BPF_ARCH ?= $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(shell uname -m)))
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -I. -D__TARGET_ARCH_$(BPF_ARCH) \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+SKELETONS := $(patsubst bpf/%.bpf.c,$(B)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+GENERATED += $(SKELETONS)
+
+$(call objects,$(COLLECTOR_SOURCES)): | $(SKELETONS)
+
+$(B)/obj/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	@echo "  BPF   $<"
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Linking drops the DWARF, which is most of the object.
+$(B)/gen/%.skel.h: $(B)/obj/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+	$(Q)$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@

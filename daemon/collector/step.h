@@ -1,0 +1,86 @@
+/* A step on this node, with its processes and ranks. */
+#pragma once
+
+#include "bpf/member.h"
+#include "lib/profile/profile.h"
+#include "lib/wire/step_message.h"
+
+enum {
+    LAYER_COUNT = __builtin_popcount(LAYER_ALL),
+    RANK_SCHEMES = 4,
+    LAUNCH_NAME_BYTES = 32,
+};
+
+struct rank {
+    struct rank_key {
+        char launch[LAUNCH_NAME_BYTES];
+        int64_t number;
+    } key;
+    int64_t launch_size;
+    size_t process_count;     /* those in memory; the rank goes with the last */
+    struct rank_row *retired; /* the sum of the others, or NULL */
+    int64_t retired_comm_cpu_us;
+    UT_hash_handle hh;
+};
+
+/* What a process inherits that tells a new rank from the child of one. */
+struct lineage {
+    bool known;
+    uint64_t schemes[RANK_SCHEMES]; /* a digest of each scheme's variables */
+    uint64_t launcher;              /* identifies the nearest launcher above; 0 if none */
+};
+
+struct process {
+    uint64_t id;
+    int64_t pid, parent_pid; /* in the collector's PID namespace */
+    char comm[COMM_BYTES];
+    int64_t start_us, end_us; /* wall clock; the end is NONE while it runs */
+    struct rank *rank;        /* NULL for launchers and scripts; an exec may change it */
+
+    struct counters counters;
+    struct time_split time; /* reaches the totals only through a rank */
+    void *layer_state[LAYER_COUNT];
+
+    /* The core's own. */
+    uint64_t usage[USAGE_FIGURES];
+    uint64_t seen_in_scan;
+    struct lineage lineage;
+    UT_hash_handle hh;
+};
+
+struct step {
+    uint32_t id;   /* member.step */
+    uint32_t slot; /* below STEP_SLOTS; a later step may reuse it */
+    struct step_begin request;
+    uint32_t layers; /* enum layer: requested, and working */
+    bool ending;
+    int64_t start_us, previous_tick_us, tick_us; /* wall clock */
+
+    /* Cumulative; each full part starts as a copy. Keep its tables bounded with table_bound. */
+    struct profile *profile;
+    struct process *processes; /* by ID; walk it with HASH_ITER */
+    struct process *remainder; /* takes what no known process does; not in `processes` */
+    struct rank *ranks;
+    void *layer_state[LAYER_COUNT];
+
+    /* The core's own. */
+    volatile struct step_slot *shared;
+    size_t ended_processes;
+    struct step *prev, *next;
+};
+
+/* The first of the running steps; follow `next`. */
+struct step *steps_first(void);
+/* NULL once the step has ended. */
+struct step *step_find(uint32_t id);
+
+/* Never NULL: an ID that has been forgotten gives the step's `remainder`. The pointer is good until
+ * the layer's process_forget. */
+struct process *step_process(struct step *step, uint64_t id);
+
+/* Adds a sentence to quality.blind_spots. */
+void step_blind_spot(struct step *step, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The wall-clock time of a bpf_ktime_get_ns reading. */
+int64_t wall_us_of_ktime(uint64_t ktime_ns);
