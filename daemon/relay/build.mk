@@ -1,0 +1,1 @@
+$(eval $(call program,dcprof-relay,$(wildcard daemon/relay/*.c),ompi-c))

@@ -1,0 +1,73 @@
+#include "daemon/reporter/part.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util/alloc.h"
+#include "lib/wire/part_frame.h"
+
+/* gzip ends with the inflated size. It only sizes batches: inflating has a limit of its own. */
+static size_t inflated_size(const char *gzip, size_t length)
+{
+    uint32_t little = 0;
+
+    if (length >= sizeof little)
+        memcpy(&little, gzip + length - sizeof little, sizeof little);
+    return le32toh(little);
+}
+
+struct part *part_create(enum part_kind kind, uint32_t round, const void *body, size_t length)
+{
+    struct part *part = xcalloc(1, sizeof *part);
+
+    part->kind = kind;
+    part->round = round;
+    part->length = length;
+    part->json_bytes = inflated_size(body, length);
+    part->body = memcpy(xcalloc(length + 1, 1), body, length);
+    return part;
+}
+
+void part_destroy(struct part *part)
+{
+    if (part)
+        free(part->body);
+    free(part);
+}
+
+void part_destroy_list(struct part *parts)
+{
+    for (struct part *part = parts, *next; part; part = next) {
+        next = part->next;
+        part_destroy(part);
+    }
+}
+
+const char *part_kind_name(enum part_kind kind)
+{
+    static const char *const names[] = {[PART_LOST] = "lost",
+                                        [PART_PULSE] = "pulse",
+                                        [PART_CHECKPOINT] = "checkpoint",
+                                        [PART_FINAL] = "final"};
+
+    return names[kind];
+}
+
+void part_encode(struct buffer *out, const struct part *part)
+{
+    encode_number(out, part->kind);
+    encode_number(out, part->round);
+    encode_bytes(out, part->body, part->length);
+}
+
+struct part *part_decode(struct decoder *in)
+{
+    uint32_t kind = decode_number(in);
+    uint32_t round = decode_number(in);
+    size_t length;
+    const void *body = decode_bytes(in, &length);
+
+    in->failed |= kind < PART_LOST || kind > PART_FINAL || length > PART_FRAME_MAX_BODY_BYTES;
+    return in->failed ? NULL : part_create(kind, round, body, length);
+}

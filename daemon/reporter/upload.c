@@ -1,0 +1,74 @@
+#include "daemon/reporter/upload.h"
+
+#include <inttypes.h>
+
+#include "lib/util/gzip.h"
+#include "lib/wire/http.h"
+
+enum {
+    MAX_JSON_BYTES = 16 << 20
+};
+
+static int build_batch(struct upload *upload, struct buffer *gzipped)
+{
+    struct buffer json = {0};
+    int status = 0;
+
+    buffer_printf(&json, "{\"schema\":1,\"gather\":\"%s\",\"parts\":[", upload->gather);
+    for (const struct part *part = upload->parts; part && status == 0; part = part->next) {
+        status = gzip_inflate(part->body, part->length, MAX_JSON_BYTES, &json, &upload->error);
+        buffer_puts(&json, part->next ? "," : "]}");
+        if (status == 0 && json.length > MAX_JSON_BYTES)
+            status = error_set(&upload->error, "larger than %d bytes of JSON", MAX_JSON_BYTES);
+    }
+    if (status == 0)
+        gzip_compress(json.data, json.length, gzipped);
+    buffer_free(&json);
+    return status;
+}
+
+/* A site's own endpoint may answer 201 or 204. */
+static enum upload_outcome outcome_of(long status)
+{
+    if (status >= 200 && status < 300)
+        return UPLOAD_STORED;
+    return status == 400 || status == 413 || status == 422 ? UPLOAD_REFUSED : UPLOAD_FAILED;
+}
+
+static enum upload_outcome post(const struct config *config, struct upload *upload,
+                                const struct buffer *body)
+{
+    static struct http_client *client;
+    const struct http_options options = {.site = &config->site,
+                                         .token_file = config->reporter.token_file};
+    struct http_response response = {0};
+    struct buffer path = {0};
+    enum upload_outcome outcome = UPLOAD_FAILED;
+
+    if (!client && !(client = http_client_create(&options, &upload->error)))
+        return UPLOAD_FAILED;
+    buffer_printf(&path, "/api/v1/jobs/%" PRIu32 "/steps/", upload->key.job_id);
+    http_append_escaped(&path, upload->key.step);
+    const struct http_request request = {.method = "POST",
+                                         .path = path.data,
+                                         .body = body->data,
+                                         .body_length = body->length,
+                                         .timeout_s = config->reporter.upload_timeout_s};
+    if (http_send(client, &request, &response, &upload->error) == 0) {
+        outcome = outcome_of(response.status);
+        upload->retry_after_s = response.retry_after_s;
+        if (outcome != UPLOAD_STORED)
+            http_response_error(&response, &upload->error);
+    }
+    buffer_free(&response.body);
+    buffer_free(&path);
+    return outcome;
+}
+
+void upload_send(const struct config *config, struct upload *upload)
+{
+    struct buffer body = {0};
+
+    upload->outcome = build_batch(upload, &body) < 0 ? UPLOAD_REFUSED : post(config, upload, &body);
+    buffer_free(&body);
+}

@@ -1,0 +1,1 @@
+$(eval $(call program,dcprofd,$(wildcard daemon/supervisor/*.c),))

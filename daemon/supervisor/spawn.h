@@ -1,0 +1,29 @@
+/* Starting the programs that lie beside dcprofd, each with only what it needs. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "lib/util/account.h"
+
+enum {
+    SPAWN_FD_COUNT = 2
+};
+
+struct spawn {
+    const char *program;
+    const char *config_path;       /* NULL for no --config */
+    int fds[SPAWN_FD_COUNT];       /* become descriptors 3 and 4; -1 for none */
+    const struct account *account; /* NULL stays root */
+    const cpu_set_t *cpus;         /* NULL for dcprofd's own */
+    bool without_network;
+};
+
+/* Refuses root. */
+int account_unprivileged(struct account *account, const char *user, struct error *error);
+/* Reads a list such as 0-3,8. */
+int cpu_list_parse(const char *text, cpu_set_t *cpus, struct error *error);
+
+/* The child dies with dcprofd. One that cannot exec says why and exits. */
+pid_t spawn(const struct spawn *how, struct error *error);

@@ -1,0 +1,61 @@
+/* dcprofd's state, and its two long-lived children. Times are monotonic microseconds. */
+#pragma once
+
+#include "daemon/supervisor/backlog.h"
+#include "daemon/supervisor/spawn.h"
+#include "lib/config/config.h"
+#include "lib/util/buffer.h"
+
+#define NEVER INT64_MAX
+
+enum {
+    STEP_LISTENER_FD = 3
+};
+
+struct child {
+    const char *program;
+    pid_t pid; /* 0 when there is none */
+    int64_t started_at;
+    int64_t restart_at; /* not before */
+    int64_t kill_at;    /* unless it shows life first */
+    int quick_failures;
+};
+
+struct supervisor {
+    struct config config;
+    const char *config_path;
+    struct account reporter_account, relay_account;
+    const cpu_set_t *cpus; /* of the reporter and the relays; NULL for any */
+
+    struct child collector;
+    int frame_fd;
+    struct buffer frames; /* the start of one that is not whole yet */
+
+    struct child reporter;
+    int notice_fd, request_fd;
+    bool reporter_idle;
+    struct backlog backlog;
+
+    struct {
+        pid_t pid;
+        uint32_t number;
+    } relays[REPORTER_MAX_RELAYS];
+};
+
+/* Returns false, having said why, when it did not start. */
+bool child_start(struct child *child, struct spawn *how, int64_t now);
+/* One that keeps failing is started again more and more slowly. */
+void child_ended(struct child *child, int wait_status, int64_t now);
+void child_kill_if_overdue(struct child *child, int64_t now);
+int64_t supervisor_stall_deadline(const struct supervisor *supervisor, int64_t now);
+void close_and_clear(int *fd);
+
+void collector_start(struct supervisor *supervisor, int64_t now);
+void collector_read_frames(struct supervisor *supervisor);
+void collector_ended(struct supervisor *supervisor, int wait_status, int64_t now);
+
+void reporter_start(struct supervisor *supervisor, int64_t now);
+void reporter_write_notices(struct supervisor *supervisor, int64_t now);
+void reporter_read_requests(struct supervisor *supervisor);
+void reporter_ended(struct supervisor *supervisor, int wait_status, int64_t now);
+void relay_ended(struct supervisor *supervisor, pid_t pid);

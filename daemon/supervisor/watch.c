@@ -1,0 +1,212 @@
+/* Leaving must not lose a step that connects at that moment. systemd starts another dcprofd for it.
+ * Without systemd the plugin connects under a lock, under which dcprofd looks for the last time and
+ * shuts the listener down; the next plugin is then refused, and starts another dcprofd. */
+#include "daemon/supervisor/watch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+
+#define START_LOCK_NAME "start.lock"
+
+enum {
+    COLLECTOR_ATTEMPTS = 3,
+    REPORTER_ATTEMPTS = 10,
+    LOCK_RETRY_US = 50000,
+    COLLECTOR_GRACE_US = 2 * US_PER_S,
+    STOP_GRACE_US = 4 * US_PER_S,
+};
+
+struct watch {
+    struct supervisor *supervisor;
+    bool shared_socket;
+    int signal_fd;
+    int lock_fd;
+    int64_t stop_at; /* NEVER until SIGTERM */
+};
+
+static bool step_is_waiting(void)
+{
+    struct pollfd listener = {STEP_LISTENER_FD, POLLIN, 0};
+
+    return poll(&listener, 1, 0) > 0 && listener.revents == POLLIN;
+}
+
+/* Their tasks then start at once, unprofiled, instead of at the plugin's deadline. */
+static void turn_waiting_steps_away(void)
+{
+    int connection;
+
+    while (step_is_waiting() && (connection = accept(STEP_LISTENER_FD, NULL, NULL)) >= 0)
+        close(connection);
+}
+
+static void start_collector(struct supervisor *supervisor, int64_t now)
+{
+    collector_start(supervisor, now);
+    if (!supervisor->collector.pid)
+        turn_waiting_steps_away();
+}
+
+static void child_changed(struct supervisor *supervisor, pid_t pid, int status, int64_t now)
+{
+    struct child *child = pid == supervisor->collector.pid  ? &supervisor->collector
+                          : pid == supervisor->reporter.pid ? &supervisor->reporter
+                                                            : NULL;
+
+    if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
+        if (child)
+            child->kill_at =
+                WIFSTOPPED(status) ? supervisor_stall_deadline(supervisor, now) : NEVER;
+    } else if (child == &supervisor->collector) {
+        collector_ended(supervisor, status, now);
+        if (child->quick_failures >= COLLECTOR_ATTEMPTS && WIFEXITED(status))
+            turn_waiting_steps_away();
+    } else if (child == &supervisor->reporter) {
+        reporter_ended(supervisor, status, now);
+    } else {
+        relay_ended(supervisor, pid);
+    }
+}
+
+static void begin_stopping(struct watch *watch, int64_t now)
+{
+    struct child *collector = &watch->supervisor->collector;
+
+    watch->stop_at = now + STOP_GRACE_US;
+    if (collector->pid) {
+        kill(collector->pid, SIGTERM);
+        collector->kill_at = now + COLLECTOR_GRACE_US;
+    }
+}
+
+static void read_signals(struct watch *watch, int64_t now)
+{
+    struct signalfd_siginfo signal;
+    int status;
+
+    while (read(watch->signal_fd, &signal, sizeof signal) > 0)
+        if (signal.ssi_signo != SIGCHLD && watch->stop_at == NEVER)
+            begin_stopping(watch, now);
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;)
+        child_changed(watch->supervisor, pid, status, now);
+}
+
+static bool has_work(const struct supervisor *supervisor)
+{
+    if (supervisor->collector.pid)
+        return true;
+    if (!supervisor->reporter.pid)
+        return supervisor->reporter.quick_failures < REPORTER_ATTEMPTS;
+    return !supervisor->reporter_idle;
+}
+
+/* On success the lock is kept until the exit, so that the next dcprofd finds the port free. */
+static bool stop_listening(const struct watch *watch)
+{
+    if (watch->shared_socket)
+        return true;
+    if (flock(watch->lock_fd, LOCK_EX | LOCK_NB) < 0)
+        return false;
+    if (step_is_waiting()) {
+        flock(watch->lock_fd, LOCK_UN);
+        return false;
+    }
+    shutdown(STEP_LISTENER_FD, SHUT_RDWR);
+    return true;
+}
+
+static void wait_for_events(const struct watch *watch, int64_t now)
+{
+    const struct supervisor *supervisor = watch->supervisor;
+    bool wants_steps = !supervisor->collector.pid && watch->stop_at == NEVER;
+    size_t length;
+    struct pollfd fds[] = {
+        {watch->signal_fd, POLLIN, 0},
+        {supervisor->frame_fd, POLLIN, 0},
+        {supervisor->request_fd, POLLIN, 0},
+        {backlog_peek(&supervisor->backlog, &length) ? supervisor->notice_fd : -1, POLLOUT, 0},
+        {wants_steps ? STEP_LISTENER_FD : -1, POLLIN, 0},
+    };
+    const int64_t deadlines[] = {
+        supervisor->collector.kill_at,
+        supervisor->reporter.pid ? supervisor->reporter.kill_at : supervisor->reporter.restart_at,
+        has_work(supervisor) ? NEVER : now + LOCK_RETRY_US,
+    };
+    int64_t first = watch->stop_at;
+
+    for (size_t i = 0; i < ARRAY_SIZE(deadlines); i++)
+        first = MIN(first, deadlines[i]);
+    poll(fds, ARRAY_SIZE(fds), first == NEVER ? -1 : MIN(MAX(first - now, 0) / 1000 + 1, INT_MAX));
+}
+
+/* Returns false when it is time to leave. */
+static bool tend(struct watch *watch, int64_t now)
+{
+    struct supervisor *supervisor = watch->supervisor;
+
+    collector_read_frames(supervisor);
+    reporter_read_requests(supervisor);
+    read_signals(watch, now);
+    child_kill_if_overdue(&supervisor->collector, now);
+    child_kill_if_overdue(&supervisor->reporter, now);
+    if (!supervisor->collector.pid && watch->stop_at == NEVER && step_is_waiting())
+        start_collector(supervisor, now);
+    if (!supervisor->reporter.pid && now >= supervisor->reporter.restart_at)
+        reporter_start(supervisor, now);
+    reporter_write_notices(supervisor, now);
+    return now < watch->stop_at && (has_work(supervisor) || !stop_listening(watch));
+}
+
+static int open_descriptors(struct watch *watch, struct error *error)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    watch->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (watch->signal_fd < 0)
+        return error_errno(error, "cannot wait for signals");
+    if (watch->shared_socket)
+        return 0;
+
+    char *path = xasprintf("%s/" START_LOCK_NAME, watch->supervisor->config.site.run_dir);
+    watch->lock_fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    int status = watch->lock_fd < 0 ? error_errno(error, "%s", path) : 0;
+    free(path);
+    return status;
+}
+
+int watch_children(struct supervisor *supervisor, bool shared_socket, struct error *error)
+{
+    struct watch watch = {
+        .supervisor = supervisor, .shared_socket = shared_socket, .stop_at = NEVER};
+
+    if (open_descriptors(&watch, error) < 0)
+        return -1;
+    /* Tasks are waiting for it. */
+    start_collector(supervisor, clock_monotonic_us());
+    while (tend(&watch, clock_monotonic_us()))
+        wait_for_events(&watch, clock_monotonic_us());
+
+    if (!supervisor->reporter.pid)
+        return error_set(error, "the reporter does not run; profiles are lost");
+    /* All that it holds is in the spool. */
+    kill(supervisor->reporter.pid, SIGKILL);
+    waitpid(supervisor->reporter.pid, NULL, 0);
+    return 0;
+}
