@@ -1,0 +1,84 @@
+/* Tells a file's format from its first bytes, never from its name. */
+#include "lib/import/format.h"
+#include "lib/util/alloc.h"
+
+/* Banners and a program's own output may come before the first line that tells. */
+enum {
+    FIRST_LOOK_BYTES = 16 << 10,
+    LAST_LOOK_BYTES = 4 << 20,
+};
+
+static const struct import_format *const formats[] = {
+    &saved_format,
+    &bcc_format,
+};
+
+/* Files that people have at hand, and what to do with each. */
+static const struct near_miss {
+    const char *mark;
+    bool anywhere; /* otherwise at the start */
+    const char *advice;
+} near_misses[] = {
+    {"\xfd\x37zXZ", false, "it is compressed with xz; use `xzcat FILE | dcprof import -`"},
+    {"\x28\xb5\x2f\xfd", false, "it is compressed with zstd; use `zstdcat FILE | dcprof import -`"},
+    {"BZh", false, "it is compressed with bzip2; use `bzcat FILE | dcprof import -`"},
+    {"\x04\x22\x4d\x18", false, "it is compressed with lz4; use `lz4cat FILE | dcprof import -`"},
+    {"\x1f\x8b", false, "it is compressed twice; use `zcat FILE | dcprof import -`"},
+    {"PK\x03\x04", false, "it is a zip archive; unpack it and import the directory"},
+    {"usecs/call", true, "it is a summary from strace -c; record with `strace -f -ttt -T -y`"},
+    {": Flags [", true, "it is tcpdump's text; record with `tcpdump -w FILE`"},
+    {"RADDR", true,
+     "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"},
+};
+
+static bool is_tar(struct span head)
+{
+    enum {
+        MAGIC_OFFSET = 257
+    };
+
+    return span_length(head) > MAGIC_OFFSET &&
+           span_starts((struct span){head.at + MAGIC_OFFSET, head.end}, "ustar");
+}
+
+static bool is_all_space(struct span head)
+{
+    while (!span_empty(head) && *head.at && strchr(" \t\r\n", *head.at))
+        head.at++;
+    return span_empty(head);
+}
+
+static int explain(struct span head, struct error *error)
+{
+    if (is_all_space(head))
+        return error_set(error, "it is empty");
+    if (is_tar(head))
+        return error_set(error, "it is a tar archive; unpack it and import the directory");
+    for (const struct near_miss *miss = near_misses; miss < near_misses + ARRAY_SIZE(near_misses);
+         miss++)
+        if (miss->anywhere ? span_find(head, miss->mark) != NULL : span_starts(head, miss->mark))
+            return error_set(error, "%s", miss->advice);
+    if (span_find(head, "\r") && !span_find(head, "\n"))
+        return error_set(error, "its lines end in CR alone; use `tr '\\r' '\\n' <FILE | dcprof "
+                                "import -`");
+    return error_set(error, "unknown format: not a BCC TCP log with its header line, an strace "
+                            "log, a pcap or pcapng capture, or a dcprof profile");
+}
+
+static const struct import_format *recognise(struct span head)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(formats) && !is_tar(head); i++)
+        if (formats[i]->recognises(head))
+            return formats[i];
+    return NULL;
+}
+
+const struct import_format *format_detect(struct input *input, struct error *error)
+{
+    const struct import_format *format = recognise(input_peek(input, FIRST_LOOK_BYTES))
+                                             ?: recognise(input_peek(input, LAST_LOOK_BYTES));
+
+    if (!format && input_check(input, error) == 0)
+        explain(input_peek(input, 0), error);
+    return format;
+}

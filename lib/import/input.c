@@ -1,0 +1,196 @@
+#include "lib/import/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "lib/util/alloc.h"
+#include "lib/util/buffer.h"
+
+/* Small enough to be parsed from the CPU's cache, and to have a thousand logs open. */
+enum {
+    CHUNK_BYTES = 64 << 10
+};
+
+struct input {
+    gzFile file; /* zlib passes other files through unchanged */
+    struct buffer bytes;
+    size_t used; /* the front of `bytes` that has been handed out */
+    bool ended;
+    int64_t line_number;
+
+    iconv_t from_utf16; /* or NULL */
+    struct buffer undecoded;
+
+    struct progress *progress;
+    int64_t reported_bytes;
+    struct error failure;
+};
+
+static void note_end(struct input *input)
+{
+    int code;
+
+    gzerror(input->file, &code);
+    if (code == Z_ERRNO)
+        error_errno(&input->failure, "cannot read it");
+    else if (code == Z_BUF_ERROR)
+        error_set(&input->failure, "its gzip data is cut short; `zcat FILE | dcprof import -` "
+                                   "reads what there is");
+    else if (code != Z_OK)
+        error_set(&input->failure, "its gzip data is damaged");
+    input->ended = true;
+}
+
+static void read_chunk(struct input *input, struct buffer *into)
+{
+    int length = gzread(input->file, buffer_reserve(into, CHUNK_BYTES), CHUNK_BYTES);
+
+    if (length <= 0) {
+        note_end(input);
+        return;
+    }
+    buffer_set_length(into, into->length + (size_t)length);
+    if (input->progress) {
+        int64_t offset = input->progress->total_bytes < 0 ? input->reported_bytes + length
+                                                          : gzoffset(input->file);
+
+        progress_advance(input->progress, offset - input->reported_bytes);
+        input->reported_bytes = offset;
+    }
+}
+
+static void drop_front(struct buffer *buffer, size_t length)
+{
+    if (length == 0)
+        return;
+    memmove(buffer->data, buffer->data + length, buffer->length - length);
+    buffer_set_length(buffer, buffer->length - length);
+}
+
+static void decode_utf16(struct input *input)
+{
+    char *from = input->undecoded.data;
+    size_t left = input->undecoded.length, room = 2 * left;
+    char *to = buffer_reserve(&input->bytes, room);
+
+    if (iconv(input->from_utf16, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ) {
+        error_set(&input->failure, "its UTF-16 text is damaged");
+        input->ended = true;
+    }
+    buffer_set_length(&input->bytes, (size_t)(to - input->bytes.data));
+    drop_front(&input->undecoded, input->undecoded.length - left);
+}
+
+static void fill(struct input *input)
+{
+    drop_front(&input->bytes, input->used);
+    input->used = 0;
+    read_chunk(input, input->from_utf16 ? &input->undecoded : &input->bytes);
+    if (input->from_utf16)
+        decode_utf16(input);
+}
+
+static struct span unread(const struct input *input)
+{
+    return (struct span){input->bytes.data + input->used, input->bytes.data + input->bytes.length};
+}
+
+static void follow_byte_order_mark(struct input *input)
+{
+    struct span head = input_peek(input, 3);
+
+    if (span_starts(head, "\xef\xbb\xbf"))
+        input_skip(input, 3);
+    if (!span_starts(head, "\xff\xfe") && !span_starts(head, "\xfe\xff"))
+        return;
+
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    if (decoder == (iconv_t)-1)
+        return;
+    input->from_utf16 = decoder;
+    input->undecoded = input->bytes;
+    input->bytes = (struct buffer){0};
+    decode_utf16(input);
+}
+
+struct input *input_open(const char *path, struct progress *progress, struct error *error)
+{
+    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0) {
+        error_errno(error, "cannot open it");
+        return NULL;
+    }
+    struct input *input = xcalloc(1, sizeof *input);
+    input->file = allocated(gzdopen(fd, "rb"));
+    input->progress = progress;
+    follow_byte_order_mark(input);
+    return input;
+}
+
+void input_close(struct input *input)
+{
+    if (!input)
+        return;
+    gzclose(input->file);
+    if (input->from_utf16)
+        iconv_close(input->from_utf16);
+    buffer_free(&input->bytes);
+    buffer_free(&input->undecoded);
+    free(input);
+}
+
+struct span input_peek(struct input *input, size_t wanted)
+{
+    while (input->bytes.length - input->used < wanted && !input->ended)
+        fill(input);
+    return unread(input);
+}
+
+void input_skip(struct input *input, size_t length)
+{
+    input->used += length;
+}
+
+bool input_split_line(struct span *bytes, struct line *line)
+{
+    if (span_empty(*bytes))
+        return false;
+
+    const char *newline = memchr(bytes->at, '\n', span_length(*bytes));
+    line->text = (struct span){bytes->at, newline ? newline : bytes->end};
+    line->cut = !newline && bytes->end[-1] != '\r';
+    bytes->at = newline ? newline + 1 : bytes->end;
+    while (span_ends(line->text, "\r"))
+        line->text.end--;
+    span_take(&line->text, "\xef\xbb\xbf"); /* where files were joined with cat */
+    return true;
+}
+
+bool input_line(struct input *input, struct line *line)
+{
+    struct span bytes = unread(input), rest = bytes;
+
+    while (!(input_split_line(&rest, line) && rest.at[-1] == '\n') && !input->ended) {
+        if (span_length(bytes) > INPUT_MAX_LINE_BYTES) {
+            error_set(&input->failure, "line %" PRId64 " is longer than the limit of %d MiB",
+                      input->line_number + 1, INPUT_MAX_LINE_BYTES >> 20);
+            input->ended = true;
+            return false;
+        }
+        rest = bytes = input_peek(input, span_length(bytes) * 2 + 1);
+    }
+    input_skip(input, (size_t)(rest.at - bytes.at));
+    line->number = ++input->line_number;
+    return !span_empty(bytes);
+}
+
+int input_check(const struct input *input, struct error *error)
+{
+    return input->failure.text[0] ? error_set(error, "%s", input->failure.text) : 0;
+}

@@ -1,0 +1,47 @@
+#include "lib/import/origin.h"
+
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+
+struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t rank)
+{
+    struct rank_row *row =
+        profile_ranks(profile, &(struct rank_row){.launch = IMPORT_LAUNCH, .rank = rank});
+    struct launch_row *launch =
+        profile_launches(profile, &(struct launch_row){.launch = IMPORT_LAUNCH});
+
+    text_set(&row->node, node);
+    launch->size = value_max(launch->size, rank + 1);
+    launch->start_us = profile->job.start_us;
+    launch->end_us = profile->job.end_us;
+    return row;
+}
+
+void origin_credit(struct profile *profile, const char *node, int64_t rank)
+{
+    if (node) {
+        struct node_row *row = profile_nodes(profile, &(struct node_row){.node = node});
+
+        row->start_us = profile->job.start_us;
+        row->end_us = profile->job.end_us;
+        record_merge(counters_columns, &row->counters, &profile->totals.counters);
+    }
+    if (known(rank)) {
+        struct rank_row *row = origin_rank(profile, node, rank);
+
+        row->start_us = profile->job.start_us;
+        row->end_us = profile->job.end_us;
+        record_merge(counters_columns, &row->counters, &profile->totals.counters);
+    }
+}
+
+void origin_layers(struct profile *profile, const char *const *measured)
+{
+    static const char *const layers[] = {"net", "time", "node", "io", "syscalls"};
+
+    for (; *measured; measured++)
+        words_add(&profile->quality.layers, *measured);
+    for (size_t i = 0; i < ARRAY_SIZE(layers); i++)
+        if (!profile_has_layer(profile, layers[i]))
+            words_add(&profile->quality.layers_off, layers[i]);
+}
