@@ -1,0 +1,125 @@
+// The top of a job's page: what ran, the verdict, the findings and the main figures.
+import { badge, card, el } from './dom.js';
+import { bytes, count, date, jobLabel, percent, plural, seconds, sum } from './format.js';
+
+/** @type {Record<string, string>} */
+const LAYERS = {
+  net: 'TCP traffic',
+  time: 'Where the time went',
+  node: 'What the nodes did',
+  io: 'File I/O',
+  syscalls: 'System calls',
+};
+
+/** @param {Row} job @returns {number | null} */
+function duration(job) {
+  const end = job.end != null ? job.end : job.updated;
+  return job.start != null && end != null ? end - job.start : null;
+}
+
+/** @param {Profile} profile @returns {string} */
+export function title({ job }) {
+  return [job.name, job.id != null && jobLabel(job)].filter(Boolean).join(' · ') || 'Profile';
+}
+
+/** @param {Profile} profile @returns {Child} */
+export function heading({ job, state }) {
+  const elapsed = duration(job);
+  const size = [job.task_count && plural(job.task_count, 'rank'),
+    job.node_count && plural(job.node_count, 'node')];
+  const facts = [
+    size.filter(Boolean).join(' on '),
+    elapsed != null && seconds(elapsed),
+    job.start != null && `started ${date(job.start)}`,
+    job.user,
+    job.partition && `partition ${job.partition}`,
+    job.exit_code != null && `exit code ${job.exit_code}`,
+  ];
+  return [
+    el('div.row', {}, el('h1', {}, job.name || 'Profile', ' ',
+      job.id != null && el('small', {}, `job ${jobLabel(job)}`)), badge(state)),
+    el('p.muted', {}, facts.filter(Boolean).join(' · ')),
+  ];
+}
+
+/** @param {Profile} profile @returns {Child} what makes every figure below incomplete */
+export function banner({ state, quality }) {
+  const named = quality.missing_nodes.slice(0, 8).join(', ');
+  const missing = quality.missing_node_count || quality.missing_nodes.length;
+  if (state === 'running') {
+    return el('p.card.banner.running', {},
+      'This job is still running. The figures are from its latest checkpoint.');
+  }
+  return state === 'partial' && el('p.card.banner.partial', {},
+    `The figures are incomplete: ${missing ? plural(missing, 'node') : 'a node'} did not finish `,
+    `reporting${named && ` (${named}${missing > 8 ? ', …' : ''})`}.`);
+}
+
+/** @param {Row} finding @returns {HTMLElement} */
+function findingView({ id, severity, seconds_lost: lost, message, advice }) {
+  const cost = lost ? [el('b', {}, seconds(lost)), `lost · ${severity}`]
+    : el('b', {}, id === 'healthy' ? 'Healthy' : severity === 'info' ? 'Note' : 'Warning');
+  return el(`article.finding.${id === 'healthy' ? id : severity}`, { 'data-id': id },
+    el('div.cost', {}, cost),
+    el('div', {}, el('p.message', {}, message), advice && el('p', {}, advice)));
+}
+
+/** @param {Profile} profile @returns {Child} */
+export function findings(profile) {
+  const [worst] = profile.findings;
+  const elapsed = duration(profile.job);
+  const costly = profile.findings.filter((finding) => finding.seconds_lost > 0);
+  const verdict = costly.length && elapsed
+    ? `${plural(costly.length, 'thing')} to change; the costliest took about `
+      + `${percent(Math.min(1, worst.seconds_lost / elapsed))} of the run`
+    : 'Verdict';
+  return worst && card('findings', verdict, null, profile.findings.map(findingView));
+}
+
+/** @param {Profile} profile @returns {Child} */
+export function figures({ totals, quality }) {
+  const traced = quality.syscall_coverage != null && quality.syscall_coverage < 1 ? '≥ ' : '';
+  /** @type {[string, number | null, Format][]} */
+  const list = [
+    ['CPU time', sum(totals.cpu_user_s, totals.cpu_system_s), seconds],
+    ['Largest process', totals.max_rss_bytes, bytes],
+    ['Sent over TCP', totals.tcp_tx_bytes, bytes],
+    ['Retransmits', totals.retransmits, count],
+    ['Read from files', totals.file_read_bytes, (value) => traced + bytes(value)],
+    ['Written to files', totals.file_write_bytes, (value) => traced + bytes(value)],
+    ['System calls', totals.syscalls, (value) => traced + count(value)],
+  ];
+  return el('dl.card.figures', { id: 'figures' }, list.map(([name, value, format]) => el('div', {},
+    el('dt', {}, name),
+    value == null ? el('dd.muted', {}, 'not measured') : el('dd', {}, format(value)))));
+}
+
+/** @param {Profile} profile @param {string} layer @returns {string} */
+function layerNote({ job, quality }, layer) {
+  if (quality.layers.includes(layer)) return `${LAYERS[layer]}: only for some steps or nodes.`;
+  return `${LAYERS[layer]}.${job.id != null ? ` Add ${layer} to --dcprof next time.` : ''}`;
+}
+
+/** @param {Profile} profile @returns {Child} */
+export function notMeasured(profile) {
+  const { quality, job } = profile;
+  const coverage = quality.syscall_coverage;
+  const gaps = [
+    ...Object.keys(LAYERS)
+      .filter((layer) => !quality.layers.includes(layer) || quality.layers_off.includes(layer))
+      .map((layer) => layerNote(profile, layer)),
+    coverage != null && coverage < 1 && `System calls were traced ${Math.floor(100 * coverage)}% `
+      + 'of the time, so the figures for files and calls are lower bounds. '
+      + quality.coverage_causes.join(' '),
+    quality.lost_events > 0 && `${plural(quality.lost_events, 'event')} could not be recorded.`,
+    quality.skipped_lines > 0 && `${plural(quality.skipped_lines, 'line')} could not be read.`,
+    job.gpus > 0 && 'How well the GPUs were used.',
+    ...quality.blind_spots,
+  ].filter(Boolean);
+  const overhead = quality.overhead_percent;
+  return card('not-measured', 'What was not measured', null,
+    gaps.length ? el('ul', {}, gaps.map((gap) => el('li', {}, gap)))
+      : el('p', {}, 'Every layer was on, and nothing was lost.'),
+    overhead != null && el('p.note', {},
+      `Profiling slowed the job by an estimated ${overhead.toFixed(2)}%.`));
+}
