@@ -2,7 +2,10 @@
  *
  * Only the members in use are declared, and libbpf finds their offsets in the running kernel, so
  * the build host needs no BTF. A layer that reads more declares a flavour in its own header, such
- * as `struct task_struct___io`, between the same two pragmas, and casts to it. */
+ * as `struct task_struct___io`, between the same two pragmas, and casts to it.
+ *
+ * Test for members, never for whole types: libbpf looks for a missing type in the kernel's modules,
+ * which takes a capability that the collector has given up. */
 #pragma once
 
 #include <linux/bpf.h>

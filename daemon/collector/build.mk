@@ -1,9 +1,7 @@
 COLLECTOR_SOURCES := $(wildcard daemon/collector/*.c daemon/collector/*/*.c)
 COLLECTOR_LAYERS := $(patsubst daemon/collector/%/layer.c,%,$(wildcard daemon/collector/*/layer.c))
 
-ifneq ($(wildcard daemon/collector/main.c),)
 $(eval $(call program,dcprof-collector,$(COLLECTOR_SOURCES),libbpf libevent_core libcap))
-endif
 $(eval $(call registry,layers,$(COLLECTOR_LAYERS),daemon/collector/layers.c))
 
 # bpf/NAME.bpf.c becomes NAME.skel.h, which holds the program and declares `struct NAME_bpf`.

@@ -1,9 +1,10 @@
 /* A layer is a folder here whose layer.c defines `const struct collector_layer FOLDER_layer`; the
  * build finds it. Its BPF program, bpf/NAME.bpf.c, becomes the skeleton "NAME.skel.h".
  *
- * A layer adds what it measures, at any time, to a process's `counters` and `time`, which the core
- * sums into ranks, nodes and totals, and to the tables of the step's `profile`. Every hook is
- * optional, runs on the one thread, and must not block or touch a job's paths. */
+ * A layer adds what it measures, at any time, to a process's `counters`, which the core sums into
+ * ranks, nodes and totals, to a process's or a rank's `time`, and to the tables of the step's
+ * `profile`. Every hook is optional, runs on the one thread, and must not block or touch a job's
+ * paths. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -46,6 +47,8 @@ struct collector_layer {
     void (*process_begin)(struct step *step, struct process *process);
     /* The last use of a process: one that ended long ago, or any just before step_end. */
     void (*process_forget)(struct step *step, struct process *process);
+    /* The last use of a rank, once no process is left in it. Its `time` is read afterwards. */
+    void (*rank_forget)(struct step *step, struct rank *rank);
 
     /* A record that the layer's program gave to event_send, in order with forks and execs. */
     void (*event)(struct step *step, const struct event_header *event, size_t size);
@@ -59,7 +62,7 @@ struct collector_layer {
     void (*fill)(struct step *step, struct profile *part, enum part_kind kind);
 };
 
-/* A pointer for the layer's own use in each step and process, NULL at first. */
+/* A pointer for the layer's own use in each step, rank and process, NULL at first. */
 #define LAYER_STATE(owner, layer) ((owner)->layer_state[__builtin_ctz((layer)->layers)])
 
 /* Call between a skeleton's open and load: gives it the maps of bpf/member.bpf.h. */
@@ -67,3 +70,7 @@ int layer_share_maps(struct bpf_object *object, struct error *error);
 
 /* Runs an attached iterator program and appends all that it writes. */
 int layer_run_iterator(struct bpf_link *link, struct buffer *out, struct error *error);
+/* The same in fixed memory, for a program that writes records of one size, of up to 16 KiB. No
+ * bpf_seq_write of such a program fails for lack of room. */
+int layer_visit_records(struct bpf_link *link, size_t size, void (*visit)(const void *record),
+                        struct error *error);

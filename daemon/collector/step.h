@@ -1,8 +1,11 @@
 /* A step on this node, with its processes and ranks. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "bpf/member.h"
 #include "lib/profile/profile.h"
+#include "lib/util/error.h"
 #include "lib/wire/step_message.h"
 
 enum {
@@ -17,6 +20,15 @@ struct rank {
         int64_t number;
     } key;
     int64_t launch_size;
+    bool by_mpi_launcher; /* it was given the variables of Open MPI, PMIx or PMI */
+
+    /* Not the sum of its processes': a shell that waits for its child is not asleep half the time.
+     */
+    struct time_split time;
+    struct rank_placement placement;
+    void *layer_state[LAYER_COUNT];
+
+    /* The core's own. */
     size_t process_count;     /* those in memory; the rank goes with the last */
     struct rank_row *retired; /* the sum of the others, or NULL */
     int64_t retired_comm_cpu_us;
@@ -38,12 +50,13 @@ struct process {
     struct rank *rank;        /* NULL for launchers and scripts; an exec may change it */
 
     struct counters counters;
-    struct time_split time; /* reaches the totals only through a rank */
+    struct time_split time; /* for its own row only */
     void *layer_state[LAYER_COUNT];
 
     /* The core's own. */
     uint64_t usage[USAGE_FIGURES];
     uint64_t seen_in_scan;
+    size_t end_order;
     struct lineage lineage;
     UT_hash_handle hh;
 };
@@ -52,6 +65,7 @@ struct step {
     uint32_t id;   /* member.step */
     uint32_t slot; /* below STEP_SLOTS; a later step may reuse it */
     struct step_begin request;
+    pid_t host_pid;  /* its slurmstepd, or `dcprof run`; 0 if outside our PID namespace */
     uint32_t layers; /* enum layer: requested, and working */
     bool ending;
     int64_t start_us, previous_tick_us, tick_us; /* wall clock */
@@ -65,9 +79,14 @@ struct step {
 
     /* The core's own. */
     volatile struct step_slot *shared;
-    size_t ended_processes;
+    size_t ended_processes, running_processes;
+    struct schedule *schedule;
     struct step *prev, *next;
 };
+
+/* Loads the layers that it asks for. An error says why the step cannot be profiled at all. */
+struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error);
+void step_destroy(struct step *step);
 
 /* The first of the running steps; follow `next`. */
 struct step *steps_first(void);

@@ -1,5 +1,6 @@
 /* What the collector hands the reporter over their stream socket: a header, `node_list_bytes` of
- * node list, then `body_bytes` of gzipped JSON, which is one part. Nothing goes the other way. */
+ * node list, then `body_bytes` of gzipped JSON, which is one part. Nothing goes the other way, and
+ * the collector exits when the stream is closed. */
 #pragma once
 
 #include <stdint.h>

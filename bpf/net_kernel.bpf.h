@@ -1,0 +1,58 @@
+/* The kernel types that the net programs read. */
+#pragma once
+
+#include "bpf/kernel.bpf.h"
+
+enum {
+    AF_INET6 = 10,
+    IPPROTO_TCP = 6,
+    SHUT_BOTH_WAYS = 3,
+};
+
+enum sock_flags {
+    SOCK_DONE = 1, /* the peer's FIN has arrived */
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct in6_addr {
+    __u32 words[4];
+};
+
+struct atomic64 {
+    __s64 counter;
+};
+
+struct sock_common {
+    __be32 skc_daddr, skc_rcv_saddr;
+    __be16 skc_dport;
+    unsigned short skc_family;
+    unsigned char skc_state;
+    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr; /* with CONFIG_IPV6 */
+    unsigned long skc_flags;
+    struct atomic64 skc_cookie;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    __u16 sk_protocol;
+    __u8 sk_shutdown;
+    __u8 sk_kern_sock : 1;
+    struct socket *sk_socket; /* NULL until it is accepted, and again once it is closed */
+};
+
+struct socket {
+    struct sock *sk;
+};
+
+struct inet_sock {
+    __be16 inet_sport;
+};
+
+struct tcp_sock {
+    __u64 bytes_acked, bytes_received;
+    __u32 snd_una, snd_nxt, write_seq;
+    __u32 total_retrans;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,11 @@
+/* A step's figures so far, as one node's part of its profile. */
+#pragma once
+
+#include "daemon/collector/layer.h"
+
+/* The sum of all of the step's processes. The caller clears the record. */
+void part_sum_totals(const struct step *step, struct totals *totals);
+
+struct profile *part_build(struct step *step, enum part_kind kind);
+/* What the reporter delivers if no final part comes. */
+struct profile *part_build_lost(const struct step *step);

@@ -1,0 +1,245 @@
+#include "daemon/collector/process.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "daemon/collector/layers.h"
+#include "daemon/collector/rank.h"
+#include "daemon/collector/rows.h"
+#include "daemon/collector/tracker.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+
+/* Figures for a process still arrive after its end, so the last to end stay in memory. */
+enum {
+    ENDED_PROCESSES_KEPT = 256
+};
+
+static size_t max_running_processes;
+static bool kernel_counts_bytes;
+
+void processes_init(int64_t max_running)
+{
+    max_running_processes = max_running;
+    kernel_counts_bytes = access("/proc/self/io", F_OK) == 0;
+}
+
+static void count_running(struct step *step, int change)
+{
+    step->running_processes += change;
+    step->shared->full = step->running_processes >= max_running_processes;
+}
+
+static struct process *new_process(uint64_t id, int64_t pid)
+{
+    struct process *process = xcalloc(1, sizeof *process);
+    struct usage_counters *usage = &process->counters.usage;
+
+    process->id = id;
+    process->pid = pid;
+    process->parent_pid = process->end_us = NONE;
+    process->start_us = clock_wall_us();
+    record_init(counters_columns, &process->counters);
+    record_init(time_split_columns, &process->time);
+    record_zero(usage_counters_columns, usage);
+    if (!kernel_counts_bytes)
+        usage->read_bytes = usage->write_bytes = NONE;
+    return process;
+}
+
+static struct process *enlist(struct step *step, struct process *process)
+{
+    if (process->id) {
+        HASH_ADD(hh, step->processes, id, sizeof process->id, process);
+        count_running(step, 1);
+    }
+    LAYERS_CALL(process_begin, step, process);
+    return process;
+}
+
+struct process *process_create(struct step *step, uint64_t id, int64_t pid)
+{
+    return enlist(step, new_process(id, pid));
+}
+
+static struct process *find_process(const struct step *step, uint64_t id)
+{
+    struct process *process;
+
+    HASH_FIND(hh, step->processes, &id, sizeof id, process);
+    return process;
+}
+
+struct process *step_process(struct step *step, uint64_t id)
+{
+    struct process *process = find_process(step, id);
+
+    if (!process) {
+        tracker_drain(); /* its fork may be waiting there */
+        process = find_process(step, id);
+    }
+    return process ? process : step->remainder;
+}
+
+static int64_t pid_or_none(uint32_t pid)
+{
+    return pid ? pid : NONE;
+}
+
+struct process *process_forked(struct step *step, const struct fork_event *event)
+{
+    const struct process *parent = step_process(step, event->parent);
+    struct process *child = new_process(event->header.process, pid_or_none(event->pid));
+
+    child->parent_pid = pid_or_none(event->parent_pid);
+    child->start_us = wall_us_of_ktime(event->time_ns);
+    child->lineage = parent->lineage;
+    memcpy(child->comm, parent->comm, sizeof child->comm);
+    rank_join(step, child, parent->rank);
+    return enlist(step, child);
+}
+
+static void set_comm(struct process *process, const char comm[COMM_BYTES])
+{
+    memcpy(process->comm, comm, COMM_BYTES - 1);
+}
+
+void process_execed(struct step *step, const struct exec_event *event)
+{
+    struct process *process = find_process(step, event->header.process);
+
+    if (!process)
+        return;
+    set_comm(process, event->comm);
+    if (!known(process->parent_pid))
+        process->parent_pid = pid_or_none(event->parent_pid);
+    if (event->foreign)
+        step_blind_spot(step, "A program ran with other credentials than the job's (setuid): "
+                              "only its CPU time and memory are counted.");
+    else
+        rank_assign(step, process, event->variables);
+}
+
+static void end_process(struct step *step, struct process *process, int64_t time_us)
+{
+    if (known(process->end_us) || process == step->remainder)
+        return;
+    process->end_us = MAX(time_us, process->start_us);
+    process->end_order = ++step->ended_processes;
+    count_running(step, -1);
+}
+
+/* As getrusage does: the exact run time is shared in the ratio of the timer's ticks, and neither
+ * share ever falls. */
+static void share_cpu_time(const uint64_t figures[USAGE_FIGURES], struct usage_counters *usage)
+{
+    int64_t run_us = figures[USAGE_RUN_NS] / 1000;
+    wide_sum ticks = (wide_sum)figures[USAGE_USER_TICKS_NS] + figures[USAGE_SYSTEM_TICKS_NS];
+    int64_t system_us = ticks ? (wide_sum)run_us * figures[USAGE_SYSTEM_TICKS_NS] / ticks : 0;
+
+    usage->cpu_system_us = MIN(MAX(system_us, usage->cpu_system_us), run_us - usage->cpu_user_us);
+    usage->cpu_user_us = run_us - usage->cpu_system_us;
+}
+
+static void add_usage(struct process *process, const struct usage_event *event)
+{
+    struct usage_counters *usage = &process->counters.usage;
+
+    for (int i = 0; i < USAGE_FIGURES; i++)
+        process->usage[i] += event->increase[i];
+    share_cpu_time(process->usage, usage);
+    usage->process_count = process->usage[USAGE_PROCESSES];
+    usage->major_faults = process->usage[USAGE_MAJOR_FAULTS];
+    if (kernel_counts_bytes) {
+        usage->read_bytes = process->usage[USAGE_READ_BYTES];
+        usage->write_bytes = process->usage[USAGE_WRITE_BYTES];
+    }
+    if (event->peak_rss_pages)
+        usage->max_rss_bytes =
+            value_max(usage->max_rss_bytes, event->peak_rss_pages * getpagesize());
+}
+
+struct process *process_used(struct step *step, const struct usage_event *event)
+{
+    struct process *process = step_process(step, event->header.process);
+
+    add_usage(process, event);
+    if (event->comm[0] && process != step->remainder)
+        set_comm(process, event->comm);
+    if (event->end_ns)
+        end_process(step, process, wall_us_of_ktime(event->end_ns));
+    return process;
+}
+
+void processes_end_unseen(struct step *step, uint64_t scan)
+{
+    /* A task outside our PID namespace is in no scan. */
+    for (struct process *process = step->processes; process; process = process->hh.next)
+        if (process->seen_in_scan != scan && known(process->pid))
+            end_process(step, process, clock_wall_us());
+}
+
+void processes_take_spill(struct step *step)
+{
+    struct usage_event spill = {.peak_rss_pages = step->shared->spilled_rss_pages};
+
+    for (int i = 0; i < USAGE_FIGURES; i++)
+        spill.increase[i] = __atomic_exchange_n(&step->shared->spilled[i], 0, __ATOMIC_RELAXED);
+    add_usage(step->remainder, &spill);
+}
+
+static void free_process(struct step *step, struct process *process)
+{
+    rank_join(step, process, NULL);
+    if (process != step->remainder)
+        HASH_DEL(step->processes, process);
+    record_clear(counters_columns, &process->counters);
+    free(process);
+}
+
+static void retire(struct step *step, struct process *process)
+{
+    struct table *rows = &step->profile->processes;
+
+    LAYERS_CALL(process_forget, step, process);
+    record_merge(counters_columns, &step->profile->totals.counters, &process->counters);
+    rows_add_process(step->profile, step, process);
+    if (table_count(rows) > 2 * rows->spec->part_limit)
+        table_trim(rows, rows->spec->part_limit);
+    if (process->rank)
+        rank_keep_figures(step, process);
+    free_process(step, process);
+}
+
+void processes_retire(struct step *step)
+{
+    size_t ended_in_memory = HASH_COUNT(step->processes) - step->running_processes;
+    bool crowded = ended_in_memory > max_running_processes;
+    struct process *process, *next;
+
+    if (ended_in_memory <= 2 * ENDED_PROCESSES_KEPT)
+        return;
+    HASH_ITER (hh, step->processes, process, next) {
+        if (!known(process->end_us) ||
+            process->end_order + ENDED_PROCESSES_KEPT > step->ended_processes)
+            continue;
+        /* A child may be using a connection that this process made. */
+        if (process->counters.net.open_connections > 0) {
+            if (!crowded)
+                continue;
+            process->counters.net.open_connections = 0;
+        }
+        retire(step, process);
+    }
+}
+
+void processes_clear(struct step *step)
+{
+    while (step->processes) {
+        LAYERS_CALL(process_forget, step, step->processes);
+        free_process(step, step->processes);
+    }
+    LAYERS_CALL(process_forget, step, step->remainder);
+    free_process(step, step->remainder);
+    step->remainder = NULL;
+}

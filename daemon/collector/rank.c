@@ -1,0 +1,92 @@
+#include "daemon/collector/rank.h"
+
+#include <stdio.h>
+
+#include "daemon/collector/layers.h"
+#include "daemon/collector/rank_identity.h"
+#include "daemon/collector/rows.h"
+#include "lib/util/alloc.h"
+
+static void free_rank(struct step *step, struct rank *rank)
+{
+    LAYERS_CALL(rank_forget, step, rank);
+    if (rank->retired) {
+        record_merge(time_split_columns, &step->profile->totals.time, &rank->time);
+        rows_add_rank(step->profile, rank, rank->retired);
+        table_bound(&step->profile->ranks);
+        table_bound(&step->profile->launches);
+    }
+    HASH_DEL(step->ranks, rank);
+    record_clear(rank_placement_columns, &rank->placement);
+    free(rank);
+}
+
+void rank_join(struct step *step, struct process *process, struct rank *rank)
+{
+    struct rank *left = process->rank;
+
+    process->rank = rank;
+    if (rank)
+        rank->process_count++;
+    if (left && --left->process_count == 0)
+        free_rank(step, left);
+}
+
+static void join_by_key(struct step *step, struct process *process, const char *launch,
+                        int64_t number, int64_t launch_size)
+{
+    struct rank_key key = {.number = number};
+    struct rank *rank;
+
+    snprintf(key.launch, sizeof key.launch, "%s", launch);
+    HASH_FIND(hh, step->ranks, &key, sizeof key, rank);
+    if (!rank) {
+        rank = xcalloc(1, sizeof *rank);
+        rank->key = key;
+        record_init(time_split_columns, &rank->time);
+        record_init(rank_placement_columns, &rank->placement);
+        rank->launch_size = number + 1;
+        HASH_ADD(hh, step->ranks, key, sizeof key, rank);
+    }
+    rank->launch_size = value_max(rank->launch_size, launch_size);
+    rank_join(step, process, rank);
+}
+
+void rank_assign_task(struct step *step, struct process *process, int64_t number)
+{
+    join_by_key(step, process, step->request.key.step, number, step->request.task_count);
+}
+
+static void join_identified(struct step *step, struct process *process,
+                            const struct rank_identity *identity)
+{
+    /* A wrapper script that sets RANK only numbers the launch that it is in. */
+    const char *launch = identity->key.launch[0] ? identity->key.launch
+                         : process->rank         ? process->rank->key.launch
+                                                 : step->request.key.step;
+    join_by_key(step, process, launch, identity->key.number, identity->launch_size);
+}
+
+void rank_assign(struct step *step, struct process *process, const struct variable variables[])
+{
+    struct rank_identity identity;
+    enum rank_verdict verdict = rank_identify(process, variables, &identity);
+
+    if (verdict == RANK_LAUNCHER)
+        rank_join(step, process, NULL);
+    else if (verdict == RANK_NEW)
+        join_identified(step, process, &identity);
+    if (process->rank &&
+        (variables[VARIABLE_OMPI_RANK].digest || variables[VARIABLE_PMIX_RANK].digest ||
+         variables[VARIABLE_PMI_RANK].digest))
+        process->rank->by_mpi_launcher = true;
+}
+
+void rank_keep_figures(struct step *step, const struct process *process)
+{
+    struct rank *rank = process->rank;
+
+    if (!rank->retired)
+        rank->retired = rows_new_rank(step, rank);
+    rows_add_to_rank(rank->retired, &rank->retired_comm_cpu_us, process, process->end_us);
+}

@@ -1,0 +1,151 @@
+#include "daemon/collector/step.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <utlist.h>
+
+#include "daemon/collector/layers.h"
+#include "daemon/collector/process.h"
+#include "daemon/collector/tracker.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
+
+enum {
+    MAX_BLIND_SPOTS = 64,
+    CLOCK_STEP_NS = 10000000,
+};
+
+static struct step *steps;
+static struct step *steps_by_slot[STEP_SLOTS];
+
+struct step *steps_first(void)
+{
+    return steps;
+}
+
+struct step *step_find(uint32_t id)
+{
+    struct step *step = steps_by_slot[id % STEP_SLOTS];
+
+    return step && step->id == id ? step : NULL;
+}
+
+/* 0 if every slot is taken. */
+static uint32_t next_step_id(void)
+{
+    static uint32_t last;
+
+    for (int tries = 0; tries <= STEP_SLOTS; tries++)
+        if (++last && !steps_by_slot[last % STEP_SLOTS])
+            return last;
+    return 0;
+}
+
+static void set_if_given(const char **column, const char *text)
+{
+    text_set(column, text[0] ? text : NULL);
+}
+
+static int64_t given(int64_t number)
+{
+    return known(number) ? number : NONE;
+}
+
+static void describe_job(struct job *job, const struct step_begin *request)
+{
+    set_if_given(&job->cluster, request->key.cluster);
+    set_if_given(&job->step, request->key.step);
+    set_if_given(&job->run, request->key.run);
+    set_if_given(&job->user, request->user);
+    set_if_given(&job->name, request->name);
+    set_if_given(&job->partition, request->partition);
+    set_if_given(&job->account, request->account);
+    set_if_given(&job->node_list, request->node_list);
+    job->id = request->key.job_id;
+    job->uid = request->key.uid;
+    job->restart_count = given(request->restart_count);
+    job->array_job_id = given(request->array_job_id);
+    job->array_task_id = given(request->array_task_id);
+    job->het_job_id = given(request->het_job_id);
+    job->het_offset = given(request->het_offset);
+    job->node_count = given(request->node_count);
+    job->task_count = given(request->task_count);
+    job->cpus = given(request->node_cpus);
+    job->gpus = given(request->node_gpus);
+    job->memory_bytes = given(request->node_memory_bytes);
+    if (known(request->time_limit_s) && request->time_limit_s <= INT64_MAX / US_PER_S)
+        job->time_limit_us = request->time_limit_s * US_PER_S;
+}
+
+struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error)
+{
+    uint32_t id = next_step_id();
+
+    if (!id) {
+        error_set(error, "%d steps are being profiled on this node already", STEP_SLOTS);
+        return NULL;
+    }
+    if (tracker_load(error) < 0)
+        return NULL;
+
+    struct step *step = xcalloc(1, sizeof *step);
+    step->id = id;
+    step->slot = id % STEP_SLOTS;
+    step->request = *request;
+    step->host_pid = host_pid;
+    step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
+    step->profile = profile_create();
+    describe_job(&step->profile->job, request);
+    step->shared = tracker_slot(step->slot);
+    *step->shared = (struct step_slot){.uid = request->key.uid};
+    steps_by_slot[step->slot] = step;
+    DL_APPEND(steps, step);
+
+    layers_begin_step(step);
+    step->remainder = process_create(step, 0, NONE);
+    /* Loading the layers was not the job's time. */
+    step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
+    step->profile->job.start_us = step->start_us;
+    step->shared->layers = step->layers;
+    step->shared->id = id;
+    return step;
+}
+
+void step_destroy(struct step *step)
+{
+    step->shared->id = 0;
+    steps_by_slot[step->slot] = NULL;
+    processes_clear(step);
+    LAYERS_CALL(step_end, step);
+    DL_DELETE(steps, step);
+    profile_destroy(step->profile);
+    free(step);
+}
+
+void step_blind_spot(struct step *step, const char *format, ...)
+{
+    struct words *spots = &step->profile->quality.blind_spots;
+    char sentence[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    if (spots->count < MAX_BLIND_SPOTS)
+        words_add(spots, sentence);
+}
+
+int64_t wall_us_of_ktime(uint64_t ktime_ns)
+{
+    static int64_t offset_ns;
+    int64_t before_ns = clock_read_ns(CLOCK_MONOTONIC);
+    int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
+    int64_t after_ns = clock_read_ns(CLOCK_MONOTONIC);
+
+    /* Times are keys, so a reading converts alike each time unless the wall clock has been set. */
+    if (offset_ns < wall_ns - after_ns - CLOCK_STEP_NS ||
+        offset_ns > wall_ns - before_ns + CLOCK_STEP_NS)
+        offset_ns = wall_ns - after_ns;
+    return ((int64_t)ktime_ns + offset_ns) / 1000;
+}

@@ -1,0 +1,260 @@
+#include "daemon/collector/tracker.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/collector/layers.h"
+#include "daemon/collector/process.h"
+#include "daemon/collector/rank_identity.h"
+#include "lib/util/alloc.h"
+#include "lib/util/file.h"
+#include "process.skel.h"
+
+enum {
+    SLOTS_BYTES = STEP_SLOTS * sizeof(struct step_slot),
+    /* The programs' process IDs have a pid below this bit, and ours have 0 there. */
+    TASK_ID_SHIFT = 22,
+    SETTLE_TRIES = 100,
+    SETTLE_PAUSE_US = 200,
+};
+
+static struct {
+    const struct layer_context *context;
+    struct process_bpf *programs;
+    struct step_slot *slots;
+    struct ring_buffer *ring;
+    struct event *ring_ready;
+    bool draining;
+    size_t drained_bytes;
+    uint64_t tasks_added, scans;
+} tracker;
+
+static void handle_process_event(struct step *step, const struct event_header *event)
+{
+    if (event->type == PROCESS_FORK)
+        process_forked(step, (const struct fork_event *)event)->seen_in_scan = tracker.scans;
+    else if (event->type == PROCESS_EXEC)
+        process_execed(step, (const struct exec_event *)event);
+    else
+        process_used(step, (const struct usage_event *)event);
+}
+
+static int handle_event(void *unused, void *data, size_t size)
+{
+    const struct event_header *event = data;
+    struct step *step = step_find(event->step);
+
+    (void)unused;
+    if (step) {
+        step->shared->drained_bytes += size;
+        if (!event->layer)
+            handle_process_event(step, event);
+        for (const struct collector_layer *const *each = all_layers; *each; each++)
+            if ((*each)->layers & event->layer && (*each)->layers & step->layers && (*each)->event)
+                (*each)->event(step, event, size);
+    }
+    /* A flood must not keep the collector from its other work. */
+    tracker.drained_bytes += size;
+    return tracker.drained_bytes < EVENT_RING_BYTES ? 0 : -1;
+}
+
+void tracker_drain(void)
+{
+    if (tracker.draining)
+        return;
+    tracker.draining = true;
+    tracker.drained_bytes = 0;
+    ring_buffer__consume(tracker.ring);
+    tracker.draining = false;
+}
+
+/* Processes are freed here alone, where no layer is in the middle of using one. */
+static void retire_processes(void)
+{
+    for (struct step *step = steps_first(); step; step = step->next)
+        processes_retire(step);
+}
+
+static void on_ring_ready(evutil_socket_t fd, short what, void *unused)
+{
+    (void)fd, (void)what, (void)unused;
+    tracker_drain();
+    retire_processes();
+}
+
+static void on_scanned_task(const void *record)
+{
+    const struct usage_event *event = record;
+    struct step *step = step_find(event->header.step);
+
+    if (step)
+        process_used(step, event)->seen_in_scan = tracker.scans;
+}
+
+/* A record that another CPU is still writing hides all those behind it. */
+static void drain_all_of(const struct step *step)
+{
+    uint64_t queued = step->shared->queued_bytes;
+
+    for (int tries = 0; tries < SETTLE_TRIES && step->shared->drained_bytes < queued; tries++) {
+        usleep(SETTLE_PAUSE_US);
+        tracker_drain();
+    }
+}
+
+void tracker_collect(void)
+{
+    struct error error;
+
+    tracker_drain();
+    tracker.scans++;
+    int scanned = layer_visit_records(tracker.programs->links.scan_tasks,
+                                      sizeof(struct usage_event), on_scanned_task, &error);
+    layers_collect();
+    tracker_drain();
+
+    for (struct step *step = steps_first(); step; step = step->next) {
+        if (step->ending)
+            drain_all_of(step);
+        if (scanned < 0)
+            step_blind_spot(step, "Running processes were not measured: %s.", error.text);
+        else
+            processes_end_unseen(step, tracker.scans);
+        processes_take_spill(step);
+    }
+    retire_processes();
+}
+
+/* The pid as our /proc has it; NONE if the task is outside our PID namespace. */
+static int64_t pid_of(int pidfd)
+{
+    char *path = xasprintf("/proc/self/fdinfo/%d", pidfd);
+    struct buffer text = {0};
+    struct error ignored;
+    const char *line = file_read(path, 4096, &text, &ignored) ? NULL : strstr(text.data, "\nPid:");
+    int64_t pid = line ? strtol(line + strlen("\nPid:"), NULL, 10) : 0;
+
+    buffer_free(&text);
+    free(path);
+    return pid > 0 ? pid : NONE;
+}
+
+struct process *tracker_add_task(struct step *step, int pidfd, struct error *error)
+{
+    struct member member = {
+        .process = ++tracker.tasks_added << TASK_ID_SHIFT,
+        .step = step->id,
+        .foreign = true,
+    };
+
+    if (bpf_map_update_elem(bpf_map__fd(tracker.programs->maps.members), &pidfd, &member, 0) < 0) {
+        error_errno(error, "cannot follow a task");
+        return NULL;
+    }
+    return process_create(step, member.process, pid_of(pidfd));
+}
+
+volatile struct step_slot *tracker_slot(uint32_t slot)
+{
+    return &tracker.slots[slot];
+}
+
+int layer_share_maps(struct bpf_object *object, struct error *error)
+{
+    const struct bpf_map *shared[] = {
+        tracker.programs->maps.members,
+        tracker.programs->maps.steps,
+        tracker.programs->maps.events,
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
+        struct bpf_map *own = bpf_object__find_map_by_name(object, bpf_map__name(shared[i]));
+
+        if (own && bpf_map__reuse_fd(own, bpf_map__fd(shared[i])) < 0)
+            return error_errno(error, "cannot share the map %s", bpf_map__name(shared[i]));
+    }
+    return 0;
+}
+
+static int watch_variables(struct error *error)
+{
+    for (uint32_t i = 0; i < RANK_VARIABLES; i++) {
+        struct variable_name name = {0};
+
+        snprintf(name.text, sizeof name.text, "%s", rank_variable_names[i]);
+        if (bpf_map_update_elem(bpf_map__fd(tracker.programs->maps.watched_names), &name, &i, 0))
+            return error_errno(error, "cannot watch %s", name.text);
+    }
+    return 0;
+}
+
+static int load_programs(struct error *error)
+{
+    struct stat namespace;
+
+    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+        return error_set(error, "the kernel has no BTF (it needs CONFIG_DEBUG_INFO_BTF)");
+    if (stat("/proc/self/ns/pid", &namespace) < 0)
+        return error_errno(error, "cannot read /proc/self/ns/pid");
+    tracker.programs = process_bpf__open();
+    if (!tracker.programs)
+        return error_errno(error, "cannot open the BPF programs");
+    tracker.programs->rodata->pid_namespace = namespace.st_ino;
+    if (process_bpf__load(tracker.programs) < 0)
+        return error_errno(error, "cannot load BPF programs (this takes Linux 5.18 and root)");
+    if (watch_variables(error) < 0)
+        return -1;
+    if (process_bpf__attach(tracker.programs) < 0)
+        return error_errno(error, "cannot attach the BPF programs");
+    return 0;
+}
+
+static int map_shared_memory(struct error *error)
+{
+    int ring_fd = bpf_map__fd(tracker.programs->maps.events);
+    void *slots = mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(tracker.programs->maps.steps), 0);
+
+    if (slots == MAP_FAILED)
+        return error_errno(error, "cannot map the table of steps");
+    tracker.slots = slots;
+    tracker.ring = ring_buffer__new(ring_fd, handle_event, NULL, NULL);
+    if (!tracker.ring)
+        return error_errno(error, "cannot map the ring of events");
+    tracker.ring_ready = allocated(
+        event_new(tracker.context->loop, ring_fd, EV_READ | EV_PERSIST, on_ring_ready, NULL));
+    event_add(tracker.ring_ready, NULL);
+    return 0;
+}
+
+void tracker_init(const struct layer_context *context)
+{
+    tracker.context = context;
+}
+
+int tracker_load(struct error *error)
+{
+    if (tracker.programs)
+        return 0;
+
+    int result = load_programs(error) < 0 ? -1 : map_shared_memory(error);
+    if (result < 0)
+        tracker_unload();
+    malloc_trim(0);
+    return result;
+}
+
+void tracker_unload(void)
+{
+    if (tracker.ring_ready)
+        event_free(tracker.ring_ready);
+    ring_buffer__free(tracker.ring);
+    if (tracker.slots)
+        munmap(tracker.slots, SLOTS_BYTES);
+    process_bpf__destroy(tracker.programs);
+    tracker = (__typeof__(tracker)){.context = tracker.context};
+}

@@ -1,0 +1,18 @@
+/* The process programs and the maps that all layers share: who is a member, and what they used. */
+#pragma once
+
+#include "daemon/collector/layer.h"
+
+void tracker_init(const struct layer_context *context);
+/* Does nothing if it is loaded. */
+int tracker_load(struct error *error);
+void tracker_unload(void);
+
+volatile struct step_slot *tracker_slot(uint32_t slot);
+/* Makes a task that has yet to exec a member of the step. */
+struct process *tracker_add_task(struct step *step, int pidfd, struct error *error);
+
+/* Handles the events that wait in the ring, unless that is already under way. */
+void tracker_drain(void);
+/* Brings every step's processes up to date, in all layers. */
+void tracker_collect(void);
