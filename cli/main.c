@@ -37,7 +37,7 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int run_command(const struct command *command, int argc, char **argv)
+static int start_command(const struct command *command, int argc, char **argv)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
         if (is_help(argv[i])) {
@@ -60,7 +60,7 @@ static int dispatch(int argc, char **argv)
     }
     for (const struct command *const *command = commands; *command; command++)
         if (strcmp(argv[0], (*command)->name) == 0)
-            return run_command(*command, argc, argv);
+            return start_command(*command, argc, argv);
     for (const struct command *const *command = commands; *command; command++)
         if (spelling_distance(argv[0], (*command)->name) <= 2)
             return usage_error("no command '%s'; did you mean '%s'?", argv[0], (*command)->name);

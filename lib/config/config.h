@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "lib/config/sections/collector.h"
+#include "lib/config/sections/files.h"
 #include "lib/config/sections/findings.h"
 #include "lib/config/sections/governor.h"
 #include "lib/config/sections/plugin.h"
@@ -24,6 +25,7 @@
     X(plugin, PLUGIN_KEYS)       \
     X(collector, COLLECTOR_KEYS) \
     X(governor, GOVERNOR_KEYS)   \
+    X(files, FILES_KEYS)         \
     X(sampling, SAMPLING_KEYS)   \
     X(reporter, REPORTER_KEYS)   \
     X(server, SERVER_KEYS)       \

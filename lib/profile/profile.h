@@ -7,6 +7,7 @@
 #pragma once
 
 #include "lib/profile/groups.h"
+#include "lib/profile/tables/capture.h"
 #include "lib/profile/tables/findings.h"
 #include "lib/profile/tables/job.h"
 #include "lib/profile/tables/process.h"
@@ -34,7 +35,8 @@ enum {
     IO_TABLES(X) \
     SYSCALL_TABLES(X) \
     TIME_TABLES(X) \
-    NODE_TABLES(X)
+    NODE_TABLES(X) \
+    CAPTURE_TABLES(X)
 // clang-format on
 
 #define AS_TABLE_INDEX(name, row_type) PROFILE_TABLE_##name,

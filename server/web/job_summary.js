@@ -2,6 +2,9 @@
 import { badge, card, el } from './dom.js';
 import { bytes, count, date, jobLabel, percent, plural, seconds, sum } from './format.js';
 
+// A log that gives no date is imported into 1970.
+const FIRST_DATED_S = 365 * 86400;
+
 /** @type {Record<string, string>} */
 const LAYERS = {
   net: 'TCP traffic',
@@ -30,7 +33,7 @@ export function heading({ job, state }) {
   const facts = [
     size.filter(Boolean).join(' on '),
     elapsed != null && seconds(elapsed),
-    job.start != null && `started ${date(job.start)}`,
+    job.start >= FIRST_DATED_S && `started ${date(job.start)}`,
     job.user,
     job.partition && `partition ${job.partition}`,
     job.exit_code != null && `exit code ${job.exit_code}`,

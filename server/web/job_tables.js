@@ -48,7 +48,8 @@ const rankColumns = (span, launches) => [
   text('Node', 'node'),
   text('CPUs', 'cpu_list'),
   ...SHARES.filter(([field]) => /compute|mpi|file|cpu/.test(field))
-    .map(([field, name]) => number(name[0].toUpperCase() + name.slice(1), `time.${field}`, seconds)),
+    .map(([field, name]) =>
+      number(name[0].toUpperCase() + name.slice(1), `time.${field}`, seconds)),
   ...COUNTERS,
 ];
 
@@ -69,7 +70,8 @@ function describe(profile, stepLink) {
       number('Nodes', 'node_count'), number('Tasks', 'task_count'),
       number('Exit code', 'exit_code')]],
     ['files', 'Files', [text('Path', 'path'), ...FILE_USE,
-      number('Write rate', 'write_bytes_per_s', rate), number('Read rate', 'read_bytes_per_s', rate),
+      number('Write rate', 'write_bytes_per_s', rate),
+      number('Read rate', 'read_bytes_per_s', rate),
       number('Random', (row) => ratio(row.random, sum(row.random, row.sequential)), percent),
       number('Ranks', 'rank_count')]],
     ['ranks', 'Ranks', rankColumns(profile.groups.rows.rank_span, severalLaunches)],
