@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "daemon/reporter/group.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
 
@@ -45,8 +46,8 @@ static void settle(struct run *run, enum upload_outcome outcome)
 {
     if (outcome != UPLOAD_STORED)
         outbox_remove_members_parts(delivery.outbox, run);
-    if (run->group && run->group->settle)
-        run->group->settle(run->group, outcome);
+    if (run->group && run->group->role->settle)
+        run->group->role->settle(run->group, outcome);
 }
 
 /* Half of the pause is random, so that the nodes do not all return to the server at once. */
@@ -116,7 +117,7 @@ static void start_upload(struct run *run)
 /* A leader waits a moment for the rest of its group, to make one upload out of many. */
 static int64_t upload_due_us(const struct run *run)
 {
-    uint64_t missing = run->group ? run->group->members | run->collecting : 0;
+    uint64_t missing = run->group ? run->group->senders | run->collecting : 0;
     int64_t oldest = NEVER;
 
     if (run->route != ROUTE_DIRECT && run->route != ROUTE_LEADER)
@@ -143,7 +144,7 @@ static void dispatch(void *unused)
         return;
     DL_FOREACH_SAFE (delivery.outbox->runs, run, next) {
         if (run->group)
-            run->group->advance(run->group);
+            group_advance(run->group);
         int64_t due_us = delivery.uploading ? NEVER : upload_due_us(run);
         if (due_us <= now)
             start_upload(run);

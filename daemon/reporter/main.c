@@ -7,6 +7,7 @@
 
 #include "daemon/reporter/dcprofd_link.h"
 #include "daemon/reporter/delivery.h"
+#include "daemon/reporter/gather.h"
 #include "daemon/reporter/spool.h"
 #include "lib/util/log.h"
 
@@ -14,11 +15,6 @@ enum {
     MEMORY_LIMIT_BYTES = 8 << 20,
     RETURNED_ALLOCATION_BYTES = 128 << 10,
 };
-
-static void gather_begin(struct run *run, const char *node_list)
-{
-    (void)run, (void)node_list;
-}
 
 static int start(const char *config_path, struct error *error)
 {
@@ -34,6 +30,7 @@ static int start(const char *config_path, struct error *error)
     else
         log_line("no spool, so parts wait in memory only: %s", error->text);
     outbox_load(&outbox);
+    gather_init(&config, &outbox);
     delivery_init(&config, &outbox, dcprofd_link_report_idle);
     return 0;
 }

@@ -23,7 +23,7 @@ struct run {
     bool one_at_a_time; /* to find which part the server refuses */
     uint64_t age;       /* lower is older */
     enum route route;
-    struct group *group; /* keeps the run alive; see delivery.h */
+    struct group *group; /* keeps the run alive */
 };
 
 struct outbox {
