@@ -1,6 +1,8 @@
 #include "lib/profile/profile.h"
 #include "lib/util/text.h"
 
+DEFINE_RECORD(pressure, PRESSURE_COLUMNS);
+DEFINE_RECORD(cgroup_figures, CGROUP_COLUMNS);
 DEFINE_RECORD(step_resources, STEP_RESOURCE_COLUMNS);
 DEFINE_RECORD(node_wide, NODE_WIDE_COLUMNS);
 DEFINE_RECORD(node_stats, NODE_STATS_COLUMNS);

@@ -4,10 +4,22 @@
 #include "lib/profile/table.h"
 
 // clang-format off
+#define PRESSURE_COLUMNS(X) \
+    X(SECONDS, cpu, SUM, "s", "Time in which some task waited for a CPU.") \
+    X(SECONDS, memory, SUM, "s", "In which some task waited for memory to be reclaimed.") \
+    X(SECONDS, io, SUM, "s", "In which some task waited for I/O.")
+
+#define CGROUP_COLUMNS(X) \
+    X(SECONDS, cpu, SUM, "s", "CPU time.") \
+    X(INT, memory_bytes, MAX, "B", "Memory at the last sample, without page cache.") \
+    X(INT, memory_limit_bytes, MAX, "B", "The least limit on it and its ancestors; null if none.") \
+    X(OPTIONAL, pressure, pressure, "", "Stalls of the step's tasks; cgroup v2 only.")
+
 #define STEP_RESOURCE_COLUMNS(X) \
     X(INT, peak_memory_bytes, MAX, "B", "The job's peak memory here, without page cache.") \
     X(SECONDS, throttled, SUM, "s", "Time for which its CPU quota held it back.") \
-    X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.")
+    X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.") \
+    X(OPTIONAL, cgroup, cgroup_figures, "", "From the step's own cgroup, where Slurm makes one.")
 
 #define NODE_WIDE_COLUMNS(X) \
     X(SECONDS, elapsed, SUM, "s", "The time that these figures cover.") \
@@ -27,7 +39,9 @@
     X(INT, swap_used_bytes, MAX, "B", "Swap in use, likewise: swpd.") \
     X(INT, free_bytes, MIN, "B", "Free memory, likewise: free.") \
     X(INT, buffer_bytes, MAX, "B", "Buffers, likewise: buff.") \
-    X(INT, cache_bytes, MAX, "B", "Page cache, likewise: cache.")
+    X(INT, cache_bytes, MAX, "B", "Page cache, likewise: cache.") \
+    X(INT, available_bytes, MIN, "B", "Memory that could be had without swapping, likewise.") \
+    X(OPTIONAL, pressure, pressure, "", "Stalls of any task on the node.")
 
 #define NODE_STATS_COLUMNS(X) \
     X(INLINE, step, step_resources, "", "") \
@@ -40,9 +54,15 @@
     X(BOOL, active, MAX, "", "A port's link was up.") \
     X(INT, in_bytes, SUM, "B", "Received or read, node-wide.") \
     X(INT, out_bytes, SUM, "B", "Sent or written, node-wide.") \
-    X(INT, errors, SUM, "", "Errors and drops, node-wide.")
+    X(INT, errors, SUM, "", "Errors and drops, node-wide.") \
+    X(INT, in_operations, SUM, "", "Packets received or read requests, node-wide.") \
+    X(INT, out_operations, SUM, "", "Packets sent or write requests, node-wide.") \
+    X(SECONDS, busy, SUM, "s", "Time in which a disk had requests in flight.") \
+    X(INT, transmit_waits, SUM, "", "Ticks in which a port had data and could not send: congestion.")
 // clang-format on
 
+DECLARE_RECORD(pressure, PRESSURE_COLUMNS);
+DECLARE_RECORD(cgroup_figures, CGROUP_COLUMNS);
 DECLARE_RECORD(step_resources, STEP_RESOURCE_COLUMNS);
 DECLARE_RECORD(node_wide, NODE_WIDE_COLUMNS);
 DECLARE_RECORD(node_stats, NODE_STATS_COLUMNS);

@@ -1,0 +1,71 @@
+/* The node layer: reads /proc, /sys and the step's cgroup at each interval. */
+#include "daemon/collector/layer.h"
+
+#include "daemon/collector/node/node_meter.h"
+#include "lib/util/clock.h"
+
+extern const struct collector_layer node_layer;
+
+static const char *root;
+
+static struct node_meter *meter_of(const struct step *step)
+{
+    return LAYER_STATE(step, &node_layer);
+}
+
+static int load(const struct layer_context *context, struct error *error)
+{
+    root = context->config->sampling.root;
+    if (!kernel_has(&(struct kernel_files){.root = root}, "/proc", "stat"))
+        return error_errno(error, "%s/proc/stat", root);
+    return 0;
+}
+
+static int step_begin(struct step *step, struct error *error)
+{
+    (void)error;
+    LAYER_STATE(step, &node_layer) = node_meter_create(root, step->host_pid, clock_monotonic_us());
+    return 0;
+}
+
+static void task_begin(struct step *step, struct process *process)
+{
+    struct node_meter *meter = meter_of(step);
+
+    step_cgroup_find(&meter->cgroup, &meter->files, (pid_t)process->pid);
+}
+
+/* This may be the last chance. */
+static void task_end(struct step *step)
+{
+    struct node_meter *meter = meter_of(step);
+
+    step_cgroup_read(&meter->cgroup, &meter->files, &meter->stats.step);
+}
+
+static void tick(struct step *step)
+{
+    node_meter_read(meter_of(step), clock_monotonic_us());
+}
+
+static void fill(struct step *step, struct profile *part, enum part_kind kind)
+{
+    (void)kind;
+    node_meter_fill(meter_of(step), step->request.node, part);
+}
+
+static void step_end(struct step *step)
+{
+    node_meter_destroy(meter_of(step));
+}
+
+const struct collector_layer node_layer = {
+    .layers = LAYER_NODE,
+    .load = load,
+    .step_begin = step_begin,
+    .task_begin = task_begin,
+    .task_end = task_end,
+    .step_end = step_end,
+    .tick = tick,
+    .fill = fill,
+};
