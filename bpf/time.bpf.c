@@ -1,0 +1,412 @@
+/* Where each thread's time goes. Its life is time on a CPU, which the scheduler counts and a
+ * timer's samples apportion; time blocked, which is measured from each sleep to its wake-up; and
+ * the rest, which is waiting for a CPU. Nothing runs for a system call that does not block. */
+#include "bpf/member.bpf.h"
+#include "bpf/time_memory.bpf.h"
+#include "bpf/time_syscall.bpf.h"
+
+const volatile __u32 time_layer_bit;
+
+enum {
+    CALL_SITES = 4,
+    AUXV_ENTRIES = 16,
+    AUXV_LOADER_BASE = 7,
+};
+
+/* A place where a thread blocked before, so that its stack need not be searched again. */
+struct call_site {
+    __u64 ip, sp;
+    struct caller caller;
+};
+
+struct thread {
+    __u64 start_ns, start_cpu_ns;
+    /* While it is blocked, one of these is less by the time when that began, and so negative.
+     * Another CPU thus reads the closed and the open periods in one word. */
+    __s64 blocked_ns[ACTIVITIES];
+    __u32 blocked_in; /* enum activity, plus 1; 0 while it can run */
+    bool used_mpi_library, is_static, ended;
+    __u64 samples[ACTIVITIES], covering_samples;
+    __u64 major_faults, storage_bytes, read_bytes; /* at the last sample */
+    __u64 paging_ip;                               /* the instruction last seen paging in */
+    struct thread_times reported;
+    struct process_memory memory;
+    struct call_site call_sites[CALL_SITES];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, STEP_SLOTS);
+    __type(key, __u32);
+    __type(value, struct time_step);
+} time_steps SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_LIBRARIES);
+    __type(key, struct library_key);
+    __type(value, struct library_samples);
+} libraries SEC(".maps");
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+
+    return thread && !thread->ended ? thread : NULL;
+}
+
+/* Unlike member_of, this takes in foreign tasks: their amounts count, though no detail does. */
+static __always_inline struct member *timed_member(struct task_struct *task)
+{
+    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
+    struct step_slot *step = member ? step_of(member->step) : NULL;
+
+    return step && step->layers & time_layer_bit ? member : NULL;
+}
+
+static __always_inline struct time_step *time_step_of(const struct member *member)
+{
+    __u32 slot = member->step % STEP_SLOTS;
+
+    return bpf_map_lookup_elem(&time_steps, &slot);
+}
+
+static __always_inline struct process_memory *memory_of(struct task_struct *task)
+{
+    struct thread *main_thread = bpf_task_storage_get(&threads, task->group_leader, NULL, 0);
+
+    return main_thread ? &main_thread->memory : NULL;
+}
+
+static __noinline void look_at_memory(struct task_struct *task, const struct member *member)
+{
+    struct mm_struct___time *mm = details_of(task)->mm;
+    struct process_memory *memory = memory_of(task);
+    struct time_step *step = time_step_of(member);
+
+    if (mm && memory && step)
+        memory_look(step, memory, mm);
+}
+
+static __always_inline void end_block(struct thread *thread)
+{
+    __u64 activity = (__u64)thread->blocked_in - 1;
+
+    if (activity >= ACTIVITIES)
+        return;
+    thread->blocked_ns[activity] += bpf_ktime_get_ns();
+    thread->blocked_in = 0;
+}
+
+/* Files come first, so that MPI-IO is file I/O; then the library that asked for the work. */
+static __always_inline enum activity activity_for(struct thread *thread, __u32 library,
+                                                  enum activity otherwise)
+{
+    if (library == LIBRARY_MPI)
+        thread->used_mpi_library = true;
+    if (otherwise == ACTIVITY_FILE)
+        return ACTIVITY_FILE;
+    if (library == LIBRARY_MPI || library == LIBRARY_FABRIC)
+        return ACTIVITY_MPI;
+    return library == LIBRARY_GPU ? ACTIVITY_GPU : otherwise;
+}
+
+static __always_inline __u32 blocking_library(struct thread *thread,
+                                              const struct user_context *user)
+{
+    struct call_site *site = &thread->call_sites[((user->ip ^ user->sp) >> 4) % CALL_SITES];
+    struct caller *caller = &site->caller;
+
+    if (site->ip == user->ip && site->sp == user->sp &&
+        (caller->slot ? read_user_word(caller->slot) : user->link) == caller->return_address)
+        return caller->kind;
+
+    struct caller found = {.kind = library_kind_at(user->ip), .return_address = user->link};
+    if (found.kind == LIBRARY_SYSTEM)
+        find_caller(user, &found);
+    *site = (struct call_site){.ip = user->ip, .sp = user->sp, .caller = found};
+    return found.kind;
+}
+
+static __always_inline enum activity blocked_activity(struct task_struct *task,
+                                                      struct thread *thread)
+{
+    struct user_context user;
+
+    if (BPF_CORE_READ_BITFIELD(details_of(task), in_iowait))
+        return ACTIVITY_FILE;
+    read_user_context(task, &user);
+
+    enum activity call = syscall_activity(&user);
+    if (call == ACTIVITY_FILE)
+        return ACTIVITY_FILE;
+    return activity_for(thread, blocking_library(thread, &user),
+                        call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(time_block, bool preempted, struct task_struct *task)
+{
+    if (preempted || !details_of(task)->__state)
+        return 0;
+
+    struct thread *thread = thread_of(task);
+    struct member *member = thread ? timed_member(task) : NULL;
+    if (!member)
+        return 0;
+    end_block(thread); /* in case its wake-up was missed */
+
+    __u64 activity = member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread);
+    if (activity >= ACTIVITIES)
+        return 0;
+    thread->blocked_ns[activity] -= bpf_ktime_get_ns();
+    thread->blocked_in = activity + 1;
+    look_at_memory(task, member);
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(time_wake, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+
+    if (thread)
+        end_block(thread);
+    return 0;
+}
+
+static __always_inline void count_library(const struct member *member,
+                                          const struct library_prefix *library, __u32 kind)
+{
+    struct library_key key = {.step = member->step};
+    struct time_step *step = time_step_of(member);
+
+    if (!step)
+        return;
+    __builtin_memcpy(key.name, library->name, sizeof key.name);
+
+    struct library_samples *count = bpf_map_lookup_elem(&libraries, &key);
+    if (!count && key.name[0] && step->libraries < MAX_STEP_LIBRARIES) {
+        if (!bpf_map_update_elem(&libraries, &key, &(struct library_samples){.kind = kind},
+                                 BPF_NOEXIST))
+            __sync_fetch_and_add(&step->libraries, 1);
+        count = bpf_map_lookup_elem(&libraries, &key);
+    }
+    __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, 1);
+}
+
+/* A fault does not say what it is for. It is taken to be for a mapped file if, since the last
+ * sample, the thread has fetched from storage what it did not ask for with read. */
+static __always_inline bool is_paging_in(struct task_struct___time *task, struct thread *thread)
+{
+    __u64 storage_bytes = task->ioac.read_bytes, read_bytes = task->ioac.rchar;
+    bool paging = task->maj_flt != thread->major_faults ||
+                  storage_bytes - thread->storage_bytes > read_bytes - thread->read_bytes;
+
+    thread->major_faults = task->maj_flt;
+    thread->storage_bytes = storage_bytes;
+    thread->read_bytes = read_bytes;
+    return paging;
+}
+
+static __always_inline enum activity running_activity(struct task_struct *task,
+                                                      struct thread *thread,
+                                                      const struct member *member, bool in_kernel)
+{
+    struct library_prefix library = {0};
+    enum activity otherwise = ACTIVITY_OWN;
+    bool paging = is_paging_in(details_of(task), thread);
+    struct user_context user;
+
+    read_user_context(task, &user);
+    struct caller owner = {.kind = library_at(user.ip, &library)};
+    if (paging && in_kernel && user.syscall == NO_SYSCALL)
+        thread->paging_ip = user.ip;
+    /* A timer that fires late in a fault is taken only once the instruction is about to rerun. */
+    if (paging && user.ip == thread->paging_ip)
+        in_kernel = true;
+    if (in_kernel) {
+        otherwise = user.syscall == NO_SYSCALL && paging ? ACTIVITY_FILE : syscall_activity(&user);
+        library = (struct library_prefix){.name = "[kernel]"};
+    }
+    count_library(member, &library, in_kernel ? LIBRARY_KERNEL : owner.kind);
+    if (owner.kind == LIBRARY_SYSTEM)
+        find_caller(&user, &owner);
+    return activity_for(thread, owner.kind, otherwise);
+}
+
+SEC("perf_event")
+int time_sample(__s64 *registers)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task);
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member || member->foreign)
+        return 0;
+    end_block(thread);
+
+    __u64 activity = running_activity(task, thread, member, registers[SAMPLE_IP_INDEX] < 0);
+    if (activity < ACTIVITIES)
+        thread->samples[activity]++;
+    if (member->guest || details_of(task->group_leader)->__state)
+        thread->covering_samples++;
+    look_at_memory(task, member);
+    return 0;
+}
+
+static __always_inline struct thread *start_thread(struct task_struct *task)
+{
+    struct member *member = timed_member(task);
+
+    if (!member)
+        return NULL;
+
+    struct thread *thread =
+        bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!thread) {
+        step_lose_event(member->step);
+    } else if (!thread->start_ns) {
+        thread->start_ns = bpf_ktime_get_ns();
+        thread->start_cpu_ns = details_of(task)->se.sum_exec_runtime;
+    }
+    return thread;
+}
+
+/* This and time_exec run after the process programs, which were attached first. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(time_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct thread *thread = start_thread(child);
+    struct mm_struct___time *mm = details_of(child)->mm;
+
+    if (thread && mm && child->pid == child->tgid)
+        thread->memory.inherited_pages = thread->memory.private_pages =
+            RESIDENT_PAGES(mm, PRIVATE_PAGES);
+    return 0;
+}
+
+static __always_inline bool has_no_loader(struct mm_struct___time *mm)
+{
+    __u64 auxv[2 * AUXV_ENTRIES];
+
+    if (bpf_core_read(auxv, sizeof auxv, &mm->saved_auxv))
+        return false;
+    for (int i = 0; i < AUXV_ENTRIES; i++)
+        if (auxv[2 * i] == AUXV_LOADER_BASE)
+            return !auxv[2 * i + 1];
+    return false;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(time_exec, struct task_struct *task)
+{
+    struct thread *thread = start_thread(task);
+
+    if (!thread)
+        return 0;
+    thread->is_static = has_no_loader(details_of(task)->mm);
+    thread->memory = (struct process_memory){.charged_pages = thread->memory.charged_pages};
+    __builtin_memset(thread->call_sites, 0, sizeof thread->call_sites);
+    return 0;
+}
+
+static __always_inline void take_times(struct task_struct *task, struct thread *thread,
+                                       struct thread_times *gained)
+{
+    struct thread_times *reported = &thread->reported;
+    __u64 cpu_ns = details_of(task)->se.sum_exec_runtime - thread->start_cpu_ns;
+    __s64 now_ns = bpf_ktime_get_ns();
+    __s64 rest_ns = now_ns - thread->start_ns - cpu_ns;
+
+    for (int i = 0; i < ACTIVITIES; i++) {
+        __s64 blocked_ns = *(volatile __s64 *)&thread->blocked_ns[i];
+
+        blocked_ns = larger(blocked_ns < 0 ? blocked_ns + now_ns : blocked_ns, 0);
+        rest_ns -= blocked_ns;
+        gained->blocked_ns[i] = take_increase(&reported->blocked_ns[i], blocked_ns);
+        gained->samples[i] = take_increase(&reported->samples[i], thread->samples[i]);
+    }
+    gained->cpu_ns = take_increase(&reported->cpu_ns, cpu_ns);
+    gained->cpu_wait_ns = take_increase(&reported->cpu_wait_ns, larger(rest_ns, 0));
+    gained->covering_samples = take_increase(&reported->covering_samples, thread->covering_samples);
+}
+
+static __always_inline void make_report(struct task_struct *task, struct thread *thread,
+                                        const struct member *member, struct thread_report *report)
+{
+    struct task_struct___time *details = details_of(task);
+    __u32 mask_bytes = bpf_core_field_size(details->cpus_mask);
+
+    *report = (struct thread_report){
+        .header = {.process = member->process, .step = member->step, .layer = time_layer_bit},
+        .is_main = task->pid == task->tgid && !member->guest,
+        .outworks_main =
+            details->se.sum_exec_runtime > details_of(task->group_leader)->se.sum_exec_runtime,
+        .used_mpi_library = thread->used_mpi_library,
+        .is_static = thread->is_static,
+    };
+    take_times(task, thread, &report->gained);
+    if (member->guest)
+        return;
+    report->threads = details->signal->nr_threads;
+    bpf_core_read(report->cpu_mask,
+                  mask_bytes < sizeof report->cpu_mask ? mask_bytes : sizeof report->cpu_mask,
+                  &details->cpus_mask);
+}
+
+/* If the main thread goes first, the next look charges the memory again. */
+static __always_inline void release_memory(struct task_struct *task, const struct member *member)
+{
+    struct signal_struct___time *signal = details_of(task)->signal;
+    struct process_memory *memory = memory_of(task);
+    struct time_step *step = time_step_of(member);
+    bool is_main = task->pid == task->tgid;
+
+    if (!memory || !step)
+        return;
+    if (is_main && signal->oom_mm)
+        __sync_fetch_and_add(&step->oom_kills, 1);
+    if (is_main || signal->live.counter == 0)
+        memory_charge(step, memory, 0);
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(time_exit, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+    struct member *member = thread ? timed_member(task) : NULL;
+    struct thread_report report;
+
+    if (!member)
+        return 0;
+    thread->ended = true;
+    look_at_memory(task, member);
+    release_memory(task, member);
+    make_report(task, thread, member, &report);
+    event_send(&report, sizeof report);
+    return 0;
+}
+
+SEC("iter/task")
+int time_scan(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? thread_of(task) : NULL;
+    struct member *member = thread ? timed_member(task) : NULL;
+    struct thread_report report;
+
+    if (!member)
+        return 0;
+    make_report(task, thread, member, &report);
+    if (bpf_seq_write(context->meta->seq, &report, sizeof report))
+        step_lose_event(member->step);
+    return 0;
+}

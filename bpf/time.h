@@ -1,0 +1,97 @@
+/* What the time layer's programs share with the collector. */
+#pragma once
+
+#include "bpf/member.h"
+
+enum {
+    LIBRARY_NAME_BYTES = 52,
+    MAX_LIBRARY_PREFIXES = 1024,
+    MAX_LIBRARIES = 4096,
+    MAX_STEP_LIBRARIES = 256,
+    MAX_CLASSIFIED_SYSCALL = 511,
+    CPU_MASK_WORDS = 16,
+};
+
+/* What a thread is doing, whether it runs or is blocked. */
+enum activity {
+    ACTIVITY_OWN, /* running: its own code; blocked: asleep */
+    ACTIVITY_MPI,
+    ACTIVITY_GPU,
+    ACTIVITY_FILE,
+    ACTIVITY_NETWORK,
+    ACTIVITY_KERNEL, /* only while running */
+    ACTIVITIES,
+};
+
+enum library_kind {
+    LIBRARY_OTHER,
+    LIBRARY_PROGRAM,
+    LIBRARY_KERNEL,
+    LIBRARY_SYSTEM, /* works on behalf of its caller */
+    LIBRARY_MPI,
+    LIBRARY_FABRIC,
+    LIBRARY_GPU,
+    LIBRARY_OPENMP,
+    LIBRARY_BLAS,
+    LIBRARY_KINDS,
+    NOT_CODE = LIBRARY_KINDS,
+};
+
+/* What a system call works on. */
+enum call_object {
+    CALL_ON_NOTHING,
+    CALL_ON_FILE,
+    CALL_ON_DESCRIPTOR, /* its first argument */
+    CALL_ON_POLL_LIST,
+    CALL_ON_SELECT_SET,
+};
+
+/* The key of the longest-prefix map from file names to kinds. */
+struct library_prefix {
+    __u32 bits;
+    char name[LIBRARY_NAME_BYTES];
+};
+
+struct library_key {
+    __u32 step;
+    char name[LIBRARY_NAME_BYTES];
+};
+
+struct library_samples {
+    __u64 samples;
+    __u64 kind;
+};
+
+/* One for each step slot. */
+struct time_step {
+    __s64 private_pages; /* of all its processes, now */
+    __s64 peak_pages;
+    __u64 oom_kills;
+    __u64 libraries;
+    __u64 unnamed_samples; /* in libraries beyond its quota */
+};
+
+/* All members are counts, so that code may treat it as an array. */
+struct thread_times {
+    __u64 cpu_ns;
+    __u64 cpu_wait_ns;
+    __u64 blocked_ns[ACTIVITIES];
+    __u64 samples[ACTIVITIES];
+    __u64 covering_samples; /* those taken while the main thread was blocked */
+};
+
+enum {
+    THREAD_TIMES_WORDS = sizeof(struct thread_times) / sizeof(__u64)
+};
+
+/* What a thread has done since its last report: sent at each interval, and as it exits. */
+struct thread_report {
+    struct event_header header;
+    struct thread_times gained;
+    __u64 cpu_mask[CPU_MASK_WORDS];
+    __u32 threads; /* in its process */
+    __u8 is_main;
+    __u8 outworks_main; /* it has had more CPU time than the main thread */
+    __u8 used_mpi_library;
+    __u8 is_static; /* its program has no dynamic loader */
+};

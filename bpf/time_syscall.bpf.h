@@ -1,0 +1,79 @@
+/* Whether the running task's system call works on a file, on the network, or on neither. */
+#pragma once
+
+#include <linux/magic.h>
+
+#include "bpf/time_caller.bpf.h"
+
+/* enum call_object, by number. The collector fills it before loading. */
+const volatile __u8 call_objects[MAX_CLASSIFIED_SYSCALL + 1];
+
+enum {
+    TYPE_MASK = 0170000,
+    TYPE_SOCKET = 0140000,
+    TYPE_REGULAR = 0100000,
+    TYPE_BLOCK_DEVICE = 0060000,
+    TYPE_DIRECTORY = 0040000,
+    FAMILY_IPV4 = 2,
+    FAMILY_IPV6 = 10,
+};
+
+/* Returns an enum activity. */
+__noinline int descriptor_activity(__u32 descriptor)
+{
+    struct fdtable___time *table =
+        BPF_CORE_READ(details_of((void *)bpf_get_current_task()), files, fdt);
+
+    if (descriptor >= BPF_CORE_READ(table, max_fds))
+        return ACTIVITY_KERNEL;
+
+    struct file___time *file =
+        (void *)read_kernel_word((__u64)(BPF_CORE_READ(table, fd) + descriptor));
+    struct inode___time *inode = BPF_CORE_READ(file, f_inode);
+    __u32 type = BPF_CORE_READ(inode, i_mode) & TYPE_MASK;
+
+    if (type == TYPE_SOCKET) {
+        struct socket___time *socket = BPF_CORE_READ(file, private_data);
+        struct sock_common___time *common = BPF_CORE_READ(socket, sk);
+        __u16 family = BPF_CORE_READ(common, skc_family);
+
+        return family == FAMILY_IPV4 || family == FAMILY_IPV6 ? ACTIVITY_NETWORK : ACTIVITY_KERNEL;
+    }
+    if (type != TYPE_REGULAR && type != TYPE_DIRECTORY && type != TYPE_BLOCK_DEVICE)
+        return ACTIVITY_KERNEL;
+
+    __u64 magic = BPF_CORE_READ(inode, i_sb, s_magic);
+    bool is_storage =
+        magic != PROC_SUPER_MAGIC && magic != SYSFS_MAGIC && magic != ANON_INODE_FS_MAGIC;
+    return is_storage ? ACTIVITY_FILE : ACTIVITY_KERNEL;
+}
+
+/* One descriptor speaks for a wait on several. Files are always ready: only sockets are awaited. */
+static __always_inline enum activity wait_activity(__u32 descriptor)
+{
+    return descriptor_activity(descriptor) == ACTIVITY_NETWORK ? ACTIVITY_NETWORK : ACTIVITY_KERNEL;
+}
+
+static __always_inline enum activity syscall_activity(const struct user_context *user)
+{
+    __u64 number = user->syscall;
+    __u32 first_polled;
+
+    if (number > MAX_CLASSIFIED_SYSCALL)
+        return ACTIVITY_KERNEL;
+    switch (call_objects[number]) {
+    case CALL_ON_FILE:
+        return ACTIVITY_FILE;
+    case CALL_ON_DESCRIPTOR:
+        return descriptor_activity(user->first_argument);
+    case CALL_ON_POLL_LIST:
+        if (!user->first_argument ||
+            bpf_probe_read_user(&first_polled, sizeof first_polled, (void *)user->first_argument))
+            return ACTIVITY_KERNEL;
+        return wait_activity(first_polled);
+    case CALL_ON_SELECT_SET:
+        return wait_activity(user->first_argument - 1);
+    default:
+        return ACTIVITY_KERNEL;
+    }
+}

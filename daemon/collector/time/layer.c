@@ -1,0 +1,81 @@
+/* The time layer: joins the sampler in the kernel to each step's ledger. */
+#include "daemon/collector/time/ledger.h"
+#include "daemon/collector/time/sampler.h"
+
+static struct sampler *sampler;
+
+static int load(const struct layer_context *context, struct error *error)
+{
+    sampler = sampler_create(&context->config->sampling, error);
+    return sampler ? 0 : -1;
+}
+
+static void unload(void)
+{
+    sampler_destroy(sampler);
+    sampler = NULL;
+}
+
+static int step_begin(struct step *step, struct error *error)
+{
+    if (sampler_step_begin(sampler, step->id, error) < 0)
+        return -1;
+    ledger_open(step);
+    return 0;
+}
+
+static void step_end(struct step *step)
+{
+    sampler_step_end(sampler, step->id);
+    ledger_close(step);
+}
+
+static void on_event(struct step *step, const struct event_header *event, size_t size)
+{
+    if (size >= sizeof(struct thread_report))
+        ledger_add(step, step_process(step, event->process), (const struct thread_report *)event);
+}
+
+static void on_living_thread(const void *record)
+{
+    const struct event_header *header = record;
+    struct step *step = step_find(header->step);
+
+    if (step)
+        on_event(step, header, sizeof(struct thread_report));
+}
+
+static void collect(void)
+{
+    struct error error;
+
+    if (sampler_scan(sampler, on_living_thread, &error) == 0)
+        return;
+    for (struct step *step = steps_first(); step; step = step->next)
+        if (step->layers & LAYER_TIME)
+            step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
+}
+
+static void fill(struct step *step, struct profile *part, enum part_kind kind)
+{
+    struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
+
+    ledger_fill(step, part);
+    sampler_fill_resources(sampler, step->id, &node->stats.step);
+    if (kind != PART_PULSE)
+        sampler_fill_libraries(sampler, step->id, or_zero(counters_cpu_us(&node->counters)), part);
+}
+
+const struct collector_layer time_layer = {
+    .layers = LAYER_TIME,
+    .load = load,
+    .unload = unload,
+    .step_begin = step_begin,
+    .step_end = step_end,
+    .process_forget = ledger_forget_process,
+    .rank_forget = ledger_forget_rank,
+    .event = on_event,
+    .collect = collect,
+    .tick = ledger_tick,
+    .fill = fill,
+};

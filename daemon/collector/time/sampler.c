@@ -1,0 +1,217 @@
+#include "daemon/collector/time/sampler.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/collector/layer.h"
+#include "daemon/collector/time/call_objects.h"
+#include "daemon/collector/time/library_kinds.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
+#include "time.skel.h"
+
+enum {
+    MAX_RATE_HZ = 4999
+};
+
+struct sampler {
+    struct time_bpf *bpf;
+    int64_t rate_hz;
+    size_t steps;
+    int cpu_count;
+    struct bpf_link **timers; /* one for each CPU that is online */
+};
+
+static int load_programs(struct sampler *sampler, const struct sampling_config *config,
+                         struct error *error)
+{
+    struct time_bpf *bpf = sampler->bpf = time_bpf__open();
+
+    if (!bpf)
+        return error_errno(error, "cannot open the BPF programs");
+    bpf->rodata->time_layer_bit = LAYER_TIME;
+    memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
+    if (layer_share_maps(bpf->obj, error) < 0)
+        return -1;
+    if (time_bpf__load(bpf) < 0)
+        return error_errno(error, "the kernel refused the BPF programs");
+    return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
+}
+
+struct sampler *sampler_create(const struct sampling_config *config, struct error *error)
+{
+    struct sampler *sampler = xcalloc(1, sizeof *sampler);
+
+    sampler->rate_hz = config->rate_hz;
+    if (config->rate_hz < 1 || config->rate_hz > MAX_RATE_HZ)
+        error_set(error, "[sampling] rate_hz must be from 1 to %d", MAX_RATE_HZ);
+    else if ((sampler->cpu_count = libbpf_num_possible_cpus()) < 0)
+        error_errno(error, "cannot count the CPUs");
+    else if (load_programs(sampler, config, error) == 0)
+        return sampler;
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+static void stop(struct sampler *sampler)
+{
+    for (int cpu = 0; sampler->timers && cpu < sampler->cpu_count; cpu++)
+        bpf_link__destroy(sampler->timers[cpu]);
+    free(sampler->timers);
+    sampler->timers = NULL;
+    if (sampler->bpf)
+        time_bpf__detach(sampler->bpf);
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    stop(sampler);
+    time_bpf__destroy(sampler->bpf);
+    free(sampler);
+}
+
+/* A timer rather than a hardware counter: those belong to the job's own tools. */
+static int start_timer(struct sampler *sampler, int cpu, struct error *error)
+{
+    struct perf_event_attr timer = {
+        .size = sizeof timer,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = NS_PER_S / sampler->rate_hz,
+        .exclude_idle = true,
+        .disabled = true,
+    };
+    int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+    if (fd < 0 && errno == ENODEV)
+        return 0; /* offline */
+    if (fd < 0)
+        return error_errno(error, "cannot open a sampling timer on CPU %d", cpu);
+    sampler->timers[cpu] = bpf_program__attach_perf_event(sampler->bpf->progs.time_sample, fd);
+    if (sampler->timers[cpu])
+        return 0;
+    error_errno(error, "cannot attach to the sampling timer on CPU %d", cpu);
+    close(fd);
+    return -1;
+}
+
+static int start(struct sampler *sampler, struct error *error)
+{
+    if (time_bpf__attach(sampler->bpf) < 0)
+        return error_errno(error, "cannot attach to the scheduler");
+    sampler->timers = xcalloc(sampler->cpu_count, sizeof *sampler->timers);
+    for (int cpu = 0; cpu < sampler->cpu_count; cpu++)
+        if (start_timer(sampler, cpu, error) < 0)
+            return -1;
+    return 0;
+}
+
+int sampler_step_begin(struct sampler *sampler, uint32_t step, struct error *error)
+{
+    __u32 slot = step % STEP_SLOTS;
+
+    if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot,
+                            &(struct time_step){0}, BPF_ANY) < 0)
+        return error_errno(error, "cannot clear the step's counters");
+    if (!sampler->steps && start(sampler, error) < 0) {
+        stop(sampler);
+        return -1;
+    }
+    sampler->steps++;
+    return 0;
+}
+
+/* Puts the keys of a step's libraries into `keys`, an array. Returns how many. */
+static size_t list_libraries(const struct sampler *sampler, uint32_t step, struct buffer *keys)
+{
+    int map = bpf_map__fd(sampler->bpf->maps.libraries);
+    struct library_key key;
+
+    for (int status = bpf_map_get_next_key(map, NULL, &key); status == 0;
+         status = bpf_map_get_next_key(map, &key, &key))
+        if (key.step == step)
+            buffer_append(keys, &key, sizeof key);
+    return keys->length / sizeof key;
+}
+
+void sampler_step_end(struct sampler *sampler, uint32_t step)
+{
+    struct buffer keys = {0};
+    size_t count = list_libraries(sampler, step, &keys);
+
+    for (size_t i = 0; i < count; i++)
+        bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.libraries),
+                            (struct library_key *)keys.data + i);
+    buffer_free(&keys);
+    if (--sampler->steps == 0)
+        stop(sampler);
+}
+
+int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error)
+{
+    return layer_visit_records(sampler->bpf->links.time_scan, sizeof(struct thread_report), visit,
+                               error);
+}
+
+static bool read_step(const struct sampler *sampler, uint32_t step, struct time_step *counters)
+{
+    __u32 slot = step % STEP_SLOTS;
+
+    return bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot, counters) == 0;
+}
+
+void sampler_fill_resources(const struct sampler *sampler, uint32_t step,
+                            struct step_resources *resources)
+{
+    struct time_step seen;
+
+    if (!read_step(sampler, step, &seen))
+        return;
+    /* The kernel counts pages in batches, so a tiny process may seem to have none. */
+    seen.peak_pages = value_max(seen.peak_pages, 1);
+    resources->peak_memory_bytes =
+        value_max(resources->peak_memory_bytes, seen.peak_pages * sysconf(_SC_PAGESIZE));
+    resources->oom_kills = value_max(resources->oom_kills, (int64_t)seen.oom_kills);
+}
+
+/* Rows hold samples at first. */
+static int64_t add_samples(struct profile *part, const struct library_row *key, __u64 samples,
+                           const char *kind)
+{
+    struct library_row *row = profile_libraries(part, key);
+
+    text_set(&row->kind, kind);
+    value_add(&row->cpu_us, (int64_t)samples);
+    return (int64_t)samples;
+}
+
+void sampler_fill_libraries(const struct sampler *sampler, uint32_t step, int64_t cpu_us,
+                            struct profile *part)
+{
+    struct buffer keys = {0};
+    size_t count = list_libraries(sampler, step, &keys);
+    struct time_step counters;
+    int64_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct library_key *key = (struct library_key *)keys.data + i;
+        struct library_samples seen;
+
+        if (bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.libraries), key, &seen) == 0)
+            total += add_samples(part, &(struct library_row){.name = key->name}, seen.samples,
+                                 library_kind_name(seen.kind));
+    }
+    buffer_free(&keys);
+    if (read_step(sampler, step, &counters) && counters.unnamed_samples)
+        total += add_samples(part, &(struct library_row){.row.other = true},
+                             counters.unnamed_samples, NULL);
+
+    TABLE_FOR_EACH (struct library_row, row, &part->libraries)
+        row->cpu_us = total ? (int64_t)((__int128)cpu_us * row->cpu_us / total) : 0;
+}

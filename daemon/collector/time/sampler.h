@@ -1,0 +1,22 @@
+/* The time layer's side in the kernel: its programs, their timers and their maps. */
+#pragma once
+
+#include "bpf/time.h"
+#include "lib/config/config.h"
+#include "lib/profile/profile.h"
+
+struct sampler *sampler_create(const struct sampling_config *config, struct error *error);
+void sampler_destroy(struct sampler *sampler);
+
+/* The hooks run while any step has begun and not ended. */
+int sampler_step_begin(struct sampler *sampler, uint32_t step, struct error *error);
+void sampler_step_end(struct sampler *sampler, uint32_t step);
+
+/* Gives `visit` a thread_report for each living thread of every step. */
+int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error);
+/* Raises the figures in `resources` to what the sampler has seen. */
+void sampler_fill_resources(const struct sampler *sampler, uint32_t step,
+                            struct step_resources *resources);
+/* Shares the step's CPU time among the rows of `libraries`. */
+void sampler_fill_libraries(const struct sampler *sampler, uint32_t step, int64_t cpu_us,
+                            struct profile *part);

@@ -1,0 +1,170 @@
+#include "daemon/collector/time/split.h"
+
+#include <sys/param.h>
+
+enum {
+    BRIEF_CPU_NS = 100 * 1000 * 1000,
+    /* When none of a rank's processes works, the one that has worked most before leads. */
+    PAST_WORK_DIVISOR = 100,
+};
+
+static int64_t *share_of(struct time_split *split, enum activity activity)
+{
+    int64_t *const shares[ACTIVITIES] = {
+        [ACTIVITY_OWN] = &split->compute_us,     [ACTIVITY_MPI] = &split->mpi_us,
+        [ACTIVITY_GPU] = &split->gpu_wait_us,    [ACTIVITY_FILE] = &split->file_io_us,
+        [ACTIVITY_NETWORK] = &split->network_us, [ACTIVITY_KERNEL] = &split->kernel_us,
+    };
+
+    return shares[activity];
+}
+
+static int64_t scaled(int64_t value, int64_t numerator, int64_t denominator)
+{
+    return (int64_t)((__int128)value * numerator / denominator);
+}
+
+/* Adds as much of `from` as there is room for, keeping its proportions. Returns the room left. */
+static int64_t fill(struct time_split *into, const struct time_split *from, int64_t room_us)
+{
+    int64_t total_us = time_split_total_us(from);
+    int64_t taken_us = MIN(total_us, room_us);
+
+    if (taken_us <= 0)
+        return room_us;
+    COLUMNS_FOR_EACH (column, time_split_columns)
+        *(int64_t *)column_value(column, into) +=
+            scaled(*(const int64_t *)column_value(column, from), taken_us, total_us);
+    return room_us - taken_us;
+}
+
+static struct busy_time combine(struct busy_time lead, const struct busy_time *others,
+                                int64_t wall_us)
+{
+    int64_t room_us = wall_us - time_split_total_us(&lead.work) - time_split_total_us(&lead.waits);
+
+    fill(&lead.waits, &others->waits, fill(&lead.work, &others->work, room_us));
+    return lead;
+}
+
+static int64_t sample_total(const __u64 samples[ACTIVITIES])
+{
+    int64_t total = 0;
+
+    for (int i = 0; i < ACTIVITIES; i++)
+        total += (int64_t)samples[i];
+    return total;
+}
+
+static struct busy_time busy_time_of(const struct thread_times *times,
+                                     const struct sample_counts *fallback)
+{
+    const __u64 *samples = sample_total(times->samples) ? times->samples : fallback->of;
+    int64_t total = sample_total(samples), cpu_us = (int64_t)times->cpu_ns / 1000;
+    struct busy_time busy = {.work.cpu_wait_us = (int64_t)times->cpu_wait_ns / 1000};
+
+    for (int i = 0; i < ACTIVITIES; i++) {
+        struct time_split *blocked = i == ACTIVITY_FILE ? &busy.work : &busy.waits;
+
+        if (total)
+            *share_of(&busy.work, i) += scaled(cpu_us, (int64_t)samples[i], total);
+        if (i != ACTIVITY_OWN)
+            *share_of(blocked, i) += (int64_t)times->blocked_ns[i] / 1000;
+    }
+    if (!total)
+        busy.work.compute_us = cpu_us;
+    return busy;
+}
+
+void process_clock_add(struct process_clock *clock, const struct thread_report *report,
+                       struct sample_counts *brief)
+{
+    struct thread_times gained = report->gained;
+    struct thread_times *sum = report->is_main ? &clock->main : &clock->others;
+
+    /* MPI's and CUDA's own threads are always blocked inside those libraries. */
+    if (!report->is_main && !report->outworks_main)
+        gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =
+            gained.blocked_ns[ACTIVITY_NETWORK] = 0;
+    for (int i = 0; i < THREAD_TIMES_WORDS; i++)
+        ((__u64 *)sum)[i] += ((const __u64 *)&gained)[i];
+
+    clock->cpu_ns += (int64_t)gained.cpu_ns;
+    for (int i = 0; i < ACTIVITIES; i++) {
+        clock->history.of[i] += gained.samples[i];
+        if (clock->cpu_ns < BRIEF_CPU_NS)
+            brief->of[i] += gained.samples[i];
+    }
+}
+
+/* What other threads do while the main one runs takes no wall time of its own. */
+static void keep_covering_part(struct thread_times *others)
+{
+    int64_t samples = sample_total(others->samples);
+    int64_t covering = MIN((int64_t)others->covering_samples, samples);
+
+    if (!samples)
+        return;
+    others->cpu_ns = scaled((int64_t)others->cpu_ns, covering, samples);
+    others->cpu_wait_ns = scaled((int64_t)others->cpu_wait_ns, covering, samples);
+}
+
+struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_us,
+                                      const struct sample_counts *brief)
+{
+    const struct sample_counts *fallback =
+        sample_total(clock->history.of) ? &clock->history : brief;
+
+    keep_covering_part(&clock->others);
+    struct busy_time others = busy_time_of(&clock->others, fallback);
+    struct busy_time busy = combine(busy_time_of(&clock->main, fallback), &others, wall_us);
+
+    clock->main = clock->others = (struct thread_times){0};
+    return busy;
+}
+
+static void add_follower(struct rank_clock *clock, const struct busy_time *busy, bool is_brief)
+{
+    record_merge(time_split_columns, &clock->others.work, &busy->work);
+    if (is_brief)
+        record_merge(time_split_columns, &clock->others.waits, &busy->waits);
+}
+
+void rank_clock_add(struct rank_clock *clock, const struct busy_time *busy, int64_t total_cpu_ns,
+                    bool is_brief)
+{
+    int64_t weight = time_split_total_us(&busy->work) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
+
+    if (weight < clock->lead_weight) {
+        add_follower(clock, busy, is_brief);
+        return;
+    }
+    add_follower(clock, &clock->lead, clock->lead_is_brief);
+    clock->lead = *busy;
+    clock->lead_is_brief = is_brief;
+    clock->lead_weight = weight;
+}
+
+struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us)
+{
+    struct busy_time busy = combine(clock->lead, &clock->others, wall_us);
+
+    *clock = (struct rank_clock){0};
+    return busy;
+}
+
+/* The scheduler counts a running thread's time a tick late, so that one interval may hold a little
+ * of the one before. Working sleep out from the whole lifetime keeps that from adding up. */
+struct time_split split_extend(struct time_split *split, const struct busy_time *busy,
+                               int64_t lifetime_us)
+{
+    struct time_split gained = busy->work;
+    int64_t slept_us = or_zero(split->sleep_us);
+
+    record_merge(time_split_columns, &gained, &busy->waits);
+    split->sleep_us = 0;
+    record_merge(time_split_columns, split, &gained);
+    split->sleep_us = or_zero(lifetime_us - time_split_total_us(split));
+    gained.sleep_us = or_zero(split->sleep_us - slept_us);
+    return gained;
+}

@@ -1,0 +1,229 @@
+/* How threads and processes are weighed, on a step whose clock and thread reports are made up. */
+#include "tests/unit/unit.h"
+
+#include <malloc.h>
+
+#include "daemon/collector/time/cpu_list.h"
+#include "daemon/collector/time/ledger.h"
+#include "lib/util/clock.h"
+
+#define MS(milliseconds) ((milliseconds)*INT64_C(1000000))
+
+enum {
+    INTERVAL_US = 5 * US_PER_S
+};
+
+static struct step step;
+static struct rank rank;
+static struct process parent, child;
+
+static void start_process(struct process *process, uint64_t id)
+{
+    *process = (struct process){.id = id, .start_us = step.tick_us, .end_us = NONE, .rank = &rank};
+    record_init(time_split_columns, &process->time);
+    HASH_ADD(hh, step.processes, id, sizeof id, process);
+}
+
+static void forget_process(struct process *process)
+{
+    ledger_forget_process(&step, process);
+    HASH_DEL(step.processes, process);
+}
+
+static int begin(void **state)
+{
+    (void)state;
+    step = (struct step){.tick_us = 1700000000 * US_PER_S, .profile = profile_create()};
+    rank = (struct rank){.key = {"0", 0}, .launch_size = 2};
+    record_init(time_split_columns, &rank.time);
+    record_init(rank_placement_columns, &rank.placement);
+    HASH_ADD(hh, step.ranks, key, sizeof rank.key, &rank);
+    ledger_open(&step);
+    start_process(&parent, 1);
+    return 0;
+}
+
+static int end(void **state)
+{
+    (void)state;
+    while (step.processes)
+        forget_process(step.processes);
+    ledger_forget_rank(&step, &rank);
+    HASH_CLEAR(hh, step.ranks);
+    record_clear(rank_placement_columns, &rank.placement);
+    ledger_close(&step);
+    profile_destroy(step.profile);
+    return 0;
+}
+
+#define REPORT(process, ...) ledger_add(&step, process, &(struct thread_report){__VA_ARGS__})
+#define MAIN_THREAD(process, ...) REPORT(process, .is_main = true, .gained = {__VA_ARGS__})
+#define OTHER_THREAD(process, ...) REPORT(process, .gained = {__VA_ARGS__})
+
+static void tick(void)
+{
+    step.tick_us += INTERVAL_US;
+    ledger_tick(&step);
+}
+
+/* Shares that are not named are 0. */
+#define assert_split(split, ...) \
+    assert_memory_equal(split, (&(struct time_split){__VA_ARGS__}), sizeof(struct time_split))
+
+UNIT_TEST(samples_apportion_cpu_time_and_the_rest_is_measured)
+{
+    MAIN_THREAD(&parent, .cpu_ns = MS(2000), .cpu_wait_ns = MS(500),
+                .samples = {[ACTIVITY_OWN] = 30, [ACTIVITY_MPI] = 10},
+                .blocked_ns = {[ACTIVITY_MPI] = MS(100), [ACTIVITY_FILE] = MS(400)});
+    tick();
+    assert_split(&parent.time, .compute_us = 1500000, .mpi_us = 600000, .file_io_us = 400000,
+                 .cpu_wait_us = 500000, .sleep_us = 2000000);
+    assert_memory_equal(&rank.time, &parent.time, sizeof rank.time);
+    assert_int_equal(series_total(profile_rank_series(step.profile, "0", 0, "mpi_us")), 600000);
+    assert_int_equal(table_count(&step.profile->series), 2 * 5);
+}
+
+UNIT_TEST(idle_helpers_weigh_nothing)
+{
+    start_process(&child, 2);
+    MAIN_THREAD(&parent, .cpu_ns = MS(5000), .samples = {9});
+    tick();
+    MAIN_THREAD(&parent, .cpu_ns = MS(1000), .samples = {9});
+    OTHER_THREAD(&parent, .blocked_ns = {[ACTIVITY_MPI] = MS(5000)});
+    MAIN_THREAD(&child, .blocked_ns = {[ACTIVITY_NETWORK] = MS(5000)});
+    tick();
+    assert_split(&rank.time, .compute_us = 6000000, .sleep_us = 4000000);
+    assert_int_equal(child.time.network_us, 5000000);
+}
+
+UNIT_TEST(a_team_of_threads_does_not_dilute_its_leaders_mpi)
+{
+    MAIN_THREAD(&parent, .cpu_ns = MS(4000), .samples = {[ACTIVITY_OWN] = 5, [ACTIVITY_MPI] = 5});
+    for (int i = 0; i < 7; i++)
+        OTHER_THREAD(&parent, .cpu_ns = MS(2000), .samples = {98});
+    tick();
+    assert_split(&rank.time, .compute_us = 2000000, .mpi_us = 2000000, .sleep_us = 1000000);
+}
+
+UNIT_TEST(workers_speak_for_a_main_thread_that_waits_for_them)
+{
+    MAIN_THREAD(&parent, .blocked_ns = {MS(5000)});
+    for (int i = 0; i < 4; i++)
+        OTHER_THREAD(&parent, .cpu_ns = MS(4000), .samples = {50}, .covering_samples = 50,
+                     .blocked_ns = {[ACTIVITY_FILE] = MS(1000)});
+    tick();
+    assert_split(&rank.time, .compute_us = 4000000, .file_io_us = 1000000);
+}
+
+UNIT_TEST(a_lone_worker_keeps_its_waits)
+{
+    MAIN_THREAD(&parent, .blocked_ns = {MS(5000)});
+    REPORT(&parent, .outworks_main = true, .gained.blocked_ns = {[ACTIVITY_GPU] = MS(3000)});
+    tick();
+    assert_split(&rank.time, .gpu_wait_us = 3000000, .sleep_us = 2000000);
+}
+
+UNIT_TEST(a_scripts_commands_add_up_even_if_forgotten_between_ticks)
+{
+    for (int i = 0; i < 4; i++) {
+        start_process(&child, 2 + i);
+        child.start_us += i * US_PER_S;
+        child.end_us = child.start_us + US_PER_S;
+        MAIN_THREAD(&child, .cpu_ns = MS(750), .samples = {3},
+                    .blocked_ns = {[ACTIVITY_NETWORK] = MS(250)});
+        forget_process(&child);
+    }
+    tick();
+    assert_split(&rank.time, .compute_us = 3000000, .network_us = 1000000, .sleep_us = 1000000);
+    assert_split(&parent.time, .sleep_us = 5000000);
+}
+
+UNIT_TEST(a_brief_process_without_samples_is_like_the_other_brief_ones)
+{
+    start_process(&child, 2);
+    MAIN_THREAD(&parent, .cpu_ns = MS(2), .samples = {[ACTIVITY_KERNEL] = 1});
+    MAIN_THREAD(&child, .cpu_ns = MS(3));
+    tick();
+    assert_int_equal(child.time.kernel_us, 3000);
+}
+
+UNIT_TEST(cpu_time_counted_late_does_not_become_sleep)
+{
+    for (int i = 0; i < 10; i++) {
+        MAIN_THREAD(&parent, .cpu_ns = MS(i % 2 ? 6000 : 4000), .samples = {9});
+        tick();
+    }
+    assert_split(&rank.time, .compute_us = 50 * US_PER_S);
+}
+
+UNIT_TEST(a_script_is_in_the_totals_until_it_launches_something)
+{
+    struct profile *before = profile_create(), *after = profile_create();
+
+    parent.rank = NULL;
+    MAIN_THREAD(&parent, .cpu_ns = MS(4000), .samples = {9});
+    tick();
+    ledger_fill(&step, before);
+    assert_split(&before->totals.time, .compute_us = 4000000, .sleep_us = 1000000);
+    assert_int_equal(series_total(profile_job_series(before, "compute_us")), 4000000);
+
+    strcpy(parent.comm, "srun");
+    tick();
+    ledger_fill(&step, after);
+    assert_int_equal(time_split_total_us(&after->totals.time), NONE);
+    profile_destroy(before);
+    profile_destroy(after);
+}
+
+static size_t run_for(int64_t seconds)
+{
+    for (int64_t i = 0; i < seconds * US_PER_S / INTERVAL_US; i++) {
+        start_process(&child, 2);
+        child.end_us = child.start_us + 1;
+        forget_process(&child);
+        REPORT(&parent, .is_main = true, .cpu_mask = {1},
+               .gained = {.cpu_ns = MS(3000), .cpu_wait_ns = MS(1), .samples = {1, 1, 1, 1, 1, 1}});
+        tick();
+    }
+    return mallinfo2().uordblks;
+}
+
+UNIT_TEST(a_week_takes_no_more_memory_than_an_hour)
+{
+    const int64_t hour_s = 3600, week_s = hour_s * 24 * 7;
+    size_t after_an_hour = run_for(hour_s);
+
+    assert_in_range(run_for(week_s - hour_s), 0, after_an_hour);
+    assert_int_equal(time_split_total_us(&rank.time), week_s * US_PER_S);
+    assert_int_equal(series_total(profile_job_series(step.profile, "mpi_us")), week_s * 100000);
+}
+
+UNIT_TEST(cpu_lists_are_written_as_the_kernel_writes_them)
+{
+    char *list = cpu_list_format((__u64[CPU_MASK_WORDS]){0x10f | 1ULL << 63, ~0ULL}, 70);
+
+    assert_string_equal(list, "0-3,8,63-69");
+    free(list);
+    assert_null(cpu_list_format((__u64[CPU_MASK_WORDS]){0}, 70));
+}
+
+#define ON_A_STEP(test) cmocka_unit_test_setup_teardown(test, begin, end)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_A_STEP(samples_apportion_cpu_time_and_the_rest_is_measured),
+        ON_A_STEP(idle_helpers_weigh_nothing),
+        ON_A_STEP(a_team_of_threads_does_not_dilute_its_leaders_mpi),
+        ON_A_STEP(workers_speak_for_a_main_thread_that_waits_for_them),
+        ON_A_STEP(a_lone_worker_keeps_its_waits),
+        ON_A_STEP(a_scripts_commands_add_up_even_if_forgotten_between_ticks),
+        ON_A_STEP(a_brief_process_without_samples_is_like_the_other_brief_ones),
+        ON_A_STEP(cpu_time_counted_late_does_not_become_sleep),
+        ON_A_STEP(a_script_is_in_the_totals_until_it_launches_something),
+        ON_A_STEP(a_week_takes_no_more_memory_than_an_hour),
+        cmocka_unit_test(cpu_lists_are_written_as_the_kernel_writes_them),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
