@@ -5,15 +5,12 @@
 #
 # where DESTINATION is below PREFIX. MODE `text` is 644 with @PREFIX@ and the like filled in.
 if_built = $(if $(filter $(1),$(COMPONENTS)),$(2))
-NODE_PROGRAMS := $(strip $(call if_built,daemon/supervisor,dcprofd) \
-	$(foreach name,collector reporter relay,$(call if_built,daemon/$(name),dcprof-$(name))))
 
 INSTALL_client += 755:$(B)/bin/dcprof:bin/dcprof \
 	text:modulefiles/dcprof.tcl:share/dcprof/modulefiles/tcl/dcprof/$(VERSION) \
 	text:modulefiles/dcprof.lua:share/dcprof/modulefiles/lua/dcprof/$(VERSION).lua \
 	text:slurm.conf.d/dcprof.conf:share/dcprof/slurm.conf.d/dcprof.conf
-INSTALL_node += $(foreach name,$(NODE_PROGRAMS),755:$(B)/bin/$(name):lib/dcprof/$(name)) \
-	$(call if_built,gather,755:$(B)/bin/dcprof-gather:bin/dcprof-gather)
+INSTALL_node += $(call if_built,gather,755:$(B)/bin/dcprof-gather:bin/dcprof-gather)
 INSTALL_server += $(call if_built,server,755:$(B)/bin/dcprof-server:sbin/dcprof-server)
 
 PARTS := client node server

@@ -1,0 +1,141 @@
+/* dcprof-launch: starts dcprofd, in its container, for the plugin or for systemd. Everything that
+ * it runs and opens is chosen by dcprof.conf, which only root can change. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/launcher/container.h"
+#include "daemon/launcher/detach.h"
+#include "lib/util/alloc.h"
+#include "lib/util/log.h"
+#include "lib/util/trust.h"
+#include "lib/wire/launcher.h"
+
+#define SYSTEM_PATH "/usr/sbin:/usr/bin:/sbin:/bin"
+
+enum {
+    LOG_MAX_BYTES = 4 << 20
+};
+
+static const char usage[] = "usage: dcprof-launch CONFIG daemon|notice|systemd\n"
+                            "Run by the SPANK plugin and by dcprofd.service, not by hand.\n";
+
+static struct config config;
+
+/* One older log is kept. Where none can be written, as on a read-only root, there is none. */
+static void open_log(const char *path)
+{
+    char older[PATH_MAX];
+    struct stat status;
+
+    snprintf(older, sizeof older, "%s.1", path);
+    if (lstat(path, &status) == 0 && status.st_size > LOG_MAX_BYTES)
+        rename(path, older);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0) {
+        dup2(fd, STDOUT_FILENO);
+        dup2(fd, STDERR_FILENO);
+        close(fd);
+    }
+}
+
+/* The runtimes obey many variables even under --cleanenv, so they get none but these. */
+static int execute(const struct command_line *command, struct error *error)
+{
+    const char *program = command->words[0];
+    char *environment[] = {
+        xasprintf("PATH=" SYSTEM_PATH ":%.*s", (int)(strrchr(program, '/') - program), program),
+        "HOME=/",
+        "LISTEN_FDS=1",
+        NULL,
+    };
+
+    execve(program, (char **)command->words, environment);
+    return error_errno(error, "cannot run %s", program);
+}
+
+static int start_daemon(const char *folder, const char *config_path, bool is_activated,
+                        struct error *error)
+{
+    static struct command_line command;
+    static struct runtime_paths paths;
+
+    if (runtime_locate(&config.plugin, folder, &paths, error) < 0)
+        return -1;
+    /* dcprofd gives it to the reporter's user, and can do without it. */
+    mkdir(config.reporter.spool_dir, 0700);
+    if (paths.runtime[0])
+        container_add_command(&command, &config, config_path, &paths);
+    else
+        command_add(&command, paths.payload);
+    command_add(&command, "--config");
+    command_add(&command, config_path);
+    if (is_activated)
+        command_add(&command, "--socket-activated");
+    return execute(&command, error);
+}
+
+static int start_notice(const char *folder, const char *config_path, struct error *error)
+{
+    static struct command_line command;
+
+    command_add(&command, xasprintf("%s/dcprof-notice", folder));
+    command_add(&command, config_path);
+    return trust_path(command.words[0], 0, error) < 0 ? -1 : execute(&command, error);
+}
+
+/* Gives the reason to each step that is waiting for a dcprofd that will not come. */
+static void refuse_steps(const struct error *error)
+{
+    struct step_reply reply = {.header = {STEP_PROTOCOL_VERSION, STEP_REPLY}};
+    struct pollfd listener = {.fd = LAUNCHER_PAYLOAD_FD, .events = POLLIN};
+    int connection;
+
+    snprintf(reply.refusal, sizeof reply.refusal, "%.255s", error->text);
+    while (poll(&listener, 1, 0) > 0 && (connection = accept(listener.fd, NULL, NULL)) >= 0) {
+        send(connection, &reply, sizeof reply, MSG_NOSIGNAL | MSG_DONTWAIT);
+        close(connection);
+    }
+}
+
+/* Returns only if it fails. */
+static int launch(const char *config_path, const char *mode, struct error *error)
+{
+    bool is_activated = strcmp(mode, "systemd") == 0;
+    char self[PATH_MAX];
+
+    if (!is_activated)
+        detach_from_step();
+    if (trust_path(config_path, 0, error) < 0 || config_load(&config, config_path, error) < 0)
+        return -1;
+    if (!is_activated)
+        open_log(config.plugin.log_file);
+    if (!realpath("/proc/self/exe", self))
+        return error_errno(error, "cannot find the folder of " LAUNCHER_NAME);
+    if (strcmp(mode, "notice") == 0)
+        return start_notice(dirname(self), config_path, error);
+    return start_daemon(dirname(self), config_path, is_activated, error);
+}
+
+int main(int argc, char **argv)
+{
+    struct error error;
+
+    if (argc != 3 || geteuid() != 0 ||
+        (strcmp(argv[2], "daemon") != 0 && strcmp(argv[2], "notice") != 0 &&
+         strcmp(argv[2], "systemd") != 0)) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    log_init(LAUNCHER_NAME, true);
+    launch(argv[1], argv[2], &error);
+    log_line("%s", error.text);
+    refuse_steps(&error);
+    return EXIT_FAILURE;
+}

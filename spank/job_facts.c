@@ -1,0 +1,217 @@
+#include "spank/job_facts.h"
+
+#include <inttypes.h>
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/util/parse.h"
+#include "spank/plugin.h"
+#include "spank/time_limit.h"
+
+#define RUN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+enum {
+    MAX_HET_COMPONENTS = 128
+};
+
+/* stepd's own copy of slurm.conf. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
+
+int job_facts_read_ids(spank_t spank, struct run_key *key)
+{
+    uint32_t step;
+
+    if (spank_get_item(spank, S_JOB_ID, &key->job_id) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_UID, &key->uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS || step == SLURM_EXTERN_CONT)
+        return -1;
+    if (step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP)
+        snprintf(key->step, sizeof key->step, step == SLURM_BATCH_SCRIPT ? "batch" : "interactive");
+    else
+        snprintf(key->step, sizeof key->step, "%" PRIu32, step);
+    return 0;
+}
+
+bool job_facts_is_batch(const struct run_key *key)
+{
+    return strcmp(key->step, "batch") == 0;
+}
+
+bool job_facts_getenv(spank_t spank, const char *name, char *value, size_t size)
+{
+    value[0] = '\0';
+    spank_getenv(spank, name, value, (int)size);
+    value[size - 1] = '\0';
+    return value[0] != '\0';
+}
+
+static int64_t env_number(spank_t spank, const char *name)
+{
+    char text[32];
+    int64_t number;
+
+    job_facts_getenv(spank, name, text, sizeof text);
+    return parse_int(text, 0, UINT32_MAX, &number) ? number : -1;
+}
+
+static int64_t item_number(spank_t spank, spank_item_t item)
+{
+    uint32_t number;
+
+    return spank_get_item(spank, item, &number) == ESPANK_SUCCESS && number < NO_VAL
+               ? (int64_t)number
+               : -1;
+}
+
+/* The size of a list such as 0-3,8. */
+static long count_range_list(const char *list)
+{
+    long count = 0;
+
+    for (char *end; *list; list = end + (*end != '\0')) {
+        long first = strtol(list, &end, 10);
+
+        if (end != list)
+            count += (*end == '-' ? strtol(end + 1, &end, 10) : first) - first + 1;
+    }
+    return count;
+}
+
+static long count_node_cores(void)
+{
+    FILE *file = fopen("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list", "re");
+    char list[256];
+    long threads = file && fgets(list, sizeof list, file) ? count_range_list(list) : 1;
+
+    if (file)
+        fclose(file);
+    return sysconf(_SC_NPROCESSORS_ONLN) / (threads > 0 ? threads : 1);
+}
+
+bool job_facts_has_whole_node(spank_t spank)
+{
+    char *cores = NULL;
+
+    return spank_get_item(spank, S_JOB_ALLOC_CORES, &cores) == ESPANK_SUCCESS && cores &&
+           count_range_list(cores) >= count_node_cores();
+}
+
+static void describe_names(spank_t spank, struct step_begin *step)
+{
+    const char *node = getenv("SLURMD_NODENAME");
+
+    if (node)
+        snprintf(step->node, sizeof step->node, "%s", node);
+    else
+        gethostname(step->node, sizeof step->node - 1);
+    if (&slurm_conf && slurm_conf.cluster_name)
+        snprintf(step->key.cluster, sizeof step->key.cluster, "%s", slurm_conf.cluster_name);
+    else
+        job_facts_getenv(spank, "SLURM_CLUSTER_NAME", step->key.cluster, sizeof step->key.cluster);
+    job_facts_getenv(spank, "SLURM_JOB_USER", step->user, sizeof step->user);
+    job_facts_getenv(spank, "SLURM_JOB_NAME", step->name, sizeof step->name);
+    job_facts_getenv(spank, "SLURM_JOB_PARTITION", step->partition, sizeof step->partition);
+    job_facts_getenv(spank, "SLURM_JOB_ACCOUNT", step->account, sizeof step->account);
+}
+
+/* Without srun's word, the nodes of a step still agree on the restart count. */
+static void describe_run(spank_t spank, struct step_begin *step)
+{
+    char *run = step->key.run;
+    int64_t restarts = env_number(spank, "SLURM_RESTART_COUNT");
+
+    step->restart_count = restarts < 0 ? 0 : restarts;
+    if (job_facts_is_batch(&step->key))
+        plugin_mint_run(run, sizeof step->key.run);
+    else if (!job_facts_getenv(spank, ENV_RUN, run, sizeof step->key.run) ||
+             run[strspn(run, RUN_CHARACTERS)] != '\0')
+        snprintf(run, sizeof step->key.run, "restart-%" PRId64, step->restart_count);
+}
+
+static int64_t het_component_id(spank_t spank, int offset)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "SLURM_JOB_ID_HET_GROUP_%d", offset);
+    int64_t id = env_number(spank, name);
+    snprintf(name, sizeof name, "SLURM_JOB_ID_PACK_GROUP_%d", offset);
+    return id >= 0 ? id : env_number(spank, name);
+}
+
+static void describe_family(spank_t spank, struct step_begin *step)
+{
+    step->array_task_id = item_number(spank, S_JOB_ARRAY_TASK_ID);
+    step->array_job_id = step->array_task_id < 0 ? -1 : item_number(spank, S_JOB_ARRAY_ID);
+    step->het_job_id = step->het_offset = -1;
+
+    int64_t size = env_number(spank, "SLURM_HET_SIZE");
+    for (int offset = 0; offset < size && offset < MAX_HET_COMPONENTS; offset++) {
+        if (het_component_id(spank, offset) == step->key.job_id) {
+            step->het_job_id = het_component_id(spank, 0);
+            step->het_offset = offset;
+            return;
+        }
+    }
+}
+
+/* Slurm counts the nodes and tasks of one component, and the environment those of all. The
+ * components of a heterogeneous job have job IDs of their own, so each is a run, whose nodes no
+ * list names. Those of a heterogeneous step in an ordinary job are one run together. */
+static void describe_layout(spank_t spank, struct step_begin *step)
+{
+    int64_t all_nodes = env_number(spank, "SLURM_STEP_NUM_NODES");
+
+    if (job_facts_is_batch(&step->key)) {
+        step->node_count = step->task_count = 1;
+        snprintf(step->node_list, sizeof step->node_list, "%s", step->node);
+        return;
+    }
+    step->node_count = item_number(spank, S_JOB_NNODES);
+    step->task_count = item_number(spank, S_JOB_TOTAL_TASK_COUNT);
+    if (step->het_job_id < 0 && all_nodes > step->node_count) {
+        step->node_count = all_nodes;
+        step->task_count = env_number(spank, "SLURM_STEP_NUM_TASKS");
+    }
+    if (all_nodes != step->node_count || spank_getenv(spank, "SLURM_STEP_NODELIST", step->node_list,
+                                                      sizeof step->node_list) != ESPANK_SUCCESS)
+        step->node_list[0] = '\0';
+}
+
+static int64_t time_limit(spank_t spank, const struct run_key *key)
+{
+    static const int64_t unlimited_s = 365 * 24 * 3600; /* the end that Slurm gives such a job */
+    int64_t start = env_number(spank, "SLURM_JOB_START_TIME");
+    int64_t end = env_number(spank, "SLURM_JOB_END_TIME");
+
+    if (start > 0 && end > start)
+        return end - start < unlimited_s ? end - start : -1;
+    return job_facts_is_batch(key) ? time_limit_ask_controller(key->job_id)
+                                   : env_number(spank, ENV_TIME_LIMIT);
+}
+
+static void describe_resources(spank_t spank, struct step_begin *step)
+{
+    uint16_t cpus = 0;
+    uint64_t megabytes = 0;
+
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &megabytes);
+    step->node_cpus = cpus > 0 ? cpus : -1;
+    step->node_memory_bytes =
+        megabytes > 0 && megabytes < UINT32_MAX ? (int64_t)megabytes << 20 : -1;
+    step->node_gpus = env_number(spank, "SLURM_GPUS_ON_NODE");
+    step->time_limit_s = time_limit(spank, &step->key);
+}
+
+void job_facts_describe(spank_t spank, struct step_begin *step)
+{
+    step->gid = item_number(spank, S_JOB_GID);
+    describe_names(spank, step);
+    describe_run(spank, step);
+    describe_family(spank, step);
+    describe_layout(spank, step);
+    describe_resources(spank, step);
+}

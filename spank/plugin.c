@@ -1,0 +1,83 @@
+/* The option, the plugin's own arguments, and small services for every context. */
+#include "spank/plugin.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "lib/util/clock.h"
+
+struct plugin plugin;
+
+/* The list is checked once all options are in, by whichever context acts on it. */
+static int on_flag(int value, const char *list, int remote)
+{
+    (void)value, (void)remote;
+    plugin.has_flag = true;
+    /* Slurm writes a missing argument into the environment as "(null)". */
+    bool is_bare = !list || !*list || strcmp(list, "(null)") == 0;
+    snprintf(plugin.flag, sizeof plugin.flag, "%s", is_bare ? "all" : list);
+    return ESPANK_SUCCESS;
+}
+
+void plugin_init(spank_t spank, int argc, char **argv)
+{
+    static struct spank_option option = {
+        .name = "dcprof",
+        .arginfo = "LIST",
+        .usage =
+            "Profile the job. LIST is optional and may hold the layers net, time, node, io and "
+            "syscalls (default: all), and exact, quiet, interval=SECONDS or off.",
+        .has_arg = 2,
+        .cb = on_flag,
+    };
+    static const char config_key[] = "config=";
+
+    snprintf(plugin.config_path, sizeof plugin.config_path, "%s", config_default_path);
+    for (int i = 0; i < argc; i++) {
+        if (strncmp(argv[i], config_key, strlen(config_key)) == 0)
+            snprintf(plugin.config_path, sizeof plugin.config_path, "%s",
+                     argv[i] + strlen(config_key));
+        else if (spank_context() == S_CTX_SLURMD)
+            slurm_error("dcprof: plugstack.conf: '%s' is not config=FILE; ignored", argv[i]);
+    }
+    spank_option_register(spank, &option);
+}
+
+int plugin_find_file(const char *name, char path[PATH_MAX], struct error *error)
+{
+    Dl_info self;
+
+    if (!dladdr(&plugin, &self) || !realpath(self.dli_fname, path))
+        return error_errno(error, "cannot find the plugin's own folder");
+    char *file = strrchr(path, '/') + 1;
+    snprintf(file, PATH_MAX - (size_t)(file - path), "%s", name);
+    return 0;
+}
+
+void plugin_tell(const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char *c = line; *c; c++)
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    slurm_spank_log("dcprof: %s", line);
+}
+
+void plugin_mint_run(char *run, size_t size)
+{
+    uint64_t bits = 0;
+
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) < 0)
+        bits = (uint64_t)clock_read_ns(CLOCK_REALTIME);
+    snprintf(run, size, "%016" PRIx64, bits);
+}

@@ -1,0 +1,52 @@
+/* What the plugin's files share. Nothing in this folder may abort, or wait without a deadline. */
+#pragma once
+
+#include <limits.h>
+#include <slurm/spank.h>
+#include <stddef.h>
+
+#include "lib/config/config.h"
+
+/* How a request travels from the submitting command to stepd. Slurm passes on names that begin with
+ * SLURM_ even under --export=NONE. Users can set them, so stepd checks them again. */
+#define ENV_LIST "SLURM_DCPROF_LIST"
+#define ENV_RUN "SLURM_DCPROF_RUN"
+#define ENV_TIME_LIMIT "SLURM_DCPROF_TIME_LIMIT"
+/* What users set, instead of the flag. */
+#define ENV_USER_LIST "DCPROF"
+
+enum {
+    LIST_BYTES = 256
+};
+
+struct plugin {
+    char config_path[PATH_MAX];
+    bool has_flag;
+    char flag[LIST_BYTES];
+    struct config config; /* valid after config_load */
+};
+
+extern struct plugin plugin;
+
+/* plugin.c: every context */
+void plugin_init(spank_t spank, int argc, char **argv);
+/* The path of an installed file, given relative to the plugin's own folder. */
+int plugin_find_file(const char *name, char path[PATH_MAX], struct error *error);
+/* One line for the user. In stepd it arrives only from the task hooks. */
+void plugin_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Tells a run from every other with the same job and step ID. */
+void plugin_mint_run(char *run, size_t size);
+
+/* submit.c: sbatch, salloc and srun. Returns the LIST that was asked for, or NULL. */
+const char *submit_export_request(void);
+
+/* srun.c */
+void srun_prepare(void);
+void srun_launch(spank_t spank);
+void srun_finish(void);
+
+/* stepd.c */
+void stepd_prepare(spank_t spank);
+void stepd_task_begin(spank_t spank);
+void stepd_task_end(spank_t spank);
+void stepd_finish(void);

@@ -1,0 +1,88 @@
+#include "spank/request.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/util/alloc.h"
+#include "lib/util/parse.h"
+#include "lib/util/spelling.h"
+#include "lib/wire/step_message.h"
+
+#define DEFAULT_INTERVAL_S 5.0
+#define MIN_INTERVAL_S 0.1
+#define MAX_INTERVAL_S 3600.0
+
+static const struct word {
+    const char *name;
+    struct request adds;
+} words[] = {
+    {"net", {.layers = LAYER_NET}},
+    {"time", {.layers = LAYER_TIME}},
+    {"node", {.layers = LAYER_NODE}},
+    {"io", {.layers = LAYER_IO}},
+    {"syscalls", {.layers = LAYER_SYSCALLS}},
+    {"all", {.layers = LAYER_ALL}},
+    {"exact", {.exact = true}},
+    {"quiet", {.quiet = true}},
+    {"off", {.off = true}},
+    /* So that DCPROF=1 and DCPROF=0 do what they seem to. */
+    {"on", {0}},
+    {"1", {0}},
+    {"0", {.off = true}},
+};
+
+static int unknown_word(const char *text, struct error *error)
+{
+    const char *nearest = "interval";
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        if (spelling_distance(text, words[i].name) < spelling_distance(text, nearest))
+            nearest = words[i].name;
+    size_t distance = spelling_distance(text, nearest);
+    if (distance > 0 && distance <= 2 && distance < strlen(nearest))
+        return error_set(error, "unknown word '%.40s'; did you mean '%s'?", text, nearest);
+    return error_set(error,
+                     "unknown word '%.40s'; choose from net, time, node, io, syscalls, exact, "
+                     "quiet, interval=SECONDS and off",
+                     text);
+}
+
+static int add_word(char *text, struct request *request, struct error *error)
+{
+    char *value = text;
+    const char *name = strsep(&value, "=");
+
+    if (strcmp(name, "interval") == 0) {
+        if (value && parse_real(value, MIN_INTERVAL_S, MAX_INTERVAL_S, &request->interval_s))
+            return 0;
+        return error_set(error, "interval takes from %g to %g seconds, as in interval=10",
+                         MIN_INTERVAL_S, MAX_INTERVAL_S);
+    }
+    for (const struct word *word = words; word < words + ARRAY_SIZE(words); word++) {
+        if (strcmp(name, word->name) != 0)
+            continue;
+        if (value)
+            return error_set(error, "'%s' takes no value", name);
+        request->layers |= word->adds.layers;
+        request->exact |= word->adds.exact;
+        request->quiet |= word->adds.quiet;
+        request->off |= word->adds.off;
+        return 0;
+    }
+    return unknown_word(name, error);
+}
+
+int request_parse(const char *list, struct request *request, struct error *error)
+{
+    char copy[200], *rest;
+
+    *request = (struct request){.interval_s = DEFAULT_INTERVAL_S};
+    if (snprintf(copy, sizeof copy, "%s", list) >= (int)sizeof copy)
+        return error_set(error, "the list is longer than %zu characters", sizeof copy - 1);
+    for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest))
+        if (add_word(word, request, error) < 0)
+            return -1;
+    if (!request->layers)
+        request->layers = LAYER_ALL;
+    return 0;
+}

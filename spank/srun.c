@@ -1,0 +1,121 @@
+/* srun: mints the step's run, and ends with its summary or with one line on why there is none. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/util/parse.h"
+#include "spank/child.h"
+#include "spank/job_facts.h"
+#include "spank/plugin.h"
+#include "spank/policy.h"
+#include "spank/time_limit.h"
+#include "spank/told.h"
+
+enum {
+    CLIENT_GRACE_S = 5 /* beyond the client's own --wait */
+};
+
+static struct {
+    bool is_asked;
+    bool is_in_allocation;
+    bool is_launched;
+    bool has_config;
+    struct error config_error;
+    struct request request;
+    struct run_key key;
+} srun;
+
+/* This early, because the components of a heterogeneous step copy the environment before launch. */
+void srun_prepare(void)
+{
+    const char *list = submit_export_request();
+    struct error ignored;
+
+    srun.is_in_allocation = getenv("SLURM_JOB_ID") != NULL;
+    srun.is_asked = list && request_parse(list, &srun.request, &ignored) == 0 && !srun.request.off;
+    srun.has_config = config_load(&plugin.config, plugin.config_path, &srun.config_error) == 0;
+    if (srun.is_asked || (srun.has_config && plugin.config.plugin.default_layers[0])) {
+        plugin_mint_run(srun.key.run, sizeof srun.key.run);
+        setenv(ENV_RUN, srun.key.run, true);
+    }
+}
+
+void srun_launch(spank_t spank)
+{
+    const char *leader = getenv("SLURM_JOB_ID");
+    int64_t leader_id;
+    char limit[32];
+
+    if (!srun.is_asked || job_facts_read_ids(spank, &srun.key) < 0)
+        return;
+    srun.is_launched = true;
+    /* Slurm makes this call for any one component of a heterogeneous job. */
+    if (leader && getenv("SLURM_HET_SIZE") && parse_int(leader, 1, UINT32_MAX, &leader_id))
+        srun.key.job_id = (uint32_t)leader_id;
+    snprintf(limit, sizeof limit, "%" PRId64, time_limit_ask_controller(srun.key.job_id));
+    setenv(ENV_TIME_LIMIT, limit, true);
+}
+
+static int check_policy(struct error *error)
+{
+    static gid_t groups[NGROUPS_MAX + 1];
+    const char *partition = getenv("SLURM_JOB_PARTITION");
+    struct applicant self = {
+        .uid = getuid(),
+        .groups = groups,
+        .group_count = 1 + getgroups(NGROUPS_MAX, groups + 1),
+        .partition = partition ? partition : "",
+    };
+
+    groups[0] = getgid();
+    if (!srun.has_config)
+        return error_set(error, "%s", srun.config_error.text);
+    return policy_apply(&plugin.config.plugin, &self, &srun.request, error);
+}
+
+/* Returns the client's wait status, or -1. When the client fails, it says why itself. */
+static int run_client(char *step, struct error *error)
+{
+    double wait_s = plugin.config.plugin.summary_wait_s;
+    char client[PATH_MAX], seconds[32];
+    char *argv[] = {client,  "report",     "--brief", "--wait", seconds,
+                    "--run", srun.key.run, step,      NULL};
+
+    snprintf(seconds, sizeof seconds, "%g", wait_s);
+    setenv("DCPROF_CONF", plugin.config_path, true);
+    if (plugin_find_file("../../bin/dcprof", client, error) < 0)
+        return -1;
+    struct child child = {
+        argv, environ, {CHILD_NULL, STDERR_FILENO, STDERR_FILENO, CHILD_NULL, CHILD_PIPE}};
+    return child_run(&child, deadline_after(wait_s + CLIENT_GRACE_S), error);
+}
+
+static bool print_summary(void)
+{
+    char step[64];
+    struct error error;
+
+    snprintf(step, sizeof step, "%" PRIu32 ".%s", srun.key.job_id, srun.key.step);
+    if (check_policy(&error) < 0) {
+        plugin_tell("no profile of %s: %s", step, error.text);
+        return false;
+    }
+    int status = run_client(step, &error);
+    if (status < 0)
+        plugin_tell("no summary (%s); try: dcprof report %s", error.text, step);
+    else if (WIFSIGNALED(status))
+        plugin_tell("the summary was interrupted; try: dcprof report %s", step);
+    return status == 0;
+}
+
+void srun_finish(void)
+{
+    if (!srun.is_launched || srun.request.quiet)
+        return;
+    if (srun.is_in_allocation && told_is_set(getuid(), srun.key.job_id))
+        return;
+    if (!print_summary() && srun.is_in_allocation)
+        told_set(srun.key.job_id);
+}

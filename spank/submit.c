@@ -1,0 +1,40 @@
+/* sbatch, salloc and srun: settles what the user asked for, and hands it on. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "spank/plugin.h"
+#include "spank/request.h"
+
+/* Slurm repeats an allocation's flag to each srun within it. There, DCPROF= set for one command is
+ * the more recent wish; otherwise a flag beats the environment. */
+static const char *choose_list(const char **source)
+{
+    const char *inherited = getenv(ENV_LIST), *variable = getenv(ENV_USER_LIST);
+    bool flag_is_inherited = plugin.has_flag && inherited && strcmp(inherited, plugin.flag) == 0;
+
+    if (variable && *variable && (!plugin.has_flag || flag_is_inherited)) {
+        *source = ENV_USER_LIST;
+        return variable;
+    }
+    *source = plugin.has_flag ? "--dcprof" : ENV_LIST;
+    return plugin.has_flag ? plugin.flag : inherited;
+}
+
+const char *submit_export_request(void)
+{
+    const char *source, *list = choose_list(&source);
+    struct request request;
+    struct error error;
+
+    if (!list)
+        return NULL;
+    if (request_parse(list, &request, &error) < 0) {
+        plugin_tell("%s: %s", source, error.text);
+        /* Slurm would ignore an error from an optional plugin, and submit the job. */
+        exit(EXIT_FAILURE);
+    }
+    if (list == plugin.flag && getenv(ENV_USER_LIST))
+        setenv(ENV_USER_LIST, list, true);
+    setenv(ENV_LIST, list, true);
+    return getenv(ENV_LIST);
+}
