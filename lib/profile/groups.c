@@ -135,7 +135,7 @@ static bool widen(const struct profile *profile, struct grouping *grouping,
     return coarser;
 }
 
-void groups_apply(struct profile *profile, const struct groups *at_least)
+static void regroup(struct profile *profile, const struct groups *at_least)
 {
     struct groups *groups = &profile->groups;
     struct grouping before = groups->rows;
@@ -148,4 +148,17 @@ void groups_apply(struct profile *profile, const struct groups *at_least)
                     before.node_wildcards <= 0 && groups->rows.node_wildcards > 0);
     for (size_t i = 0; coarser && i < PROFILE_TABLE_COUNT; i++)
         groups_rekey(profile, &profile->tables[i]);
+}
+
+void groups_apply(struct profile *profile)
+{
+    regroup(profile, &profile->groups);
+}
+
+void groups_align(struct profile *a, struct profile *b)
+{
+    regroup(b, &a->groups);
+    regroup(a, &b->groups);
+    if (memcmp(&a->groups, &b->groups, sizeof a->groups) != 0)
+        regroup(b, &a->groups);
 }

@@ -22,8 +22,10 @@ enum {
 DECLARE_RECORD(grouping, GROUPING_COLUMNS);
 DECLARE_RECORD(groups, GROUPS_COLUMNS);
 
-/* Groups the profile as coarsely as its size needs, and at least as coarsely as `at_least`. Rank
- * and node rows must be whole by now: this counts each new one into its launch's distributions. */
-void groups_apply(struct profile *profile, const struct groups *at_least);
+/* Groups the profile as coarsely as its size needs. Its rank rows must be whole by now: this counts
+ * each new one into its launch's distributions. */
+void groups_apply(struct profile *profile);
+/* The same for two profiles, which both end with the coarser grouping. */
+void groups_align(struct profile *a, struct profile *b);
 /* Brings the keys of one table, such as rows about to be added, to the profile's grouping. */
 void groups_rekey(const struct profile *profile, struct table *table);

@@ -76,7 +76,8 @@ void profile_destroy(struct profile *profile);
 /* Adds `from` to `into` and destroys it. Threads, nodes and files all combine this way, in any
  * order and grouping, in bounded memory. */
 void profile_merge(struct profile *into, struct profile *from);
-/* The same for a finished step of a job, whose own facts go into `steps` rather than add up. */
+/* The same for a finished step of a job, whose own facts go into `steps` rather than add up. Add
+ * steps in the order they began. */
 void profile_add_step(struct profile *job, struct profile *step);
 
 /* Pairs connection ends, bounds and orders the tables, and works out what is derived. Call it after

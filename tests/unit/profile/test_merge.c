@@ -163,6 +163,34 @@ UNIT_TEST(a_job_is_its_steps_within_one_allocation)
     profile_destroy(job);
 }
 
+/* The node's interface carries a byte each microsecond. */
+static struct profile *watching_n1(const char *id, int64_t start_us, int64_t end_us)
+{
+    struct profile *profile = step(id, "n1", "complete", 0);
+    struct node_row *node = (struct node_row *)profile->nodes.rows;
+
+    node->start_us = start_us;
+    node->end_us = end_us;
+    node->stats.node_wide.elapsed_us = end_us - start_us;
+    profile_devices(profile, &(struct device_row){.node = "n1", .kind = "interface"})->in_bytes =
+        end_us - start_us;
+    return profile;
+}
+
+UNIT_TEST(node_wide_figures_count_once_where_steps_overlap)
+{
+    struct profile *job = profile_create();
+
+    profile_add_step(job, watching_n1("0", 10, 30));
+    profile_add_step(job, watching_n1("1", 40, 45));
+    assert_int_equal(((struct device_row *)job->devices.rows)->in_bytes, 25);
+    profile_add_step(job, watching_n1("batch", 0, 100));
+    profile_add_step(job, watching_n1("2", 50, 90));
+    assert_int_equal(((struct device_row *)job->devices.rows)->in_bytes, 100);
+    assert_int_equal(((struct node_row *)job->nodes.rows)->stats.node_wide.elapsed_us, 100);
+    profile_destroy(job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +200,7 @@ int main(void)
         cmocka_unit_test(light_processes_are_summed_by_name),
         cmocka_unit_test(sums_saturate_and_nulls_stay_null),
         cmocka_unit_test(a_job_is_its_steps_within_one_allocation),
+        cmocka_unit_test(node_wide_figures_count_once_where_steps_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

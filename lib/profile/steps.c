@@ -1,0 +1,91 @@
+/* A job from its steps: a merge, but for what steps share rather than add to. */
+#include "lib/profile/profile.h"
+#include "lib/util/text.h"
+
+static void list_step(struct profile *job, const struct profile *step)
+{
+    const struct job *facts = &step->job;
+    struct step_row *row =
+        profile_steps(job, &(struct step_row){.step = facts->step, .run = facts->run});
+
+    text_set(&row->name, facts->name);
+    text_set(&row->state, step->state);
+    row->start_us = facts->start_us;
+    row->end_us = facts->end_us;
+    row->exit_code = facts->exit_code;
+    row->node_count = facts->node_count;
+    row->task_count = facts->task_count;
+}
+
+/* Steps share the job's allocation, so it is the largest of theirs rather than their sum. */
+static void share_allocation(int64_t *job, int64_t *step)
+{
+    *job = value_max(*job, *step);
+    *step = NONE;
+}
+
+/* A batch script speaks for its job. */
+static void adopt_batch_step(struct profile *job)
+{
+    TABLE_FOR_EACH (const struct step_row, step, &job->steps) {
+        if (text_equal(step->step, "batch")) {
+            text_set(&job->job.name, step->name);
+            text_set(&job->job.run, step->run);
+            job->job.exit_code = step->exit_code;
+        }
+    }
+}
+
+static void drop_node_wide(struct profile *profile, struct node_row *node)
+{
+    record_clear(node_wide_columns, &node->stats.node_wide);
+    TABLE_FOR_EACH (struct device_row, device, &profile->devices)
+        if (text_equal(device->node, node->node) && !device->row.other)
+            table_remove(&profile->devices, device);
+}
+
+/* Steps that overlap on a node both saw its node-wide counters: only the longer view counts. */
+static void count_nodes_once(struct profile *job, struct profile *step)
+{
+    TABLE_FOR_EACH (struct node_row, added, &step->nodes) {
+        struct node_row *present = table_find(&job->nodes, added);
+
+        if (!present || added->start_us >= present->end_us || added->end_us <= present->start_us)
+            continue;
+        if (added->stats.node_wide.elapsed_us > present->stats.node_wide.elapsed_us)
+            drop_node_wide(job, present);
+        else
+            drop_node_wide(step, added);
+    }
+}
+
+/* No one step need span the allocation: mpirun's does not include the batch script's node. */
+static void sum_nodes(struct profile *job)
+{
+    int64_t nodes = 0, cpus = NONE, memory_bytes = NONE;
+
+    TABLE_FOR_EACH (const struct node_row, node, &job->nodes) {
+        nodes++;
+        value_add(&cpus, node->cpus);
+        value_add(&memory_bytes, node->memory_bytes);
+    }
+    job->job.node_count = value_max(job->job.node_count, nodes);
+    job->job.cpus = value_max(job->job.cpus, cpus);
+    job->job.memory_bytes = value_max(job->job.memory_bytes, memory_bytes);
+}
+
+void profile_add_step(struct profile *job, struct profile *step)
+{
+    list_step(job, step);
+    share_allocation(&job->job.cpus, &step->job.cpus);
+    share_allocation(&job->job.gpus, &step->job.gpus);
+    share_allocation(&job->job.memory_bytes, &step->job.memory_bytes);
+    text_set(&step->job.step, NULL);
+    text_set(&step->job.node_list, NULL);
+    groups_align(job, step);
+    count_nodes_once(job, step);
+    profile_merge(job, step);
+
+    adopt_batch_step(job);
+    sum_nodes(job);
+}
