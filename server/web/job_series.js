@@ -47,6 +47,28 @@ function commonSlots(job, series) {
   };
 }
 
+/**
+ * Ticks at powers of two are round in cores and in binary units alike.
+ * @param {string} title
+ * @param {Format} format
+ * @param {number[]} values
+ */
+function panelAxis(title, format, values) {
+  const most = Math.max(...values) || 1;
+  const stepSize = 2 ** Math.ceil(Math.log2(most / 3));
+  return {
+    ...axis(title, format),
+    ticks: { callback: (/** @type {number} */ value) => format(value), stepSize },
+    min: 0,
+    max: Math.ceil(most / stepSize) * stepSize,
+    axis: 'y',
+    type: 'linear',
+    position: 'left',
+    stack: 'panels',
+    offset: true,
+  };
+}
+
 /** @param {Profile} profile @returns {Child} */
 export function timelineCard(profile) {
   const series = profile.series.filter((row) => row.scope === 'job' && row.slots);
@@ -56,7 +78,9 @@ export function timelineCard(profile) {
   if (!panels.length) return null;
 
   const slots = commonSlots(profile.job, panels.flatMap((panel) => panel.lines.flatMap(rowsOf)));
-  const datasets = panels.flatMap(({ title, format, divisor, lines }) => lines.map((line) => {
+  const drawn = panels.flatMap((panel) =>
+    panel.lines.filter((line) => rowsOf(line).length).map((line) => ({ ...panel, line })));
+  const datasets = drawn.map(({ title, format, divisor, line }) => {
     const points = slots.rates(rowsOf(line))
       .map((value, slot) => ({ x: slots.offsets[slot], y: value / divisor }));
     return {
@@ -70,10 +94,9 @@ export function timelineCard(profile) {
       stepped: true,
       format,
     };
-  }));
-  const stacked = [...panels].reverse().map(({ title, format }) => [title,
-    { ...axis(title, format), axis: 'y', type: 'linear', position: 'left', stack: 'panels',
-      offset: true, beginAtZero: true }]);
+  });
+  const stacked = [...panels].reverse().map(({ title, format }) => [title, panelAxis(title, format,
+    datasets.flatMap((set) => (set.yAxisID === title ? set.data.map((point) => point.y) : [])))]);
   const title = (/** @type {Row[]} */ [item]) => `after ${seconds(item.parsed.x)}`;
   const view = chart('CPU, network and file I/O over time', 'line', { datasets }, {
     plugins: { tooltip: { callbacks: { ...tooltip.callbacks, title } } },
