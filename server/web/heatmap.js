@@ -84,5 +84,7 @@ export function heatmap({ id, caption, rows, columns, values, format, name }) {
   const background = `linear-gradient(to right, transparent, ${colour('blue')})`;
   return el('div.heat', {}, axis('down', rows), el('div.field', {}, canvas, cursor),
     axis('across', columns),
-    el('p', {}, el('span', {}, caption), '0', el('span.ramp', { style: { background } }), format(most)), readout);
+    el('p', {}, el('span', {}, caption),
+      '0', el('span.ramp', { style: { background } }), format(most)),
+    readout);
 }
