@@ -71,9 +71,9 @@ static __always_inline struct member *timed_member(struct task_struct *task)
     return step && step->layers & time_layer_bit ? member : NULL;
 }
 
-static __always_inline struct time_step *time_step_of(const struct member *member)
+static __always_inline struct time_step *time_step_of(__u32 id)
 {
-    __u32 slot = member->step % STEP_SLOTS;
+    __u32 slot = id % STEP_SLOTS;
 
     return bpf_map_lookup_elem(&time_steps, &slot);
 }
@@ -89,15 +89,22 @@ static __noinline void look_at_memory(struct task_struct *task, const struct mem
 {
     struct mm_struct___time *mm = details_of(task)->mm;
     struct process_memory *memory = memory_of(task);
-    struct time_step *step = time_step_of(member);
+    struct time_step *step = time_step_of(member->step);
 
     if (mm && memory && step)
         memory_look(step, memory, mm);
 }
 
+/* Makes the compiler test the very register that it will index with, as older verifiers need. */
+static __always_inline __u64 as_index(__u64 value)
+{
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+
 static __always_inline void end_block(struct thread *thread)
 {
-    __u64 activity = (__u64)thread->blocked_in - 1;
+    __u64 activity = as_index((__u64)thread->blocked_in - 1);
 
     if (activity >= ACTIVITIES)
         return;
@@ -163,7 +170,7 @@ int BPF_PROG(time_block, bool preempted, struct task_struct *task)
         return 0;
     end_block(thread); /* in case its wake-up was missed */
 
-    __u64 activity = member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread);
+    __u64 activity = as_index(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
     if (activity >= ACTIVITIES)
         return 0;
     thread->blocked_ns[activity] -= bpf_ktime_get_ns();
@@ -182,24 +189,30 @@ int BPF_PROG(time_wake, struct task_struct *task)
     return 0;
 }
 
-static __always_inline void count_library(const struct member *member,
-                                          const struct library_prefix *library, __u32 kind)
+/* Counts a sample for the library at `ip`, or for the kernel, and returns that library's kind. As a
+ * function of its own, it keeps the names off the stack while the caller is sought. */
+__noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
 {
-    struct library_key key = {.step = member->step};
-    struct time_step *step = time_step_of(member);
+    struct library_prefix library = {0};
+    struct library_key key = {.step = step_id, .name = "[kernel]"};
+    struct time_step *step = time_step_of(step_id);
+    int kind = library_at(ip, &library);
 
     if (!step)
-        return;
-    __builtin_memcpy(key.name, library->name, sizeof key.name);
+        return kind;
+    if (!in_kernel)
+        __builtin_memcpy(key.name, library.name, sizeof key.name);
 
     struct library_samples *count = bpf_map_lookup_elem(&libraries, &key);
     if (!count && key.name[0] && step->libraries < MAX_STEP_LIBRARIES) {
-        if (!bpf_map_update_elem(&libraries, &key, &(struct library_samples){.kind = kind},
-                                 BPF_NOEXIST))
+        struct library_samples first = {.kind = in_kernel ? LIBRARY_KERNEL : kind};
+
+        if (!bpf_map_update_elem(&libraries, &key, &first, BPF_NOEXIST))
             __sync_fetch_and_add(&step->libraries, 1);
         count = bpf_map_lookup_elem(&libraries, &key);
     }
     __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, 1);
+    return kind;
 }
 
 /* A fault does not say what it is for. It is taken to be for a mapped file if, since the last
@@ -220,23 +233,20 @@ static __always_inline enum activity running_activity(struct task_struct *task,
                                                       struct thread *thread,
                                                       const struct member *member, bool in_kernel)
 {
-    struct library_prefix library = {0};
     enum activity otherwise = ACTIVITY_OWN;
     bool paging = is_paging_in(details_of(task), thread);
     struct user_context user;
 
     read_user_context(task, &user);
-    struct caller owner = {.kind = library_at(user.ip, &library)};
     if (paging && in_kernel && user.syscall == NO_SYSCALL)
         thread->paging_ip = user.ip;
     /* A timer that fires late in a fault is taken only once the instruction is about to rerun. */
     if (paging && user.ip == thread->paging_ip)
         in_kernel = true;
-    if (in_kernel) {
+    if (in_kernel)
         otherwise = user.syscall == NO_SYSCALL && paging ? ACTIVITY_FILE : syscall_activity(&user);
-        library = (struct library_prefix){.name = "[kernel]"};
-    }
-    count_library(member, &library, in_kernel ? LIBRARY_KERNEL : owner.kind);
+
+    struct caller owner = {.kind = sample_library(member->step, user.ip, in_kernel)};
     if (owner.kind == LIBRARY_SYSTEM)
         find_caller(&user, &owner);
     return activity_for(thread, owner.kind, otherwise);
@@ -253,7 +263,8 @@ int time_sample(__s64 *registers)
         return 0;
     end_block(thread);
 
-    __u64 activity = running_activity(task, thread, member, registers[SAMPLE_IP_INDEX] < 0);
+    __u64 activity =
+        as_index(running_activity(task, thread, member, registers[SAMPLE_IP_INDEX] < 0));
     if (activity < ACTIVITIES)
         thread->samples[activity]++;
     if (member->guest || details_of(task->group_leader)->__state)
@@ -367,7 +378,7 @@ static __always_inline void release_memory(struct task_struct *task, const struc
 {
     struct signal_struct___time *signal = details_of(task)->signal;
     struct process_memory *memory = memory_of(task);
-    struct time_step *step = time_step_of(member);
+    struct time_step *step = time_step_of(member->step);
     bool is_main = task->pid == task->tgid;
 
     if (!memory || !step)

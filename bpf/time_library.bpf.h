@@ -98,11 +98,11 @@ __noinline __u64 code_mapping_at(__u64 address)
 #define SET_NAME(library, text) __builtin_memcpy((library)->name, text, sizeof(text))
 
 /* Returns its enum library_kind. `library` must be zeroed, and gets the name. */
-__noinline int library_at(__u64 address, struct library_prefix *library)
+static __always_inline int library_at(__u64 address, struct library_prefix *library)
 {
     struct vm_area_struct___time *mapping = (void *)code_mapping_at(address);
 
-    if (!mapping || !library)
+    if (!mapping)
         return NOT_CODE;
 
     struct file___time *file = BPF_CORE_READ(mapping, vm_file);

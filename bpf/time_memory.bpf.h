@@ -20,10 +20,14 @@ struct process_memory {
     __s64 private_pages, growth_pages, other_pages, high_water_pages;
 };
 
-#define RESIDENT_PAGES(mm, kind)                                                      \
-    (bpf_core_field_exists(((struct mm_struct___time_before_6_2 *)0)->rss_stat.count) \
-         ? ((struct mm_struct___time_before_6_2 *)(mm))->rss_stat.count[kind].counter \
-         : (mm)->rss_stat[kind].count)
+/* The verifier of 6.1 cannot follow a plain pointer into its array of counters. */
+#define RESIDENT_PAGES(mm, kind)                                \
+    ({                                                          \
+        struct mm_struct___time_before_6_2 *old = (void *)(mm); \
+        bpf_core_field_exists(old->rss_stat.count)              \
+            ? BPF_CORE_READ(old, rss_stat.count[kind].counter)  \
+            : (mm)->rss_stat[kind].count;                       \
+    })
 
 static __always_inline __s64 larger(__s64 a, __s64 b)
 {
