@@ -1,0 +1,156 @@
+"""The collector as the plugin and the reporter see it, and under floods."""
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+
+import pytest
+
+from collector_client import TASK_BEGIN, Collector, Step, finish, start
+from harness import BIN, PATIENCE_S, wait_until
+from local_run import NOBODY, by_name
+
+CAP_PERFMON, CAP_BPF = 38, 39
+
+
+@pytest.fixture
+def make_collector(tmp_path):
+    made = []
+
+    def make(**settings):
+        made.append(Collector(tmp_path, **settings))
+        return made[-1]
+
+    yield make
+    for collector in made:
+        collector.close()
+
+
+def test_open_connections_show_in_pulses_and_checkpoints_and_count_once(make_collector):
+    collector = make_collector(first_checkpoint_s=0.2, max_checkpoint_gap_s=0.2)
+    step = Step(collector, 1, interval_s=0.1)
+    task = start(step.add_task("tcp_prefork", "127.0.0.1", 2, 1, 1000, "hold"))
+    assert task.stdout.readline() == b"holding\n"
+
+    def next_with_all_bytes(kind):
+        part = step.next_part(kind)
+        return part["totals"]["tcp_tx_bytes"] == part["totals"]["tcp_rx_bytes"] == 4500 and part
+
+    pulse = wait_until(lambda: next_with_all_bytes("pulse"))
+    assert pulse["nodes"][0]["open_connections"] == 6 and not pulse.get("processes")
+    checkpoint = step.next_part("checkpoint")
+    assert [row["open"] for row in checkpoint["connections"]] == [True] * 6
+    assert by_name(checkpoint)["worker2"]["tcp_rx_bytes"] == 2000
+
+    finish(task)
+    totals = step.end()["totals"]
+    assert (totals["tcp_tx_bytes"], totals["tcp_rx_bytes"]) == (4500, 4500)
+    assert (totals["accepts"], totals["closes"], totals["open_connections"]) == (3, 6, 0)
+    rounds = [part["part"]["round"] for part in collector.parts]
+    assert rounds == sorted(set(rounds)) and collector.parts[0]["part"]["kind"] == "lost"
+
+
+def test_a_daemon_is_counted_up_to_the_end_of_its_step_and_in_no_later_one(make_collector):
+    collector = make_collector()
+    first = Step(collector, 1)
+    task = start(first.add_task("tcp_prefork", "127.0.0.1", 1, 1, 1000, "hold"))
+    task.stdout.readline()
+    final = first.end()
+    assert (final["totals"]["tcp_rx_bytes"], final["totals"]["open_connections"]) == (1500, 2)
+    assert all("end" not in process for process in final["processes"])
+
+    second = Step(collector, 2)
+    finish(task)
+    totals = second.end()["totals"]
+    assert (totals["process_count"], totals["tcp_events"]) == (0, 0)
+
+
+def test_floods_keep_totals_exact_and_spare_other_steps(make_collector):
+    """The collector is frozen meanwhile, so its ring is certain to fill."""
+    collector = make_collector()
+    flooder, neighbour = Step(collector, 1), Step(collector, 2)
+    floods = [flooder.add_task("tcp_prefork", "127.0.0.1", 1, 3000, 10, "close"),
+              flooder.add_task("fork_flood", 1000, 10, 100)]
+    bystander = neighbour.add_task("tcp_prefork", "127.0.0.1", 2, 1, 1000, "close")
+    collector.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: collector.status("State") == "T")
+    for task in [*floods, bystander]:
+        finish(start(task))
+    collector.process.send_signal(signal.SIGCONT)
+
+    flooded = flooder.end()
+    totals = flooded["totals"]
+    assert (totals["connects"], totals["accepts"], totals["closes"]) == (3000, 3000, 6000)
+    assert totals["tcp_tx_bytes"] == totals["tcp_rx_bytes"] == 3000 * 15
+    assert (totals["process_count"], totals["write_bytes"]) == (3 + 1001, 1000 * 100)
+    assert flooded["quality"]["lost_events"] > 0 and flooded["quality"]["blind_spots"]
+    assert flooded["ranks"][0]["lower_bound"]
+
+    spared = neighbour.end()
+    assert spared["quality"]["lost_events"] == 0
+    assert by_name(spared)["worker2"]["tcp_rx_bytes"] == 2000
+
+
+def test_processes_beyond_the_quota_count_in_their_parent(make_collector):
+    step = Step(make_collector(max_processes=1), 1)
+    finish(start(step.add_task("fork_flood", 20, 20, 100)))
+    final = step.end()
+    [parent] = final["processes"]
+    assert (parent["process_count"], parent["write_bytes"]) == (21, 2000)
+    assert final["quality"]["lost_events"] == 20
+
+
+def test_a_reporter_that_does_not_read_holds_nothing_up_and_loses_no_final_part(make_collector):
+    collector = make_collector(linger_s=0)
+    keeper = Step(collector, 0)
+    for job in range(1, 301):
+        step = Step(collector, job)
+        assert step.refusal == ""
+        step.socket.close()
+    keeper.socket.close()
+    keeper.next_part("final")
+    assert sum(part["part"]["kind"] == "final" for part in collector.parts) == 301
+    assert collector.process.wait(PATIENCE_S) == 0
+
+
+def test_termination_leaves_a_checkpoint(make_collector):
+    collector = make_collector()
+    step = Step(collector, 1)
+    finish(start(step.add_task("fork_flood", 1, 1, 123)))
+    collector.process.terminate()
+    assert step.next_part("checkpoint")["totals"]["write_bytes"] == 123
+    assert collector.process.wait(PATIENCE_S) == 0
+
+
+def test_it_keeps_two_capabilities_and_talks_to_root_alone(make_collector):
+    collector = make_collector()
+    assert Step(collector, 1).refusal == ""
+    assert int(collector.status("CapPrm"), 16) == 1 << CAP_BPF | 1 << CAP_PERFMON
+    assert collector.status("NoNewPrivs") == "1"
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
+        subprocess.run([sys.executable, "-c", "import os, socket; "
+                        f"os.setuid({NOBODY}); "
+                        f"socket.socket(fileno=0).connect({collector.listener.getsockname()!r})"],
+                       stdin=client, check=True)
+        client.settimeout(PATIENCE_S)
+        assert client.recv(1) == b""
+
+
+def test_bad_messages_are_refused_with_a_reason(make_collector):
+    collector = make_collector()
+    assert "version 99" in Step(collector, 1, version=99).refusal
+
+    step = Step(collector, 2)
+    with open(os.devnull) as no_task:
+        assert "cannot follow" in step.ask(struct.pack("IIq", 1, TASK_BEGIN, 0), [no_task.fileno()])
+    assert "did not expect" in step.ask(struct.pack("II", 1, TASK_BEGIN))
+    assert len(step.next_part("final")["quality"]["blind_spots"]) == 2
+
+
+def test_started_by_hand_it_says_what_starts_it():
+    result = subprocess.run([BIN / "dcprof-collector", "--config", os.devnull],
+                            capture_output=True, text=True)
+    assert result.returncode == 1 and "dcprofd starts this program" in result.stderr
