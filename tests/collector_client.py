@@ -99,14 +99,14 @@ class Collector:
         return client
 
     def next_part(self, job_id, kind):
-        """Reads on to that job's next part of that kind. `parts` keeps all that were read."""
+        """Reads on to the next such part; None is any job. `parts` keeps all that were read."""
         while True:
             frame = Frame.from_buffer_copy(self.frames.read(c.sizeof(Frame)))
             self.frames.read(frame.node_list_bytes)
             part = json.loads(gzip.decompress(self.frames.read(frame.body_bytes)))
             assert part["part"]["round"] == frame.round
             self.parts.append(part)
-            if (frame.key.job_id, part["part"]["kind"]) == (job_id, kind):
+            if job_id in (None, frame.key.job_id) and part["part"]["kind"] == kind:
                 return part
 
     def status(self, field):

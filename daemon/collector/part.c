@@ -145,15 +145,14 @@ struct profile *part_build(struct step *step, enum part_kind kind)
     return part;
 }
 
-struct profile *part_build_lost(const struct step *step)
+struct profile *part_build_lost(const struct step *step, const char *reason)
 {
     struct profile *part = profile_create();
-    char *reason =
-        xasprintf("The collector on %s stopped before the step ended.", step->request.node);
+    char *sentence = xasprintf("The figures of %s are incomplete: %s.", step->request.node, reason);
 
     record_copy(job_columns, &part->job, &step->profile->job);
     label(part, step, "lost");
-    words_add(&part->quality.blind_spots, reason);
-    free(reason);
+    words_add(&part->quality.blind_spots, sentence);
+    free(sentence);
     return part;
 }

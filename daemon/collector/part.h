@@ -7,5 +7,5 @@
 void part_sum_totals(const struct step *step, struct totals *totals);
 
 struct profile *part_build(struct step *step, enum part_kind kind);
-/* What the reporter delivers if no final part comes. */
-struct profile *part_build_lost(const struct step *step);
+/* Says that no final part will come. `reason` is a clause. */
+struct profile *part_build_lost(const struct step *step, const char *reason);

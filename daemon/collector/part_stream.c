@@ -104,6 +104,8 @@ static void drop_superseded(const struct frame *newer)
 {
     struct frame *frame, *next;
 
+    if (newer->type == FRAME_LOST)
+        return;
     DL_FOREACH_SAFE (stream.waiting, frame, next)
         if (frame->step == newer->step && frame->sent == 0 && frame->type != FRAME_BEGIN &&
             frame->type <= newer->type)

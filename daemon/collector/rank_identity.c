@@ -13,6 +13,7 @@ _Static_assert((int)RANK_VARIABLES <= (int)MAX_VARIABLES, "an exec event has roo
 
 const char *const rank_variable_names[RANK_VARIABLES] = {
     [VARIABLE_NONE] = "=", /* no name holds this */
+    [VARIABLE_SLURM_TASK] = "SLURM_PROCID",
     [VARIABLE_OMPI_RANK] = "OMPI_COMM_WORLD_RANK",
     [VARIABLE_OMPI_SIZE] = "OMPI_COMM_WORLD_SIZE",
     [VARIABLE_OMPI_JOB_KEY] = "OMPI_MCA_orte_precondition_transports",
@@ -103,6 +104,7 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
                                 struct rank_identity *identity)
 {
     struct lineage *lineage = &process->lineage;
+    bool is_first_program = !lineage->known;
     const struct scheme *scheme = update_lineage(lineage, variables);
 
     if (is_launcher(process->comm)) {
@@ -110,6 +112,12 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
 
         lineage->launcher = shared ? shared : process->id;
         return RANK_LAUNCHER;
+    }
+    /* The plugin's task IDs start again in each component of a heterogeneous step. */
+    if (is_first_program && process->rank && known(number_in(&variables[VARIABLE_SLURM_TASK]))) {
+        *identity = (struct rank_identity){.key.number = number_in(&variables[VARIABLE_SLURM_TASK]),
+                                           .launch_size = NONE};
+        return RANK_NEW;
     }
     if (!scheme)
         return RANK_INHERITED;

@@ -135,15 +135,19 @@ void schedule_begin(struct step *step)
                                          : DEFAULT_INTERVAL_US;
     schedule->next_tick_us = now_us + MIN(FIRST_PULSE_US, schedule->interval_us);
     plan_checkpoint(schedule, now_us, settings->first_checkpoint_s);
-    part_stream_send(step, FRAME_BEGIN, 0, part_build_lost(step));
+    part_stream_send(step, FRAME_BEGIN, 0,
+                     part_build_lost(step, "its collector stopped before the step ended"));
     set_timer();
 }
 
-void schedule_end(struct step *step, enum part_kind kind)
+void schedule_end(struct step *step, const char *breakage)
 {
     step->ending = true;
     tracker_collect();
-    send_part(step, kind);
+    send_part(step, breakage ? PART_CHECKPOINT : PART_FINAL);
+    if (breakage)
+        part_stream_send(step, FRAME_FINAL, ++step->schedule->round,
+                         part_build_lost(step, breakage));
     free(step->schedule);
     step->schedule = NULL;
     set_timer();

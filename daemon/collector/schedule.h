@@ -9,5 +9,5 @@ void schedule_close(void);
 
 /* Announces the step to the reporter. */
 void schedule_begin(struct step *step);
-/* Sends the step's last part: PART_FINAL, or PART_CHECKPOINT if the collector is leaving first. */
-void schedule_end(struct step *step, enum part_kind kind);
+/* Sends the final part; or, given why the step broke off, a checkpoint and a lost part. */
+void schedule_end(struct step *step, const char *breakage);

@@ -9,7 +9,7 @@
 #include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
-#include "lib/util/text.h"
+#include "lib/wire/step_job.h"
 
 enum {
     MAX_BLIND_SPOTS = 64,
@@ -42,42 +42,6 @@ static uint32_t next_step_id(void)
     return 0;
 }
 
-static void set_if_given(const char **column, const char *text)
-{
-    text_set(column, text[0] ? text : NULL);
-}
-
-static int64_t given(int64_t number)
-{
-    return known(number) ? number : NONE;
-}
-
-static void describe_job(struct job *job, const struct step_begin *request)
-{
-    set_if_given(&job->cluster, request->key.cluster);
-    set_if_given(&job->step, request->key.step);
-    set_if_given(&job->run, request->key.run);
-    set_if_given(&job->user, request->user);
-    set_if_given(&job->name, request->name);
-    set_if_given(&job->partition, request->partition);
-    set_if_given(&job->account, request->account);
-    set_if_given(&job->node_list, request->node_list);
-    job->id = request->key.job_id;
-    job->uid = request->key.uid;
-    job->restart_count = given(request->restart_count);
-    job->array_job_id = given(request->array_job_id);
-    job->array_task_id = given(request->array_task_id);
-    job->het_job_id = given(request->het_job_id);
-    job->het_offset = given(request->het_offset);
-    job->node_count = given(request->node_count);
-    job->task_count = given(request->task_count);
-    job->cpus = given(request->node_cpus);
-    job->gpus = given(request->node_gpus);
-    job->memory_bytes = given(request->node_memory_bytes);
-    if (known(request->time_limit_s) && request->time_limit_s <= INT64_MAX / US_PER_S)
-        job->time_limit_us = request->time_limit_s * US_PER_S;
-}
-
 struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error)
 {
     uint32_t id = next_step_id();
@@ -96,7 +60,7 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     step->host_pid = host_pid;
     step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
     step->profile = profile_create();
-    describe_job(&step->profile->job, request);
+    step_describe_job(request, &step->profile->job);
     step->shared = tracker_slot(step->slot);
     *step->shared = (struct step_slot){.uid = request->key.uid};
     steps_by_slot[step->slot] = step;

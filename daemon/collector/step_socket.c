@@ -85,12 +85,8 @@ static int begin_task(struct client *client, struct message *message, struct err
     struct step *step = client->step;
     struct process *process = tracker_add_task(step, message->passed_fd, error);
 
-    if (!process) {
-        step_blind_spot(step, "Not every task on %s was measured: %s.", step->request.node,
-                        error->text);
-        reply(client, error->text);
-        return 0;
-    }
+    if (!process)
+        return -1;
     if (known(message->task_begin.rank) && message->task_begin.rank < INT32_MAX)
         rank_assign_task(step, process, message->task_begin.rank);
     LAYERS_CALL(task_begin, step, process);
@@ -136,10 +132,10 @@ static int handle_message(struct client *client, struct message *message, struct
     return handlers[type].handle(client, message, error);
 }
 
-static void drop_client(struct client *client, enum part_kind last_part)
+static void drop_client(struct client *client, const char *breakage)
 {
     if (client->step) {
-        schedule_end(client->step, last_part);
+        schedule_end(client->step, breakage);
         step_destroy(client->step);
         malloc_trim(0);
     }
@@ -159,24 +155,23 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     struct error error;
     ssize_t size =
         fd_passing_receive(fd, &message, offsetof(struct message, size), &message.passed_fd);
-    bool over = size <= 0 || message.header.type == STEP_END;
 
     (void)what;
     /* A reset only says that the plugin left a reply unread: its last messages are still there. */
-    if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
+    if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
         return;
     message.size = size;
-    if (!over && handle_message(client, &message, &error) < 0) {
+    if (size <= 0) {
+        drop_client(client, "slurmstepd died, or gave up waiting for the collector");
+    } else if (message.header.type == STEP_END) {
+        drop_client(client, NULL);
+    } else if (handle_message(client, &message, &error) < 0) {
         log_line("refused a step: %s", error.text);
         reply(client, error.text);
-        if (client->step)
-            step_blind_spot(client->step, "Measuring stopped early: %s.", error.text);
-        over = true;
+        drop_client(client, error.text);
     }
     if (message.passed_fd >= 0)
         close(message.passed_fd);
-    if (over)
-        drop_client(client, PART_FINAL);
 }
 
 static void on_acceptable(evutil_socket_t listener, short what, void *loop)
@@ -220,7 +215,7 @@ void step_socket_close(void)
         event_free(server.acceptable);
     server.acceptable = NULL;
     while (server.clients)
-        drop_client(server.clients, PART_CHECKPOINT);
+        drop_client(server.clients, "its collector was told to stop");
 }
 
 bool step_socket_is_idle(void)

@@ -5,7 +5,7 @@
 
 /* `on_change` is called when a connection has come or gone. */
 void step_socket_open(struct event_base *loop, int listener, void (*on_change)(void));
-/* Accepts no more. Steps that still run get a last checkpoint. */
+/* Accepts no more. Steps that still run are broken off. */
 void step_socket_close(void);
 
 bool step_socket_is_idle(void);

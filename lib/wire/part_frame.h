@@ -19,6 +19,9 @@ enum part_frame_type {
     FRAME_PULSE,
     FRAME_CHECKPOINT,
     FRAME_FINAL,
+    /* In place of FRAME_FINAL, after a last checkpoint: the step broke off. The body is a part of
+     * kind "lost" that says why, and replaces the one held back. */
+    FRAME_LOST,
 };
 
 struct part_frame {

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from collector_client import TASK_BEGIN, Collector, Step, finish, start
+from collector_client import STEP_END, TASK_BEGIN, Collector, Step, finish, start
 from harness import BIN, PATIENCE_S, wait_until
 from local_run import NOBODY, by_name
 
@@ -108,19 +108,24 @@ def test_a_reporter_that_does_not_read_holds_nothing_up_and_loses_no_final_part(
     for job in range(1, 301):
         step = Step(collector, job)
         assert step.refusal == ""
-        step.socket.close()
-    keeper.socket.close()
-    keeper.next_part("final")
-    assert sum(part["part"]["kind"] == "final" for part in collector.parts) == 301
+        step.socket.send(struct.pack("II", 1, STEP_END))
+    keeper.socket.send(struct.pack("II", 1, STEP_END))
+    ended = {collector.next_part(None, "final")["job"]["id"] for _ in range(301)}
+    assert ended == set(range(301))
     assert collector.process.wait(PATIENCE_S) == 0
 
 
-def test_termination_leaves_a_checkpoint(make_collector):
-    collector = make_collector()
+@pytest.mark.parametrize("cause", ["told to stop", "slurmstepd died"])
+def test_a_step_that_breaks_off_has_a_checkpoint_and_says_why(make_collector, cause):
+    collector = make_collector(linger_s=0)
     step = Step(collector, 1)
     finish(start(step.add_task("fork_flood", 1, 1, 123)))
-    collector.process.terminate()
+    if cause == "told to stop":
+        collector.process.terminate()
+    else:
+        step.socket.close()
     assert step.next_part("checkpoint")["totals"]["write_bytes"] == 123
+    assert cause in step.next_part("lost")["quality"]["blind_spots"][0]
     assert collector.process.wait(PATIENCE_S) == 0
 
 
@@ -143,11 +148,10 @@ def test_bad_messages_are_refused_with_a_reason(make_collector):
     collector = make_collector()
     assert "version 99" in Step(collector, 1, version=99).refusal
 
-    step = Step(collector, 2)
+    assert "did not expect" in Step(collector, 2).ask(struct.pack("II", 1, TASK_BEGIN))
     with open(os.devnull) as no_task:
-        assert "cannot follow" in step.ask(struct.pack("IIq", 1, TASK_BEGIN, 0), [no_task.fileno()])
-    assert "did not expect" in step.ask(struct.pack("II", 1, TASK_BEGIN))
-    assert len(step.next_part("final")["quality"]["blind_spots"]) == 2
+        assert "cannot follow" in Step(collector, 3).ask(struct.pack("IIq", 1, TASK_BEGIN, 0),
+                                                         [no_task.fileno()])
 
 
 def test_started_by_hand_it_says_what_starts_it():

@@ -14,7 +14,8 @@ def check_prefork(profile, workers, connections):
         served = w * connections
         worker = processes[f"worker{w}"]
         assert (worker["accepts"], worker["closes"]) == (served, served)
-        assert (worker["tcp_rx_bytes"], worker["tcp_tx_bytes"]) == (served * REQUEST, served * REPLY)
+        assert worker["tcp_rx_bytes"] == served * REQUEST
+        assert worker["tcp_tx_bytes"] == served * REPLY
     total = connections * workers * (workers + 1) // 2
     client = processes["client"]
     assert (client["connects"], client["closes"], client["failed_connects"]) == (total, total, 0)

@@ -92,7 +92,8 @@ def test_a_setuid_child_shows_no_detail():
         shutil.copy(WORKLOADS / "fork_flood", folder / "plain")
         os.chown(folder, NOBODY, -1)
         profile = profile_of(
-            "sh", "-ec", "./secret_net 127.0.0.1 1 1 1000 close; ./secret_io 3 1 500; ./plain 1 1 7",
+            "sh", "-ec",
+            "./secret_net 127.0.0.1 1 1 1000 close; ./secret_io 3 1 500; ./plain 1 1 7",
             layers="net,time,io,syscalls", env={"SUDO_UID": NOBODY}, cwd=folder)
 
     processes, totals = by_name(profile), profile["totals"]

@@ -12,8 +12,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
 
     char *out = calloc(rank + 1, bytes), *in = calloc(size, bytes);
-    MPI_Sendrecv(out, (rank + 1) * bytes, MPI_BYTE, (rank + 1) % size, 0, in, size * bytes, MPI_BYTE,
-                 (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, (rank + 1) * bytes, MPI_BYTE, (rank + 1) % size, 0, in, size * bytes,
+                 MPI_BYTE, (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     free(out);
     free(in);
     return MPI_Finalize();

@@ -1,6 +1,7 @@
-/* tcp_prefork HOST WORKERS CONNECTIONS BYTES ENDING: a prefork server and its client on one machine.
- * Worker w (from 1) is named "worker<w>" and serves w * CONNECTIONS requests of BYTES, each with a
- * reply of BYTES / 2. The process "client" makes them one after another. ENDING is how they end:
+/* tcp_prefork HOST WORKERS CONNECTIONS BYTES ENDING: a prefork server and its client on one
+ * machine. Worker w (from 1) is named "worker<w>" and serves w * CONNECTIONS requests of BYTES,
+ * each with a reply of BYTES / 2. The process "client" makes them one after another. ENDING is how
+ * they end:
  *
  *   close   both sides close
  *   reset   the client resets, before the worker closes

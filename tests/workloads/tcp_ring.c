@@ -1,6 +1,6 @@
-/* tcp_ring NAME BYTES: Slurm's task r sends (r + 1) * BYTES to the next task and gets BYTES / 2 back.
- * Tasks take turns to send from the main thread, another thread and a child. They find each other
- * through the files NAME.RANK, and start once the file NAME.wait does not exist. */
+/* tcp_ring NAME BYTES: Slurm's task r sends (r + 1) * BYTES to the next task and gets BYTES / 2
+ * back. Tasks take turns to send from the main thread, another thread and a child. They find each
+ * other through the files NAME.RANK, and start once the file NAME.wait does not exist. */
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <pthread.h>

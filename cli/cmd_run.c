@@ -161,7 +161,7 @@ static int start(int argc, char **argv)
     return status;
 }
 
-const struct command run_local_command = {
+const struct command run_command = {
     .name = "run",
     .summary = "profile one command on this machine, without Slurm or a server",
     .help =
