@@ -1,0 +1,25 @@
+/* Makes a step's profile from its nodes' parts, and says what is missing from it. */
+#pragma once
+
+#include "lib/wire/batch.h"
+
+/* How each blind spot that explains a partial profile begins. */
+#define ASSEMBLY_LOSS_PREFIX "No final figures from "
+
+struct assembly *assembly_create(void);
+/* Accepts NULL. */
+void assembly_destroy(struct assembly *assembly);
+
+/* Takes over a part. Of each node, only the first part with figures counts, so give the newest; a
+ * `lost` part may follow it. */
+void assembly_add(struct assembly *assembly, struct profile *part, const char *gather);
+bool assembly_has_final(const struct assembly *assembly, const char *node);
+/* Destroys the assembly, and returns the finished profile. With `silent`, nodes that have not ended
+ * are taken never to end. */
+struct profile *assembly_finish(struct assembly *assembly, bool silent);
+
+/* The profile of one batch, whose parts it uses up. */
+struct profile *assembly_of_batch(struct batch *batch);
+/* A step's state, from how many of its nodes there are, have sent a final part, and have either
+ * done that or been lost. */
+const char *assembly_state(int64_t nodes, int64_t final_nodes, int64_t ended_nodes, bool silent);

@@ -1,0 +1,64 @@
+#include "lib/wire/pulse.h"
+
+#include <string.h>
+
+#include "lib/profile/json.h"
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+
+DEFINE_RECORD(pulse, PULSE_COLUMNS);
+
+static void add_scalars(struct json_object *object, record_type type, const void *record)
+{
+    COLUMNS_FOR_EACH (column, type) {
+        if (column->storage == STORAGE_HISTOGRAM || column_is_null(column, record))
+            continue;
+        if (column->storage != STORAGE_RECORD) {
+            json_object_object_add(object, column->name, column_to_json(column, record));
+            continue;
+        }
+
+        struct json_object *holder = object;
+        if (column->type != COLUMN_INLINE)
+            json_object_object_add(object, column->name,
+                                   holder = allocated(json_object_new_object()));
+        add_scalars(holder, column->record, column_value(column, record));
+    }
+}
+
+static void add_fabric(struct pulse *pulse, const struct profile *part)
+{
+    TABLE_FOR_EACH (const struct device_row, device, &part->devices) {
+        if (text_equal(device->kind, "infiniband") || text_equal(device->kind, "efa") ||
+            text_equal(device->kind, "slingshot")) {
+            value_add(&pulse->fabric_rx_bytes, device->in_bytes);
+            value_add(&pulse->fabric_tx_bytes, device->out_bytes);
+        }
+    }
+}
+
+char *pulse_describe(const struct profile *part)
+{
+    const struct node_row *node = (const struct node_row *)part->nodes.rows;
+    struct json_object *object = allocated(json_object_new_object());
+    struct buffer text = {0};
+    struct pulse pulse; /* it only borrows from the part */
+
+    record_init(pulse_columns, &pulse);
+    pulse.step = part->job.step;
+    pulse.run = part->job.run;
+    pulse.node_count = part->job.node_count;
+    pulse.part = part->part;
+    pulse.start_us = part->job.start_us;
+    pulse.time_us = value_max(part->job.updated_us, part->job.end_us);
+    pulse.layers = part->quality.layers;
+    pulse.syscall_coverage = part->quality.hooks.syscall_coverage;
+    pulse.totals = part->totals;
+    if (node)
+        pulse.node_wide = node->stats.node_wide;
+    add_fabric(&pulse, part);
+
+    add_scalars(object, pulse_columns, &pulse);
+    json_append(&text, object);
+    return buffer_take(&text);
+}
