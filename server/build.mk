@@ -1,0 +1,2 @@
+SERVER_PACKAGES := libmicrohttpd sqlite3 libcurl libcrypto munge
+$(eval $(call program,dcprof-server,$(wildcard server/*.c server/*/*.c),$(SERVER_PACKAGES)))

@@ -1,0 +1,103 @@
+/* The caller, and the jobs that they may see. */
+#include "server/store/list.h"
+
+#include <errno.h>
+
+#include "lib/profile/value.h"
+#include "lib/util/account.h"
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+#include "server/routes/handlers.h"
+
+enum {
+    DEFAULT_PAGE = 50,
+    MAX_PAGE = 1000,
+};
+
+/* The uid has an index and outlives a renaming; the stored name finds users who have left. */
+static void filter_by_user(struct job_filter *filter, const char *name)
+{
+    struct account account;
+    struct error ignored;
+
+    if (name && !known(filter->uid) && account_by_name(name, &account, &ignored) == 0)
+        filter->uid = account.uid;
+    else
+        filter->user = name;
+}
+
+static bool read_owner(struct request *request, struct job_filter *filter)
+{
+    const struct sight *sight = &request->viewer.sight;
+    bool mine = false, all = false;
+
+    if (!request_flag(request, "mine", &mine) || !request_flag(request, "all", &all))
+        return false;
+    if (!known(sight->uid))
+        return refuse(request, 403, "a shared link shows only its own job");
+    if (all && !sight->everyone)
+        return refuse(request, 403, "only admins and support staff may list everyone's jobs");
+    filter->uid = mine || !sight->everyone ? sight->uid : NONE;
+    filter_by_user(filter, request_query(request, "user"));
+    return true;
+}
+
+static bool read_choices(struct request *request, struct job_filter *filter)
+{
+    const char *sort = request_query(request, "sort");
+
+    filter->by_loss = text_equal(sort, "lost");
+    if (sort && !filter->by_loss && !text_equal(sort, "start"))
+        return refuse(request, 400, "sort: expected start or lost");
+    if (filter->state && !text_equal(filter->state, "running") &&
+        !text_equal(filter->state, "complete") && !text_equal(filter->state, "partial"))
+        return refuse(request, 400, "state: expected running, complete or partial");
+    return true;
+}
+
+void handle_list(struct request *request)
+{
+    struct error error;
+    struct job_filter filter = {
+        .since_us = NONE,
+        .until_us = NONE,
+        .cluster = request_query(request, "cluster"),
+        .name = request_query(request, "name"),
+        .state = request_query(request, "state"),
+        .node = request_query(request, "node"),
+        .mount = request_query(request, "mount"),
+        .finding = request_query(request, "finding"),
+        .search = request_query(request, "q"),
+        .limit = DEFAULT_PAGE,
+        .cursor = request_query(request, "cursor"),
+    };
+
+    if (!read_owner(request, &filter) || !read_choices(request, &filter) ||
+        !request_seconds(request, "since", &filter.since_us) ||
+        !request_seconds(request, "until", &filter.until_us) ||
+        !request_int(request, "limit", 1, MAX_PAGE, &filter.limit))
+        return;
+
+    struct json_object *page = store_list_jobs(request->server->store, &filter, &error);
+    if (!page && errno == EINVAL)
+        refuse(request, 400, "%s", error.text);
+    else
+        reply_json(request, page, &error);
+}
+
+void handle_me(struct request *request)
+{
+    static const char *const proofs[] = {
+        [PROOF_MUNGE] = "munge", [PROOF_LINK] = "link", [PROOF_PROXY] = "proxy"};
+    const struct viewer *viewer = &request->viewer;
+    struct json_object *me = allocated(json_object_new_object());
+
+    json_object_object_add(me, "user", json_from_text(viewer->name[0] ? viewer->name : NULL));
+    json_object_object_add(
+        me, "uid", known(viewer->sight.uid) ? json_object_new_int64(viewer->sight.uid) : NULL);
+    json_object_object_add(me, "staff", json_object_new_boolean(viewer->sight.everyone));
+    json_object_object_add(me, "admin", json_object_new_boolean(viewer->admin));
+    json_object_object_add(me, "via", json_from_text(proofs[viewer->proof]));
+    json_object_object_add(me, "version", json_from_text(DCPROF_VERSION));
+    reply_json(request, me, NULL);
+}

@@ -1,0 +1,127 @@
+/* The server's life, from its secrets to a graceful stop. */
+#include "server/server.h"
+
+#include <curl/curl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util/account.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/log.h"
+#include "server/http/listener.h"
+#include "server/merge/merger.h"
+#include "server/merge/premerge.h"
+#include "server/secret.h"
+#include "server/tasks/tasks.h"
+
+enum {
+    CONCURRENT_UPLOADS = 8,
+    MIN_PROXY_SECRET_BYTES = 16,
+};
+
+void server_ring_job_bells(struct server *server)
+{
+    for (size_t i = 0; i < JOB_BELLS; i++)
+        bell_ring(&server->job_bells[i]);
+}
+
+static char *prefix_of(const char *url)
+{
+    const char *host = strstr(url, "://");
+    const char *path = host ? strchrnul(host + strlen("://"), '/') : "";
+    size_t length = strlen(path);
+
+    return xstrndup(path, length - (length && path[length - 1] == '/'));
+}
+
+static int read_proxy_secret(struct server *server, struct error *error)
+{
+    const struct server_config *config = &server->config->server;
+
+    if (!config->proxy_user_header[0])
+        return 0;
+    if (!config->proxy_secret_file[0])
+        return error_set(error, "server.proxy_user_header needs server.proxy_secret_file, or "
+                                "anyone could send that header");
+    if (!(server->proxy_secret = secret_read(config->proxy_secret_file, error)))
+        return -1;
+    server->proxy_secret[strcspn(server->proxy_secret, "\r\n")] = '\0';
+    if (strlen(server->proxy_secret) < MIN_PROXY_SECRET_BYTES)
+        return error_set(error, "%s must hold at least %d characters", config->proxy_secret_file,
+                         MIN_PROXY_SECRET_BYTES);
+    return 0;
+}
+
+static int prepare(struct server *server, struct error *error)
+{
+    const struct config *config = server->config;
+    struct account reporter;
+
+    server->prefix = prefix_of(config->site.url);
+    server->started_us = clock_monotonic_us();
+    server->merger = merger_create();
+    server->premerge = premerge_create();
+    sem_init(&server->upload_slots, 0, CONCURRENT_UPLOADS);
+    if (account_by_name(config->site.reporter_user, &reporter, error) < 0)
+        return error_prefix(error, "site.reporter_user");
+    server->reporter_uid = reporter.uid;
+    if (read_proxy_secret(server, error) < 0 ||
+        !(server->store = store_open(config->server.database, error)))
+        return -1;
+    return token_key_load(&server->token_key, config->server.database, error);
+}
+
+static void announce_stop(struct server *server)
+{
+    server->stopping = true;
+    server_ring_job_bells(server);
+    bell_ring(&server->merge_bell);
+    bell_ring(&server->forward_bell);
+    bell_ring(&server->stop_bell);
+}
+
+static int serve(struct server *server, const sigset_t *stop_signals, struct error *error)
+{
+    struct tasks *tasks = tasks_start(server, error);
+    struct listener *listener = tasks ? listener_start(server, error) : NULL;
+    int number;
+
+    if (listener) {
+        log_line("listening on %s port %d", server->config->server.listen,
+                 (int)server->config->server.port);
+        sigwait(stop_signals, &number);
+        log_line("stopping");
+    }
+    int status = listener ? 0 : -1;
+    announce_stop(server);
+    listener_stop(listener);
+    tasks_stop(tasks);
+    return status;
+}
+
+int server_run(const struct config *config, struct error *error)
+{
+    struct server *server = xcalloc(1, sizeof *server);
+    sigset_t stop_signals;
+
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+
+    server->config = config;
+    int status = prepare(server, error) < 0 ? -1 : serve(server, &stop_signals, error);
+
+    store_close(server->store);
+    premerge_destroy(server->premerge);
+    merger_destroy(server->merger);
+    free(server->proxy_secret);
+    free(server->prefix);
+    free(server);
+    return status;
+}

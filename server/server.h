@@ -1,0 +1,66 @@
+/* What the server's threads share. Each connection has a thread, and so has each background task.
+ *
+ *     http/    connections, limits and who is asking      routes/  what each request does
+ *     merge/   parts to profiles                          store/   the database
+ *     tasks/   the work between requests */
+#pragma once
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+#include "lib/config/config.h"
+#include "server/bell.h"
+#include "server/token.h"
+
+enum {
+    JOB_BELLS = 1021
+};
+
+/* X(name, description), for /metrics. */
+#define SERVER_COUNTERS(X)                                                            \
+    X(uploaded_parts, "Parts that were uploaded, repeats included.")                  \
+    X(uploaded_bytes, "Bytes of JSON in uploads.")                                    \
+    X(refused_connections, "Connections closed at once because there were too many.") \
+    X(timed_out_connections, "Connections closed because they were slow or idle.")    \
+    X(merges, "Profiles of steps and jobs that were merged.")                         \
+    X(silent_steps, "Steps marked partial because their nodes fell silent.")          \
+    X(deleted_jobs, "Jobs deleted for their age or the database's size.")             \
+    X(forwarded_profiles, "Profiles that the site's endpoint took.")                  \
+    X(forward_failures, "Attempts at that which failed.")                             \
+    X(task_failures, "Failures of background work; the log says which.")
+
+#define AS_COUNTER(name, description) _Atomic int64_t name;
+struct metrics {
+    SERVER_COUNTERS(AS_COUNTER)
+    _Atomic int64_t responses[600]; /* by status */
+    _Atomic int64_t connections, waits;
+};
+
+struct server {
+    const struct config *config;
+    struct store *store;
+    struct merger *merger;
+    struct premerge *premerge;
+    struct token_key token_key;
+    char *proxy_secret; /* NULL without a login proxy */
+    char *prefix;       /* the path of the site's URL, without a final slash */
+    int64_t reporter_uid;
+    int64_t started_us; /* monotonic */
+    sem_t upload_slots; /* bound the memory that decoded uploads take */
+
+    atomic_bool stopping;
+    struct bell job_bells[JOB_BELLS];
+    struct bell merge_bell, forward_bell, stop_bell;
+    struct metrics metrics;
+};
+
+/* Rings when there is news of the job, array or heterogeneous job with that ID, and of some others.
+ */
+static inline struct bell *server_job_bell(struct server *server, int64_t id)
+{
+    return &server->job_bells[id % JOB_BELLS];
+}
+
+void server_ring_job_bells(struct server *server);
+/* Serves until SIGTERM or SIGINT. */
+int server_run(const struct config *config, struct error *error);

@@ -1,0 +1,271 @@
+#include "server/store/parts.h"
+
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
+#include "lib/wire/assembly.h"
+#include "server/store/attempts.h"
+#include "server/store/events.h"
+
+enum {
+    SILENT_INTERVALS = 3,      /* a step may miss this many pulses, however far apart they are */
+    EVENTS_KEPT_PER_NODE = 4,  /* at least */
+    RUNNING_MERGE_DELAY_S = 10 /* for the rest of a round of checkpoints to arrive */
+};
+
+#define MAX_INTERVAL_US (86400 * US_PER_S)
+
+/* A step's row, as an upload changes it. */
+struct step {
+    int64_t key, job;
+    int64_t node_count, heard_nodes, ended_nodes, final_nodes, interval_us;
+    int64_t event_count; /* of its job */
+    int64_t last_us;
+    bool was_running;
+    bool sealed;  /* complete, and its parts have been dropped */
+    bool heard;   /* something was not a repeat */
+    bool changed; /* a merge would differ */
+    bool notable; /* by more than a pulse */
+};
+
+struct node {
+    enum part_kind kind;
+    int64_t round, newest_round, last_us;
+    bool lost;
+};
+
+static struct step read_step(struct db *db, int64_t key)
+{
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT job, steps.node_count, heard_nodes, ended_nodes, final_nodes, interval_us,"
+                 "  event_count, steps.state = 'running', steps.state = 'complete' AND "
+                 "complete_at_us IS NULL"
+                 " FROM steps JOIN jobs ON jobs.key = job WHERE steps.key = ?",
+                 db_int(key));
+
+    if (!db_next(db, row))
+        return (struct step){.sealed = true};
+    return (struct step){
+        .key = key,
+        .job = db_column_int(row, 0),
+        .node_count = db_column_int(row, 1),
+        .heard_nodes = db_column_int(row, 2),
+        .ended_nodes = db_column_int(row, 3),
+        .final_nodes = db_column_int(row, 4),
+        .interval_us = db_column_int(row, 5),
+        .event_count = db_column_int(row, 6),
+        .was_running = db_column_int(row, 7),
+        .sealed = db_column_int(row, 8),
+    };
+}
+
+static struct node read_node(struct db *db, struct step *step, const char *name)
+{
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT kind, round, newest_round, last_us, lost FROM step_nodes "
+                                 "WHERE step = ? AND node = ?",
+                                 db_int(step->key), db_text(name));
+
+    if (db_next(db, row))
+        return (struct node){db_column_int(row, 0), db_column_int(row, 1), db_column_int(row, 2),
+                             db_column_int(row, 3), db_column_int(row, 4)};
+    DB_RUN(db, "INSERT INTO step_nodes (step, node, job) VALUES (?, ?, ?)", db_int(step->key),
+           db_text(name), db_int(step->job));
+    step->heard_nodes++;
+    return (struct node){PART_LOST, NONE, NONE, NONE, false};
+}
+
+static void keep_part(struct db *db, struct step *step, const struct node *node,
+                      struct arrival *arrival, const char *gather)
+{
+    const struct part *part = &arrival->part->profile->part;
+    enum part_kind kind = arrival->part->kind;
+
+    DB_RUN(db, "REPLACE INTO parts (step, node, lost, gather, packed) VALUES (?, ?, ?, ?, ?)",
+           db_int(step->key), db_text(part->node), db_int(kind == PART_LOST), db_text(gather),
+           db_blob(&arrival->packed));
+    if (kind == PART_LOST)
+        DB_RUN(db, "UPDATE step_nodes SET lost = 1 WHERE step = ? AND node = ?", db_int(step->key),
+               db_text(part->node));
+    else
+        DB_RUN(db, "UPDATE step_nodes SET kind = ?, round = ? WHERE step = ? AND node = ?",
+               db_int(kind), db_int(part->round), db_int(step->key), db_text(part->node));
+
+    step->final_nodes += kind == PART_FINAL;
+    step->ended_nodes += (kind == PART_FINAL || kind == PART_LOST) && !node->lost;
+    step->notable |= kind != PART_PULSE;
+    arrival->stored = step->changed = step->heard = true;
+}
+
+/* The live stream and the site view take the newest figures, whatever the part's kind. */
+static void keep_figures(struct db *db, struct step *step, const struct node *node,
+                         const struct arrival *arrival)
+{
+    const struct profile *part = arrival->part->profile;
+    const struct counters *counters = &part->totals.counters;
+    int64_t last_us = value_max(part->job.updated_us, part->job.end_us);
+    int64_t before_us = value_max(node->last_us, part->job.start_us);
+    int64_t event = event_id(step->job, ++step->event_count);
+
+    DB_RUN(db, "INSERT INTO events (id, step, node, data) VALUES (?, ?, ?, ?)", db_int(event),
+           db_int(step->key), db_text(part->part.node), db_text(arrival->event));
+    DB_RUN(db,
+           "UPDATE step_nodes SET newest_round = ?, newest_event = ?, start_us = ?, last_us = ?,"
+           "  cpu_us = ?, tcp_bytes = ?, retransmits = ?, read_bytes = ?, write_bytes = ?,"
+           "  calls = ?, time_ns = ? WHERE step = ? AND node = ?",
+           db_int(part->part.round), db_int(event), db_int(part->job.start_us), db_int(last_us),
+           db_int(counters_cpu_us(counters)),
+           db_int(value_sum(counters->net.tcp_tx_bytes, counters->net.tcp_rx_bytes)),
+           db_int(counters->net.retransmits), db_int(counters->io.file_read_bytes),
+           db_int(counters->io.file_write_bytes), db_int(counters->io.file_calls),
+           db_int(counters->io.file_time_ns), db_int(step->key), db_text(part->part.node));
+
+    if (arrival->part->kind == PART_PULSE && known(before_us) && last_us > before_us) {
+        int64_t rounds = value_max(1, part->part.round - or_zero(node->newest_round));
+        int64_t interval_us = value_min((last_us - before_us) / rounds, MAX_INTERVAL_US);
+
+        step->interval_us = value_max(step->interval_us, interval_us);
+    }
+    step->last_us = value_max(step->last_us, last_us);
+    step->heard = true;
+}
+
+static void add_part(struct db *db, struct step *step, struct arrival *arrival, const char *gather)
+{
+    const struct profile *part = arrival->part->profile;
+    enum part_kind kind = arrival->part->kind;
+    struct node node = read_node(db, step, part->part.node);
+
+    if (node.kind == PART_FINAL)
+        return;
+    step->node_count =
+        value_max(step->node_count, value_max(part->job.node_count, step->heard_nodes));
+    if (kind == PART_LOST ? !node.lost
+                          : part_supersedes(kind, part->part.round, node.kind, node.round))
+        keep_part(db, step, &node, arrival, gather);
+    if (kind == PART_FINAL || (kind != PART_LOST && part->part.round > node.newest_round))
+        keep_figures(db, step, &node, arrival);
+}
+
+static void update_job_state(struct db *db, int64_t job)
+{
+    DB_RUN(db,
+           "UPDATE jobs SET state = CASE"
+           "  WHEN EXISTS (SELECT 1 FROM steps WHERE job = ?1 AND state = 'running') THEN 'running'"
+           "  WHEN EXISTS (SELECT 1 FROM steps WHERE job = ?1 AND state = 'partial') THEN 'partial'"
+           "  ELSE 'complete' END WHERE key = ?1",
+           db_int(job));
+}
+
+static void schedule_merge(struct db *db, int64_t job, int64_t now_us)
+{
+    DB_RUN(db,
+           "UPDATE jobs SET due_us = min(coalesce(due_us, ?4),"
+           "  max(rest_until_us, ?2 + (state = 'running') * ?3)) WHERE key = ?1",
+           db_int(job), db_int(now_us), db_int(RUNNING_MERGE_DELAY_S * US_PER_S),
+           db_int(INT64_MAX));
+}
+
+static void write_step(struct db *db, const struct server_config *config, const struct step *step,
+                       const char *state, int64_t now_us)
+{
+    bool running = text_equal(state, "running");
+    bool changed = step->changed || running != step->was_running;
+    int64_t patience_us =
+        value_max((int64_t)(config->silence_s * US_PER_S), SILENT_INTERVALS * step->interval_us);
+    int64_t kept = value_max(config->live_events,
+                             EVENTS_KEPT_PER_NODE * value_min(step->node_count, INT32_MAX));
+
+    DB_RUN(db,
+           "UPDATE steps SET state = ?, node_count = ?, heard_nodes = ?, ended_nodes = ?,"
+           "  final_nodes = ?, interval_us = ?, silent_at_us = ?, complete_at_us = ?,"
+           "  version = version + ? WHERE key = ?",
+           db_text(state), db_int(step->node_count), db_int(step->heard_nodes),
+           db_int(step->ended_nodes), db_int(step->final_nodes), db_int(step->interval_us),
+           db_int(running ? now_us + patience_us : NONE),
+           db_int(text_equal(state, "complete") ? now_us : NONE), db_int(changed),
+           db_int(step->key));
+    DB_RUN(
+        db,
+        "UPDATE jobs SET heard_us = ?, last_us = max(last_us, ?), node_count = max(node_count, ?),"
+        "  event_count = ?, version = version + ? WHERE key = ?",
+        db_int(now_us), db_int(step->last_us), db_int(step->node_count), db_int(step->event_count),
+        db_int(changed), db_int(step->job));
+    if (step->event_count > kept)
+        DB_RUN(db,
+               "DELETE FROM events WHERE id BETWEEN ?1 AND"
+               " (SELECT ?2 - max(?3, ?4 * node_count) FROM jobs WHERE key = ?5)",
+               db_int(event_id(step->job, 0)), db_int(event_id(step->job, step->event_count)),
+               db_int(kept), db_int(EVENTS_KEPT_PER_NODE), db_int(step->job));
+    if (changed)
+        update_job_state(db, step->job);
+    if (step->notable)
+        schedule_merge(db, step->job, now_us);
+}
+
+int store_add_parts(struct store *store, const struct server_config *config, const char *gather,
+                    struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
+                    struct error *error)
+{
+    struct db *db = db_write(store, DB_DURABLE);
+    struct step step = read_step(db, attempts_step_for(db, &arrivals->part->profile->job, now_us));
+
+    for (size_t i = 0; i < count && !step.sealed; i++)
+        add_part(db, &step, &arrivals[i], gather);
+    receipt->step = step.key;
+    receipt->node_count = step.node_count;
+    receipt->state = assembly_state(step.node_count, step.final_nodes, step.ended_nodes,
+                                    !step.heard && !step.was_running);
+    if (step.heard)
+        write_step(db, config, &step, receipt->state, now_us);
+    return db_end(db, error);
+}
+
+int store_next_part(struct store *store, int64_t step, struct stored_part *part,
+                    struct error *error)
+{
+    struct db *db = db_read(store);
+    struct stored_part next = {0};
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT node, lost, gather, packed FROM parts"
+                 " WHERE step = ? AND (node, lost) > (?, ?) ORDER BY node, lost LIMIT 1",
+                 db_int(step), db_text(part->node ? part->node : ""), db_int(part->lost));
+
+    if (db_next(db, row)) {
+        text_set(&next.node, db_column_text(row, 0));
+        next.lost = db_column_int(row, 1);
+        text_set(&next.gather, db_column_text(row, 2));
+        db_column_append(row, 3, &next.packed);
+    }
+    int status = db_end(db, error);
+    stored_part_free(part);
+    *part = next;
+    return status < 0 ? -1 : part->node != NULL;
+}
+
+void stored_part_free(struct stored_part *part)
+{
+    text_set(&part->node, NULL);
+    text_set(&part->gather, NULL);
+    buffer_free(&part->packed);
+}
+
+int store_end_silent_steps(struct store *store, int64_t now_us, struct error *error)
+{
+    struct db *db = db_write(store, DB_REDOABLE);
+    int count = 0;
+
+    for (int64_t job;
+         known(job = DB_NUMBER(
+                   db,
+                   "UPDATE steps SET state = 'partial', silent_at_us = NULL, version = version + 1"
+                   " WHERE key = (SELECT key FROM steps WHERE silent_at_us <= ?) RETURNING job",
+                   db_int(now_us)));
+         count++) {
+        DB_RUN(db, "UPDATE jobs SET version = version + 1 WHERE key = ?", db_int(job));
+        update_job_state(db, job);
+        schedule_merge(db, job, now_us);
+    }
+    return db_end(db, error) < 0 ? -1 : count;
+}

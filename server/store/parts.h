@@ -1,0 +1,41 @@
+/* Each node's newest part, and the states of steps and jobs that follow from them. */
+#pragma once
+
+#include "lib/config/config.h"
+#include "lib/wire/batch.h"
+#include "server/store/store.h"
+
+/* A part, with what was costly to prepare before the transaction. */
+struct arrival {
+    const struct batch_part *part;
+    struct buffer packed;
+    char *event; /* for the live stream; NULL for a lost part */
+    bool stored; /* set if it was newer than what was held */
+};
+
+struct receipt {
+    int64_t step; /* its key */
+    int64_t node_count;
+    const char *state;
+};
+
+/* Idempotent, and durable on return. */
+int store_add_parts(struct store *store, const struct server_config *config, const char *gather,
+                    struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
+                    struct error *error);
+
+/* Walks a step's parts by node, a node's figures before its loss. Start with `{0}`. */
+struct stored_part {
+    const char *node;
+    int64_t lost;
+    const char *gather;
+    struct buffer packed;
+};
+
+/* Returns 1 with the next part, or 0 after the last. */
+int store_next_part(struct store *store, int64_t step, struct stored_part *part,
+                    struct error *error);
+void stored_part_free(struct stored_part *part);
+
+/* Marks as partial the running steps that have been silent too long. Returns how many, or -1. */
+int store_end_silent_steps(struct store *store, int64_t now_us, struct error *error);

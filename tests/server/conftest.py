@@ -1,0 +1,1 @@
+from local_server import make_server, server  # noqa: F401
