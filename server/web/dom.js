@@ -73,3 +73,9 @@ export function choice(id, label, options, show) {
 export function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
+
+/** @param {Element | null} old had the focus before a redraw; its successor gets it */
+export function refocus(old) {
+  const successor = old && document.getElementById(old.id);
+  if (successor) successor.focus({ preventScroll: true });
+}

@@ -1,5 +1,5 @@
 // One job's page, most useful first.
-import { el, fill } from './dom.js';
+import { el, fill, refocus } from './dom.js';
 import { latencyCard, sizesCard } from './job_histograms.js';
 import { rankIoCard, timelineCard } from './job_series.js';
 import { banner, figures, findings, heading, notMeasured, title } from './job_summary.js';
@@ -19,7 +19,7 @@ export function jobView(main, { live, stepLink }) {
 
   /** @param {Profile} profile */
   function draw(profile) {
-    const focused = document.activeElement && document.activeElement.id;
+    const focused = document.activeElement;
     const scrolled = window.scrollY;
     shown = profile;
     document.title = `${title(profile)} · dcprof`;
@@ -28,8 +28,7 @@ export function jobView(main, { live, stepLink }) {
       el('div.pair', {}, trafficCard(profile), rankIoCard(profile)), timelineCard(profile),
       el('div.pair', {}, sizesCard(profile), latencyCard(profile)), notMeasured(profile),
       tableCards(profile, stepLink || null));
-    const again = focused && document.getElementById(focused);
-    if (again) again.focus({ preventScroll: true });
+    refocus(focused);
     if (scrolled) window.scrollTo(0, scrolled);
   }
 

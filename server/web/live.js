@@ -1,0 +1,64 @@
+// What each node of a running job is doing now, from the pulses that the server pushes.
+import { card, el, fill, note, refocus } from './dom.js';
+import { bytes, count, naturalOrder, plain, rate, ratio, sum } from './format.js';
+import { number, table, text } from './table.js';
+
+const REDRAW_MS = 250;
+
+/**
+ * A column of rates between a row's two pulses; from the start, if it has only one.
+ * @param {string} title
+ * @param {(totals: Row) => number | null} amount
+ * @param {Format} format
+ * @returns {Column}
+ */
+function rateOf(title, amount, format) {
+  return number(title, ({ now, before }) => {
+    const total = amount(now.totals || {});
+    const earlier = before ? amount(before.totals || {}) : 0;
+    return total == null ? null
+      : ratio(Math.max(0, total - (earlier || 0)), now.time - (before ? before.time : now.start));
+  }, format);
+}
+
+const COLUMNS = [
+  text('Node', 'now.part.node'),
+  text('Step', 'now.step'),
+  rateOf('Cores busy', (totals) => sum(totals.cpu_user_s, totals.cpu_system_s), plain),
+  rateOf('TCP sent', (totals) => totals.tcp_tx_bytes, rate),
+  rateOf('TCP received', (totals) => totals.tcp_rx_bytes, rate),
+  rateOf('Files read', (totals) => totals.file_read_bytes, rate),
+  rateOf('Files written', (totals) => totals.file_write_bytes, rate),
+  rateOf('Calls a second', (totals) => totals.syscalls, count),
+  number('Free on the node', 'now.node_wide.free_bytes', bytes),
+];
+
+/** @returns {{view: HTMLElement, add: (pulse: Row) => void, say: (status: string) => void}} */
+export function liveCard() {
+  /** @type {Map<string, Row>} */
+  const nodes = new Map();
+  const status = el('span.note', { role: 'status' });
+  const body = el('div', {}, note('Waiting for the first pulse.'));
+  let timer = 0;
+
+  function draw() {
+    const focused = body.querySelector(':focus');
+    const rows = [...nodes.keys()].sort(naturalOrder).map((key) => nodes.get(key) || {});
+    timer = 0;
+    fill(body, rows.length ? table('live-table', rows, COLUMNS) : note('No step is running.'),
+      rows.some(({ now }) => now.syscall_coverage < 1)
+        && note('Calls were traced only part of the time: file and call rates are lower bounds.'));
+    refocus(focused);
+  }
+
+  /** @param {Row} pulse */
+  function add(pulse) {
+    const key = `${pulse.step} ${pulse.part.node} ${pulse.run}`;
+    const known = nodes.get(key);
+    if (['final', 'lost'].includes(pulse.part.kind)) nodes.delete(key);
+    else nodes.set(key, { now: pulse, before: known && known.now });
+    timer = timer || setTimeout(draw, REDRAW_MS);
+  }
+
+  return { view: card('live', 'Now', status, body), add, say: (words) => fill(status, words) };
+}
