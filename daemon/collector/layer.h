@@ -29,6 +29,10 @@ struct collector_layer {
     uint32_t layers;       /* enum layer: those that it measures */
     uint64_t capabilities; /* 1 << CAP_X for each that it needs beyond CAP_BPF and CAP_PERFMON */
 
+    /* Called once at the start, whether or not a step will want the layer, while the collector
+     * still has all of its capabilities. */
+    void (*prepare)(const struct config *config);
+
     /* Called when a step first wants the layer. A failure, here or in step_begin, must undo its
      * work; it becomes the step's blind spot, and the other layers go on. */
     int (*load)(const struct layer_context *context, struct error *error);

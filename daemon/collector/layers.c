@@ -33,12 +33,15 @@ void layers_unload(void)
     loaded = 0;
 }
 
-uint64_t layers_capabilities(void)
+uint64_t layers_prepare(const struct config *config)
 {
     uint64_t capabilities = 0;
 
-    for (const struct collector_layer *const *each = all_layers; *each; each++)
+    for (const struct collector_layer *const *each = all_layers; *each; each++) {
+        if ((*each)->prepare)
+            (*each)->prepare(config);
         capabilities |= (*each)->capabilities;
+    }
     return capabilities;
 }
 

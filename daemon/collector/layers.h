@@ -14,8 +14,8 @@ extern const struct collector_layer *const all_layers[];
 
 void layers_init(const struct layer_context *context);
 void layers_unload(void);
-/* What the layers need between them, as in struct collector_layer. */
-uint64_t layers_capabilities(void);
+/* Returns the capabilities that the layers need from then on, as in struct collector_layer. */
+uint64_t layers_prepare(const struct config *config);
 
 /* Turns on the layers that the step asks for and that work, and says which in its profile. */
 void layers_begin_step(struct step *step);

@@ -97,7 +97,7 @@ static int prepare(const char *config_path, struct error *error)
     allow_many_descriptors();
     signal(SIGPIPE, SIG_IGN);
     libbpf_set_print(log_libbpf);
-    return capabilities_drop(layers_capabilities(), error);
+    return capabilities_drop(layers_prepare(&config), error);
 }
 
 static struct event_base *create_loop(void)

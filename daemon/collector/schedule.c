@@ -11,7 +11,8 @@
 #include "lib/util/clock.h"
 
 enum {
-    FIRST_PULSE_US = 250000,
+    /* Until it hears of a step, the server cannot know that its job is still running. */
+    FIRST_PULSE_US = 40000,
     MIN_INTERVAL_US = 100000,
     DEFAULT_INTERVAL_US = 5000000,
 };
