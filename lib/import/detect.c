@@ -9,8 +9,10 @@ enum {
 };
 
 static const struct import_format *const formats[] = {
+    &capture_format,
     &saved_format,
     &bcc_format,
+    &strace_format,
 };
 
 /* Files that people have at hand, and what to do with each. */

@@ -1,0 +1,34 @@
+/* One TCP connection, as its packets show it, and its way into a profile. */
+#pragma once
+
+#include "lib/import/capture/packet.h"
+#include "lib/import/capture/stream.h"
+#include "lib/profile/profile.h"
+
+struct connection {
+    struct connection_key key;
+    uint8_t near;     /* the client's place in the key or, failing that, the first sender's */
+    bool has_client;  /* a SYN said which end that is */
+    uint8_t flags[2]; /* every flag that each end has sent */
+    uint32_t initial_sequence[2];
+    int64_t packets;
+    int64_t first_ns, last_ns;
+    int64_t handshake_ns; /* or NONE */
+    struct stream streams[2];
+    UT_hash_handle hh;
+};
+
+/* Returns how many payload bytes are new. */
+int64_t connection_add(struct connection *connection, const struct segment *segment);
+bool connection_has_ended(const struct connection *connection);
+/* Whether the segment starts another connection between the same ports. */
+bool connection_is_replaced_by(const struct connection *connection, const struct segment *segment);
+
+struct connection_listing {
+    struct profile *profile;
+    const char *node;
+    int64_t rank;
+    int64_t folded_bytes; /* a connection with no more than this goes straight to `other` */
+};
+
+void connection_list(const struct connection *connection, struct connection_listing *listing);

@@ -1,0 +1,97 @@
+/* Calls that make, copy and close descriptors. */
+#include <fcntl.h>
+
+#include "lib/import/strace/arguments.h"
+#include "lib/import/strace/trace.h"
+
+static bool names_close_on_exec(const struct call *call)
+{
+    return span_find(argument_from_end(call->arguments, 0), "CLOEXEC") != NULL;
+}
+
+/* The descriptor itself went when the call began. */
+void act_close(struct call *call)
+{
+    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+
+    if (use)
+        value_add(&use->closes, 1);
+}
+
+void act_close_range(struct call *call)
+{
+    int64_t first = argument_number(call->arguments);
+    uint64_t last = (uint64_t)argument_number(argument_at(call->arguments, 1)); /* or ~0U */
+    struct descriptor *descriptor, *next;
+
+    if (span_find(call->arguments, "UNSHARE"))
+        task_unshare_descriptors(call->task);
+    HASH_ITER (hh, call->task->descriptors->by_number, descriptor, next) {
+        if (!known(first) || descriptor->number < first || (uint64_t)descriptor->number > last)
+            continue;
+        if (names_close_on_exec(call))
+            descriptor->close_on_exec = true;
+        else
+            descriptors_set(call->task->descriptors, descriptor->number, NULL, false);
+    }
+}
+
+static void duplicate(struct call *call, bool close_on_exec)
+{
+    /* A copy of a standard stream is as little of a mystery as the stream. */
+    if (!call->subject && (uint64_t)argument_number(call->arguments) <= 2)
+        subject_new_descriptor(call, NULL, close_on_exec);
+    else
+        descriptors_set(call->task->descriptors, call->value, call->subject, close_on_exec);
+}
+
+void act_dup(struct call *call)
+{
+    duplicate(call, names_close_on_exec(call));
+}
+
+static void set_close_on_exec(struct call *call, bool close_on_exec)
+{
+    struct descriptor *descriptor =
+        descriptors_find(call->task->descriptors, argument_number(call->arguments));
+
+    if (descriptor)
+        descriptor->close_on_exec = close_on_exec;
+}
+
+void act_fcntl(struct call *call)
+{
+    struct span command = argument_at(call->arguments, 1);
+    struct span value = argument_from_end(call->arguments, 0);
+
+    if (span_find(command, "F_DUPFD") || span_is(command, "0") || span_is(command, "0x406"))
+        duplicate(call, span_find(command, "CLOEXEC") || span_is(command, "0x406"));
+    else if (span_find(command, "F_SETFD") || span_is(command, "0x2"))
+        set_close_on_exec(call, argument_has_flag(value, "FD_CLOEXEC", FD_CLOEXEC));
+    else if (span_find(command, "F_SETFL") && call->subject)
+        call->subject->appends = argument_has_flag(value, "O_APPEND", O_APPEND);
+}
+
+void act_ioctl(struct call *call)
+{
+    if (span_ends(span_trim(call->arguments), "CLEX"))
+        set_close_on_exec(call, span_ends(span_trim(call->arguments), "FIOCLEX"));
+}
+
+void act_new_descriptor(struct call *call)
+{
+    subject_new_descriptor(call, NULL, names_close_on_exec(call));
+}
+
+void act_new_pair(struct call *call)
+{
+    struct span pair = span_after(call->arguments, "[");
+
+    for (int i = 0; i < 2; i++) {
+        int64_t number = argument_number(argument_at(pair, i));
+
+        if (known(number))
+            descriptors_set(call->task->descriptors, number, description_create(NULL),
+                            span_find(call->arguments, "CLOEXEC") != NULL);
+    }
+}

@@ -1,0 +1,59 @@
+/* Descriptor tables, as the kernel keeps them: threads share a table, fork copies it, and copied or
+ * duplicated descriptors share one description, with its offset. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "lib/import/strace/files.h"
+
+struct socket_end {
+    char address[INET6_ADDRSTRLEN]; /* empty if unknown */
+    int64_t port;
+};
+
+struct tcp_socket {
+    struct socket_end local, remote;
+    const char *role; /* NULL until a connect or an accept */
+    bool established, failed;
+    int64_t tx_bytes, rx_bytes;
+    int64_t rank;
+    struct trace *trace;
+};
+
+/* What is neither a file nor a TCP socket has neither. */
+struct description {
+    int references;
+    char *label; /* what -y last said */
+    struct tcp_socket *tcp;
+    struct traced_file *file;
+    int64_t offset;
+    bool placed; /* otherwise `offset` counts from an unknown start */
+    bool readable, writable, appends;
+    long long access_ends[2]; /* of reads, and of writes */
+};
+
+struct descriptor {
+    int64_t number;
+    struct description *description;
+    bool close_on_exec;
+    UT_hash_handle hh;
+};
+
+struct descriptors {
+    int references;
+    struct descriptor *by_number;
+};
+
+/* With no reference yet. */
+struct description *description_create(struct traced_file *file);
+/* Both accept NULL. */
+struct description *description_hold(struct description *description);
+void description_release(struct description *description);
+
+/* Copies nothing from NULL. */
+struct descriptors *descriptors_copy(const struct descriptors *table);
+void descriptors_release(struct descriptors *table);
+struct descriptor *descriptors_find(const struct descriptors *table, int64_t number);
+/* With NULL, closes it. */
+void descriptors_set(struct descriptors *table, int64_t number, struct description *description,
+                     bool close_on_exec);

@@ -1,0 +1,204 @@
+#include "lib/import/strace/files.h"
+
+#include <stdlib.h>
+
+#include "lib/import/origin.h"
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+
+enum {
+    MAX_HELD_FILES = 4096
+};
+
+void path_extend(struct buffer *path, struct span more)
+{
+    if (span_starts(more, "/") || (path->length == 1 && path->data[0] == '.'))
+        path->length = 0;
+    buffer_append(path, "/", span_starts(more, "/"));
+    for (; !span_empty(more); more = span_after(more, "/")) {
+        struct span name = span_before(more, "/");
+
+        if (span_empty(name) || span_is(name, "."))
+            continue;
+        buffer_append(path, "/", path->length > 0 && path->data[path->length - 1] != '/');
+        buffer_append(path, name.at, span_length(name));
+    }
+    buffer_append(path, ".", path->length == 0);
+}
+
+static bool starts_with_any(const char *path, const char *const *prefixes)
+{
+    while (*prefixes && !span_starts(span_of(path), *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static bool is_special(const char *path)
+{
+    static const char *const prefixes[] = {
+        "/dev/pts/",        "/dev/ptmx", "/dev/tty",  "/dev/console", "/dev/std",
+        "/dev/fd/",         "/dev/null", "/dev/zero", "/dev/random",  "/dev/urandom",
+        "/dev/infiniband/", "/memfd:",   NULL};
+
+    return starts_with_any(path, prefixes);
+}
+
+static bool is_node_local(const char *path)
+{
+    static const char *const prefixes[] = {"/tmp/", "/var/tmp/", "/dev/", "/proc/",
+                                           "/sys/", "/run/",     NULL};
+
+    return starts_with_any(path, prefixes);
+}
+
+struct traced_file *files_find(struct traced_files *files, int64_t rank, const char *directory,
+                               const char *path)
+{
+    struct buffer *key = &files->key;
+    struct traced_file *file;
+
+    directory = directory && path[0] != '/' ? directory : "";
+    key->length = 0;
+    buffer_append(key, &rank, sizeof rank);
+    buffer_append(key, directory, strlen(directory) + 1);
+    buffer_append(key, path, strlen(path) + 1);
+    HASH_FIND(hh, files->by_key, key->data, key->length, file);
+    if (file)
+        return file;
+
+    file = xcalloc(1, sizeof *file + key->length);
+    memcpy(file->key, key->data, key->length);
+    file->directory = *directory ? file->key + sizeof rank : NULL;
+    file->path = file->key + sizeof rank + strlen(directory) + 1;
+    file->rank = rank;
+    file->size_bytes = NONE;
+    file->special = is_special(path);
+    HASH_ADD_KEYPTR(hh, files->by_key, file->key, key->length, file);
+    return file;
+}
+
+static char *joined_path(const char *directory, const char *path)
+{
+    struct buffer joined = {0};
+
+    path_extend(&joined, span_of(directory ?: "."));
+    path_extend(&joined, span_of(path));
+    return buffer_take(&joined);
+}
+
+static void list_in_directory(struct profile *profile, const struct traced_file *file)
+{
+    char *path = joined_path(file->directory, file->path), *slash = strrchr(path, '/');
+
+    if (slash)
+        slash[slash == path] = '\0';
+    struct directory_row *row =
+        profile_directories(profile, &(struct directory_row){.path = slash ? path : "."});
+    value_add(&row->file_count, !file->listed);
+    record_merge(file_use_columns, &row->use, file->use);
+    table_bound(&profile->directories);
+    free(path);
+}
+
+static void credit_rank(struct file_row *row, const struct traced_file *file)
+{
+    struct rank_share *slowest = &row->slowest_rank;
+    int64_t time_ns = file_use_time_ns(file->use);
+    int64_t bytes = value_sum(file->use->read_bytes, file->use->write_bytes);
+
+    value_add(&row->rank_count, !file->listed);
+    if (slowest->rank == file->rank) {
+        value_add(&slowest->time_ns, time_ns);
+        value_add(&slowest->bytes, bytes);
+    } else if (time_ns > slowest->time_ns) {
+        *slowest = (struct rank_share){time_ns, bytes, slowest->launch, file->rank};
+        text_set(&slowest->launch, IMPORT_LAUNCH);
+    }
+}
+
+static void list_file(struct traced_files *files, struct traced_file *file)
+{
+    const char *volume = is_node_local(file->path) ? files->node : file->directory;
+    struct file_row *row =
+        profile_files(files->profile, &(struct file_row){.path = file->path, .volume = volume});
+    struct file_use *use = file->use;
+
+    record_zero(file_use_columns, use);
+    if (!files->timed) {
+        use->sync_ns = use->metadata_ns = NONE;
+        use->read_latency_ns = use->write_latency_ns = HISTOGRAM_NULL;
+    }
+    text_set(&row->node, files->node);
+    row->size_bytes = value_max(row->size_bytes, file->size_bytes);
+    record_merge(file_use_columns, &row->use, use);
+    if (known(file->rank))
+        credit_rank(row, file);
+    table_bound(&files->profile->files);
+    list_in_directory(files->profile, file);
+    file->listed = true;
+}
+
+static void list_held(struct traced_files *files)
+{
+    for (; files->held; files->held = files->held->next_held) {
+        if (!files->held->special)
+            list_file(files, files->held);
+        free(files->held->use);
+        files->held->use = NULL;
+    }
+    files->held_count = 0;
+}
+
+struct file_use *files_use(struct traced_files *files, struct traced_file *file)
+{
+    if (file->use)
+        return file->use;
+    if (files->held_count++ == MAX_HELD_FILES)
+        list_held(files);
+    file->use = xcalloc(1, sizeof *file->use);
+    record_init(file_use_columns, file->use);
+    file->next_held = files->held;
+    files->held = file;
+    return file->use;
+}
+
+static void spell_out(void *row, const void *unused)
+{
+    struct file_row *file = row;
+    char *path = joined_path(file->volume, file->path);
+
+    (void)unused;
+    text_set(&file->path, path);
+    text_set(&file->volume, NULL);
+    free(path);
+}
+
+/* A relative path stays as it was opened, unless it meant different files at different times. */
+static void tell_apart(struct table *table)
+{
+    struct file_row **sorted = (struct file_row **)table_sorted(table, table_compare_keys, table);
+    size_t count = table_count(table), alike_count = 0;
+    void **alike = xcalloc(count, sizeof *alike);
+
+    for (size_t i = 0; i < count; i++)
+        if (sorted[i]->volume && sorted[i]->path[0] != '/' &&
+            ((i > 0 && text_equal(sorted[i]->path, sorted[i - 1]->path)) ||
+             (i + 1 < count && text_equal(sorted[i]->path, sorted[i + 1]->path))))
+            alike[alike_count++] = sorted[i];
+    table_move_rows(table, alike, alike_count, spell_out, NULL);
+    free(alike);
+    free(sorted);
+}
+
+void files_finish(struct traced_files *files)
+{
+    struct traced_file *file, *next;
+
+    list_held(files);
+    tell_apart(&files->profile->files);
+    HASH_ITER (hh, files->by_key, file, next) {
+        HASH_DELETE(hh, files->by_key, file);
+        free(file);
+    }
+    buffer_free(&files->key);
+}

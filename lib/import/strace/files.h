@@ -1,0 +1,40 @@
+/* The files that a log names, and their way into the profile. */
+#pragma once
+
+#include "lib/import/span.h"
+#include "lib/profile/profile.h"
+#include "lib/util/buffer.h"
+
+/* One path, as one rank uses it. It lasts as long as the set. */
+struct traced_file {
+    const char *path;      /* as opened, but joined to a directory's descriptor */
+    const char *directory; /* of a relative path, after a chdir; or NULL */
+    int64_t rank;
+    int64_t size_bytes;
+    bool special; /* a terminal or a pipe, and so no file */
+    bool listed;
+    struct file_use *use; /* since it was last listed: large, so held for few files at once */
+    struct traced_file *next_held;
+    UT_hash_handle hh;
+    char key[];
+};
+
+struct traced_files {
+    struct profile *profile;
+    const char *node;
+    bool timed; /* calls have durations */
+    struct traced_file *by_key;
+    struct traced_file *held;
+    size_t held_count;
+    struct buffer key;
+};
+
+struct traced_file *files_find(struct traced_files *files, int64_t rank, const char *directory,
+                               const char *path);
+/* Valid until the next call. */
+struct file_use *files_use(struct traced_files *files, struct traced_file *file);
+/* Puts every file into the profile, and frees the set. */
+void files_finish(struct traced_files *files);
+
+/* Makes `path` the result of looking up `more` from it, without "." and doubled slashes. */
+void path_extend(struct buffer *path, struct span more);

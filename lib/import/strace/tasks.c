@@ -1,0 +1,260 @@
+/* Which task a line belongs to, and how tasks begin and end.
+ *
+ * A log from stderr names a task only while there are several, and a child's first line may come
+ * before its parent's clone has returned. */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "lib/import/strace/arguments.h"
+#include "lib/import/strace/trace.h"
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+
+enum {
+    LOWEST_USUAL_PID = 300, /* a smaller number at the end of a log's name may be anything */
+    MAX_TASKS_TO_SEARCH = 4096,
+};
+
+static struct process *process_create(int64_t pid, const struct process *parent)
+{
+    struct process *process = xcalloc(1, sizeof *process);
+
+    process->pid = pid;
+    process->parent_pid = parent ? parent->pid : NONE;
+    process->rank = parent ? parent->rank : NONE;
+    process->start_ns = process->end_ns = process->second = NONE;
+    record_init(counters_columns, &process->counters);
+    if (parent) {
+        memcpy(process->comm, parent->comm, sizeof process->comm);
+        text_set(&process->directory, parent->directory);
+    }
+    return process;
+}
+
+static void process_leave(struct trace *trace, struct process *process)
+{
+    struct file_reading *reading, *next;
+
+    if (--process->tasks > 0)
+        return;
+    list_process(trace, process);
+    HASH_ITER (hh, process->readings, reading, next) {
+        HASH_DELETE(hh, process->readings, reading);
+        free(reading);
+    }
+    text_set(&process->directory, NULL);
+    free(process);
+}
+
+struct task *task_find(const struct log *log, int64_t tid)
+{
+    struct task *task;
+
+    HASH_FIND_BYHASHVALUE(hh, log->tasks, &tid, sizeof tid, (unsigned)tid, task);
+    return task;
+}
+
+static void task_name(struct task *task, int64_t tid)
+{
+    task->tid = tid;
+    if (known(tid))
+        HASH_ADD_BYHASHVALUE(hh, task->log->tasks, tid, sizeof tid, (unsigned)tid, task);
+}
+
+static struct task *task_create(struct log *log, int64_t tid)
+{
+    struct task *task = xcalloc(1, sizeof *task);
+
+    task->log = log;
+    task->returned_ns = NONE;
+    task_name(task, tid);
+    return task;
+}
+
+static void inherit(struct task *child, struct task *parent, int64_t pid, struct span arguments)
+{
+    struct span flags = span_before(span_after(arguments, "flags="), ",");
+
+    child->process = argument_has_flag(flags, "CLONE_THREAD", CLONE_THREAD)
+                         ? parent->process
+                         : process_create(pid, parent->process);
+    child->process->tasks++;
+    if (argument_has_flag(flags, "CLONE_FILES", CLONE_FILES)) {
+        child->descriptors = parent->descriptors;
+        child->descriptors->references++;
+        child->log->trace->saw_threads_in_logs |= child->log != parent->log;
+    } else {
+        child->descriptors = descriptors_copy(parent->descriptors);
+    }
+}
+
+/* A task with no known parent. The first of a log is the program that was traced. */
+static struct task *task_start(struct log *log, int64_t tid)
+{
+    struct task *task = task_create(log, tid);
+
+    if (log->root && log->reader.attached_threads) {
+        inherit(task, log->root, tid, span_of("flags=CLONE_THREAD|CLONE_FILES"));
+        return task;
+    }
+    if (log->rank == IMPORT_RANK_AUTO)
+        log->rank = log->trace->run->next_rank++;
+    if (!known(tid) && log->suffix >= LOWEST_USUAL_PID)
+        tid = log->suffix;
+    task->process = process_create(tid, NULL);
+    task->process->tasks = 1;
+    task->process->rank = log->rank;
+    task->descriptors = descriptors_copy(NULL);
+    log->root = log->root ?: task;
+    return task;
+}
+
+void task_unshare_descriptors(struct task *task)
+{
+    struct descriptors *shared = task->descriptors;
+
+    task->descriptors = descriptors_copy(shared);
+    descriptors_release(shared);
+}
+
+/* With two clones unfinished, the child may have been given to the wrong one. What it has not
+ * changed since is then taken from the right one. */
+static void change_parent(struct task *child, struct task *parent, struct span arguments)
+{
+    struct process *process = child->process;
+    struct descriptors *descriptors = child->descriptors;
+    struct task *guessed = task_find(child->log, child->guessed_parent);
+
+    if (guessed)
+        guessed->begun_child = 0;
+    replay_charge(child, NONE);
+    inherit(child, parent, child->tid, arguments);
+    if (guessed && descriptors->references == 1 && child->descriptors->references == 1) {
+        for (struct descriptor *own = descriptors->by_number; own; own = own->hh.next) {
+            struct descriptor *given = descriptors_find(guessed->descriptors, own->number);
+
+            if (!given || given->description != own->description)
+                descriptors_set(child->descriptors, own->number, own->description,
+                                own->close_on_exec);
+        }
+    }
+    descriptors_release(descriptors);
+    if (process->tasks == 1 && child->process->tasks == 1) {
+        process->parent_pid = child->process->parent_pid;
+        process->rank = value_max(process->rank, child->process->rank);
+        process_leave(child->log->trace, child->process);
+        child->process = process;
+    } else {
+        process_leave(child->log->trace, process);
+    }
+}
+
+void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments)
+{
+    struct log *log = parent->log, *own_log;
+    struct task *child = task_find(log, tid);
+
+    HASH_FIND(hh, log->trace->logs_by_suffix, &tid, sizeof tid, own_log);
+    if (own_log && !own_log->opened && !log->has_pids) {
+        own_log->is_child = true;
+        own_log->root = task_create(own_log, NONE);
+        inherit(own_log->root, parent, tid, clone_arguments);
+        log->trace->spawned = own_log;
+    } else if (child) {
+        if (child != parent && child->guessed_parent > 0 && child->guessed_parent != parent->tid)
+            change_parent(child, parent, clone_arguments);
+        child->guessed_parent = 0;
+    } else if (parent->begun_child != tid) { /* or else it has come and gone */
+        /* Without -f, children never appear, and need not be kept. */
+        if (!log->has_pids && log->tasks && log->tasks != parent)
+            task_end(log->tasks);
+        inherit(task_create(log, tid), parent, tid, clone_arguments);
+    }
+}
+
+static bool is_cloning(const struct task *task)
+{
+    return task->begun && task->begun->rule->act == act_clone && !task->begun_child;
+}
+
+static struct task *cloning_task(const struct log *log)
+{
+    struct task *task = log->tasks;
+
+    if (log->root && is_cloning(log->root))
+        return log->root;
+    for (int searched = 0; task && searched < MAX_TASKS_TO_SEARCH; searched++) {
+        if (is_cloning(task))
+            return task;
+        task = task->hh.next;
+    }
+    return NULL;
+}
+
+static bool names_the_root(const struct log *log, const struct strace_event *event)
+{
+    const struct task *root = log->root;
+
+    if (!root || known(root->tid))
+        return false;
+    if (event->kind == STRACE_RESUMED || event->pid == root->process->pid)
+        return true;
+    return !root->begun && event->pid != log->reader.last_attached;
+}
+
+static struct task *new_task(struct log *log, const struct strace_event *event)
+{
+    struct task *parent = cloning_task(log);
+
+    if (names_the_root(log, event)) {
+        task_name(log->root, event->pid);
+        log->root->process->pid = event->pid;
+        return log->root;
+    }
+    if (event->kind == STRACE_EXIT)
+        return NULL;
+    if (!parent)
+        return task_start(log, event->pid);
+
+    struct task *child = task_create(log, event->pid);
+    struct buffer *arguments = &parent->begun_arguments;
+    inherit(child, parent, event->pid,
+            (struct span){arguments->data, arguments->data + arguments->length});
+    child->guessed_parent = parent->tid;
+    parent->begun_child = event->pid;
+    return child;
+}
+
+struct task *task_of_event(struct log *log, const struct strace_event *event)
+{
+    if (known(event->pid)) {
+        log->has_pids = true;
+        return task_find(log, event->pid) ?: new_task(log, event);
+    }
+    if (log->root || (log->has_pids && log->tasks))
+        return log->root ?: log->tasks;
+    return event->kind == STRACE_EXIT ? NULL : task_start(log, NONE);
+}
+
+void task_end(struct task *task)
+{
+    struct log *log = task->log;
+
+    replay_charge(task, NONE);
+    replay_forget_call(task);
+    if (known(task->tid))
+        HASH_DELETE(hh, log->tasks, task);
+    if (log->root == task)
+        log->root = NULL;
+    descriptors_release(task->descriptors);
+    process_leave(log->trace, task->process);
+    buffer_free(&task->begun_arguments);
+    buffer_free(&task->path);
+    free(task);
+}
+
+void log_end_tasks(struct log *log)
+{
+    while (log->root || log->tasks)
+        task_end(log->root ?: log->tasks);
+}

@@ -1,0 +1,163 @@
+/* Replays the events of one run of strace: who was running, what their descriptors meant, and what
+ * each call did. A run is one log, or under -ff a log for each thread. */
+#pragma once
+
+#include "lib/import/strace/descriptors.h"
+#include "lib/import/strace/reader.h"
+#include "lib/util/access_pattern.h"
+
+enum metric {
+    METRIC_FILE_READ_BYTES, /* a rank has these first two */
+    METRIC_FILE_WRITE_BYTES,
+    METRIC_FILE_CALLS,
+    METRIC_FILE_TIME_NS,
+    METRIC_READ_BYTES,
+    METRIC_WRITE_BYTES,
+    METRIC_TCP_TX_BYTES,
+    METRIC_TCP_RX_BYTES,
+    METRIC_SYSCALLS,
+    METRIC_SYSCALL_LATENCY_NS,
+    METRIC_SYSCALL_GAP_NS,
+    METRIC_COUNT,
+};
+
+struct file_reading {
+    const struct traced_file *file;
+    struct read_span span;
+    UT_hash_handle hh;
+};
+
+struct process {
+    int tasks;
+    int64_t pid, parent_pid, rank;
+    char comm[16];         /* empty if unknown */
+    const char *directory; /* after a chdir */
+    int64_t start_ns, end_ns;
+    struct counters counters;
+    int64_t second;                /* of the amounts */
+    int64_t amounts[METRIC_COUNT]; /* not yet in the counters and series */
+    struct file_reading *readings;
+};
+
+enum file_time {
+    TIME_READING,
+    TIME_WRITING,
+    TIME_SYNCING,
+    TIME_METADATA,
+};
+
+/* Who gets a call's time, which without -T is known only at the task's next line. */
+struct charge {
+    struct call_type *type; /* NULL if nothing is waiting */
+    int64_t start_ns;
+    int file_count;
+    struct traced_file *files[2];
+    enum file_time kinds[2];
+    const char *lookup_error; /* or NULL; of the task's `path` */
+};
+
+struct task {
+    int64_t tid; /* NONE until a line names it */
+    struct log *log;
+    struct process *process;
+    struct descriptors *descriptors;
+    int64_t guessed_parent; /* whose unfinished clone was taken to have made it, or 0 */
+
+    struct call_type *begun; /* the unfinished call */
+    int64_t begun_ns;
+    struct buffer begun_arguments;
+    int64_t begun_child; /* the task that was taken to come from it, or 0 */
+    struct description *subject;
+
+    struct buffer path; /* of its latest call on a path */
+    struct charge charge;
+    int64_t returned_ns;
+    UT_hash_handle hh;
+};
+
+/* One file. */
+struct log {
+    struct trace *trace;
+    struct source *source;
+    struct strace_reader reader;
+    const struct strace_event *event; /* the next to replay */
+    int64_t suffix;                   /* the number that ends its name, or NONE */
+    int64_t rank;
+    int64_t first_ns;
+    bool starts_with_exec, opened, has_pids, is_child;
+    struct task *tasks; /* those with a tid, oldest first */
+    struct task *root;  /* the first, while it lives */
+    int64_t order;      /* of opening */
+    struct log *next;
+    UT_hash_handle hh; /* by suffix */
+};
+
+struct trace {
+    struct profile *profile;
+    struct import_run *run;
+    const char *node;
+    struct call_types types;
+    struct traced_files files;
+    struct log *logs_by_suffix;
+    bool one_log_for_each_task;
+    struct log *spawned; /* a log whose task the last event made */
+    struct series *job_series[METRIC_COUNT];
+    struct buffer scratch;
+    bool saw_transfers, saw_tcp, saw_threads_in_logs, estimated_times;
+    int64_t unplaced_bytes; /* through descriptors that the log does not explain */
+};
+
+/* A finished call. */
+struct call {
+    struct trace *trace;
+    struct task *task;
+    struct process *process;
+    struct call_type *type;
+    struct span arguments;
+    int64_t value;
+    struct span detail;
+    const char *error;           /* or NULL */
+    struct description *subject; /* of its first argument; NULL if unknown */
+};
+
+/* replay.c */
+void replay_event(struct log *log, const struct strace_event *event);
+/* NONE is a time that stayed unknown. */
+void replay_charge(struct task *task, int64_t duration_ns);
+void replay_forget_call(struct task *task);
+
+/* tasks.c */
+/* NULL for the exit of a task that has already ended. */
+struct task *task_of_event(struct log *log, const struct strace_event *event);
+struct task *task_find(const struct log *log, int64_t tid);
+void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments);
+void task_unshare_descriptors(struct task *task);
+void task_end(struct task *task);
+void log_end_tasks(struct log *log);
+
+/* subjects.c: what arguments stand for. */
+/* `text` starts with a descriptor. NULL if neither the log so far nor -y says what it is. */
+struct description *subject_description(struct task *task, struct span text);
+/* Gives the call's result a description, by its label if it has one. */
+struct description *subject_new_descriptor(struct call *call, struct traced_file *file,
+                                           bool close_on_exec);
+/* Puts the call's path in `task->path`, with the directory it is relative to. False if none. */
+bool subject_path(struct call *call, const char **directory);
+/* The file of the call's path or descriptor, or NULL. */
+struct traced_file *subject_file(struct call *call);
+struct traced_file *description_file(struct call *call, struct description *description);
+
+/* act_files.c */
+/* Counts the call as one on the file, and gives its counters; NULL if it is no file. */
+struct file_use *call_use_file(struct call *call, struct traced_file *file, enum file_time kind);
+
+/* act_sockets.c */
+void tcp_socket_learn(struct task *task, struct description *description, struct span label);
+/* Lists and frees it. */
+void tcp_socket_finish(struct tcp_socket *tcp);
+
+/* listing.c: into the profile. */
+void list_amounts(struct trace *trace, struct process *process);
+void list_process(struct trace *trace, struct process *process);
+void list_failed_lookup(struct task *task, int64_t duration_ns);
+void list_trace(struct trace *trace);
