@@ -1,6 +1,9 @@
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "lib/profile/profile.h"
+#include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
 DEFINE_RECORD(io_counters, IO_COUNTER_COLUMNS);
@@ -46,6 +49,21 @@ static double failed_lookup_weight(const void *row)
     return (double)((const struct failed_lookup_row *)row)->count;
 }
 
+/* Puts a star for the directory's own name, or if it has one already, for its parent's. */
+static void coarsen_directory(void *row)
+{
+    struct directory_row *directory = row;
+    const char *path = directory->path;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+
+    if (slash && strcmp(slash, "/*") == 0)
+        slash = memrchr(path, '/', slash - path);
+    if (!slash || !slash[1])
+        return;
+    directory->path = xasprintf("%.*s/*", (int)(slash - path), path);
+    free((void *)path);
+}
+
 /* Only where every call was timed: otherwise the bytes and the time are of different calls. */
 static double rate(int64_t bytes, int64_t calls, const struct histogram *latency_ns)
 {
@@ -88,6 +106,7 @@ const struct table_spec directories_spec = {
     .limit = 256,
     .part_limit = 128,
     .weight = directory_weight,
+    .coarsen = coarsen_directory,
     .heaviest_first = true,
 };
 

@@ -27,7 +27,9 @@
     X(INT, seeks, SUM, "", "Calls of lseek.") \
     X(INT, backward_seeks, SUM, "", "Those that moved back.") \
     X(INT, syncs, SUM, "", "Calls of fsync and its relatives.") \
-    X(INT, sync_ns, SUM, "ns", "Time in them.") \
+    X(INT, other_calls, SUM, "", "Other successful calls: mmap, truncate, unlink and the like.") \
+    X(INT, failed_calls, SUM, "", "Calls that failed; their time is in metadata_ns.") \
+    X(INT, sync_ns, SUM, "ns", "Time in calls of the fsync family.") \
     X(INT, metadata_ns, SUM, "ns", "Time in open, close, stat, seek, rename and the like.") \
     X(SIZES, read_sizes, SUM, "B", "Bytes in each read.") \
     X(SIZES, write_sizes, SUM, "B", "Bytes in each write.") \
@@ -43,18 +45,20 @@
     X(RANK, rank, SAME, "", "The rank.")
 
 #define FILE_COLUMNS(X) \
-    X(TEXT, path, KEY, "", "The full path.") \
+    X(TEXT, path, KEY, "", "The full path, as it was when the file was opened.") \
     X(TEXT, volume, KEY, "", "Keeps apart node-local files of one path; null on a shared file system.") \
     X(NODE, node, SAME, "", "The node that used it; null if several did.") \
     X(TEXT, mount, SAME, "", "Its mount point.") \
     X(TEXT, fs_type, SAME, "", "Its file system's type.") \
     X(INT, size_bytes, MAX, "B", "The largest size seen.") \
+    X(BOOL, deleted, MAX, "", "Whether it had been deleted when last seen.") \
+    X(TEXT, renamed_to, MAX, "", "The path that the job moved it to after its last open.") \
     X(INT, rank_count, SUM, "", "Ranks that used it.") \
     X(LARGEST, slowest_rank, rank_share, "", "The rank that spent longest on it.") \
     X(INLINE, use, file_use, "", "")
 
 #define DIRECTORY_COLUMNS(X) \
-    X(TEXT, path, KEY, "", "The directory.") \
+    X(TEXT, path, KEY, "", "The directory; a last component of * sums the lighter ones there.") \
     X(INT, file_count, SUM, "", "Files used directly in it, once for each node and step.") \
     X(INLINE, use, file_use, "", "")
 

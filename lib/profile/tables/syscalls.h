@@ -8,10 +8,18 @@
     X(INT, syscalls, SUM, "", "System calls that were traced.") \
     X(INT, syscall_errors, SUM, "", "Those that failed.")
 
+#define TREND_COLUMNS(X) \
+    X(REAL, percent, DERIVED, "%", "The last 20 slots of the series against the 20 before.") \
+    X(CHOICE, direction, DERIVED, "falling|stable|rising", "Within 5% is stable.")
+
 #define SYSCALL_TOTALS_COLUMNS(X) \
     X(INT, mapped_bytes, SUM, "B", "Bytes mapped by traced calls.") \
     X(HISTOGRAM, syscall_latency_ns, SUM, "ns", "Time in each call.") \
-    X(HISTOGRAM, syscall_gap_ns, SUM, "ns", "Time since the thread's previous call.")
+    X(HISTOGRAM, syscall_gap_ns, SUM, "ns", "Time since the thread's previous call.") \
+    X(INT, async_requests, SUM, "", "Requests submitted through io_uring or AIO; no file counts them.") \
+    X(OPTIONAL, latency_trend, trend, "", "Of the mean time in a call.") \
+    X(OPTIONAL, gap_trend, trend, "", "Of the mean time between calls.") \
+    X(OPTIONAL, throughput_trend, trend, "", "Of the bytes read and written.")
 
 #define HOOK_QUALITY_COLUMNS(X) \
     X(SECONDS, hooks_wanted, SUM, "s", "Time for which syscall hooks were wanted, over all nodes.") \
@@ -46,6 +54,7 @@
 // clang-format on
 
 DECLARE_RECORD(syscall_counters, SYSCALL_COUNTER_COLUMNS);
+DECLARE_RECORD(trend, TREND_COLUMNS);
 DECLARE_RECORD(syscall_totals, SYSCALL_TOTALS_COLUMNS);
 DECLARE_RECORD(hook_quality, HOOK_QUALITY_COLUMNS);
 DECLARE_RECORD(call_stats, CALL_STATS_COLUMNS);

@@ -1,0 +1,162 @@
+/* The io and syscalls layers. Only the first two programs cost anything for each call, and the
+ * governor attaches and detaches them. bpf/io.h describes the maps. */
+#include "bpf/io_calls.bpf.h"
+#include "bpf/io_files.bpf.h"
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
+{
+    struct task_struct___io *task = current_task();
+    struct io_thread *thread = traced_thread(task);
+
+    if (!thread)
+        return 0;
+    thread->number = call_number(task, raw_number);
+
+    __u8 kind = shape_of(thread->number).kind;
+    if ((kind == CALL_SEEK || kind == CALL_CLOSE) && thread->layers & files_layer) {
+        read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
+        thread->entering = true;
+        note_entry(thread, kind);
+        thread->entering = false;
+    }
+    thread->entered_ns = bpf_ktime_get_ns();
+    thread->gap_ns = thread->left_ns ? thread->entered_ns - thread->left_ns : UNTIMED;
+    if (kind == CALL_EXIT && thread->layers & calls_layer) {
+        thread->result = 0;
+        thread->latency_ns = UNTIMED;
+        thread->calls++;
+        count_rare_call(thread, 0);
+    }
+    return 0;
+}
+
+static __always_inline void note_for_files(struct io_thread *thread, struct call_shape shape)
+{
+    __u32 fd = argument(thread, shape.first.fd);
+
+    if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
+        note_transfer(thread, fd, shape.kind == CALL_WRITE, shape.first.offset, shape.form);
+    else if (shape.kind >= CALL_READ)
+        note_other_file_call(thread);
+    else if (thread->result <= 0)
+        return;
+    else if (shape.kind == CALL_PEER_READ)
+        tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
+    else if (shape.kind == CALL_PEER_WRITE)
+        tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
+    else if (shape.kind == CALL_SUBMIT)
+        tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
+    else if (shape.kind == CALL_RING)
+        tally(thread, TALLY_RINGS, 0, 1);
+}
+
+/* A call that began before the hooks were attached still counts, though without a time. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
+{
+    struct task_struct___io *task = current_task();
+    struct io_thread *thread = traced_thread(task);
+
+    meter_call(thread ? thread->step : 0);
+    if (!thread)
+        return 0;
+    thread->left_ns = bpf_ktime_get_ns();
+    thread->latency_ns = thread->left_ns - thread->entered_ns;
+    if (!thread->entered_ns) {
+        thread->number = call_number(task, raw_call_number(regs));
+        thread->latency_ns = thread->gap_ns = UNTIMED;
+    }
+    thread->entered_ns = 0;
+    thread->result = result;
+
+    struct call_shape shape = shape_of(thread->number);
+    if (shape.kind == CALL_FORK && result == 0)
+        return 0;
+    if (shape.kind >= CALL_SUBMIT) {
+        thread->arguments[0] = WORKING_DIRECTORY;
+        read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
+    }
+    if (thread->layers & calls_layer)
+        count_call(thread, shape.kind);
+    if (shape.kind >= CALL_SUBMIT && thread->layers & files_layer)
+        note_for_files(thread, shape);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(io_thread_end, struct task_struct *task)
+{
+    struct io_thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread_calls event;
+
+    if (!thread)
+        return 0;
+    finish_uses(thread);
+    if (take_thread_calls(thread, &event))
+        event_send(&event, sizeof event);
+    return 0;
+}
+
+/* Writes a thread_calls for each living thread that has made some. */
+SEC("iter/task")
+int io_list_calls(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct io_thread *thread = task ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+    struct thread_calls record;
+
+    if (thread && take_thread_calls(thread, &record))
+        bpf_seq_write(context->meta->seq, &record, sizeof record);
+    return 0;
+}
+
+struct file_signs signs;
+
+struct recent_files {
+    struct task_struct___io *task;
+    __u32 next_fd;
+};
+
+static long add_position(__u32 age, struct recent_files *recent)
+{
+    struct open_file file;
+
+    if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
+        signs.positions += file.position + (file.writable ? file.size : 0);
+    return 0;
+}
+
+static __always_inline __u64 bytes_under_way(struct task_struct___io *task)
+{
+    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    __u32 number = call_number(task, raw_call_number(regs));
+    struct call_shape shape = shape_of(number);
+    __u64 arguments[ARGUMENT_PLACES];
+
+    read_arguments(arguments, regs, number >= NATIVE_CALLS);
+    if (shape.kind < CALL_READ || shape.kind > CALL_COPY || !is_file(task, arguments[1]))
+        return 0;
+    return shape.sized && arguments[3] < HEAVY_BYTES ? arguments[3] : HEAVY_BYTES;
+}
+
+/* Adds up `signs`. No one of them shows all file systems and all ways of writing. */
+SEC("iter/task")
+int io_find_signs(struct bpf_iter__task *context)
+{
+    enum {
+        RECENT_FILES = 16
+    };
+    struct task_struct *task = context->task;
+
+    if (!task || !member_of(task, files_layer))
+        return 0;
+
+    struct recent_files recent = {(void *)task, ((struct task_struct___io *)task)->files->next_fd};
+    if (bpf_core_field_exists(recent.task->ioac.read_bytes))
+        signs.storage_bytes += recent.task->ioac.read_bytes + recent.task->ioac.write_bytes;
+    signs.moving_bytes += bytes_under_way(recent.task);
+    if (task->pid == task->tgid)
+        bpf_loop(RECENT_FILES, add_position, &recent, 0);
+    return 0;
+}

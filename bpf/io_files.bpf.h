@@ -1,0 +1,221 @@
+/* What each kind of call adds to a file's figures. */
+#pragma once
+
+#include "bpf/io_uses.bpf.h"
+
+enum {
+    /* Transfers below this are not worth an overdraft of the budget. */
+    TINY_BYTES = 512
+};
+
+static __always_inline void touch(struct file_use_entry *use, const struct io_thread *thread,
+                                  const struct open_file *file)
+{
+    use->last_ns = thread->left_ns;
+    use->deleted = file->links == 0;
+    if (file->size > use->size)
+        use->size = file->size;
+}
+
+/* Darshan's bins: each term is 1 if the size is beyond that end. */
+static __always_inline __u32 transfer_bin(__u64 size)
+{
+#define BEYOND(end) (((end##ULL) - size) >> 63)
+    __u64 bin = BEYOND(100) + BEYOND(1024) + BEYOND(10240) + BEYOND(102400) + BEYOND(1048576) +
+                BEYOND(4194304) + BEYOND(10485760) + BEYOND(104857600) + BEYOND(1073741824);
+#undef BEYOND
+
+    asm volatile("" : "+r"(bin));
+    return bin < TRANSFER_BINS ? bin : TRANSFER_BINS - 1;
+}
+
+/* Where the transfer that has just ended began. */
+static __always_inline long long start_offset(const struct io_thread *thread, __u8 place, __u8 form,
+                                              const struct open_file *file)
+{
+    long long offset = argument(thread, place);
+
+    if (form == OFFSET_HALVES)
+        offset |= argument(thread, place + 1) << 32;
+    if (place && form >= OFFSET_POINTER && offset) {
+        long long end = 0;
+
+        bpf_probe_read_user(&end, form == OFFSET_POINTER ? 8 : 4, (void *)offset);
+        return end - thread->result;
+    }
+    if (place && form < OFFSET_POINTER && offset >= 0)
+        return offset;
+    return file->position - thread->result;
+}
+
+/* Reads and writes, the calls that must be cheap. */
+__noinline int note_transfer(struct io_thread *thread, __u32 fd, __u32 direction, __u8 place,
+                             __u8 form)
+{
+    struct open_file file;
+
+    if (!thread || !read_open_file(current_task(), fd, &file))
+        return 0;
+
+    __u64 bytes = thread->result;
+    long long offset = start_offset(thread, place, form, &file);
+    struct file_use_entry *use = use_of(thread, fd, &file, bytes);
+    if (!use)
+        return 0;
+
+    struct transfers *moved = &use->figures.moved[direction & 1];
+    touch(use, thread, &file);
+    if (bytes >= TINY_BYTES)
+        this_meter()->file_bytes += bytes;
+    moved->bytes += bytes;
+    moved->sizes[transfer_bin(bytes)]++;
+    widen(&moved->min_plus_1, &moved->max, bytes);
+    if (thread->latency_ns != UNTIMED)
+        spread_add(&moved->latency, thread->latency_ns, false);
+    if (bytes == 0 || use->spilled)
+        return 1;
+    use->figures.accesses[access_classify(&use->ends[direction & 1], offset, bytes)]++;
+    use->figures.misaligned += access_misaligned(offset);
+    if (direction == READING)
+        use->figures.reread_bytes += access_reread(&use->span, offset, bytes);
+    return 1;
+}
+
+static __always_inline bool is_file(struct task_struct___io *task, __u32 fd)
+{
+    struct open_file file;
+
+    return read_open_file(task, fd, &file);
+}
+
+/* A copy between two files gives each half of its time, so that sums of time stay true. */
+__noinline int note_copy(struct io_thread *thread)
+{
+    if (!thread)
+        return 0;
+
+    struct call_shape shape = shape_of(thread->number);
+    __u32 source = argument(thread, shape.first.fd), target = argument(thread, shape.second.fd);
+    if (thread->latency_ns != UNTIMED && is_file(current_task(), source) &&
+        is_file(current_task(), target))
+        thread->latency_ns = (__u64)thread->latency_ns / 2;
+    note_transfer(thread, source, READING, shape.first.offset, shape.form);
+    note_transfer(thread, target, WRITING, shape.second.offset, shape.form);
+    return 0;
+}
+
+static __always_inline void add_metadata(struct use_figures *figures,
+                                         const struct io_thread *thread, __u32 kind)
+{
+    if (kind == CALL_SYNC && !failed(thread))
+        figures->sync_ns += time_spent(thread);
+    else
+        figures->metadata_ns += time_spent(thread);
+
+    if (failed(thread))
+        figures->errors++;
+    else if (kind == CALL_OPEN)
+        figures->opens++;
+    else if (kind == CALL_CLOSE)
+        figures->closes++;
+    else if (kind == CALL_STAT)
+        figures->stats++;
+    else if (kind == CALL_SEEK)
+        figures->seeks++;
+    else if (kind == CALL_SYNC)
+        figures->syncs++;
+    else
+        figures->others++;
+}
+
+/* Any other call on a descriptor, and any that failed. */
+__noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 kind)
+{
+    struct open_file file;
+
+    if (!thread || !read_open_file(current_task(), fd, &file))
+        return 0;
+    if (kind == CALL_OPEN)
+        retire_use(thread, SPILL_SLOTS + (__s64)fd);
+
+    struct file_use_entry *use = use_of(thread, fd, &file, 0);
+    if (!use)
+        return 0;
+    touch(use, thread, &file);
+    add_metadata(&use->figures, thread, kind);
+    if (failed(thread))
+        return 0;
+    if (kind == CALL_MAP)
+        use->figures.mapped_bytes += thread->arguments[2];
+    if (kind == CALL_SEEK && thread->latency_ns != UNTIMED && file.position < thread->noted)
+        use->figures.backward_seeks++;
+    return 0;
+}
+
+/* The two calls that destroy what they need to know. */
+__noinline int note_entry(struct io_thread *thread, __u32 kind)
+{
+    struct open_file file;
+
+    if (!thread)
+        return 0;
+
+    __u32 fd = thread->arguments[1];
+    thread->noted = NO_SLOT;
+    if (!read_open_file(current_task(), fd, &file))
+        return 0;
+    if (kind == CALL_SEEK) {
+        thread->noted = file.position;
+        return 0;
+    }
+    thread->noted = SPILL_SLOTS + (__s64)fd;
+    if (!is_use_of(use_in(thread, thread->noted), &file))
+        thread->noted = begin_use(thread, fd, &file, 0);
+
+    struct file_use_entry *use = use_in(thread, thread->noted);
+    if (use)
+        touch(use, thread, &file);
+    return 0;
+}
+
+static __always_inline void note_in_slot(struct io_thread *thread, __s64 slot, __u32 kind)
+{
+    struct file_use_entry *use = use_in(thread, slot);
+
+    if (use) {
+        use->last_ns = thread->left_ns;
+        add_metadata(&use->figures, thread, kind);
+    }
+}
+
+/* Everything but a read or write that succeeded. */
+__noinline int note_other_file_call(struct io_thread *thread)
+{
+    enum {
+        MAP_IS_ANONYMOUS = 0x20
+    };
+
+    if (!thread)
+        return 0;
+
+    struct call_shape shape = shape_of(thread->number);
+    __s32 fd = argument(thread, shape.first.fd);
+    if (shape.kind == CALL_CLOSE) {
+        if (thread->latency_ns == UNTIMED || thread->noted == NO_SLOT)
+            return 0;
+        note_in_slot(thread, thread->noted, CALL_CLOSE);
+        return thread->noted >= SPILL_SLOTS ? retire_use(thread, thread->noted) : 0;
+    }
+    if (shape.kind == CALL_MAP && thread->arguments[4] & MAP_IS_ANONYMOUS)
+        return 0;
+    if (shape.kind == CALL_COPY && !failed(thread))
+        return note_copy(thread);
+    if (shape.kind == CALL_OPEN && !failed(thread))
+        return note_descriptor_call(thread, thread->result, CALL_OPEN);
+    /* An empty path means the descriptor itself. */
+    if (!shape.first.path || !first_character(argument(thread, shape.first.path)))
+        return note_descriptor_call(thread, fd, shape.kind);
+    if (!send_path_call(thread))
+        note_in_slot(thread, spill_slot(thread, NULL), shape.kind);
+    return 0;
+}

@@ -1,0 +1,172 @@
+/* Which threads the syscall hooks trace, and what they keep for each. */
+#pragma once
+
+#include "bpf/io_kernel.bpf.h"
+
+/* Set before loading. */
+const volatile struct call_shape shapes[ALL_CALLS];
+const volatile __u32 files_layer, calls_layer; /* enum layer */
+const volatile struct io_holdings node_limits;
+
+/* Rises each time the hooks are attached: what a thread noted before then is out of date. */
+__u32 window;
+__u64 last_serial;
+struct io_holdings node_holdings, step_holdings[STEP_SLOTS];
+struct cpu_meter meters[METERED_CPUS] __attribute__((aligned(64)));
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct io_thread);
+} threads SEC(".maps");
+
+static __always_inline __u64 new_serial(void)
+{
+    return __sync_fetch_and_add(&last_serial, 1) + 1;
+}
+
+static __always_inline struct io_holdings *holdings_of(__u32 step)
+{
+    return &step_holdings[step % STEP_SLOTS];
+}
+
+/* Any step may have a sixteenth of a map, and more while a quarter is still free. */
+#define HAS_ROOM(step, map)                         \
+    (node_holdings.map < node_limits.map / 4 * 3 || \
+     (node_holdings.map < node_limits.map && holdings_of(step)->map < node_limits.map / 16))
+
+#define HOLD(step, map, amount)                                \
+    do {                                                       \
+        __sync_fetch_and_add(&node_holdings.map, amount);      \
+        __sync_fetch_and_add(&holdings_of(step)->map, amount); \
+    } while (0)
+
+/* Checks the thread's membership afresh; every exec and change of user leads here. */
+static __noinline struct io_thread *admit_thread(struct task_struct___io *task)
+{
+    struct member *member = member_of((void *)task, files_layer | calls_layer);
+    struct step_slot *step = member ? step_of(member->step) : NULL;
+    struct io_thread *thread = bpf_task_storage_get(&threads, (void *)task, NULL,
+                                                    step ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+
+    if (!thread) {
+        if (step)
+            __sync_fetch_and_add(&step->lost_events, 1);
+        return NULL;
+    }
+    if (thread->calibrating)
+        return thread;
+    if (!step || thread->window != window) {
+        thread->entered_ns = 0;
+        thread->left_ns = 0;
+        thread->cred = 0;
+    }
+    if (!step)
+        return NULL;
+    if (!thread->serial)
+        thread->serial = new_serial();
+    thread->process = member->process;
+    thread->step = member->step;
+    thread->layers = step->layers;
+    thread->cred = (__u64)task->cred;
+    thread->window = window;
+    return thread;
+}
+
+/* NULL for a bystander. */
+static __always_inline struct io_thread *traced_thread(struct task_struct___io *task)
+{
+    if (!task->bpf_storage)
+        return NULL;
+
+    struct io_thread *thread = bpf_task_storage_get(&threads, (void *)task, NULL, 0);
+    if (thread && thread->cred == (__u64)task->cred && thread->window == window &&
+        (step_of(thread->step) || thread->calibrating))
+        return thread;
+    return admit_thread(task);
+}
+
+static __always_inline struct cpu_meter *this_meter(void)
+{
+    return &meters[bpf_get_smp_processor_id() % METERED_CPUS];
+}
+
+/* `step` is 0 for a bystander. The leader is found by a majority vote with a short memory. */
+static __always_inline void meter_call(__u32 step)
+{
+    enum {
+        MAX_LEAD = 1 << 14
+    };
+    struct cpu_meter *meter = this_meter();
+
+    if (step)
+        meter->traced++;
+    else
+        meter->bystanders++;
+    if (meter->leader == step)
+        meter->lead += meter->lead < MAX_LEAD;
+    else if (meter->lead)
+        meter->lead--;
+    else
+        meter->leader = step;
+}
+
+static __always_inline struct call_shape shape_of(__u32 number)
+{
+    return *(const struct call_shape *)&shapes[number % ALL_CALLS];
+}
+
+static __always_inline __u64 argument(const struct io_thread *thread, __u8 place)
+{
+    return thread->arguments[place % ARGUMENT_PLACES];
+}
+
+static __always_inline bool failed(const struct io_thread *thread)
+{
+    return thread->result < 0 && thread->result >= -LAST_ERRNO;
+}
+
+static __always_inline __u64 time_spent(const struct io_thread *thread)
+{
+    return thread->latency_ns == UNTIMED ? 0 : thread->latency_ns;
+}
+
+/* Without branches, each of which would double the verifier's work. */
+static __always_inline __u32 latency_bin(__u64 value)
+{
+    value |= value >> 1;
+    value |= value >> 2;
+    value |= value >> 4;
+    value |= value >> 8;
+    value |= value >> 16;
+    value |= value >> 32;
+
+    __u64 bits = __builtin_popcountll(value);
+    asm volatile("" : "+r"(bits));
+    return bits < LATENCY_BINS ? bits : LATENCY_BINS - 1;
+}
+
+static __always_inline void widen(__u64 *min_plus_1, __u64 *max, __u64 value)
+{
+    if (value < *min_plus_1 - 1)
+        *min_plus_1 = value + 1;
+    if (value > *max)
+        *max = value;
+}
+
+/* `shared` says that other CPUs write there too. */
+#define INCREASE(total, amount, shared)             \
+    do {                                            \
+        if (shared)                                 \
+            __sync_fetch_and_add(&(total), amount); \
+        else                                        \
+            (total) += (amount);                    \
+    } while (0)
+
+static __always_inline void spread_add(struct spread *spread, __u64 value, bool shared)
+{
+    widen(&spread->min_plus_1, &spread->max, value);
+    INCREASE(spread->sum, value, shared);
+    INCREASE(spread->bins[latency_bin(value)], 1, shared);
+}

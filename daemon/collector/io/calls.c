@@ -1,0 +1,149 @@
+#include "daemon/collector/io/calls.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/collector/io/figures.h"
+#include "daemon/collector/io/hooks.h"
+#include "daemon/collector/io/shapes.h"
+#include "lib/util/alloc.h"
+#include "lib/util/syscall_table.h"
+
+/* A row of the kernel's map, as last read. */
+struct call_reading {
+    struct call_key key;
+    struct call_figures figures;
+    char name[32];
+    enum call_kind kind;
+    UT_hash_handle hh;
+};
+
+static struct call_reading *reading_of(struct step_io *state, const struct call_key *key)
+{
+    struct call_reading *reading;
+
+    HASH_FIND(hh, state->calls, key, sizeof *key, reading);
+    if (reading)
+        return reading;
+    reading = xcalloc(1, sizeof *reading);
+    reading->key = *key;
+    reading->kind = call_shape_of(key->number).kind;
+    if (call_name_of(key->number))
+        snprintf(reading->name, sizeof reading->name, "%s", call_name_of(key->number));
+    else
+        snprintf(reading->name, sizeof reading->name, "syscall_%d", key->number % NATIVE_CALLS);
+    HASH_ADD(hh, state->calls, key, sizeof *key, reading);
+    return reading;
+}
+
+static void add_errors(struct profile *profile, const char *call, int error, int64_t count)
+{
+    char number[32];
+    const char *name = errno_name(error);
+
+    snprintf(number, sizeof number, "errno %d", error);
+    value_add(&profile_errnos(profile, &(struct syscall_error_row){.name = call,
+                                                                   .error = name ? name : number})
+                   ->count,
+              count);
+    table_bound(&profile->errnos);
+}
+
+static void add_to_profile(struct profile *profile, const struct call_reading *reading,
+                           const struct call_figures *increase)
+{
+    struct syscall_row *row =
+        profile_syscalls(profile, &(struct syscall_row){.name = reading->name});
+    struct syscall_totals *totals = &profile->totals.calls;
+    struct call_stats *stats = &row->stats;
+    enum call_kind kind = reading->kind;
+
+    if (!row->family) {
+        row->family = xstrdup(syscall_family(reading->name));
+        record_zero(call_stats_columns, stats);
+    }
+    stats->count += increase->count;
+    if (reading->key.error) {
+        stats->errors += increase->count;
+        add_errors(profile, reading->name, (int)reading->key.error, (int64_t)increase->count);
+    }
+    if (kind == CALL_READ || kind == CALL_RECEIVE || kind == CALL_COPY)
+        stats->read_bytes += increase->bytes;
+    if (kind == CALL_WRITE || kind == CALL_SEND || kind == CALL_COPY)
+        stats->write_bytes += increase->bytes;
+    if (kind == CALL_MAP) {
+        value_add(&stats->mapped_bytes, (int64_t)increase->bytes);
+        value_add(&totals->mapped_bytes, (int64_t)increase->bytes);
+    }
+    figures_add_spread(&stats->latency_ns, &increase->latency);
+    figures_add_spread(&stats->gap_ns, &increase->gap);
+    figures_add_spread(&totals->syscall_latency_ns, &increase->latency);
+    figures_add_spread(&totals->syscall_gap_ns, &increase->gap);
+}
+
+static int64_t visit_row(const void *key, const void *value)
+{
+    uint32_t id = ((const struct call_key *)key)->step;
+    struct step *step = step_find(id);
+    struct step_io *state = step_io(step);
+    struct call_figures increase = *(const struct call_figures *)value;
+
+    if (!state)
+        return id;
+
+    struct call_reading *reading = reading_of(state, key);
+    if (memcmp(&increase, &reading->figures, sizeof increase) == 0)
+        return KEEP_ENTRY;
+    figures_take_call(&increase, &reading->figures);
+    add_to_profile(step->profile, reading, &increase);
+    state->unplotted.count += increase.count;
+    state->unplotted.latency_ns += increase.latency.sum;
+    state->unplotted.gap_ns += increase.gap.sum;
+    return KEEP_ENTRY;
+}
+
+void calls_add_thread(const void *thread_calls)
+{
+    const struct thread_calls *record = thread_calls;
+    struct step *step = step_find(record->header.step);
+
+    if (!step)
+        return;
+
+    struct syscall_counters *counters = &step_process(step, record->header.process)->counters.calls;
+    value_add(&counters->syscalls, (int64_t)record->calls);
+    value_add(&counters->syscall_errors, (int64_t)record->errors);
+}
+
+void calls_collect(void)
+{
+    struct error error;
+
+    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 &&
+        hooks_visit_threads(calls_add_thread, &error) == 0)
+        return;
+    IO_STEPS_FOR_EACH(step)
+    step_blind_spot(step, "Figures for system calls are incomplete: %s.", error.text);
+}
+
+static void plot(struct step *step, const char *metric, int64_t amount)
+{
+    if (amount > 0)
+        series_spread(profile_job_series(step->profile, metric), step->previous_tick_us,
+                      step->tick_us, amount);
+}
+
+void calls_plot(struct step *step)
+{
+    struct call_sums *sums = &step_io(step)->unplotted;
+
+    plot(step, "syscalls", sums->count);
+    plot(step, "syscall_latency_ns", sums->latency_ns);
+    plot(step, "syscall_gap_ns", sums->gap_ns);
+    *sums = (struct call_sums){0};
+}
+
+void calls_forget_step(struct step_io *state)
+{
+    HASH_FREE_ALL(state->calls);
+}

@@ -1,0 +1,290 @@
+#include "daemon/collector/io/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <utlist.h>
+
+#include "daemon/collector/io/figures.h"
+#include "daemon/collector/io/hooks.h"
+#include "daemon/collector/io/paths.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+
+enum {
+    /* A sweep is due after so many finished uses or waiting fates. */
+    SWEEP_BATCH = 256
+};
+
+/* A use in the kernel's map, as last read. */
+struct use_reading {
+    uint64_t serial;
+    struct place place;
+    struct use_figures *figures; /* NULL until it has been read */
+    uint64_t read_until_ns;
+    UT_hash_handle hh;
+};
+
+/* A rename or an unlink waits for the next sweep, which may be the first to list its file. */
+struct fate {
+    struct place place;
+    char *renamed_to;
+    int64_t time_us;
+    struct fate *prev, *next;
+};
+
+static struct {
+    bool running;
+    uint64_t finished_uses; /* when the last one began */
+    size_t waiting_fates;
+} sweep;
+
+/* A process's layer state counts its named uses. */
+static void count_uses(struct process *process, intptr_t change)
+{
+    void **count = &LAYER_STATE(process, &io_layer);
+
+    *count = (void *)((intptr_t)*count + change);
+}
+
+static void plot_for_rank(struct step *step, const struct catalog_entry *entry, const char *metric,
+                          int64_t bytes)
+{
+    if (entry->rank && bytes > 0)
+        series_spread(
+            profile_rank_series(step->profile, entry->rank->launch, entry->rank->number, metric),
+            entry->from_us, entry->to_us, bytes);
+}
+
+static void enter(struct step *step, struct process *process, const struct place *place,
+                  struct catalog_entry *entry)
+{
+    struct io_counters amounts = figures_sum_up(entry->figures);
+
+    entry->process = process->id;
+    entry->rank = process->rank ? &process->rank->key : NULL;
+    catalog_enter(step_io(step)->catalog, place, entry);
+    record_merge(io_counters_columns, &process->counters.io, &amounts);
+    plot_for_rank(step, entry, "file_read_bytes", amounts.file_read_bytes);
+    plot_for_rank(step, entry, "file_write_bytes", amounts.file_write_bytes);
+}
+
+static struct use_reading *add_reading(struct step_io *state, uint64_t serial, struct place place)
+{
+    struct use_reading *reading = xcalloc(1, sizeof *reading);
+
+    reading->serial = serial;
+    reading->place = place;
+    HASH_ADD(hh, state->uses, serial, sizeof serial, reading);
+    return reading;
+}
+
+static void drop_reading(struct step_io *state, struct use_reading *reading)
+{
+    HASH_DEL(state->uses, reading);
+    free(reading->place.path);
+    free(reading->figures);
+    free(reading);
+}
+
+static void handle_name(struct step *step, const struct path_event *event, char *path,
+                        size_t mount_length)
+{
+    struct catalog *catalog = step_io(step)->catalog;
+    struct mount *mount =
+        mounts_note(&catalog->mounts, path, event->paths[0].cut ? 0 : mount_length,
+                    event->name.fs_type, event->name.mount_id, event->device);
+
+    if (!event->name.serial) {
+        free(path);
+        return;
+    }
+    count_uses(step_process(step, event->header.process), 1);
+    add_reading(
+        step_io(step), event->name.serial,
+        catalog_place(catalog, S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_FILE, path, mount));
+}
+
+static void add_fate(struct step_io *state, const struct place *place, char *renamed_to,
+                     int64_t time_us)
+{
+    struct fate *fate = xcalloc(1, sizeof *fate);
+
+    *fate = (struct fate){.place = *place, .time_us = time_us};
+    fate->place.path = xstrdup(place->path);
+    if (renamed_to)
+        fate->renamed_to = path_hide(renamed_to, state->catalog->mounts.config->hide);
+    DL_APPEND(state->fates, fate);
+    sweep.waiting_fates++;
+}
+
+static void settle_fates(struct step_io *state)
+{
+    struct fate *fate, *next;
+
+    DL_FOREACH_SAFE (state->fates, fate, next) {
+        catalog_note_fate(state->catalog, &fate->place, fate->renamed_to, fate->time_us);
+        free(fate->place.path);
+        free(fate->renamed_to);
+        free(fate);
+    }
+    state->fates = NULL;
+}
+
+static enum place_kind kind_of_place(const struct path_event *event)
+{
+    if (event->call.error)
+        return PLACE_MISSING;
+    if (S_ISREG(event->mode) || S_ISBLK(event->mode))
+        return PLACE_FILE;
+    return S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_ENTRY;
+}
+
+static void handle_path_call(struct step *step, const struct path_event *event, size_t size,
+                             char *path)
+{
+    struct process *process = step_process(step, event->header.process);
+    struct step_io *state = step_io(step);
+    struct place place =
+        catalog_place(state->catalog, kind_of_place(event), path,
+                      mounts_by_path(&state->catalog->mounts, path, event->device));
+    enum call_kind kind = event->call.kind;
+    int error = (int)event->call.error;
+    int64_t time_us = wall_us_of_ktime(event->call.time_ns);
+    struct use_figures figures = {
+        .errors = error != 0,
+        .stats = !error && kind == CALL_STAT,
+        .others = !error && kind != CALL_STAT,
+        .metadata_ns = event->call.latency_ns,
+    };
+    size_t unused;
+
+    enter(step, process, &place,
+          &(struct catalog_entry){&figures, time_us, time_us + 1, .opened_us = NONE,
+                                  .size_bytes = NONE});
+    if (error && (kind == CALL_OPEN || kind == CALL_STAT))
+        catalog_fail_lookup(state->catalog, place.path, error, (int64_t)event->call.latency_ns);
+    else if (!error && kind == CALL_UNLINK)
+        add_fate(state, &place, NULL, time_us);
+    else if (!error && kind == CALL_RENAME)
+        add_fate(state, &place, path_of_event(event, size, 1, &unused), time_us);
+    free(place.path);
+}
+
+void files_handle_event(struct step *step, const struct path_event *event, size_t size)
+{
+    size_t mount_length;
+    char *path = path_of_event(event, size, 0, &mount_length);
+
+    if (!path)
+        return;
+    if (event->header.type == IO_EVENT_NAME)
+        handle_name(step, event, path, mount_length);
+    else
+        handle_path_call(step, event, size, path);
+    files_sweep_if_due();
+}
+
+/* NULL while a named use's name is still in the ring. */
+static struct use_reading *reading_of(struct step_io *state, const struct file_use_entry *use)
+{
+    struct use_reading *reading;
+
+    HASH_FIND(hh, state->uses, &use->serial, sizeof use->serial, reading);
+    if (reading || !use->spilled)
+        return reading;
+    return add_reading(
+        state, use->serial,
+        (struct place){.kind = PLACE_NAMELESS,
+                       .mount = mounts_by_id(&state->catalog->mounts, use->mount_id)});
+}
+
+static void read_use(struct step *step, struct process *process, struct use_reading *reading,
+                     const struct file_use_entry *use)
+{
+    struct use_figures increase = use->figures;
+    int64_t from_us = wall_us_of_ktime(reading->figures ? reading->read_until_ns : use->first_ns);
+    struct catalog_entry entry = {
+        .figures = &increase,
+        .from_us = from_us,
+        .to_us = value_max(wall_us_of_ktime(use->last_ns), from_us + 1),
+        .opened_us = wall_us_of_ktime(use->first_ns),
+        .size_bytes = (int64_t)use->size,
+        .span = use->state == USE_DONE ? &use->span : NULL,
+    };
+
+    if (!reading->figures)
+        reading->figures = xcalloc(1, sizeof *reading->figures);
+    reading->read_until_ns = clock_read_ns(CLOCK_MONOTONIC);
+    if (memcmp(&increase, reading->figures, sizeof increase) == 0 && !entry.span)
+        return;
+    figures_take_use(&increase, reading->figures);
+    enter(step, process, &reading->place, &entry);
+    if (use->deleted && reading->place.kind == PLACE_FILE)
+        catalog_note_fate(step_io(step)->catalog, &reading->place, NULL, entry.to_us);
+}
+
+static int64_t visit_use(const void *key, const void *value)
+{
+    const struct file_use_entry *use = value;
+    struct step *step = step_find(use->step);
+    struct step_io *state = step_io(step);
+
+    (void)key;
+    if (!use->serial || use->state == USE_MOVED)
+        return KEEP_ENTRY;
+    if (!state)
+        return use->step;
+
+    struct process *process = step_process(step, use->process);
+    struct use_reading *reading = reading_of(state, use);
+    if (!reading)
+        return KEEP_ENTRY;
+    read_use(step, process, reading, use);
+    if (use->state != USE_DONE)
+        return KEEP_ENTRY;
+    count_uses(process, use->spilled ? 0 : -1);
+    drop_reading(state, reading);
+    return use->step;
+}
+
+void files_sweep(void)
+{
+    struct error error;
+
+    /* Looking up a process may deliver events, and they come back here. */
+    if (sweep.running)
+        return;
+    sweep.running = true;
+    sweep.finished_uses = hooks_finished_uses();
+
+    int status = hooks_sweep(MAP_USES, visit_use, &error);
+    IO_STEPS_FOR_EACH(step)
+    {
+        if (status)
+            step_blind_spot(step, "Figures for files are incomplete: %s.", error.text);
+        settle_fates(step_io(step));
+    }
+    sweep.waiting_fates = 0;
+    sweep.running = false;
+}
+
+void files_sweep_if_due(void)
+{
+    if (hooks_finished_uses() - sweep.finished_uses + sweep.waiting_fates >= SWEEP_BATCH)
+        files_sweep();
+}
+
+void files_sweep_for(const struct process *process)
+{
+    if ((intptr_t)LAYER_STATE(process, &io_layer) > 0 &&
+        hooks_finished_uses() != sweep.finished_uses)
+        files_sweep();
+}
+
+void files_forget_step(struct step_io *state)
+{
+    settle_fates(state);
+    while (state->uses)
+        drop_reading(state, state->uses);
+}

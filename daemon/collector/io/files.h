@@ -1,0 +1,16 @@
+/* Takes what the hooks know of files into each step's catalog and its processes' counters. */
+#pragma once
+
+#include "daemon/collector/io/state.h"
+
+/* An IO_EVENT_NAME or an IO_EVENT_PATH_CALL. */
+void files_handle_event(struct step *step, const struct path_event *event, size_t size);
+
+/* Reads the uses of all steps, and frees those that are over. */
+void files_sweep(void);
+/* Does so only if many are over. */
+void files_sweep_if_due(void);
+/* Does so only if the process has uses still to be read. */
+void files_sweep_for(const struct process *process);
+
+void files_forget_step(struct step_io *state);

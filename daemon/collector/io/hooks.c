@@ -1,0 +1,263 @@
+#include "daemon/collector/io/hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/collector/io/shapes.h"
+#include "io.skel.h"
+#include "io_uncast.skel.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+
+struct hooks hooks;
+
+/* An entry takes up to 1 KiB of the kernel's memory, and only while it is in use. */
+static void set_limits(struct io_bpf *bpf, int cpus)
+{
+    struct io_holdings limits = {
+        .uses = 4096 + 32 * cpus,
+        .call_rows = 8192 + 32 * cpus,
+        .tallies = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768,
+    };
+
+    bpf->rodata->node_limits = limits;
+    /* Beyond the limit there is room for spill slots, and for copies on their way to retirement. */
+    bpf_map__set_max_entries(bpf->maps.uses, 2 * limits.uses);
+    bpf_map__set_max_entries(bpf->maps.calls, limits.call_rows);
+    bpf_map__set_max_entries(bpf->maps.tallies, limits.tallies);
+}
+
+/* The two objects differ only in their instructions, so one skeleton serves both. */
+static struct io_bpf *open_object(const void *elf, size_t size)
+{
+    struct io_bpf *bpf = xcalloc(1, sizeof *bpf);
+
+    if (io_bpf__create_skeleton(bpf) == 0) {
+        bpf->skeleton->data = elf;
+        bpf->skeleton->data_sz = size;
+        if (bpf_object__open_skeleton(bpf->skeleton, NULL) == 0)
+            return bpf;
+    }
+    io_bpf__destroy(bpf);
+    return NULL;
+}
+
+static int open_and_load(const void *(*object)(size_t *size), struct error *error)
+{
+    size_t size;
+    const void *elf = object(&size);
+    struct io_bpf *bpf = hooks.bpf = open_object(elf, size);
+    int cpus = libbpf_num_possible_cpus();
+
+    if (!bpf || cpus <= 0)
+        return error_errno(error, "cannot open the syscall hooks");
+    hooks.cpu_count = cpus < METERED_CPUS ? cpus : METERED_CPUS;
+    set_limits(bpf, cpus);
+    bpf->rodata->files_layer = LAYER_IO;
+    bpf->rodata->calls_layer = LAYER_SYSCALLS;
+    for (int number = 0; number < ALL_CALLS; number++)
+        bpf->rodata->shapes[number] = call_shape_of(number);
+    bpf_program__set_autoattach(bpf->progs.io_enter, false);
+    bpf_program__set_autoattach(bpf->progs.io_exit, false);
+
+    if (layer_share_maps(bpf->obj, error))
+        return -1;
+    if (io_bpf__load(bpf))
+        return error_errno(error, "cannot load the syscall hooks, which need Linux 5.17");
+    if (io_bpf__attach(bpf))
+        return error_errno(error, "cannot attach the syscall hooks");
+    return 0;
+}
+
+/* The best of many short rounds, because an interruption only ever adds time. */
+static double time_a_call_ns(void)
+{
+    enum {
+        ROUNDS = 16,
+        CALLS = 64,
+    };
+    double best_ns = INFINITY;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
+
+        for (int call = 0; call < CALLS; call++)
+            syscall(SYS_getppid);
+        best_ns = fmin(best_ns, (double)(clock_read_ns(CLOCK_MONOTONIC) - start_ns) / CALLS);
+    }
+    return best_ns;
+}
+
+/* Times the collector's own calls as if it were traced; they count for step 0, which is none. */
+static int time_a_traced_call(double *call_ns, struct error *error)
+{
+    int threads = bpf_map__fd(hooks.bpf->maps.threads);
+    int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    struct io_thread thread = {.calibrating = true, .layers = LAYER_SYSCALLS};
+    int status = 0;
+
+    if (self < 0 || bpf_map_update_elem(threads, &self, &thread, BPF_ANY)) {
+        status = error_errno(error, "cannot calibrate the syscall hooks");
+    } else {
+        time_a_call_ns(); /* makes the call a busy one */
+        *call_ns = time_a_call_ns();
+        bpf_map_delete_elem(threads, &self);
+    }
+    if (self >= 0)
+        close(self);
+    return status;
+}
+
+static int calibrate(struct error *error)
+{
+    /* A read or write costs this much more than the call that is timed. */
+    const double file_call_factor = 1.2;
+    const double least_ns = 10;
+    double bare_ns = time_a_call_ns(), traced_ns = 0;
+
+    if (hooks_attach(error))
+        return -1;
+    hooks.bystander_ns = fmax(least_ns, time_a_call_ns() - bare_ns);
+    if (time_a_traced_call(&traced_ns, error))
+        return -1;
+    hooks.traced_ns = fmax(hooks.bystander_ns, traced_ns - bare_ns) * file_call_factor;
+    return 0;
+}
+
+int hooks_load(struct error *error)
+{
+    libbpf_print_fn_t print = libbpf_set_print(NULL);
+    int status = open_and_load(io_bpf__elf_bytes, error);
+
+    libbpf_set_print(print);
+    if (status) {
+        hooks_unload();
+        status = open_and_load(io_uncast_bpf__elf_bytes, error);
+    }
+    if (status || calibrate(error)) {
+        hooks_unload();
+        return -1;
+    }
+    return 0;
+}
+
+void hooks_unload(void)
+{
+    io_bpf__destroy(hooks.bpf);
+    hooks = (struct hooks){0};
+}
+
+bool hooks_are_attached(void)
+{
+    return hooks.bpf->links.io_enter != NULL;
+}
+
+/* The exit hook comes first: it counts bytes even without its partner. */
+int hooks_attach(struct error *error)
+{
+    struct io_bpf *bpf = hooks.bpf;
+
+    if (hooks_are_attached())
+        return 0;
+    bpf->bss->window++;
+    bpf->links.io_exit = bpf_program__attach(bpf->progs.io_exit);
+    if (bpf->links.io_exit)
+        bpf->links.io_enter = bpf_program__attach(bpf->progs.io_enter);
+    if (hooks_are_attached())
+        return 0;
+    error_errno(error, "cannot attach the syscall hooks");
+    hooks_detach();
+    return -1;
+}
+
+void hooks_detach(void)
+{
+    bpf_link__destroy(hooks.bpf->links.io_enter);
+    bpf_link__destroy(hooks.bpf->links.io_exit);
+    hooks.bpf->links.io_enter = hooks.bpf->links.io_exit = NULL;
+}
+
+struct cpu_meter hooks_meter(int cpu)
+{
+    return hooks.bpf->bss->meters[cpu];
+}
+
+int hooks_find_signs(struct file_signs *signs, struct error *error)
+{
+    struct buffer nothing = {0};
+
+    hooks.bpf->bss->signs = (struct file_signs){0};
+    int status = layer_run_iterator(hooks.bpf->links.io_find_signs, &nothing, error);
+    *signs = hooks.bpf->bss->signs;
+    buffer_free(&nothing);
+    return status;
+}
+
+int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error)
+{
+    return layer_visit_records(hooks.bpf->links.io_list_calls, sizeof(struct thread_calls), visit,
+                               error);
+}
+
+int64_t hooks_missed_runs(void)
+{
+    struct bpf_prog_info info = {0};
+    uint32_t size = sizeof info;
+
+    bpf_obj_get_info_by_fd(bpf_program__fd(hooks.bpf->progs.io_exit), &info, &size);
+    return (int64_t)info.recursion_misses;
+}
+
+uint64_t hooks_finished_uses(void)
+{
+    return hooks.bpf->bss->finished_uses;
+}
+
+static void give_back(enum hook_map map, struct io_holdings *holdings)
+{
+    uint32_t *held[] = {[MAP_CALLS] = &holdings->call_rows,
+                        [MAP_USES] = &holdings->uses,
+                        [MAP_TALLIES] = &holdings->tallies};
+
+    __atomic_fetch_sub(held[map], 1, __ATOMIC_RELAXED);
+}
+
+int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
+                struct error *error)
+{
+    enum {
+        BATCH = 128
+    };
+    struct io_bpf *bpf = hooks.bpf;
+    struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
+                              [MAP_USES] = bpf->maps.uses,
+                              [MAP_TALLIES] = bpf->maps.tallies};
+    int fd = bpf_map__fd(maps[map]), status = 0;
+    size_t key_size = bpf_map__key_size(maps[map]), value_size = bpf_map__value_size(maps[map]);
+    char *keys = xreallocarray(NULL, BATCH, key_size);
+    char *values = xreallocarray(NULL, BATCH, value_size);
+    uint64_t position = 0;
+
+    for (bool first = true; status == 0; first = false) {
+        uint32_t count = BATCH;
+
+        status = bpf_map_lookup_batch(fd, first ? NULL : &position, &position, keys, values, &count,
+                                      NULL);
+        for (uint32_t i = 0; i < count && (status == 0 || status == -ENOENT); i++) {
+            int64_t holder = visit(keys + i * key_size, values + i * value_size);
+
+            if (holder != KEEP_ENTRY && bpf_map_delete_elem(fd, keys + i * key_size) == 0) {
+                give_back(map, &bpf->bss->node_holdings);
+                give_back(map, &bpf->bss->step_holdings[holder % STEP_SLOTS]);
+            }
+        }
+    }
+    free(keys);
+    free(values);
+    errno = -status;
+    return status == -ENOENT ? 0 : error_errno(error, "cannot read %s", bpf_map__name(maps[map]));
+}

@@ -1,0 +1,48 @@
+/* The BPF object of the io and syscalls layers: loading it, attaching its two costly programs, and
+ * reading its maps. */
+#pragma once
+
+#include "bpf/io.h"
+#include "daemon/collector/layer.h"
+
+struct io_bpf;
+
+struct hooks {
+    struct io_bpf *bpf;
+    int cpu_count;                  /* of those that have a meter */
+    double traced_ns, bystander_ns; /* what the hooks add to a call, measured at load */
+};
+
+extern struct hooks hooks;
+
+int hooks_load(struct error *error);
+void hooks_unload(void);
+
+/* Each does nothing if the hooks are already so. */
+int hooks_attach(struct error *error);
+void hooks_detach(void);
+bool hooks_are_attached(void);
+
+struct cpu_meter hooks_meter(int cpu);
+int hooks_find_signs(struct file_signs *signs, struct error *error);
+/* Shows `visit` each living thread that has made calls since the last time. */
+int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error);
+/* How many runs of the hooks the kernel has skipped because one was under way on that CPU. */
+int64_t hooks_missed_runs(void);
+/* Uses that threads have finished with, since loading. */
+uint64_t hooks_finished_uses(void);
+
+enum hook_map {
+    MAP_CALLS,
+    MAP_USES,
+    MAP_TALLIES,
+};
+
+enum {
+    KEEP_ENTRY = -1
+};
+
+/* Shows `visit` each entry. It returns KEEP_ENTRY or, to delete it, the step that holds it;
+ * only an entry that no thread will write again may go. */
+int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
+                struct error *error);

@@ -1,0 +1,121 @@
+#include "daemon/collector/io/tallies.h"
+
+#include <stdlib.h>
+
+#include "daemon/collector/io/hooks.h"
+#include "lib/util/alloc.h"
+
+/* An entry of the kernel's map, as last read. The ranks are kept, as they may outlive processes. */
+struct tally_reading {
+    struct tally_key key;
+    uint64_t total;
+    struct rank_key own, peer; /* the number is NONE if there is no rank */
+    UT_hash_handle hh;
+};
+
+static struct rank_key rank_of(const struct process *process)
+{
+    return process && process->rank ? process->rank->key : (struct rank_key){.number = NONE};
+}
+
+/* Of the processes that have had this pid, the newest. */
+static const struct process *process_with_pid(const struct step *step, uint64_t pid)
+{
+    const struct process *found = NULL;
+
+    for (const struct process *process = step->processes; process; process = process->hh.next) {
+        if (process->pid == (int64_t)pid)
+            found = process;
+    }
+    return found;
+}
+
+static struct tally_reading *reading_of(struct step *step, const struct tally_key *key,
+                                        const struct process *process)
+{
+    struct tally_reading *reading;
+
+    HASH_FIND(hh, step_io(step)->tallies, key, sizeof *key, reading);
+    if (reading)
+        return reading;
+    reading = xcalloc(1, sizeof *reading);
+    reading->key = *key;
+    reading->own = rank_of(process);
+    reading->peer = rank_of(process_with_pid(step, key->peer));
+    HASH_ADD(hh, step_io(step)->tallies, key, sizeof *key, reading);
+    return reading;
+}
+
+static void add_link(struct step *step, const struct rank_key *from, const struct rank_key *to,
+                     int64_t bytes)
+{
+    struct link_row key = {
+        .from_launch = known(from->number) ? from->launch : NULL,
+        .from_rank = from->number,
+        .to_launch = known(to->number) ? to->launch : NULL,
+        .to_rank = to->number,
+        .from_node = step->request.node,
+        .to_node = step->request.node,
+        .transport = "cma",
+    };
+
+    value_add(&profile_links(step->profile, &key)->bytes, bytes);
+    table_bound(&step->profile->links);
+}
+
+static void add_increase(struct step *step, const struct tally_reading *reading, int64_t amount)
+{
+    switch (reading->key.kind) {
+    case TALLY_READ_FROM_PEER:
+        add_link(step, &reading->peer, &reading->own, amount);
+        break;
+    case TALLY_WRITTEN_TO_PEER:
+        add_link(step, &reading->own, &reading->peer, amount);
+        break;
+    case TALLY_ASYNC_REQUESTS:
+        value_add(&step->profile->totals.calls.async_requests, amount);
+        /* fall through */
+    default:
+        step_blind_spot(step, "The job used io_uring or AIO: what those requests read and wrote "
+                              "is in no file's figures.");
+    }
+}
+
+static int64_t visit_tally(const void *entry_key, const void *value)
+{
+    const struct tally_key *key = entry_key;
+    struct step *step = step_find(key->step);
+    uint64_t total = *(const uint64_t *)value;
+
+    if (!step_io(step))
+        return key->step;
+
+    const struct process *process = step_process(step, key->process);
+    struct tally_reading *reading = reading_of(step, key, process);
+    if (total > reading->total) {
+        add_increase(step, reading, (int64_t)(total - reading->total));
+        reading->total = total;
+        return KEEP_ENTRY;
+    }
+    /* Only when a whole interval has brought nothing new, for it may have ended mid-sweep. */
+    if (process != step->remainder && !known(process->end_us))
+        return KEEP_ENTRY;
+    HASH_DEL(step_io(step)->tallies, reading);
+    free(reading);
+    return key->step;
+}
+
+void tallies_collect(void)
+{
+    struct error error;
+
+    if (hooks_sweep(MAP_TALLIES, visit_tally, &error) == 0)
+        return;
+    IO_STEPS_FOR_EACH(step)
+    step_blind_spot(step, "Links within the node are incomplete: %s.", error.text);
+}
+
+void tallies_forget_step(struct step_io *state)
+{
+    HASH_FREE_ALL(state->tallies);
+}

@@ -1,0 +1,8 @@
+/* Copies between processes, which become `cma` links, and asynchronous requests, which no file
+ * counts and so become a blind spot. */
+#pragma once
+
+#include "daemon/collector/io/state.h"
+
+void tallies_collect(void);
+void tallies_forget_step(struct step_io *state);
