@@ -48,7 +48,8 @@ static void take_frame(const char *data, bool resumed)
     static const enum part_kind kinds[] = {[FRAME_BEGIN] = PART_LOST,
                                            [FRAME_PULSE] = PART_PULSE,
                                            [FRAME_CHECKPOINT] = PART_CHECKPOINT,
-                                           [FRAME_FINAL] = PART_FINAL};
+                                           [FRAME_FINAL] = PART_FINAL,
+                                           [FRAME_LOST] = PART_LOST};
     struct part_frame frame;
 
     memcpy(&frame, data, sizeof frame);
@@ -56,7 +57,7 @@ static void take_frame(const char *data, bool resumed)
     struct run *run = run_of(&frame);
     bool is_new = frame.type == FRAME_BEGIN && !resumed && !run->parts && !run->group;
 
-    if (frame.type == FRAME_BEGIN || frame.type == FRAME_FINAL)
+    if (frame.type != FRAME_PULSE && frame.type != FRAME_CHECKPOINT)
         run->collecting = frame.type == FRAME_BEGIN;
     if (is_new) {
         char *text = xstrndup(node_list, frame.node_list_bytes);

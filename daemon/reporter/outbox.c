@@ -109,14 +109,20 @@ static void enforce_limits(struct outbox *outbox)
     }
 }
 
+static bool supersedes(const struct part *newer, const struct part *older)
+{
+    if (newer->rank || older->rank || newer->round < older->round || older->kind == PART_PULSE)
+        return false;
+    return newer->kind == older->kind ||
+           (newer->kind == PART_FINAL && older->kind == PART_CHECKPOINT);
+}
+
 static void insert(struct outbox *outbox, struct run *run, struct part *part, bool spooled)
 {
     struct part *older, *next;
 
     DL_FOREACH_SAFE (run->parts, older, next)
-        if (!part->rank && !older->rank && older->kind == PART_CHECKPOINT && !older->in_flight &&
-            (part->kind == PART_CHECKPOINT || part->kind == PART_FINAL) &&
-            older->round < part->round)
+        if (supersedes(part, older) && !older->in_flight)
             remove_part(outbox, run, older);
     if (spooled) {
         free(part->body);
@@ -131,10 +137,8 @@ static void insert(struct outbox *outbox, struct run *run, struct part *part, bo
 /* dcprofd repeats to a new reporter what the last one may have spooled. */
 static bool is_repeat(const struct run *run, const struct part *part)
 {
-    if (part->rank || part->kind == PART_PULSE)
-        return false;
     for (const struct part *known = run->parts; known; known = known->next)
-        if (!known->rank && known->kind == part->kind && known->round == part->round)
+        if (supersedes(known, part))
             return true;
     return false;
 }
@@ -199,7 +203,7 @@ void outbox_remove_members_parts(struct outbox *outbox, struct run *run)
             remove_part(outbox, run, part);
 }
 
-/* The lost part goes last, and alone. */
+/* The lost part goes after all of the node's others. */
 bool outbox_is_waiting(const struct run *run, const struct part *part)
 {
     if (part->in_flight)

@@ -16,6 +16,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"
+#include "lib/util/trust.h"
 #include "lib/wire/part_frame.h"
 
 #define MAGIC "dcprof spool"
@@ -141,9 +142,9 @@ int spool_check(const char *folder, struct error *error)
 {
     struct stat status;
 
-    if (stat(folder, &status) < 0)
-        return error_errno(error, "%s", folder);
-    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+    if (trust_path(folder, geteuid(), error) < 0)
+        return -1;
+    if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
         (status.st_mode & (S_IWGRP | S_IWOTH)))
         return error_set(error, "%s must be a folder that only the reporter's user can write",
                          folder);

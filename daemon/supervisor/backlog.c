@@ -30,7 +30,7 @@ ssize_t backlog_frame_length(const void *data, size_t available)
         return 0;
     memcpy(&frame, data, sizeof frame);
     if (frame.version != PART_FRAME_VERSION || frame.type < FRAME_BEGIN ||
-        frame.type > FRAME_FINAL || frame.body_bytes > PART_FRAME_MAX_BODY_BYTES ||
+        frame.type > FRAME_LOST || frame.body_bytes > PART_FRAME_MAX_BODY_BYTES ||
         frame.node_list_bytes > MAX_NODE_LIST_BYTES)
         return -1;
     size_t length = sizeof frame + frame.node_list_bytes + frame.body_bytes;
@@ -47,8 +47,8 @@ static void remove_entry(struct backlog *backlog, struct backlog_entry *entry)
 /* A step whose final part goes keeps its beginning, and so is reported as lost in the end. */
 static void shed(struct backlog *backlog)
 {
-    static const uint32_t cheapest_first[] = {FRAME_PULSE, FRAME_CHECKPOINT, FRAME_FINAL,
-                                              FRAME_BEGIN};
+    static const uint32_t cheapest_first[] = {FRAME_PULSE, FRAME_CHECKPOINT, FRAME_LOST,
+                                              FRAME_FINAL, FRAME_BEGIN};
     struct backlog_entry *entry, *next;
 
     for (size_t i = 0; i < ARRAY_SIZE(cheapest_first); i++) {
@@ -115,7 +115,7 @@ void backlog_advance(struct backlog *backlog, size_t length)
 static bool ends(const struct backlog_entry *entry, const struct backlog_entry *beginning)
 {
     return entry->notice->type == NOTICE_COLLECTOR_GONE ||
-           (entry->frame.type == FRAME_FINAL &&
+           ((entry->frame.type == FRAME_FINAL || entry->frame.type == FRAME_LOST) &&
             run_key_equal(&entry->frame.key, &beginning->frame.key));
 }
 

@@ -10,6 +10,7 @@
 
 #include "daemon/supervisor/watch.h"
 #include "lib/util/log.h"
+#include "lib/util/trust.h"
 
 static const char usage[] =
     "usage: dcprofd --config FILE [--socket-activated]\n"
@@ -30,6 +31,8 @@ static int prepare_spool(const char *path, const struct account *owner, struct e
 
     if ((mkdir(path, 0700) < 0 && errno != EEXIST) || lstat(path, &status) < 0)
         return error_errno(error, "cannot create the spool %s", path);
+    if (trust_path(path, owner->uid, error) < 0)
+        return -1;
     if (S_ISDIR(status.st_mode) && status.st_uid == 0 &&
         (chmod(path, 0700) < 0 || lchown(path, owner->uid, owner->gid) < 0))
         return error_errno(error, "cannot give the spool %s to the reporter's user", path);
@@ -41,7 +44,8 @@ static int configure(struct supervisor *supervisor, struct error *error)
     static cpu_set_t cpus;
     const struct config *config = &supervisor->config;
 
-    if (config_load(&supervisor->config, supervisor->config_path, error) < 0 ||
+    if (trust_path(supervisor->config_path, 0, error) < 0 ||
+        config_load(&supervisor->config, supervisor->config_path, error) < 0 ||
         account_unprivileged(&supervisor->reporter_account, config->site.reporter_user, error) <
             0 ||
         account_unprivileged(&supervisor->relay_account, config->site.relay_user, error) < 0)

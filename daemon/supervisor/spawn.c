@@ -15,6 +15,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
+#include "lib/util/trust.h"
 
 enum {
     FIRST_FD = 3,
@@ -88,6 +89,8 @@ static int exec_child(const struct spawn *how, const char *path, pid_t parent, s
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    if (trust_path(path, 0, error) < 0)
+        return -1;
     if (place_descriptors(how->fds) < 0)
         return error_errno(error, "cannot pass descriptors to %s", path);
     /* Needs CAP_SYS_ADMIN, which a site may withhold. */
