@@ -9,6 +9,7 @@ const volatile __u32 time_layer_bit;
 
 enum {
     CALL_SITES = 4,
+    SHORT_BURST_NS = 1000 * 1000,
     AUXV_ENTRIES = 16,
     AUXV_LOADER_BASE = 7,
 };
@@ -27,6 +28,9 @@ struct thread {
     __u32 blocked_in; /* enum activity, plus 1; 0 while it can run */
     bool used_mpi_library, is_static, ended;
     __u64 samples[ACTIVITIES], covering_samples;
+    __u64 burst_ns, burst_samples[ACTIVITIES];
+    __u64 cpu_at_block_ns;
+    __u64 sampled_in; /* since it last blocked: enum activity, plus 1; or 0 */
     __u64 major_faults, storage_bytes, read_bytes; /* at the last sample */
     __u64 paging_ip;                               /* the instruction last seen paging in */
     struct thread_times reported;
@@ -158,6 +162,20 @@ static __always_inline enum activity blocked_activity(struct task_struct *task,
                         call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call);
 }
 
+static __always_inline void end_burst(struct task_struct *task, struct thread *thread)
+{
+    __u64 cpu_ns = details_of(task)->se.sum_exec_runtime;
+    __u64 sampled = as_index(thread->sampled_in - 1);
+
+    if (cpu_ns - thread->cpu_at_block_ns < SHORT_BURST_NS) {
+        thread->burst_ns += cpu_ns - thread->cpu_at_block_ns;
+        if (sampled < ACTIVITIES)
+            thread->burst_samples[sampled]++;
+    }
+    thread->cpu_at_block_ns = cpu_ns;
+    thread->sampled_in = 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(time_block, bool preempted, struct task_struct *task)
 {
@@ -169,11 +187,13 @@ int BPF_PROG(time_block, bool preempted, struct task_struct *task)
     if (!member)
         return 0;
     end_block(thread); /* in case its wake-up was missed */
+    end_burst(task, thread);
 
+    __u64 now_ns = bpf_ktime_get_ns();
     __u64 activity = as_index(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
     if (activity >= ACTIVITIES)
         return 0;
-    thread->blocked_ns[activity] -= bpf_ktime_get_ns();
+    thread->blocked_ns[activity] -= now_ns;
     thread->blocked_in = activity + 1;
     look_at_memory(task, member);
     return 0;
@@ -267,6 +287,7 @@ int time_sample(__s64 *registers)
         as_index(running_activity(task, thread, member, registers[SAMPLE_IP_INDEX] < 0));
     if (activity < ACTIVITIES)
         thread->samples[activity]++;
+    thread->sampled_in = activity + 1;
     if (member->guest || details_of(task->group_leader)->__state)
         thread->covering_samples++;
     look_at_memory(task, member);
@@ -286,7 +307,7 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
         step_lose_event(member->step);
     } else if (!thread->start_ns) {
         thread->start_ns = bpf_ktime_get_ns();
-        thread->start_cpu_ns = details_of(task)->se.sum_exec_runtime;
+        thread->start_cpu_ns = thread->cpu_at_block_ns = details_of(task)->se.sum_exec_runtime;
     }
     return thread;
 }
@@ -344,7 +365,10 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
         rest_ns -= blocked_ns;
         gained->blocked_ns[i] = take_increase(&reported->blocked_ns[i], blocked_ns);
         gained->samples[i] = take_increase(&reported->samples[i], thread->samples[i]);
+        gained->burst_samples[i] =
+            take_increase(&reported->burst_samples[i], thread->burst_samples[i]);
     }
+    gained->burst_ns = take_increase(&reported->burst_ns, thread->burst_ns);
     gained->cpu_ns = take_increase(&reported->cpu_ns, cpu_ns);
     gained->cpu_wait_ns = take_increase(&reported->cpu_wait_ns, larger(rest_ns, 0));
     gained->covering_samples = take_increase(&reported->covering_samples, thread->covering_samples);

@@ -74,6 +74,9 @@ struct time_step {
 /* All members are counts, so that code may treat it as an array. */
 struct thread_times {
     __u64 cpu_ns;
+    /* The part of cpu_ns, and of the samples, that came in short bursts between two blocks. The
+     * timer misses more than its share of those, so they are apportioned by their own samples. */
+    __u64 burst_ns, burst_samples[ACTIVITIES];
     __u64 cpu_wait_ns;
     __u64 blocked_ns[ACTIVITIES];
     __u64 samples[ACTIVITIES];

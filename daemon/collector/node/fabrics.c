@@ -7,33 +7,33 @@
 struct counter_file {
     const char *name;
     enum device_counter counter;
-    uint32_t scale;
+    uint32_t scale, bits;
 };
 
 /* Also RoCE and Omni-Path. Data is counted in words of four bytes. */
 static const struct counter_file infiniband_files[] = {
-    {"counters/port_rcv_data", DEVICE_IN_BYTES, 4},
-    {"counters/port_xmit_data", DEVICE_OUT_BYTES, 4},
-    {"counters/port_rcv_packets", DEVICE_IN_OPERATIONS, 1},
-    {"counters/port_xmit_packets", DEVICE_OUT_OPERATIONS, 1},
-    {"counters/port_rcv_errors", DEVICE_ERRORS, 1},
-    {"counters/port_xmit_wait", DEVICE_TRANSMIT_WAITS, 1},
+    {"counters/port_rcv_data", DEVICE_IN_BYTES, 4, 64},
+    {"counters/port_xmit_data", DEVICE_OUT_BYTES, 4, 64},
+    {"counters/port_rcv_packets", DEVICE_IN_OPERATIONS, 1, 64},
+    {"counters/port_xmit_packets", DEVICE_OUT_OPERATIONS, 1, 64},
+    {"counters/port_rcv_errors", DEVICE_ERRORS, 1, 64},
+    {"counters/port_xmit_wait", DEVICE_TRANSMIT_WAITS, 1, 64},
     {0},
 };
 
 static const struct counter_file efa_files[] = {
-    {"hw_counters/rx_bytes", DEVICE_IN_BYTES, 1},
-    {"hw_counters/tx_bytes", DEVICE_OUT_BYTES, 1},
-    {"hw_counters/rx_pkts", DEVICE_IN_OPERATIONS, 1},
-    {"hw_counters/tx_pkts", DEVICE_OUT_OPERATIONS, 1},
-    {"hw_counters/rx_drops", DEVICE_ERRORS, 1},
+    {"hw_counters/rx_bytes", DEVICE_IN_BYTES, 1, 64},
+    {"hw_counters/tx_bytes", DEVICE_OUT_BYTES, 1, 64},
+    {"hw_counters/rx_pkts", DEVICE_IN_OPERATIONS, 1, 64},
+    {"hw_counters/tx_pkts", DEVICE_OUT_OPERATIONS, 1, 64},
+    {"hw_counters/rx_drops", DEVICE_ERRORS, 1, 64},
     {0},
 };
 
 /* These read VALUE@SECONDS.NANOSECONDS. */
 static const struct counter_file slingshot_files[] = {
-    {"device/telemetry/hni_sts_rx_ok_octets", DEVICE_IN_BYTES, 1},
-    {"device/telemetry/hni_sts_tx_ok_octets", DEVICE_OUT_BYTES, 1},
+    {"device/telemetry/hni_sts_rx_ok_octets", DEVICE_IN_BYTES, 1, 56},
+    {"device/telemetry/hni_sts_tx_ok_octets", DEVICE_OUT_BYTES, 1, 56},
     {0},
 };
 
@@ -46,7 +46,7 @@ static void read_counters(struct kernel_files *files, const char *directory,
 
         if (!read_numbers(kernel_read(files, "%s/%s", directory, file->name), &value, 1))
             continue;
-        port->counters[file->counter] = counter64(value, file->scale);
+        port->counters[file->counter] = (struct raw_counter){value, file->scale, file->bits};
         port->saturated |= value == UINT32_MAX;
     }
 }

@@ -1,8 +1,14 @@
 /* The time layer: joins the sampler in the kernel to each step's ledger. */
 #include "daemon/collector/time/ledger.h"
 #include "daemon/collector/time/sampler.h"
+#include "daemon/collector/time/timers.h"
 
 static struct sampler *sampler;
+
+static void prepare(const struct config *config)
+{
+    timers_open(config->sampling.rate_hz);
+}
 
 static int load(const struct layer_context *context, struct error *error)
 {
@@ -68,6 +74,7 @@ static void fill(struct step *step, struct profile *part, enum part_kind kind)
 
 const struct collector_layer time_layer = {
     .layers = LAYER_TIME,
+    .prepare = prepare,
     .load = load,
     .unload = unload,
     .step_begin = step_begin,

@@ -1,29 +1,19 @@
 #include "daemon/collector/time/sampler.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/collector/layer.h"
 #include "daemon/collector/time/call_objects.h"
 #include "daemon/collector/time/library_kinds.h"
+#include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
-#include "lib/util/clock.h"
 #include "lib/util/text.h"
 #include "time.skel.h"
 
-enum {
-    MAX_RATE_HZ = 4999
-};
-
 struct sampler {
     struct time_bpf *bpf;
-    int64_t rate_hz;
     size_t steps;
-    int cpu_count;
-    struct bpf_link **timers; /* one for each CPU that is online */
 };
 
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
@@ -46,12 +36,7 @@ struct sampler *sampler_create(const struct sampling_config *config, struct erro
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
-    sampler->rate_hz = config->rate_hz;
-    if (config->rate_hz < 1 || config->rate_hz > MAX_RATE_HZ)
-        error_set(error, "[sampling] rate_hz must be from 1 to %d", MAX_RATE_HZ);
-    else if ((sampler->cpu_count = libbpf_num_possible_cpus()) < 0)
-        error_errno(error, "cannot count the CPUs");
-    else if (load_programs(sampler, config, error) == 0)
+    if (load_programs(sampler, config, error) == 0)
         return sampler;
     sampler_destroy(sampler);
     return NULL;
@@ -59,10 +44,7 @@ struct sampler *sampler_create(const struct sampling_config *config, struct erro
 
 static void stop(struct sampler *sampler)
 {
-    for (int cpu = 0; sampler->timers && cpu < sampler->cpu_count; cpu++)
-        bpf_link__destroy(sampler->timers[cpu]);
-    free(sampler->timers);
-    sampler->timers = NULL;
+    timers_stop();
     if (sampler->bpf)
         time_bpf__detach(sampler->bpf);
 }
@@ -76,40 +58,11 @@ void sampler_destroy(struct sampler *sampler)
     free(sampler);
 }
 
-/* A timer rather than a hardware counter: those belong to the job's own tools. */
-static int start_timer(struct sampler *sampler, int cpu, struct error *error)
-{
-    struct perf_event_attr timer = {
-        .size = sizeof timer,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = NS_PER_S / sampler->rate_hz,
-        .exclude_idle = true,
-        .disabled = true,
-    };
-    int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-
-    if (fd < 0 && errno == ENODEV)
-        return 0; /* offline */
-    if (fd < 0)
-        return error_errno(error, "cannot open a sampling timer on CPU %d", cpu);
-    sampler->timers[cpu] = bpf_program__attach_perf_event(sampler->bpf->progs.time_sample, fd);
-    if (sampler->timers[cpu])
-        return 0;
-    error_errno(error, "cannot attach to the sampling timer on CPU %d", cpu);
-    close(fd);
-    return -1;
-}
-
 static int start(struct sampler *sampler, struct error *error)
 {
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
-    sampler->timers = xcalloc(sampler->cpu_count, sizeof *sampler->timers);
-    for (int cpu = 0; cpu < sampler->cpu_count; cpu++)
-        if (start_timer(sampler, cpu, error) < 0)
-            return -1;
-    return 0;
+    return timers_start(sampler->bpf->progs.time_sample, error);
 }
 
 int sampler_step_begin(struct sampler *sampler, uint32_t step, struct error *error)

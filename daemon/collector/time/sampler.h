@@ -1,4 +1,4 @@
-/* The time layer's side in the kernel: its programs, their timers and their maps. */
+/* The time layer's side in the kernel: its programs and their maps. */
 #pragma once
 
 #include "bpf/time.h"

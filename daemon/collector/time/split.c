@@ -56,23 +56,39 @@ static int64_t sample_total(const __u64 samples[ACTIVITIES])
     return total;
 }
 
-static struct busy_time busy_time_of(const struct thread_times *times,
-                                     const struct sample_counts *fallback)
+/* Without a sample to go by, it is compute. */
+static void apportion(struct time_split *work, __u64 cpu_ns, const __u64 own[ACTIVITIES],
+                      const __u64 fallback[ACTIVITIES])
 {
-    const __u64 *samples = sample_total(times->samples) ? times->samples : fallback->of;
-    int64_t total = sample_total(samples), cpu_us = (int64_t)times->cpu_ns / 1000;
+    const __u64 *samples = sample_total(own) ? own : fallback;
+    int64_t total = sample_total(samples), cpu_us = (int64_t)cpu_ns / 1000;
+
+    for (int i = 0; total && i < ACTIVITIES; i++)
+        *share_of(work, i) += scaled(cpu_us, (int64_t)samples[i], total);
+    if (!total)
+        work->compute_us += cpu_us;
+}
+
+static struct busy_time busy_time_of(const struct thread_times *times,
+                                     const struct process_clock *clock,
+                                     const struct sample_counts *brief)
+{
+    const __u64 *usual = sample_total(clock->history.of) ? clock->history.of : brief->of;
+    const __u64 *in_bursts =
+        sample_total(clock->burst_history.of) ? clock->burst_history.of : brief->of;
     struct busy_time busy = {.work.cpu_wait_us = (int64_t)times->cpu_wait_ns / 1000};
+    __u64 burst_ns = MIN(times->burst_ns, times->cpu_ns);
+    __u64 steady[ACTIVITIES];
 
     for (int i = 0; i < ACTIVITIES; i++) {
         struct time_split *blocked = i == ACTIVITY_FILE ? &busy.work : &busy.waits;
 
-        if (total)
-            *share_of(&busy.work, i) += scaled(cpu_us, (int64_t)samples[i], total);
+        steady[i] = times->samples[i] - MIN(times->burst_samples[i], times->samples[i]);
         if (i != ACTIVITY_OWN)
             *share_of(blocked, i) += (int64_t)times->blocked_ns[i] / 1000;
     }
-    if (!total)
-        busy.work.compute_us = cpu_us;
+    apportion(&busy.work, times->cpu_ns - burst_ns, steady, usual);
+    apportion(&busy.work, burst_ns, times->burst_samples, in_bursts);
     return busy;
 }
 
@@ -92,6 +108,7 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
     clock->cpu_ns += (int64_t)gained.cpu_ns;
     for (int i = 0; i < ACTIVITIES; i++) {
         clock->history.of[i] += gained.samples[i];
+        clock->burst_history.of[i] += gained.burst_samples[i];
         if (clock->cpu_ns < BRIEF_CPU_NS)
             brief->of[i] += gained.samples[i];
     }
@@ -106,18 +123,16 @@ static void keep_covering_part(struct thread_times *others)
     if (!samples)
         return;
     others->cpu_ns = scaled((int64_t)others->cpu_ns, covering, samples);
+    others->burst_ns = scaled((int64_t)others->burst_ns, covering, samples);
     others->cpu_wait_ns = scaled((int64_t)others->cpu_wait_ns, covering, samples);
 }
 
 struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_us,
                                       const struct sample_counts *brief)
 {
-    const struct sample_counts *fallback =
-        sample_total(clock->history.of) ? &clock->history : brief;
-
     keep_covering_part(&clock->others);
-    struct busy_time others = busy_time_of(&clock->others, fallback);
-    struct busy_time busy = combine(busy_time_of(&clock->main, fallback), &others, wall_us);
+    struct busy_time others = busy_time_of(&clock->others, clock, brief);
+    struct busy_time busy = combine(busy_time_of(&clock->main, clock, brief), &others, wall_us);
 
     clock->main = clock->others = (struct thread_times){0};
     return busy;

@@ -21,7 +21,7 @@ struct sample_counts {
 /* `{0}` is a new one, here and below. */
 struct process_clock {
     struct thread_times main, others; /* since the last settlement */
-    struct sample_counts history;
+    struct sample_counts history, burst_history;
     int64_t cpu_ns;
 };
 

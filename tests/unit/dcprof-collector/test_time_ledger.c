@@ -83,6 +83,14 @@ UNIT_TEST(samples_apportion_cpu_time_and_the_rest_is_measured)
     assert_int_equal(table_count(&step.profile->series), 2 * 5);
 }
 
+UNIT_TEST(short_bursts_are_apportioned_by_their_own_samples)
+{
+    MAIN_THREAD(&parent, .cpu_ns = MS(5000), .samples = {[ACTIVITY_OWN] = 196, [ACTIVITY_FILE] = 9},
+                .burst_ns = MS(1000), .burst_samples = {[ACTIVITY_FILE] = 9});
+    tick();
+    assert_split(&rank.time, .compute_us = 4000000, .file_io_us = 1000000);
+}
+
 UNIT_TEST(idle_helpers_weigh_nothing)
 {
     start_process(&child, 2);
@@ -213,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_A_STEP(samples_apportion_cpu_time_and_the_rest_is_measured),
+        ON_A_STEP(short_bursts_are_apportioned_by_their_own_samples),
         ON_A_STEP(idle_helpers_weigh_nothing),
         ON_A_STEP(a_team_of_threads_does_not_dilute_its_leaders_mpi),
         ON_A_STEP(workers_speak_for_a_main_thread_that_waits_for_them),
