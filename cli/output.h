@@ -18,6 +18,7 @@
 #include <getopt.h>
 
 #include "lib/profile/profile.h"
+#include "lib/util/buffer.h"
 
 enum output_format {
     OUTPUT_TEXT,
@@ -78,3 +79,7 @@ int output_option(struct output_options *options, int option, char **argv);
 int output_check(const struct output_options *options);
 /* Finishes the profile, evaluates its findings unless it has some, and writes it. */
 int output_write(struct profile *profile, const struct output_options *options);
+
+/* The two halves of that, for a command with a result of its own. */
+int output_prepare(struct profile *profile);
+int output_deliver(const struct buffer *text, const char *path);

@@ -1,38 +1,88 @@
+/* Runs the rules, and keeps what cost enough. */
 #include "lib/findings/findings.h"
 
-#include <math.h>
+#include <string.h>
 
-#include "lib/util/text.h"
+#include "lib/findings/rules.h"
+#include "lib/util/alloc.h"
 
-static double per_call(int64_t total, int64_t calls)
+struct rule {
+    const char *id;
+    enum basis basis;
+    void (*check)(struct analysis *analysis, struct suspicion *suspicion);
+};
+
+#define AS_RULE(id, basis) {#id, BASIS_##basis, check_##id},
+static const struct rule rules[] = {RULES(AS_RULE)};
+
+static bool is_disabled(const struct findings_config *config, const char *id)
 {
-    return known(total) && calls > 0 ? (double)total / (double)calls : NAN;
+    for (const char *word = config->disabled; *word; word += strspn(word, ", ")) {
+        size_t length = strcspn(word, ", ");
+
+        if (length == strlen(id) && strncmp(word, id, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
 }
 
-struct usual_latency findings_latency_of(const struct file_use *use)
+static bool cost_enough(const struct analysis *analysis, const struct rule *rule, double seconds)
 {
-    int64_t metadata_calls =
-        value_sum(value_sum(use->opens, use->closes), value_sum(use->stats, use->seeks));
+    const struct findings_config *config = analysis->config;
+    double least_s =
+        rule->basis == BASIS_SAMPLED ? config->min_sampled_seconds : config->min_lost_seconds;
 
-    return (struct usual_latency){
-        .read_ns = histogram_mean(&use->read_latency_ns),
-        .write_ns = histogram_mean(&use->write_latency_ns),
-        .metadata_ns = per_call(use->metadata_ns, metadata_calls),
-        .sync_ns = per_call(use->sync_ns, use->syncs),
-        .read_bytes = per_call(use->read_bytes, use->reads),
-        .write_bytes = per_call(use->write_bytes, use->writes),
-    };
+    return isnan(seconds) ||
+           (seconds > 0 &&
+            seconds >= fmax(least_s, analysis->wall_s * config->min_lost_percent / 100));
+}
+
+static const char *severity_of(const struct analysis *analysis, double seconds)
+{
+    if (isnan(seconds))
+        return "info";
+    return reaches_percent(seconds, analysis->wall_s, analysis->config->critical_percent)
+               ? "critical"
+               : "warning";
+}
+
+static void apply(const struct rule *rule, struct analysis *analysis, struct profile *profile)
+{
+    struct suspicion suspicion = {.seconds = NAN};
+
+    record_init(evidence_columns, &suspicion.evidence);
+    rule->check(analysis, &suspicion);
+
+    double seconds =
+        isnan(suspicion.seconds) ? NAN : fmin(suspicion.seconds, analysis->unexplained_s);
+    if (suspicion.message.length && cost_enough(analysis, rule, seconds)) {
+        struct finding_row *finding =
+            profile_findings(profile, &(struct finding_row){.id = rule->id});
+
+        finding->seconds_lost = round(seconds * 1000) / 1000;
+        text_set(&finding->severity,
+                 suspicion.severity ? suspicion.severity : severity_of(analysis, seconds));
+        text_set(&finding->message, suspicion.message.data);
+        text_set(&finding->advice, suspicion.advice.data);
+        record_copy(evidence_columns, &finding->evidence, &suspicion.evidence);
+        analysis->unexplained_s -= fmax(seconds, 0);
+    }
+    buffer_free(&suspicion.message);
+    buffer_free(&suspicion.advice);
 }
 
 void findings_evaluate(struct profile *profile, const struct findings_config *config,
                        const struct findings_context *context)
 {
-    (void)config;
-    (void)context;
-    table_clear(&profile->findings);
+    struct analysis analysis;
 
-    struct finding_row *verdict =
-        profile_findings(profile, &(struct finding_row){.id = "no_verdict"});
-    text_set(&verdict->severity, "info");
-    text_set(&verdict->message, "No rule applies to this profile.");
+    table_clear(&profile->findings);
+    analysis_init(&analysis, profile, config, context);
+    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+        if (!is_disabled(config, rules[i].id))
+            apply(&rules[i], &analysis, profile);
+    verdict_add(&analysis, profile);
+    analysis_free(&analysis);
+    table_sort(&profile->findings);
 }

@@ -31,3 +31,6 @@ struct usual_latency findings_latency_of(const struct file_use *use);
  * "no_verdict". So an empty table means that the profile has not been evaluated. */
 void findings_evaluate(struct profile *profile, const struct findings_config *config,
                        const struct findings_context *context);
+
+/* The verdict among a profile's findings; NULL where a warning speaks for it. */
+const struct finding_row *findings_verdict(const struct profile *profile);

@@ -1,20 +1,195 @@
 #include "lib/render/report.h"
 
-#include "lib/util/text.h"
+#include "lib/render/caveats.h"
+#include "lib/render/charts.h"
+#include "lib/render/finding_list.h"
+#include "lib/render/matrix.h"
+#include "lib/render/phrases.h"
+#include "lib/render/sections.h"
+#include "lib/render/view.h"
 #include "lib/util/units.h"
 
-void render_brief(const struct profile *profile, struct buffer *out)
-{
-    const struct counters *totals = &profile->totals.counters;
+enum {
+    INDENT = 10,
+    BRIEF_INDENT = 11,
+    TOP_ROWS = 3,
+    MORE_ROWS = 6, /* where a profile has little else to show */
+    MATRIX_SIZE = 6,
+};
 
-    buffer_printf(
-        out, "dcprof: %s, %s of CPU, %s sent over TCP, %s read, %s written\n",
-        units_us(profile_duration_us(profile)).text, units_us(counters_cpu_us(totals)).text,
-        units_bytes(totals->net.tcp_tx_bytes).text, units_bytes(totals->usage.read_bytes).text,
-        units_bytes(totals->usage.write_bytes).text);
-    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
-        buffer_puts(out, "  ");
-        text_append_printable(out, finding->message ? finding->message : "", true);
-        buffer_puts(out, "\n");
+typedef void (*phrase)(const struct profile *profile, struct buffer *out);
+
+/* Returns the label for the next line of the block: only the first that is written has one. */
+static const char *write_phrase(const struct profile *profile, phrase say, const char *label,
+                                int indent, struct terminal *terminal)
+{
+    struct buffer text = {0};
+
+    say(profile, &text);
+
+    const char *next_label = text.length ? "" : label;
+    terminal_flush_line(terminal, label, indent, &text);
+    return next_label;
+}
+
+static void write_title(const struct profile *profile, const char *prefix,
+                        struct terminal *terminal)
+{
+    struct buffer text = {0};
+
+    buffer_puts(&text, prefix);
+    phrase_title(profile, &text);
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, text.data);
+    buffer_free(&text);
+}
+
+static void write_caveats(const struct profile *profile, enum caveat_kind kind, const char *label,
+                          int indent, struct terminal *terminal)
+{
+    struct caveats caveats = caveats_of(profile);
+    bool incomplete = kind == CAVEAT_INCOMPLETE;
+
+    for (size_t i = 0; i < caveats.count; i++) {
+        if (caveats.items[i].kind != kind)
+            continue;
+        terminal_paragraph(terminal, incomplete ? STYLE_WARNING : STYLE_STRONG, label, indent,
+                           incomplete ? STYLE_PLAIN : STYLE_FAINT, caveats.items[i].text);
+        label = "";
     }
+    caveats_free(&caveats);
+}
+
+static void phrase_report_command(const struct profile *profile, struct buffer *out)
+{
+    if (!known(profile->job.id))
+        return;
+    buffer_puts(out, "more: dcprof report ");
+    phrase_job_id(profile, out);
+}
+
+void render_brief(const struct profile *profile, struct terminal *terminal)
+{
+    write_title(profile, "dcprof: ", terminal);
+    if (*write_phrase(profile, phrase_time, "  time", BRIEF_INDENT, terminal))
+        write_phrase(profile, phrase_cpu_and_memory, "  usage", BRIEF_INDENT, terminal);
+    if (*write_phrase(profile, phrase_network, "  network", BRIEF_INDENT, terminal))
+        write_phrase(profile, phrase_connections, "  network", BRIEF_INDENT, terminal);
+    write_phrase(profile, phrase_files, "  files", BRIEF_INDENT, terminal);
+    write_caveats(profile, CAVEAT_INCOMPLETE, "  caution", BRIEF_INDENT, terminal);
+    finding_list_write(profile, FINDINGS_BRIEF, terminal);
+    write_phrase(profile, phrase_report_command, "", 2, terminal);
+}
+
+static void phrase_rank_spread(const struct profile *profile, struct buffer *out)
+{
+    const struct launch_row *largest = NULL;
+
+    TABLE_FOR_EACH (const struct launch_row, launch, &profile->launches)
+        if (!launch->row.other && launch->compute_ns.count > 1 &&
+            launch->compute_ns.sum > (largest ? largest->compute_ns.sum : 0))
+            largest = launch;
+    if (!largest)
+        return;
+    buffer_puts(out, "a rank");
+    if (table_count(&profile->launches) > 1 && largest->launch)
+        buffer_printf(out, " of launch %s", largest->launch);
+    buffer_printf(out, " computes for %s to %s, %s on average",
+                  units_ns((double)largest->compute_ns.min).text,
+                  units_ns((double)largest->compute_ns.max).text,
+                  units_ns(histogram_mean(&largest->compute_ns)).text);
+}
+
+static void write_network(const struct profile *profile, struct terminal *terminal)
+{
+    static const struct view peers = {
+        .table = "endpoints",
+        .columns = "outside peer=remote|sent=tx_bytes|received=rx_bytes|connections=connections|"
+                   "failed=failed_connects|retransmits=retransmits"};
+    static const struct view connections = {
+        .table = "connections",
+        .columns = "connection=local|to=remote|sent=tx_bytes|received=rx_bytes|"
+                   "retransmits=retransmits|lifetime=lifetime_ns"};
+    const char *label = write_phrase(profile, phrase_network, "network", INDENT, terminal);
+
+    label = write_phrase(profile, phrase_connections, label, INDENT, terminal);
+    label = write_phrase(profile, phrase_quiet_tcp, label, INDENT, terminal);
+    matrix_write(profile, MATRIX_SIZE, INDENT, terminal);
+    if (known(profile->totals.packets))
+        view_write_top(&connections, profile, MORE_ROWS, label, INDENT, terminal);
+    else
+        view_write_top(&peers, profile, TOP_ROWS, label, INDENT, terminal);
+}
+
+static bool moved_data(const void *row)
+{
+    const struct file_row *file = row;
+
+    return file->use.read_bytes > 0 || file->use.write_bytes > 0;
+}
+
+static void write_files(const struct profile *profile, struct terminal *terminal)
+{
+    static const struct view files = {
+        .table = "files",
+        .columns = "file=path|read=read_bytes|written=write_bytes|reads=reads|writes=writes",
+        .wanted = moved_data};
+    const char *label = write_phrase(profile, phrase_files, "files", INDENT, terminal);
+
+    view_write_top(&files, profile, known(profile->job.id) ? TOP_ROWS : MORE_ROWS, label, INDENT,
+                   terminal);
+}
+
+static void write_processes(const struct profile *profile, struct terminal *terminal)
+{
+    static const struct view processes = {
+        .table = "processes",
+        .columns =
+            "name=comm|pid=pid|node=node|user CPU=cpu_user_s|read=read_bytes|written=write_bytes|"
+            "sent=tcp_tx_bytes|received=tcp_rx_bytes|connects=connects|accepts=accepts|"
+            "retransmits=retransmits|handshake=connect_latency_ns.mean|"
+            "lifetime=lifetime_ns.mean|syscalls=syscalls"};
+
+    view_write_top(&processes, profile, MORE_ROWS, "processes", INDENT, terminal);
+}
+
+static void write_heading(const struct profile *profile, struct terminal *terminal)
+{
+    write_title(profile, known(profile->job.id) ? "Job " : "", terminal);
+    write_phrase(profile, phrase_origin, "", 0, terminal);
+    write_caveats(profile, CAVEAT_INCOMPLETE, "caution", INDENT, terminal);
+    terminal_end_line(terminal);
+}
+
+static void write_notes(const struct profile *profile, struct terminal *terminal)
+{
+    write_caveats(profile, CAVEAT_UNSEEN, "notes", INDENT, terminal);
+    write_phrase(profile, phrase_overhead, "overhead", INDENT, terminal);
+}
+
+void render_report(const struct profile *profile, bool with_processes, struct terminal *terminal)
+{
+    write_heading(profile, terminal);
+    finding_list_write(profile, FINDINGS_SCREEN, terminal);
+    terminal_end_line(terminal);
+
+    chart_time(profile, 0.03, "time", INDENT, terminal);
+    write_phrase(profile, phrase_rank_spread, "", INDENT, terminal);
+    write_phrase(profile, phrase_cpu_and_memory, "usage", INDENT, terminal);
+    if (with_processes || !known(profile->job.id))
+        write_processes(profile, terminal);
+    write_network(profile, terminal);
+    write_files(profile, terminal);
+    write_phrase(profile, phrase_syscalls, "syscalls", INDENT, terminal);
+    write_notes(profile, terminal);
+    terminal_paragraph(terminal, STYLE_STRONG, "more", INDENT, STYLE_FAINT,
+                       "--section NAME, --full, --html -o FILE; see --help");
+}
+
+void render_sections(const struct profile *profile, uint32_t sections, struct terminal *terminal)
+{
+    write_heading(profile, terminal);
+    for (size_t i = 0; section_name(i); i++)
+        if (sections & 1U << i)
+            section_write(i, profile, sections != ALL_SECTIONS, terminal);
+    write_notes(profile, terminal);
 }

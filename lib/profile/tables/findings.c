@@ -1,15 +1,22 @@
 #include <math.h>
 
 #include "lib/profile/profile.h"
+#include "lib/util/text.h"
 
 DEFINE_RECORD(evidence, EVIDENCE_COLUMNS);
 DEFINE_RECORD(finding_row, FINDING_COLUMNS);
 
+/* Without a cost in time, what is critical has ended the run and comes first; the rest come last.
+ */
 static double finding_weight(const void *row)
 {
     const struct finding_row *finding = row;
 
-    return isnan(finding->seconds_lost) ? 0 : finding->seconds_lost;
+    if (!isnan(finding->seconds_lost))
+        return finding->seconds_lost;
+    if (text_equal(finding->severity, "critical"))
+        return 1e18;
+    return text_equal(finding->severity, "warning") ? 1e-6 : 0;
 }
 
 const struct table_spec findings_spec = {

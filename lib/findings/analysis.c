@@ -1,0 +1,98 @@
+#include "lib/findings/analysis.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    WHOLE_PATH_BYTES = 32
+};
+
+/* Without launches, as in most imports, the time that processes were busy has to tell. */
+static void measure_parallelism(struct analysis *analysis)
+{
+    const struct counters *totals = &analysis->profile->totals.counters;
+    double launch_s = 0;
+    double rank_s = 0;
+
+    TABLE_FOR_EACH (const struct launch_row, launch, &analysis->profile->launches) {
+        double seconds = fmax(seconds_between(launch->start_us, launch->end_us), 1e-6);
+
+        launch_s += seconds;
+        rank_s += seconds * (double)value_max(launch->size, 1);
+    }
+    double busy_s = fmax(seconds_of_us(counters_cpu_us(totals)),
+                         (double)or_zero(totals->io.file_time_ns) / 1e9);
+
+    analysis->launch_weight = launch_s > analysis->wall_s ? analysis->wall_s / launch_s : 1;
+    analysis->parallelism = fmax(1, launch_s > 0 ? rank_s / launch_s / analysis->launch_weight
+                                                 : busy_s / analysis->wall_s);
+}
+
+void analysis_init(struct analysis *analysis, const struct profile *profile,
+                   const struct findings_config *config, const struct findings_context *context)
+{
+    int64_t duration_us = profile_duration_us(profile);
+
+    *analysis = (struct analysis){.profile = profile, .config = config, .context = context};
+    analysis->wall_s = analysis->unexplained_s = duration_us > 0 ? seconds_of_us(duration_us) : NAN;
+    measure_parallelism(analysis);
+    file_ledger_init(&analysis->files, analysis);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    free(analysis->files.accounts);
+}
+
+static const struct finding_row *finding_of(const struct analysis *analysis, const char *id)
+{
+    return table_find(&analysis->profile->findings, &(struct finding_row){.id = id});
+}
+
+bool analysis_found(const struct analysis *analysis, const char *id)
+{
+    return finding_of(analysis, id) != NULL;
+}
+
+double analysis_claimed_s(const struct analysis *analysis, const char *id)
+{
+    const struct finding_row *finding = finding_of(analysis, id);
+
+    return finding ? fmax(finding->seconds_lost, 0) : 0;
+}
+
+bool analysis_uses_gpus(const struct analysis *analysis)
+{
+    return analysis->profile->job.gpus > 0 || analysis->profile->totals.time.gpu_wait_us > 0;
+}
+
+const char *analysis_at_least(const struct analysis *analysis)
+{
+    return analysis->profile->quality.hooks.syscall_coverage < 1 ? "at least " : "";
+}
+
+double cpu_demand_s(const struct counters *counters, const struct time_split *time)
+{
+    double cpu_s = seconds_of_us(counters_cpu_us(counters));
+    double wait_s = seconds_of_us(time->cpu_wait_us);
+    /* A split is of wall-clock time, however many threads ran; CPU time is of them all. */
+    double running_s = fmin(cpu_s, seconds_of_us(time_split_total_us(time)) - wait_s);
+
+    return wait_s > 0 && running_s > 0 ? cpu_s * (1 + wait_s / running_s) : cpu_s;
+}
+
+const char *path_tail(const char *path)
+{
+    if (!path)
+        return "many small files";
+
+    const char *last = strrchr(path, '/');
+    const char *before = last ? memrchr(path, '/', (size_t)(last - path)) : NULL;
+    return before && strlen(path) > WHOLE_PATH_BYTES ? before + 1 : path;
+}
+
+void capitalise(struct buffer *message)
+{
+    if (message->length)
+        message->data[0] = (char)toupper((unsigned char)message->data[0]);
+}

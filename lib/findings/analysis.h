@@ -1,0 +1,65 @@
+/* What the rules share while they look at one profile. Times are wall-clock seconds unless their
+ * names say otherwise, and NaN where unknown, so that a comparison with one is false. */
+#pragma once
+
+#include <math.h>
+
+#include "lib/findings/file_ledger.h"
+#include "lib/findings/findings.h"
+#include "lib/util/buffer.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+struct analysis {
+    const struct profile *profile;
+    const struct findings_config *config;
+    const struct findings_context *context; /* may be NULL */
+    double wall_s;
+    double unexplained_s; /* what no finding has claimed yet */
+    double parallelism;   /* ranks or processes at work at once, on average; at least 1 */
+    double launch_weight; /* below 1 where launches ran side by side */
+    struct file_ledger files;
+};
+
+/* What a rule saw. It becomes a finding if it cost enough. */
+struct suspicion {
+    double seconds;        /* NaN: its cost is unknown or is not time, and it is always reported */
+    const char *severity;  /* NULL: by its cost */
+    struct buffer message; /* what happened, without the cost */
+    struct buffer advice;  /* its first sentence must do alone, in a brief report */
+    struct evidence evidence; /* its text is borrowed from the profile */
+};
+
+void analysis_init(struct analysis *analysis, const struct profile *profile,
+                   const struct findings_config *config, const struct findings_context *context);
+void analysis_free(struct analysis *analysis);
+
+/* Whether that rule has fired; and its cost, or 0. */
+bool analysis_found(const struct analysis *analysis, const char *id);
+double analysis_claimed_s(const struct analysis *analysis, const char *id);
+bool analysis_uses_gpus(const struct analysis *analysis);
+/* "at least " where the syscall hooks missed some calls, else "". */
+const char *analysis_at_least(const struct analysis *analysis);
+
+static inline double seconds_of_us(int64_t us)
+{
+    return known(us) ? (double)us / 1e6 : NAN;
+}
+
+static inline double seconds_between(int64_t start_us, int64_t end_us)
+{
+    return known(start_us) && known(end_us) ? seconds_of_us(end_us - start_us) : NAN;
+}
+
+static inline bool reaches_percent(double part, double whole, double percent)
+{
+    return part > 0 && whole > 0 && part * 100 >= whole * percent;
+}
+
+/* The CPU time that threads used or were waiting for. */
+double cpu_demand_s(const struct counters *counters, const struct time_split *time);
+
+/* The last two components of a path, which is enough for a sentence. */
+const char *path_tail(const char *path);
+/* Makes a sentence of a message that may start with "at least". */
+void capitalise(struct buffer *message);

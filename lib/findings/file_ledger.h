@@ -1,0 +1,66 @@
+/* The time spent on each file that no rule has explained yet. A small, random, repeated read fits
+ * three rules, but its time is lost only once. */
+#pragma once
+
+#include "lib/profile/profile.h"
+#include "lib/util/buffer.h"
+
+struct analysis;
+struct suspicion;
+
+enum call_kind {
+    CALL_READ,
+    CALL_WRITE,
+    CALL_METADATA,
+    CALL_SYNC,
+    CALL_KINDS,
+};
+
+struct file_account {
+    const struct file_row *file;
+    double left[CALL_KINDS]; /* the share of the time in each kind of call, 0 to 1 */
+};
+
+struct file_ledger {
+    struct file_account *accounts;
+    size_t count;
+    bool timed;         /* false for a log without times */
+    double unseen;      /* time in all calls, over the time in those that were traced */
+    double wall_per_ns; /* what a traced nanosecond on any rank costs the run, in seconds */
+    double wall_s;      /* the run's time in file I/O */
+    double wall_left_s; /* the part of it that is unexplained */
+    /* The share of metadata time that is not a slow file system's doing. */
+    double metadata_at_usual_speed;
+};
+
+/* What a rule holds against one file. */
+struct charge {
+    double share[CALL_KINDS]; /* of the unexplained time in each kind of call */
+    int64_t calls;            /* the calls at fault; 0 if the rule does not apply */
+    int64_t bytes;
+};
+
+typedef struct charge (*file_judge)(const struct analysis *analysis, const struct file_row *file);
+
+/* A rule's charges, over all files. */
+struct bill {
+    const struct file_row *worst; /* NULL if there were none */
+    int64_t files;
+    int64_t calls;
+    int64_t bytes;
+    double ns[CALL_KINDS];
+};
+
+void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysis);
+/* Judges every file, and gives the suspicion its cost and evidence. */
+struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
+                               struct suspicion *suspicion);
+/* Takes wall-clock time from what is unexplained, and returns as much as there was. */
+double file_ledger_withdraw(struct file_ledger *ledger, double seconds);
+/* Appends the worst file's name, and how many more there are. */
+void bill_name_files(const struct bill *bill, struct buffer *out);
+
+double file_use_kind_ns(const struct file_use *use, enum call_kind kind);
+int64_t file_use_kind_calls(const struct file_use *use, enum call_kind kind);
+/* /proc, /sys and devices: no advice about storage applies to them. */
+bool path_is_virtual(const char *path);

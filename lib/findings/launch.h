@@ -1,0 +1,41 @@
+/* A launch's ranks. In a huge job a row of `ranks` sums a group, and only `rank_outliers` has
+ * single ones. */
+#pragma once
+
+#include "lib/findings/analysis.h"
+
+#define LAUNCH_FOR_EACH_RANK(each, table, launch_row)   \
+    TABLE_FOR_EACH (const struct rank_row, each, table) \
+        if (!each->row.other && text_equal(each->launch, (launch_row)->launch))
+
+/* The table whose rows are single ranks. */
+static inline const struct table *single_ranks(const struct profile *profile)
+{
+    return profile->groups.rows.rank_span > 1 ? &profile->rank_outliers : &profile->ranks;
+}
+
+static inline const struct table *single_nodes(const struct profile *profile)
+{
+    return profile->groups.rows.node_wildcards > 0 ? &profile->node_outliers : &profile->nodes;
+}
+
+/* One of the row's sums, for each of its members. */
+static inline double rank_mean(const struct rank_row *rank, int64_t sum)
+{
+    return known(sum) ? (double)sum / (double)value_max(rank->members, 1) : NAN;
+}
+
+static inline double launch_seconds(const struct launch_row *launch)
+{
+    return seconds_between(launch->start_us, launch->end_us);
+}
+
+/* Names a launch where a job has several: " of solver (launch 2)"; else nothing. */
+void launch_name(const struct analysis *analysis, const struct launch_row *launch,
+                 struct buffer *out);
+
+/* Sums a loss over the launches, and finds the one that lost most; NULL if none did. */
+const struct launch_row *launches_worst(const struct analysis *analysis,
+                                        double (*loss_s)(const struct analysis *,
+                                                         const struct launch_row *),
+                                        double *total_s);

@@ -1,0 +1,266 @@
+/* How files were read and written: in what sizes, in what order, and how often. */
+#include "lib/findings/rules.h"
+
+static int64_t accesses(const struct file_use *use)
+{
+    return or_zero(value_sum(use->reads, use->writes));
+}
+
+static const struct histogram *latency_of(const struct file_use *use, enum call_kind kind)
+{
+    return kind == CALL_READ ? &use->read_latency_ns : &use->write_latency_ns;
+}
+
+/* The share of the time in reads or writes that a stream of the same bytes would not have needed.
+ */
+static double beyond_streaming(const struct analysis *analysis, double bytes, double ns)
+{
+    double streaming_ns = 1e9 * fmax(bytes, 0) / (double)analysis->config->streaming_bytes_per_s;
+
+    return analysis->files.timed ? fmax(0, 1 - streaming_ns / ns) : 1;
+}
+
+/* Charges `calls` of a file's accesses with their time beyond streaming. */
+static struct charge charge_accesses(const struct analysis *analysis, const struct file_use *use,
+                                     int64_t calls)
+{
+    double share = fmin(1, (double)calls / (double)accesses(use));
+    double bytes = (double)or_zero(value_sum(use->read_bytes, use->write_bytes));
+
+    return (struct charge){
+        .share[CALL_READ] = share * beyond_streaming(analysis, (double)use->read_bytes,
+                                                     file_use_kind_ns(use, CALL_READ)),
+        .share[CALL_WRITE] = share * beyond_streaming(analysis, (double)use->write_bytes,
+                                                      file_use_kind_ns(use, CALL_WRITE)),
+        .calls = calls,
+        .bytes = (int64_t)fmin(share * bytes, 0x1p62),
+    };
+}
+
+static bool is_pattern(const struct analysis *analysis, int64_t calls, int64_t of, double percent)
+{
+    return calls >= analysis->config->min_calls &&
+           reaches_percent((double)calls, (double)of, percent);
+}
+
+static bool mostly_writes(const struct bill *bill)
+{
+    return bill->ns[CALL_WRITE] > bill->ns[CALL_READ];
+}
+
+/* As in "210,000 random writes of 96 B to out/field.dat". */
+static void describe(const struct analysis *analysis, const struct bill *bill,
+                     const char *adjective, struct buffer *out)
+{
+    bool both = fmin(bill->ns[CALL_READ], bill->ns[CALL_WRITE]) > 0;
+    bool writes = mostly_writes(bill);
+
+    buffer_printf(out, "%s%s %s%s of %s %s ", analysis_at_least(analysis),
+                  units_count((double)bill->calls).text, adjective,
+                  both     ? "reads and writes"
+                  : writes ? "writes"
+                           : "reads",
+                  units_bytes((double)bill->bytes / (double)bill->calls).text,
+                  both     ? "on"
+                  : writes ? "to"
+                           : "from");
+    bill_name_files(bill, out);
+    capitalise(out);
+}
+
+static struct charge judge_rereading(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+
+    if (!reaches_percent((double)use->reread_bytes, (double)use->read_bytes,
+                         analysis->config->reread_percent))
+        return (struct charge){0};
+    return (struct charge){.share[CALL_READ] = (double)use->reread_bytes / (double)use->read_bytes,
+                           .calls = use->reads,
+                           .bytes = use->reread_bytes};
+}
+
+void check_rereading(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_rereading, suspicion);
+
+    /* Without times, a header that is read twice must not pass for a problem. */
+    if (!bill.worst || (!analysis->files.timed && bill.calls < analysis->config->min_calls))
+        return;
+    buffer_printf(&suspicion->message, "The same data was read again and again: %s%s from ",
+                  analysis_at_least(analysis), units_bytes((double)bill.bytes).text);
+    bill_name_files(&bill, &suspicion->message);
+    buffer_puts(&suspicion->message, " had been read before.");
+    buffer_puts(&suspicion->advice,
+                "Read it once and keep it in memory. If it does not fit, copy "
+                "it to the node's local disk first (sbcast, or cp to $TMPDIR).");
+}
+
+/* Jumping about wastes the seeks too. */
+static struct charge charge_jumps(const struct analysis *analysis, const struct file_use *use,
+                                  int64_t calls)
+{
+    struct charge charge = charge_accesses(analysis, use, calls);
+
+    if (use->seeks > 0)
+        charge.share[CALL_METADATA] =
+            (double)use->seeks / (double)file_use_kind_calls(use, CALL_METADATA);
+    return charge;
+}
+
+/* Darshan calls an access random when it goes back, which half of truly random ones do. */
+static bool runs_backwards(const struct analysis *analysis, const struct file_use *use)
+{
+    return is_pattern(analysis, use->random, accesses(use), analysis->config->backward_percent);
+}
+
+static bool jumps_about(const struct analysis *analysis, const struct file_use *use)
+{
+    return is_pattern(analysis, use->random, accesses(use), analysis->config->random_percent);
+}
+
+static struct charge judge_backward(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+
+    return runs_backwards(analysis, use) ? charge_jumps(analysis, use, use->random)
+                                         : (struct charge){0};
+}
+
+void check_backward_io(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_backward, suspicion);
+
+    if (!bill.worst)
+        return;
+    describe(analysis, &bill, "", &suspicion->message);
+    buffer_puts(&suspicion->message, " each went backwards in the file.");
+    buffer_puts(&suspicion->advice,
+                "Go through the file from front to back, in large blocks. Read-ahead and write "
+                "buffering work only forwards; reorder the records in memory, and in Fortran avoid "
+                "BACKSPACE and REWIND inside loops.");
+}
+
+static struct charge judge_random(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+
+    if (!jumps_about(analysis, use) || runs_backwards(analysis, use))
+        return (struct charge){0};
+    return charge_jumps(analysis, use, accesses(use) - or_zero(use->consecutive));
+}
+
+void check_random_io(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_random, suspicion);
+
+    if (!bill.worst)
+        return;
+    describe(analysis, &bill, "random ", &suspicion->message);
+    if (bill.worst->use.backward_seeks > 0)
+        buffer_printf(&suspicion->message, ", with %s backward seeks",
+                      units_count((double)bill.worst->use.backward_seeks).text);
+    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&suspicion->advice,
+                "Sort the accesses by offset, or load the file whole and pick from memory. If the "
+                "order must stay, work on a copy on the node's local disk ($TMPDIR).");
+}
+
+/* Sizes and times are counted apart, so the small calls are taken to be the fastest ones. */
+static double time_share_of_fastest(const struct histogram *latency, double share_of_calls)
+{
+    double wanted = share_of_calls * (double)latency->count;
+    double fastest = 0, all = 0;
+
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++) {
+        double calls = (double)latency->bins[bin];
+
+        fastest += ldexp(fmin(calls, wanted), bin);
+        all += ldexp(calls, bin);
+        wanted = fmax(0, wanted - calls);
+    }
+    return all > 0 ? fastest / all : share_of_calls;
+}
+
+static void charge_small(const struct analysis *analysis, const struct file_use *use,
+                         enum call_kind kind, struct charge *charge)
+{
+    const struct histogram *sizes = kind == CALL_READ ? &use->read_sizes : &use->write_sizes;
+    int64_t calls = 0;
+    double most_bytes = 0;
+
+    for (int bin = 0; bin < SIZE_BINS - 1 && size_bin_ends[bin] <= analysis->config->small_bytes;
+         bin++) {
+        value_add(&calls, sizes->bins[bin]);
+        most_bytes += (double)sizes->bins[bin] * (double)size_bin_ends[bin];
+    }
+    if (!is_pattern(analysis, calls, sizes->count, analysis->config->small_percent))
+        return;
+
+    double bytes = fmin(most_bytes, (double)histogram_sum(sizes));
+    double share =
+        time_share_of_fastest(latency_of(use, kind), (double)calls / (double)sizes->count);
+    charge->share[kind] =
+        share * beyond_streaming(analysis, bytes, share * file_use_kind_ns(use, kind));
+    if (charge->share[kind] > 0) {
+        value_add(&charge->calls, calls);
+        value_add(&charge->bytes, (int64_t)fmin(bytes, 0x1p62));
+    }
+}
+
+static struct charge judge_small(const struct analysis *analysis, const struct file_row *file)
+{
+    struct charge charge = {0};
+
+    if (jumps_about(analysis, &file->use))
+        return charge;
+    charge_small(analysis, &file->use, CALL_READ, &charge);
+    charge_small(analysis, &file->use, CALL_WRITE, &charge);
+    return charge;
+}
+
+void check_small_io(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_small, suspicion);
+
+    if (!bill.worst)
+        return;
+    describe(analysis, &bill, "small ", &suspicion->message);
+    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&suspicion->advice,
+                mostly_writes(&bill)
+                    ? "Buffer them into writes of 1 MiB or more. Write whole arrays, do not flush "
+                      "after each record, and enlarge the buffer: setvbuf in C, buffering= in "
+                      "Python, GFORTRAN_UNFORMATTED_BUFFER_SIZE or FORT_BUFFERED in Fortran."
+                    : "Read 1 MiB or more at a time. Read whole arrays, or enlarge the buffer: "
+                      "setvbuf in C, buffering= in Python.");
+}
+
+/* Misalignment costs where ranks then contend for a block. Half of the excess is put down to it. */
+static struct charge judge_misaligned(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+
+    if (file->row.other || file->rank_count < 2 || use->writes <= 0 ||
+        !is_pattern(analysis, use->misaligned, accesses(use), analysis->config->misaligned_percent))
+        return (struct charge){0};
+
+    struct charge charge = charge_accesses(analysis, use, use->misaligned);
+    charge.share[CALL_READ] /= 2;
+    charge.share[CALL_WRITE] /= 2;
+    return charge;
+}
+
+void check_misaligned_io(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_misaligned, suspicion);
+
+    if (!bill.worst)
+        return;
+    describe(analysis, &bill, "", &suspicion->message);
+    buffer_printf(&suspicion->message, ", which %s ranks share, started off a block boundary.",
+                  units_count((double)bill.worst->rank_count).text);
+    buffer_puts(&suspicion->advice,
+                "Pad each rank's part to a multiple of the block or stripe size. Collective MPI-IO "
+                "(MPI_File_write_at_all) and H5Pset_alignment do it for you.");
+}

@@ -1,0 +1,140 @@
+/* File time that is not the program's doing, or that no pattern explains. */
+#include "lib/findings/rules.h"
+
+enum {
+    MIN_SLOW_CALLS = 10 /* one slow call may be one cold file */
+};
+
+static const char *const kind_names[CALL_KINDS] = {"reads", "writes", "opens and stats", "syncs"};
+
+static double per_call(int64_t total, int64_t calls)
+{
+    return known(total) && calls > 0 ? (double)total / (double)calls : NAN;
+}
+
+struct usual_latency findings_latency_of(const struct file_use *use)
+{
+    return (struct usual_latency){
+        .read_ns = histogram_mean(&use->read_latency_ns),
+        .write_ns = histogram_mean(&use->write_latency_ns),
+        .metadata_ns = per_call(use->metadata_ns, file_use_kind_calls(use, CALL_METADATA)),
+        .sync_ns = per_call(use->sync_ns, use->syncs),
+        .read_bytes = per_call(use->read_bytes, use->reads),
+        .write_bytes = per_call(use->write_bytes, use->writes),
+    };
+}
+
+struct slowness {
+    const struct mount_row *mount;
+    enum call_kind kind;
+    double call_ns;
+    double usual_ns;  /* for calls of this job's size */
+    double excess_ns; /* over all calls; 0 unless they were slow */
+};
+
+static struct slowness measure(const struct analysis *analysis, const struct mount_row *mount,
+                               const struct usual_latency *usual, enum call_kind kind)
+{
+    const struct findings_config *config = analysis->config;
+    struct usual_latency now = findings_latency_of(&mount->use);
+    const double now_ns[] = {now.read_ns, now.write_ns, now.metadata_ns, now.sync_ns};
+    const double usual_ns[] = {
+        usual->read_ns * fmax(1, now.read_bytes / usual->read_bytes),
+        usual->write_ns * fmax(1, now.write_bytes / usual->write_bytes),
+        usual->metadata_ns,
+        usual->sync_ns,
+    };
+    struct slowness slowness = {mount, kind, now_ns[kind], usual_ns[kind], 0};
+
+    if (file_use_kind_calls(&mount->use, kind) >= MIN_SLOW_CALLS && usual_ns[kind] > 0 &&
+        now_ns[kind] >= config->slow_mount_call_ms * 1e6 &&
+        now_ns[kind] >= config->slow_mount_factor * usual_ns[kind])
+        slowness.excess_ns =
+            fmax(0, file_use_kind_ns(&mount->use, kind) * (1 - usual_ns[kind] / now_ns[kind]));
+    return slowness;
+}
+
+/* Later rules then judge the job's calls as if the mount had been as fast as usual. */
+static void excuse(struct file_ledger *ledger, const struct slowness *slowness)
+{
+    double usual_share = slowness->usual_ns / slowness->call_ns;
+
+    for (size_t i = 0; i < ledger->count; i++) {
+        const struct file_row *file = ledger->accounts[i].file;
+
+        if (file->row.other || text_equal(file->mount, slowness->mount->mount))
+            ledger->accounts[i].left[slowness->kind] *= usual_share;
+    }
+    if (slowness->kind == CALL_METADATA)
+        ledger->metadata_at_usual_speed = fmin(ledger->metadata_at_usual_speed, usual_share);
+}
+
+void check_slow_filesystem(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct findings_context *context = analysis->context;
+    struct slowness worst = {0};
+    double excess_ns = 0;
+
+    if (!context || !context->usual_latency)
+        return;
+    TABLE_FOR_EACH (const struct mount_row, mount, &analysis->profile->mounts) {
+        struct usual_latency usual;
+
+        if (!mount->mount || path_is_virtual(mount->mount) ||
+            !context->usual_latency(mount->mount, &usual, context->data))
+            continue;
+        for (int kind = 0; kind < CALL_KINDS; kind++) {
+            struct slowness slowness = measure(analysis, mount, &usual, kind);
+
+            if (slowness.excess_ns > 0)
+                excuse(&analysis->files, &slowness);
+            if (slowness.excess_ns > worst.excess_ns)
+                worst = slowness;
+            excess_ns += slowness.excess_ns;
+        }
+    }
+    if (!worst.mount)
+        return;
+    suspicion->seconds =
+        file_ledger_withdraw(&analysis->files, excess_ns * analysis->files.wall_per_ns);
+    suspicion->evidence.file = worst.mount->mount;
+    suspicion->evidence.count = file_use_kind_calls(&worst.mount->use, worst.kind);
+    buffer_printf(&suspicion->message,
+                  "The file system %s was slow: %s took %s each, %s the usual %s.",
+                  worst.mount->mount, kind_names[worst.kind], units_ns(worst.call_ns).text,
+                  units_factor(worst.call_ns / worst.usual_ns).text, units_ns(worst.usual_ns).text);
+    buffer_puts(&suspicion->advice,
+                "This is probably not your program's fault. Run it again, and if "
+                "it recurs give your support team the job ID.");
+}
+
+void check_io_share(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct file_row *heaviest = (const struct file_row *)profile->files.rows;
+    struct file_ledger *ledger = &analysis->files;
+    /* The sampler also sees waits for mapped pages, and works without the io layer. */
+    double sampled_s = analysis->wall_s * seconds_of_us(profile->totals.time.file_io_us) /
+                       seconds_of_us(time_split_total_us(&profile->totals.time));
+    double all_s = fmax(sampled_s, ledger->wall_s);
+    double left_s =
+        all_s - (ledger->wall_s - ledger->wall_left_s) - analysis_claimed_s(analysis, "stall");
+
+    if (!reaches_percent(left_s, analysis->wall_s, analysis->config->io_share_percent))
+        return;
+    suspicion->seconds = left_s;
+    suspicion->severity = "info";
+    buffer_printf(&suspicion->message, "File I/O took %s of the run",
+                  units_percent(all_s / analysis->wall_s).text);
+    if (heaviest && heaviest->path) {
+        suspicion->evidence.file = heaviest->path;
+        buffer_printf(&suspicion->message, "; the busiest file is %s", path_tail(heaviest->path));
+    }
+    buffer_puts(&suspicion->message, ".");
+    buffer_puts(
+        &suspicion->advice,
+        profile_has_layer(profile, "io")
+            ? "Move less data, or use faster storage. Write output less often, compress it, "
+              "or keep scratch files on the node's local disk ($TMPDIR)."
+            : "Run it again with the io layer (plain --dcprof) to see which files and why.");
+}

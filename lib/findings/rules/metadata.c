@@ -1,0 +1,165 @@
+/* Calls that move no data: syncs, opens, stats and look-ups. */
+#include "lib/findings/rules.h"
+
+enum {
+    STORM_OPENS_PER_RANK = 10, /* each of a thousand ranks may open a file once or twice */
+    FLOOD_OPENS_PER_FILE = 4,
+};
+
+static void say_count(const struct analysis *analysis, int64_t count, const char *what,
+                      struct buffer *out)
+{
+    buffer_printf(out, "%s%s %s", analysis_at_least(analysis), units_count((double)count).text,
+                  what);
+    capitalise(out);
+}
+
+static struct charge judge_syncs(const struct analysis *analysis, const struct file_row *file)
+{
+    int64_t syncs = file->use.syncs;
+    int64_t needed = file->row.other ? 0 : value_max(file->rank_count, 1);
+
+    if (syncs < analysis->config->min_syncs || syncs <= 2 * needed)
+        return (struct charge){0};
+    return (struct charge){.share[CALL_SYNC] = 1 - (double)needed / (double)syncs, .calls = syncs};
+}
+
+void check_fsync_storm(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_syncs, suspicion);
+
+    if (!bill.worst)
+        return;
+    say_count(analysis, bill.calls, "fsync calls on ", &suspicion->message);
+    bill_name_files(&bill, &suspicion->message);
+    buffer_puts(&suspicion->message, " each waited for the storage.");
+    buffer_puts(&suspicion->advice,
+                "Sync once for each checkpoint, not for each record. Look for fsync, H5Fflush, "
+                "nc_sync or a database commit inside a loop.");
+}
+
+static struct charge judge_opens(const struct analysis *analysis, const struct file_row *file)
+{
+    int64_t opens = file->use.opens;
+    int64_t users = value_max(value_max(file->rank_count, file->row.folded_rows), 1);
+
+    if (opens < analysis->config->min_calls || opens / users < STORM_OPENS_PER_RANK)
+        return (struct charge){0};
+    return (struct charge){.share[CALL_METADATA] = 1 - (double)users / (double)opens,
+                           .calls = opens};
+}
+
+void check_open_close_storm(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_opens, suspicion);
+
+    if (!bill.worst)
+        return;
+    say_count(analysis, bill.calls, "opens and closes of ", &suspicion->message);
+    bill_name_files(&bill, &suspicion->message);
+    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&suspicion->advice, "Open the file once, outside the loop, and keep it open. On a "
+                                    "shared file system every open is a request to its server.");
+}
+
+static bool is_flooded(const struct directory_row *directory)
+{
+    return !path_is_virtual(directory->path) && directory->file_count > 0 &&
+           directory->use.opens > 0 &&
+           directory->use.opens / directory->file_count <= FLOOD_OPENS_PER_FILE;
+}
+
+/* Most of a flood's files are folded away, so directories tell its size. */
+void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct directory_row *worst = NULL;
+    double files = 0, metadata_ns = 0, bytes = 0;
+
+    TABLE_FOR_EACH (const struct directory_row, directory, &analysis->profile->directories) {
+        if (!is_flooded(directory))
+            continue;
+        files += (double)directory->file_count;
+        metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA);
+        bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
+        if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
+            worst = directory;
+    }
+    if (!worst || !worst->path || files < (double)analysis->config->min_files)
+        return;
+
+    bool written = worst->use.write_bytes >= worst->use.read_bytes;
+    metadata_ns *= analysis->files.metadata_at_usual_speed;
+    suspicion->seconds =
+        file_ledger_withdraw(&analysis->files, metadata_ns * analysis->files.wall_per_ns);
+    suspicion->evidence.file = worst->path;
+    suspicion->evidence.count = worst->file_count;
+    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s, %s of them in %s.",
+                  analysis_at_least(analysis), units_count(files).text,
+                  units_bytes(bytes / files).text, written ? "written" : "read",
+                  units_count((double)worst->file_count).text, path_tail(worst->path));
+    capitalise(&suspicion->message);
+    buffer_puts(&suspicion->advice,
+                written
+                    ? "Write a few large files, not one for each rank or step. MPI-IO, HDF5 and "
+                      "NetCDF let all ranks share one; else write to $TMPDIR and tar the result."
+                    : "Pack them into a few large files. Use tar, HDF5 or a container image, and "
+                      "unpack to the node's local disk ($TMPDIR) if need be.");
+}
+
+static struct charge judge_metadata(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+    bool polled = use->stats >= analysis->config->min_calls &&
+                  use->stats / value_max(file->rank_count, 1) >= STORM_OPENS_PER_RANK;
+    bool long_in_all = (double)use->metadata_ns >= analysis->config->metadata_seconds * 1e9;
+
+    if (file->row.other || !(polled || long_in_all))
+        return (struct charge){0};
+    return (struct charge){.share[CALL_METADATA] = 1,
+                           .calls = file_use_kind_calls(use, CALL_METADATA)};
+}
+
+void check_metadata_time(struct analysis *analysis, struct suspicion *suspicion)
+{
+    struct bill bill = file_ledger_charge(analysis, judge_metadata, suspicion);
+
+    if (!bill.worst)
+        return;
+    say_count(analysis, bill.calls, "stat, open, close and seek calls on ", &suspicion->message);
+    bill_name_files(&bill, &suspicion->message);
+    buffer_puts(&suspicion->message, " moved no data.");
+    buffer_puts(
+        &suspicion->advice,
+        "Ask once and remember the answer. Do not poll a file to see whether it has changed, "
+        "and let one rank ask for all.");
+}
+
+void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct failed_lookup_row *worst = NULL;
+    int64_t count = 0, time_ns = NONE;
+
+    TABLE_FOR_EACH (const struct failed_lookup_row, lookup, &analysis->profile->failed_lookups) {
+        if (path_is_virtual(lookup->path))
+            continue;
+        value_add(&count, lookup->count);
+        value_add(&time_ns, lookup->time_ns);
+        if (lookup->path && (!worst || lookup->count > worst->count))
+            worst = lookup;
+    }
+    if (!worst || count < analysis->config->min_calls)
+        return;
+    suspicion->seconds = known(time_ns) ? (double)time_ns / 1e9 / analysis->parallelism : NAN;
+    /* They may or may not be part of the time on files, so they are not held to what is left. */
+    file_ledger_withdraw(&analysis->files, fmax(suspicion->seconds, 0));
+    suspicion->evidence.file = worst->path;
+    suspicion->evidence.count = count;
+    say_count(analysis, count, "look-ups of files failed", &suspicion->message);
+    buffer_printf(&suspicion->message, ", such as %s (%s).", path_tail(worst->path),
+                  worst->error ? worst->error : "error");
+    buffer_puts(
+        &suspicion->advice,
+        "Shorten the search paths (LD_LIBRARY_PATH, PYTHONPATH, PATH), and put the directory "
+        "that has the files first. Unload modules that you do not need, or run from a "
+        "container image.");
+}

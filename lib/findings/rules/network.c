@@ -1,0 +1,211 @@
+/* TCP connections: lost packets, and connecting too often, too slowly or in vain. */
+#include "lib/findings/launch.h"
+#include "lib/findings/rules.h"
+
+enum {
+    SEGMENT_BYTES = 1448,
+    CHURN_LIFETIMES_PER_RUN = 20, /* MPI's many connections last as long as the run */
+};
+
+#define LONGEST_RETRY_PAUSE_S 1.0
+
+#define TRAFFIC(member) offsetof(struct endpoint_row, traffic.member)
+#define NET(row_type, member) offsetof(struct row_type, counters.net.member)
+
+/* The row, other than `other`, with the largest number at that offset; NULL if none is above 0. */
+static const void *row_with_most(const struct table *table, size_t offset)
+{
+    const struct row *best = NULL;
+    int64_t most = 0;
+
+    TABLE_FOR_EACH (const struct row, row, table) {
+        int64_t value = *(const int64_t *)((const char *)row + offset);
+
+        if (!row->other && value > most) {
+            best = row;
+            most = value;
+        }
+    }
+    return best;
+}
+
+/* The process that did most of something is the evidence. Returns the share that was its rank's. */
+static double blame(const struct analysis *analysis, size_t offset, int64_t total,
+                    struct evidence *evidence)
+{
+    const struct process_row *process = row_with_most(&analysis->profile->processes, offset);
+
+    evidence->count = total;
+    if (!process)
+        return 1 / analysis->parallelism;
+    evidence->node = process->node;
+    evidence->launch = process->launch;
+    evidence->rank = process->rank;
+
+    double own = (double)*(const int64_t *)((const char *)process + offset) / (double)total;
+    return fmin(1, fmax(known(process->pid) ? own : 0, 1 / analysis->parallelism));
+}
+
+static void name_peer(const char *preposition, const char *peer, struct suspicion *suspicion)
+{
+    suspicion->evidence.peer = peer;
+    if (peer)
+        buffer_printf(&suspicion->message, "%s %s", preposition, peer);
+}
+
+/* A refusal is instant: what costs is the pause before the next attempt. */
+static double retry_pauses_s(const struct analysis *analysis)
+{
+    const struct process_row *process =
+        row_with_most(&analysis->profile->processes, NET(process_row, failed_connects));
+
+    if (!process)
+        return 0;
+
+    double idle_s = known(process->time.sleep_us)
+                        ? seconds_of_us(process->time.sleep_us)
+                        : seconds_between(process->start_us, process->end_us) -
+                              seconds_of_us(counters_cpu_us(&process->counters));
+    return fmin(fmax(idle_s, 0),
+                (double)process->counters.net.failed_connects * LONGEST_RETRY_PAUSE_S);
+}
+
+void check_failed_connects(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct net_counters *net = &profile->totals.counters.net;
+    const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(failed_connects));
+    int64_t failed = net->failed_connects;
+
+    /* One failure for each success is a client that tries IPv6 first. */
+    if (failed <= 0 || (peer && peer->traffic.failed_connects <= peer->traffic.connections))
+        return;
+
+    double share = blame(analysis, NET(process_row, failed_connects), failed, &suspicion->evidence);
+    double trying_s = peer ? fmax(0, seconds_of_us(peer->traffic.connect_us)) * share : 0;
+    bool retried = failed >= analysis->config->min_failed_connects;
+
+    if (!retried && trying_s * 1000 < analysis->config->slow_connect_ms)
+        return;
+    suspicion->seconds = trying_s + (retried ? retry_pauses_s(analysis) : 0);
+    buffer_printf(&suspicion->message, "%s attempt%s to connect", units_count((double)failed).text,
+                  units_plural((double)failed));
+    name_peer(peer && peer->traffic.failed_connects < failed ? ", most to" : " to",
+              peer ? peer->remote : NULL, suspicion);
+    buffer_printf(&suspicion->message, "%s refused or timed out.", failed == 1 ? " was" : " were");
+    buffer_puts(
+        &suspicion->advice,
+        "Check that the address is right and that the service is up before the job needs it. "
+        "Compute nodes often cannot reach the internet: download data beforehand.");
+}
+
+void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct histogram *latency = &profile->totals.counters.net.connect_latency_ns;
+    double slow_ns = analysis->config->slow_connect_ms * 1e6;
+    double fast_ns = 0;
+    int64_t slow = 0;
+
+    if ((double)latency->max < slow_ns)
+        return;
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++) {
+        if (ldexp(1, bin) > slow_ns)
+            value_add(&slow, latency->bins[bin]);
+        else
+            fast_ns += ldexp(0.75, bin) * (double)latency->bins[bin];
+    }
+
+    const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(connect_us));
+    const struct connection_row *slowest =
+        row_with_most(&profile->connections, offsetof(struct connection_row, connect_latency_ns));
+    bool is_listed = slowest && (double)slowest->connect_latency_ns >= slow_ns;
+    bool is_outside = peer && (double)peer->traffic.connect_us * 1000 >= slow_ns;
+    double share = blame(analysis, NET(process_row, connect_latency_ns.max), latency->max,
+                         &suspicion->evidence);
+
+    suspicion->evidence.count = slow;
+    suspicion->seconds = fmax((double)latency->max * share,
+                              ((double)latency->sum - fast_ns) / analysis->parallelism) /
+                         1e9;
+    buffer_printf(&suspicion->message, "%s connection%s", units_count((double)slow).text,
+                  units_plural((double)slow));
+    name_peer(" to", is_listed ? slowest->remote : is_outside ? peer->remote : NULL, suspicion);
+    buffer_printf(&suspicion->message, " took up to %s to open.",
+                  units_ns((double)latency->max).text);
+    buffer_puts(&suspicion->advice,
+                "Connect once and reuse the connection, and not from all ranks at once. A whole "
+                "second means that the request was dropped: raise the server's listen backlog, or "
+                "ask your support team about the firewall.");
+}
+
+void check_connection_churn(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct net_counters *net = &profile->totals.counters.net;
+    int64_t opened = or_zero(net->connects) - or_zero(net->failed_connects);
+    double lifetime_ns = (double)histogram_percentile(&net->lifetime_ns, 50);
+
+    if (opened < analysis->config->min_connections || lifetime_ns < 0 ||
+        lifetime_ns / 1e9 > fmin(1, analysis->wall_s / CHURN_LIFETIMES_PER_RUN))
+        return;
+
+    const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(connections));
+    double share = blame(analysis, NET(process_row, connects), opened, &suspicion->evidence);
+    double handshake_ns = (double)histogram_percentile(&net->connect_latency_ns, 50);
+
+    /* Closing costs about as much as opening. The median leaves slow ones to their own rule. */
+    suspicion->seconds = handshake_ns >= 0 ? 2 * handshake_ns / 1e9 * (double)opened * share : NAN;
+    buffer_printf(&suspicion->message, "%s connections", units_count((double)opened).text);
+    name_peer(" to", peer && peer->traffic.connections > opened / 2 ? peer->remote : NULL,
+              suspicion);
+    buffer_printf(&suspicion->message, " were opened, typically for only %s each.",
+                  units_ns(lifetime_ns).text);
+    buffer_puts(&suspicion->advice, "Keep one connection open and reuse it. For HTTP use a session "
+                                    "(keep-alive), and for a database a connection pool.");
+}
+
+/* The job cannot have lost more than its average rank spent waiting. */
+static double waiting_s(const struct analysis *analysis)
+{
+    const struct time_split *time = &analysis->profile->totals.time;
+    int64_t waiting_us = value_sum(value_sum(time->mpi_us, time->network_us), time->sleep_us);
+
+    return analysis->wall_s * seconds_of_us(waiting_us) / seconds_of_us(time_split_total_us(time));
+}
+
+void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct findings_config *config = analysis->config;
+    const struct net_counters *net = &profile->totals.counters.net;
+    double count = (double)net->retransmits;
+    double segments = (double)or_zero(net->tcp_tx_bytes) / SEGMENT_BYTES;
+
+    if (net->retransmits < value_max(config->min_retransmits, 1) ||
+        count * 100 < segments * config->retransmit_percent)
+        return;
+
+    const struct node_row *node = row_with_most(single_nodes(profile), NET(node_row, retransmits));
+    const struct connection_row *connection =
+        row_with_most(&profile->connections, offsetof(struct connection_row, retransmits));
+    double share =
+        blame(analysis, NET(process_row, retransmits), net->retransmits, &suspicion->evidence);
+
+    suspicion->seconds =
+        fmin(count * share * config->retransmit_cost_ms / 1000, waiting_s(analysis));
+    buffer_printf(&suspicion->message, "The network lost packets: %s TCP segments were sent again",
+                  units_count(count).text);
+    if (node && node->node) {
+        suspicion->evidence.node = node->node;
+        buffer_printf(&suspicion->message, ", %s of them by %s",
+                      units_percent((double)node->counters.net.retransmits / count).text,
+                      node->node);
+    }
+    name_peer("; the worst connection was to", connection ? connection->remote : NULL, suspicion);
+    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&suspicion->advice, "Give your support team the job ID: a link is faulty or "
+                                    "congested.");
+    if (node && node->node && profile->job.node_count > 1)
+        buffer_printf(&suspicion->advice, " Until it is mended, try --exclude=%s.", node->node);
+}

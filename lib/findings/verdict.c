@@ -1,0 +1,85 @@
+/* The one line for a job on which no rule warns. Finding nothing proves little where little was
+ * measured, so "healthy" has to be earned. */
+#include "lib/findings/rules.h"
+#include "lib/util/alloc.h"
+
+static const char *const needed_layers[] = {"time", "io", "net", "node"};
+
+/* Fewer samples than this say nothing about where the time went. */
+#define SHORTEST_RUN_S 1.0
+#define LEAST_COMPUTE_SHARE 0.5
+
+static double compute_share(const struct profile *profile)
+{
+    const struct time_split *time = &profile->totals.time;
+
+    return seconds_of_us(time->compute_us) / seconds_of_us(time_split_total_us(time));
+}
+
+static bool name_missing_layers(const struct profile *profile, struct buffer *out)
+{
+    const char *missing[ARRAY_SIZE(needed_layers)];
+    size_t count = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(needed_layers); i++)
+        if (!profile_has_layer(profile, needed_layers[i]) ||
+            words_contain(&profile->quality.layers_off, needed_layers[i]))
+            missing[count++] = needed_layers[i];
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%s%s", i == 0 ? "the " : i + 1 < count ? ", " : " and ", missing[i]);
+    if (count)
+        buffer_printf(out, " layer%s not measured", count > 1 ? "s were" : " was");
+    return count > 0;
+}
+
+/* Leaves `doubt` empty if there is none. */
+static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
+{
+    const struct profile *profile = analysis->profile;
+
+    if (name_missing_layers(profile, doubt))
+        return;
+    if (analysis_uses_gpus(analysis))
+        buffer_puts(doubt, "the use of its GPUs was not measured");
+    else if (text_equal(profile->state, "running"))
+        buffer_puts(doubt, "the job is still running");
+    else if (text_equal(profile->state, "partial"))
+        buffer_puts(doubt, "figures from some nodes are missing");
+    else if (profile->job.exit_code > 0)
+        buffer_printf(doubt, "the job failed, with exit code %d", (int)profile->job.exit_code);
+    else if (!(analysis->wall_s >= SHORTEST_RUN_S) || isnan(compute_share(profile)))
+        buffer_puts(doubt, "the run was too short to judge");
+    else if (!known(profile->totals.time.mpi_us))
+        buffer_puts(doubt, "waiting in MPI could not be told from computing");
+    else if (compute_share(profile) < LEAST_COMPUTE_SHARE)
+        buffer_printf(doubt, "only %s of the time went into computing",
+                      units_percent(compute_share(profile)).text);
+}
+
+void verdict_add(const struct analysis *analysis, struct profile *profile)
+{
+    const char *found = profile->findings.rows ? "No serious problem found" : "No problem found";
+    struct buffer doubt = {0};
+
+    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
+        if (!text_equal(finding->severity, "info"))
+            return;
+    find_doubt(analysis, &doubt);
+
+    struct finding_row *verdict = profile_findings(
+        profile, &(struct finding_row){.id = doubt.length ? "no_verdict" : "healthy"});
+    text_set(&verdict->severity, "info");
+    verdict->message = doubt.length ? xasprintf("%s, but %s.", found, doubt.data)
+                                    : xasprintf("%s: this run looks healthy, with %s of its time "
+                                                "in computing.",
+                                                found, units_percent(compute_share(profile)).text);
+    buffer_free(&doubt);
+}
+
+const struct finding_row *findings_verdict(const struct profile *profile)
+{
+    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
+        if (text_equal(finding->id, "healthy") || text_equal(finding->id, "no_verdict"))
+            return finding;
+    return NULL;
+}

@@ -1,0 +1,159 @@
+#include "lib/render/caveats.h"
+
+#include "lib/util/alloc.h"
+#include "lib/util/buffer.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+enum {
+    LISTED_WORDS = 5
+};
+
+static void append_some(const struct words *words, const char *separator, struct buffer *out)
+{
+    for (size_t i = 0; i < words->count && i < LISTED_WORDS; i++)
+        buffer_printf(out, "%s%s", i ? separator : "", words->items[i]);
+    if (words->count > LISTED_WORDS)
+        buffer_puts(out, " and more");
+}
+
+static void say_running(const struct profile *profile, struct buffer *out)
+{
+    if (text_equal(profile->state, "running"))
+        buffer_puts(out, "Still running: these figures are from its latest checkpoint.");
+}
+
+static void say_missing_nodes(const struct profile *profile, struct buffer *out)
+{
+    const struct quality *quality = &profile->quality;
+    double count =
+        (double)value_max(quality->missing_node_count, (int64_t)quality->missing_nodes.count);
+
+    if (!text_equal(profile->state, "partial"))
+        return;
+    if (count > 0)
+        buffer_printf(out, "Partial: the final figures of %s node%s are missing",
+                      units_count(count).text, units_plural(count));
+    else
+        buffer_puts(out, "Partial: some figures are missing");
+    buffer_puts(out, quality->missing_nodes.count ? " (" : "");
+    append_some(&quality->missing_nodes, ", ", out);
+    buffer_printf(out, "%s, so totals are too low.", quality->missing_nodes.count ? ")" : "");
+}
+
+static void say_coverage(const struct profile *profile, struct buffer *out)
+{
+    const struct hook_quality *hooks = &profile->quality.hooks;
+
+    if (!profile_missed_calls(profile))
+        return;
+    buffer_printf(out,
+                  "File and syscall figures are lower bounds: calls were traced for %s of the time",
+                  units_percent(hooks->syscall_coverage).text);
+    buffer_puts(out, hooks->coverage_causes.count ? " (" : "");
+    append_some(&hooks->coverage_causes, "; ", out);
+    buffer_printf(out, "%s. --dcprof=exact traces them all.",
+                  hooks->coverage_causes.count ? ")" : "");
+}
+
+static void say_lost_events(const struct profile *profile, struct buffer *out)
+{
+    double count = (double)profile->quality.lost_events;
+
+    if (count > 0)
+        buffer_printf(out, "%s event%s lost, so counts are lower bounds.", units_count(count).text,
+                      count > 1 ? "s were" : " was");
+}
+
+static void say_skipped_lines(const struct profile *profile, struct buffer *out)
+{
+    double count = (double)profile->quality.skipped_lines;
+
+    if (count > 0)
+        buffer_printf(out, "%s line%s of the input could not be read.", units_count(count).text,
+                      units_plural(count));
+}
+
+static void say_partial_layers(const struct profile *profile, struct buffer *out)
+{
+    const struct words *off = &profile->quality.layers_off;
+
+    for (size_t i = 0; i < off->count; i++)
+        if (profile_has_layer(profile, off->items[i]))
+            buffer_printf(out, "%s%s",
+                          out->length ? ", " : "Measured on only some nodes, steps or files: ",
+                          off->items[i]);
+    buffer_puts(out, out->length ? "." : "");
+}
+
+static void say_layers_off(const struct profile *profile, struct buffer *out)
+{
+    static const char *const layers[][2] = {
+        {"net", "TCP"},  {"time", "where the time went"}, {"node", "memory and nodes"},
+        {"io", "files"}, {"syscalls", "system calls"},
+    };
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
+        if (profile_has_layer(profile, layers[i][0]))
+            continue;
+        buffer_printf(out, "%s%s", names.length ? ", " : "Not measured: ", layers[i][1]);
+        buffer_printf(&names, "%s%s", names.length ? "," : "", layers[i][0]);
+    }
+    if (names.length && known(profile->job.id))
+        buffer_printf(out, ". Next time add %s to --dcprof, or name no layer to get them all",
+                      names.data);
+    buffer_puts(out, names.length ? "." : "");
+    buffer_free(&names);
+}
+
+static void say_folded(const struct profile *profile, struct buffer *out)
+{
+    for (const struct table *table = profile->tables; table < profile->tables + PROFILE_TABLE_COUNT;
+         table++) {
+        const struct row *other = table_other(table);
+
+        if (other && table != &profile->flows && !table->spec->derived)
+            buffer_printf(out, "%s%s in %s",
+                          out->length ? ", " : "Light rows are folded into one: ",
+                          units_count((double)other->folded_rows).text, table->spec->name);
+    }
+    buffer_puts(out, out->length ? ". Totals include them." : "");
+}
+
+static const struct {
+    enum caveat_kind kind;
+    void (*say)(const struct profile *profile, struct buffer *out);
+} sources[] = {
+    {CAVEAT_INCOMPLETE, say_running},       {CAVEAT_INCOMPLETE, say_missing_nodes},
+    {CAVEAT_INCOMPLETE, say_coverage},      {CAVEAT_INCOMPLETE, say_lost_events},
+    {CAVEAT_INCOMPLETE, say_skipped_lines}, {CAVEAT_INCOMPLETE, say_partial_layers},
+    {CAVEAT_UNSEEN, say_layers_off},        {CAVEAT_UNSEEN, say_folded},
+};
+
+struct caveats caveats_of(const struct profile *profile)
+{
+    const struct words *blind_spots = &profile->quality.blind_spots;
+    struct caveats caveats = {
+        .items = xcalloc(ARRAY_SIZE(sources) + blind_spots->count, sizeof *caveats.items)};
+
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+        struct buffer text = {0};
+
+        sources[i].say(profile, &text);
+        if (text.length)
+            caveats.items[caveats.count++] = (struct caveat){sources[i].kind, buffer_take(&text)};
+        buffer_free(&text);
+    }
+    for (size_t i = 0; i < blind_spots->count; i++)
+        caveats.items[caveats.count++] =
+            (struct caveat){CAVEAT_UNSEEN, xstrdup(blind_spots->items[i])};
+    return caveats;
+}
+
+void caveats_free(struct caveats *caveats)
+{
+    for (size_t i = 0; i < caveats->count; i++)
+        free(caveats->items[i].text);
+    free(caveats->items);
+}

@@ -1,0 +1,159 @@
+#include "lib/render/charts.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "lib/profile/trend.h"
+#include "lib/render/phrases.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/units.h"
+
+enum {
+    LABEL_WIDTH = 10,
+    PERCENT_WIDTH = 4,
+    WIDEST_BAR = 40,
+    PEAK_WIDTH = 18,
+};
+
+static int largest_first(const void *a, const void *b)
+{
+    int64_t of_a = ((const struct time_share *)a)->us, of_b = ((const struct time_share *)b)->us;
+
+    return (of_a < of_b) - (of_a > of_b);
+}
+
+static void write_bar(const char *label, int indent, const char *name, double fraction,
+                      struct terminal *terminal)
+{
+    terminal_put_cell(terminal, STYLE_STRONG, label, indent, false);
+    terminal_put_cell(terminal, STYLE_PLAIN, name, LABEL_WIDTH, false);
+    terminal_put_cell(terminal, STYLE_PLAIN, units_percent(fraction).text, PERCENT_WIDTH, true);
+    terminal_pad(terminal, 1);
+    terminal_bar(terminal, fraction,
+                 MIN(WIDEST_BAR, terminal->width - indent - LABEL_WIDTH - PERCENT_WIDTH - 1));
+    terminal_end_line(terminal);
+}
+
+void chart_time(const struct profile *profile, double least, const char *label, int indent,
+                struct terminal *terminal)
+{
+    struct time_share shares[TIME_SHARES];
+    double other = 0;
+
+    time_shares_of(&profile->totals.time, shares);
+    qsort(shares, TIME_SHARES, sizeof *shares, largest_first);
+    for (int i = 0; i < TIME_SHARES; i++) {
+        if (shares[i].fraction >= least)
+            write_bar(i ? "" : label, indent, shares[i].label, shares[i].fraction, terminal);
+        else if (shares[i].fraction > 0)
+            other += shares[i].fraction;
+    }
+    if (other >= 0.005)
+        write_bar("", indent, "other", other, terminal);
+}
+
+/* The sum of one or two of the job's metrics, in slots that line up with any other's. */
+static struct series aligned(const struct profile *profile, const char *metric, const char *plus)
+{
+    const char *const metrics[] = {metric, plus};
+    struct series sum = {0};
+
+    TABLE_FOR_EACH (const struct series_row, row, &profile->series) {
+        const struct series *slots = &row->slots;
+
+        if (slots->length && !row->node && !row->mount && !known(row->rank))
+            series_cover(&sum, slots->start_s,
+                         slots->start_s + (slots->length - 1) * slots->width_s, slots->width_s);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(metrics) && metrics[i]; i++) {
+        const struct series_row *row =
+            table_find(&profile->series,
+                       &(struct series_row){.scope = "job", .rank = NONE, .metric = metrics[i]});
+
+        if (row)
+            series_merge(&sum, &row->slots);
+    }
+    return sum;
+}
+
+static void write_sparks(const char *name, const struct series *series, bool in_cpus,
+                         struct terminal *terminal)
+{
+    int room = MAX(1, terminal->width - 2 - LABEL_WIDTH - PEAK_WIDTH);
+    int span = (int)howmany(series->length, room);
+    double sums[SERIES_SLOTS] = {0};
+    double peak = 0;
+
+    if (series_total(series) <= 0)
+        return;
+    for (int i = 0; i < series->length; i++) {
+        sums[i / span] += (double)or_zero(series->values[i]);
+        peak = fmax(peak, sums[i / span]);
+    }
+    terminal_pad(terminal, 2);
+    terminal_put_cell(terminal, STYLE_PLAIN, name, LABEL_WIDTH, false);
+    for (int i = 0; i < howmany(series->length, span); i++)
+        terminal_spark(terminal, sums[i] / peak);
+
+    double rate = peak / span / (double)series->width_s;
+    char *scale = in_cpus ? xasprintf(" to %.1f CPUs", rate / US_PER_S)
+                          : xasprintf(" to %s/s", units_bytes(rate).text);
+    terminal_put(terminal, STYLE_FAINT, scale);
+    terminal_end_line(terminal);
+    free(scale);
+}
+
+void chart_timeline(const struct profile *profile, struct terminal *terminal)
+{
+    struct series cpu = aligned(profile, "cpu_us", NULL);
+    struct series network = aligned(profile, "tcp_tx_bytes", NULL);
+    struct series files = aligned(profile, "file_read_bytes", "file_write_bytes");
+
+    if (cpu.length < 4)
+        return;
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, "From start to end");
+    write_sparks("CPU", &cpu, true, terminal);
+    write_sparks("TCP sent", &network, false, terminal);
+    write_sparks("file I/O", &files, false, terminal);
+    terminal_end_line(terminal);
+}
+
+/* The last slot is still filling, or was cut short, and is left out. */
+static void describe_trend(const char *name, const struct series *amounts,
+                           const struct series *calls, struct buffer *out)
+{
+    double values[SERIES_SLOTS];
+    size_t count = (size_t)MAX(amounts->length - 1, 0);
+
+    for (size_t i = 0; i < count; i++) {
+        double divisor = calls ? (double)calls->values[i] : 1;
+
+        values[i] = divisor > 0 ? (double)or_zero(amounts->values[i]) / divisor : NAN;
+    }
+
+    double percent = trend_percent(values, count);
+    if (!isnan(percent) && series_total(amounts) > 0)
+        buffer_printf(out, "%s%s %s (%+.0f%%)", out->length ? ", " : "", name, trend_name(percent),
+                      percent);
+}
+
+void chart_syscall_trends(const struct profile *profile, struct terminal *terminal)
+{
+    struct series calls = aligned(profile, "syscalls", NULL);
+    struct series latency = aligned(profile, "syscall_latency_ns", NULL);
+    struct series gaps = aligned(profile, "syscall_gap_ns", NULL);
+    struct series bytes = aligned(profile, "file_read_bytes", "file_write_bytes");
+    struct buffer text = {0};
+
+    describe_trend("calls", &calls, NULL, &text);
+    describe_trend("latency", &latency, &calls, &text);
+    describe_trend("gaps", &gaps, &calls, &text);
+    describe_trend("file throughput", &bytes, NULL, &text);
+    if (text.length)
+        buffer_printf(&text, "; the last %s against the same time before",
+                      units_seconds(TREND_SLOTS * (double)calls.width_s).text);
+    else
+        buffer_printf(&text, "none: that takes more than %d s of calls", 2 * TREND_SLOTS);
+    terminal_flush_line(terminal, "  trends", 2 + LABEL_WIDTH, &text);
+}

@@ -1,0 +1,126 @@
+#include "lib/render/finding_list.h"
+
+#include <string.h>
+
+#include "lib/findings/findings.h"
+#include "lib/render/field.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+enum {
+    WITH_ADVICE = 3,
+    ON_SCREEN = 5,
+};
+
+static const struct mark {
+    const char *severity;
+    const char *sign;
+    enum style style;
+} marks[] = {
+    {"critical", "!!", STYLE_CRITICAL},
+    {"warning", "!", STYLE_WARNING},
+    {NULL, "i", STYLE_BAR},
+};
+
+static const struct mark *mark_of(const struct finding_row *finding)
+{
+    const struct mark *mark = marks;
+
+    while (mark->severity && !text_equal(mark->severity, finding->severity))
+        mark++;
+    return mark;
+}
+
+static void append_cost(const struct profile *profile, const struct finding_row *finding,
+                        bool with_share, struct buffer *out)
+{
+    double wall_s = (double)profile_duration_us(profile) / 1e6;
+
+    if (!(finding->seconds_lost > 0))
+        return;
+    buffer_printf(out, " Cost: about %s", units_seconds(finding->seconds_lost).text);
+    if (with_share && wall_s > 0)
+        buffer_printf(out, ", %s of the run", units_percent(finding->seconds_lost / wall_s).text);
+    buffer_puts(out, ".");
+}
+
+static void write_evidence(const struct finding_row *finding, struct terminal *terminal)
+{
+    struct fields fields = fields_of(evidence_columns);
+    struct buffer text = {0};
+
+    buffer_printf(&text, "rule %s", finding->id ? finding->id : "unknown");
+    for (size_t i = 0; i < fields.count; i++) {
+        if (!field_is_null(&fields.items[i], &finding->evidence)) {
+            buffer_printf(&text, ", %s ", fields.items[i].name);
+            field_append_human(&fields.items[i], &finding->evidence, &text);
+        }
+    }
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 3, STYLE_FAINT, text.data);
+    buffer_free(&text);
+    free(fields.items);
+}
+
+static void write_brief(const struct profile *profile, const struct finding_row *finding,
+                        struct terminal *terminal)
+{
+    const char *advice = finding->advice ? finding->advice : "";
+    const char *stop = strstr(advice, ". ");
+    struct buffer sign = {0}, text = {0};
+
+    buffer_printf(&sign, "  %c", mark_of(finding)->sign[0]);
+    buffer_puts(&text, finding->message ? finding->message : "");
+    append_cost(profile, finding, false, &text);
+    buffer_printf(&text, " %.*s", stop ? (int)(stop - advice) + 1 : (int)strlen(advice), advice);
+    terminal_paragraph(terminal, mark_of(finding)->style, sign.data, 4, STYLE_PLAIN, text.data);
+    buffer_free(&sign);
+    buffer_free(&text);
+}
+
+static void write_whole(const struct profile *profile, const struct finding_row *finding,
+                        bool with_advice, struct terminal *terminal)
+{
+    const struct mark *mark = mark_of(finding);
+    struct buffer text = {0};
+
+    buffer_puts(&text, finding->message ? finding->message : "");
+    append_cost(profile, finding, true, &text);
+    terminal_paragraph(terminal, mark->style, mark->sign, 3,
+                       mark->severity ? STYLE_STRONG : STYLE_PLAIN, text.data);
+    if (with_advice && finding->advice)
+        terminal_paragraph(terminal, STYLE_PLAIN, "", 3, STYLE_PLAIN, finding->advice);
+    buffer_free(&text);
+}
+
+void finding_list_write(const struct profile *profile, enum finding_detail detail,
+                        struct terminal *terminal)
+{
+    const struct finding_row *verdict = findings_verdict(profile);
+    int limit = detail == FINDINGS_BRIEF    ? WITH_ADVICE
+                : detail == FINDINGS_SCREEN ? ON_SCREEN
+                                            : INT32_MAX;
+    int indent = detail == FINDINGS_BRIEF ? 2 : 0;
+    int count = 0;
+
+    if (verdict && verdict->message)
+        terminal_paragraph(terminal, STYLE_PLAIN, "", indent,
+                           text_equal(verdict->id, "healthy") ? STYLE_GOOD : STYLE_PLAIN,
+                           verdict->message);
+    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
+        if (finding == verdict || ++count > limit)
+            continue;
+        if (detail == FINDINGS_BRIEF)
+            write_brief(profile, finding, terminal);
+        else
+            write_whole(profile, finding, detail == FINDINGS_FULL || count <= WITH_ADVICE,
+                        terminal);
+        if (detail == FINDINGS_FULL)
+            write_evidence(finding, terminal);
+    }
+    if (count > limit) {
+        struct buffer text = {0};
+
+        buffer_printf(&text, "and %d more: --section findings", count - limit);
+        terminal_flush_line(terminal, "", indent ? 4 : 3, &text);
+    }
+}

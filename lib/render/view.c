@@ -1,0 +1,139 @@
+#include "lib/render/view.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "lib/render/field.h"
+#include "lib/render/grid.h"
+#include "lib/util/alloc.h"
+#include "lib/util/units.h"
+
+struct layout {
+    const struct view *view;
+    const struct table *table;
+    struct field fields[GRID_MAX_COLUMNS];
+    struct grid grid;
+    size_t rows;
+    size_t rows_left_out;
+    bool has_bounds;
+};
+
+static void add_headings(struct layout *layout)
+{
+    char *columns = xstrdup(layout->view->columns);
+    struct grid *grid = &layout->grid;
+
+    for (char *rest = columns; rest; grid->columns++) {
+        char *name = strsep(&rest, "|");
+
+        grid_add(grid, strsep(&name, "="));
+        layout->fields[grid->columns] = field_named(layout->table->spec->columns, name);
+        grid->is_text[grid->columns] = field_is_text(&layout->fields[grid->columns]);
+        grid->hidden[grid->columns] = true; /* until a row has a value for it */
+    }
+    free(columns);
+}
+
+static bool is_amount(const struct field *field)
+{
+    return !field_is_text(field) && field->column->merge == MERGE_SUM;
+}
+
+static bool is_total(const struct field *field)
+{
+    return is_amount(field) &&
+           (field->statistic <= STATISTIC_SUM || field->statistic >= STATISTIC_BIN);
+}
+
+static void add_row(struct layout *layout, const struct row *row, const struct terminal *terminal)
+{
+    struct grid *grid = &layout->grid;
+
+    for (int column = 0; column < grid->columns; column++) {
+        const struct field *field = &layout->fields[column];
+        struct buffer cell = {0};
+
+        if (column == 0 && row->other) {
+            buffer_printf(&cell, "(%s others)", units_count((double)row->folded_rows).text);
+        } else if (!field_is_null(field, row)) {
+            if (row->lower_bound && is_total(field) && field_number(field, row) > 0)
+                buffer_puts(&cell, terminal->unicode ? "\u2265" : ">=");
+            field_append_human(field, row, &cell);
+        }
+        grid->hidden[column] &= cell.length == 0;
+        grid_add(grid, cell.length ? cell.data : "-");
+        buffer_free(&cell);
+    }
+    layout->has_bounds |= row->lower_bound;
+    layout->rows++;
+}
+
+static bool lay_out(struct layout *layout, const struct view *view, const struct profile *profile,
+                    size_t limit, const struct terminal *terminal)
+{
+    *layout = (struct layout){.view = view, .table = profile_table(profile, view->table)};
+    TABLE_FOR_EACH (const struct row, row, layout->table) {
+        if (view->wanted && !view->wanted(row))
+            continue;
+        if (layout->rows == 0)
+            add_headings(layout);
+        if (layout->rows < limit)
+            add_row(layout, row, terminal);
+        else
+            layout->rows_left_out++;
+    }
+    return layout->rows > 0;
+}
+
+/* A histogram with nothing in it has no percentiles, though it was measured. */
+static void list_unmeasured(const struct layout *layout, struct buffer *note)
+{
+    for (int column = 0; column < layout->grid.columns; column++)
+        if (layout->grid.hidden[column] && is_total(&layout->fields[column]))
+            buffer_printf(note, "%s%s",
+                          note->length ? ", " : "Not measured: ", layout->grid.cells[column]);
+    buffer_puts(note, note->length ? ". " : "");
+}
+
+void view_write(const struct view *view, const struct profile *profile, struct terminal *terminal)
+{
+    struct terminal wide = *terminal;
+    struct buffer note = {0};
+    struct layout layout;
+
+    if (!lay_out(&layout, view, profile, SIZE_MAX, terminal))
+        return;
+    wide.width = terminal->width_is_firm ? terminal->width : INT_MAX / 2;
+    list_unmeasured(&layout, &note);
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, view->title);
+
+    int dropped = grid_finish(&layout.grid, &wide, "", 2);
+    if (layout.has_bounds)
+        buffer_printf(&note, "%s marks a lower bound. ", terminal->unicode ? "\u2265" : ">=");
+    if (dropped)
+        buffer_printf(&note, "%d more column%s a wider terminal, a pipe or --csv %s.", dropped,
+                      dropped > 1 ? "s need" : " needs", view->table);
+    if (note.length)
+        terminal_paragraph(terminal, STYLE_PLAIN, "", 2, STYLE_FAINT, note.data);
+    terminal_end_line(terminal);
+    buffer_free(&note);
+}
+
+void view_write_top(const struct view *view, const struct profile *profile, size_t rows,
+                    const char *label, int indent, struct terminal *terminal)
+{
+    struct layout layout;
+
+    if (!lay_out(&layout, view, profile, rows, terminal))
+        return;
+    if (layout.rows_left_out) {
+        char **heading = &layout.grid.cells[0];
+        char *plain = *heading;
+
+        *heading = xasprintf("%s (%zu of %s%s)", plain, rows,
+                             units_count((double)(rows + layout.rows_left_out)).text,
+                             table_other(layout.table) ? "+" : "");
+        free(plain);
+    }
+    grid_finish(&layout.grid, terminal, label, indent);
+}
