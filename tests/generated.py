@@ -62,8 +62,9 @@ def part(index, nodes, per_node, job=None, comm="solver", folder="/scratch/out")
     return {
         "schema": 1,
         "part": {"node": node, "round": 9, "kind": "final"},
-        "job": {"cluster": "made-up", "id": 4127, "step": "0", "run": "r1", "name": comm,
-                "node_count": nodes, "task_count": size, "exit_code": 0, **span, **(job or {})},
+        "job": {"cluster": "made-up", "id": 4127, "step": "0", "run": "r1", "uid": 1000,
+                "name": comm, "node_count": nodes, "task_count": size, "exit_code": 0, **span,
+                **(job or {})},
         "quality": {"layers": ["net", "time", "io", "syscalls"], "layers_off": ["node"]},
         "totals": {**counters(per_node), "time": time_split(ranks)},
         "nodes": [{"node": node, **span, **counters(per_node)}],
