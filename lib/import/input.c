@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -183,7 +184,7 @@ bool input_line(struct input *input, struct line *line)
             input->ended = true;
             return false;
         }
-        rest = bytes = input_peek(input, span_length(bytes) * 2 + 1);
+        rest = bytes = input_peek(input, MIN(span_length(bytes) * 2, INPUT_MAX_LINE_BYTES) + 1);
     }
     input_skip(input, (size_t)(rest.at - bytes.at));
     line->number = ++input->line_number;

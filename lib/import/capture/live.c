@@ -207,6 +207,7 @@ int live_resume(struct live_capture *capture, struct error *error)
 {
     if (start_threads(capture, error) < 0) {
         live_pause(capture, &(struct error){0});
+        capture->failed = true;
         return error_prefix(error, "%s", capture->options->interface);
     }
     capture->first_us = value_min(capture->first_us, capture->resumed_ns / 1000);

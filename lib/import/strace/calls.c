@@ -11,7 +11,7 @@
 enum {
     MAX_TYPES = 2048,
     MAX_ERRORS_OF_A_TYPE = 256,
-    MAX_SYSCALL_NUMBER = 1024,
+    MAX_SYSCALL_NUMBER = 600,
 };
 
 #define MOVES(variant_flags) ON_DESCRIPTOR, .variant = (variant_flags), .moves_bytes = true
@@ -83,14 +83,20 @@ static const struct call_rule *rule_of(const char *name)
     return NULL;
 }
 
+static bool is_named(int number, bool compat, const char *text)
+{
+    const char *name = syscall_name(number, compat);
+
+    return name && *name == *text && strcmp(name, text) == 0;
+}
+
 bool call_name_is_known(struct span name)
 {
     char *text = xstrndup(name.at, span_length(name));
     bool is_known = rule_of(text) || span_starts(name, "syscall_");
 
     for (int number = 0; number < MAX_SYSCALL_NUMBER && !is_known; number++)
-        is_known = strcmp(syscall_name(number, false) ?: "", text) == 0 ||
-                   strcmp(syscall_name(number, true) ?: "", text) == 0;
+        is_known = is_named(number, false, text) || is_named(number, true, text);
     free(text);
     return is_known;
 }

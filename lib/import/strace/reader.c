@@ -157,10 +157,13 @@ static bool is_wrapped_number(const struct strace_reader *reader, struct span te
 
 static void add_stray_line(struct strace_reader *reader, struct span text, const struct line *line)
 {
-    if (reader->open && !span_empty(text) && may_continue(reader->open)) {
+    bool extra = is_extra(reader, text);
+
+    if (reader->open && !span_empty(text) && may_continue(reader->open) &&
+        !(extra && reader->open->has_tail)) {
         reader->wrap_width = MAX(reader->wrap_width, reader->open->last_line_bytes);
         add_text(reader, text, line);
-    } else if (is_extra(reader, text)) {
+    } else if (extra) {
         return;
     } else if (reader->open && is_wrapped_number(reader, text)) {
         add_text(reader, text, line);

@@ -171,6 +171,10 @@ static int end_log(struct log *log, struct error *error)
     log_end_tasks(log);
     skipped_warn(&log->reader.skipped, log->source, trace->run);
     value_add(&trace->profile->quality.skipped_lines, log->reader.skipped.count);
+    if (log->has_unfollowed_children && !log->has_pids)
+        words_add(&trace->profile->quality.blind_spots,
+                  "The program started threads or processes whose calls are not in the logs; "
+                  "strace -f follows them.");
     if (trace->saw_threads_in_logs && !log->reader.precise)
         words_add(&trace->profile->quality.blind_spots,
                   "Without -tt or -ttt, the logs of threads cannot be put in order, and bytes may "

@@ -165,6 +165,7 @@ void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments)
             change_parent(child, parent, clone_arguments);
         child->guessed_parent = 0;
     } else if (parent->begun_child != tid) { /* or else it has come and gone */
+        log->has_unfollowed_children = true;
         /* Without -f, children never appear, and need not be kept. */
         if (!log->has_pids && log->tasks && log->tasks != parent)
             task_end(log->tasks);

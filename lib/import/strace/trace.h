@@ -84,10 +84,11 @@ struct log {
     int64_t suffix;                   /* the number that ends its name, or NONE */
     int64_t rank;
     int64_t first_ns;
-    bool starts_with_exec, opened, has_pids, is_child;
-    struct task *tasks; /* those with a tid, oldest first */
-    struct task *root;  /* the first, while it lives */
-    int64_t order;      /* of opening */
+    bool starts_with_exec, opened, is_child;
+    bool has_pids, has_unfollowed_children; /* the second counts only without the first */
+    struct task *tasks;                     /* those with a tid, oldest first */
+    struct task *root;                      /* the first, while it lives */
+    int64_t order;                          /* of opening */
     struct log *next;
     UT_hash_handle hh; /* by suffix */
 };
