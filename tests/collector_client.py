@@ -33,11 +33,12 @@ class Frame(c.Structure):
 
 
 class Step:
-    def __init__(self, collector, job_id, interval_s=3600, version=1):
+    def __init__(self, collector, job_id, interval_s=3600, layers=LAYER_NET, exact=False,
+                 version=1):
         self.collector, self.job_id = collector, job_id
         self.socket = collector.connect()
         self.refusal = self.ask(bytes(StepBegin(
-            version, STEP_BEGIN, RunKey(b"test", b"0", b"run", 0, job_id), LAYER_NET, 0,
+            version, STEP_BEGIN, RunKey(b"test", b"0", b"run", 0, job_id), layers, exact,
             int(interval_s * 1e6), (c.c_int64 * 12)(*[-1] * 12), b"here")))
 
     def ask(self, message, fds=()):

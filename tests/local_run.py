@@ -17,14 +17,15 @@ def environment(**extra):
             **{name: str(value) for name, value in extra.items()}}
 
 
-def profile_of(*command, layers="net", wrapper=(), env=None, cwd=None):
+def profile_of(*command, layers="net", exact=False, wrapper=(), env=None, cwd=None):
     """Returns the profile, with the command's standard output under "stdout"."""
     with tempfile.NamedTemporaryFile() as output:
         if env and "SUDO_UID" in env:
             os.chown(output.name, env["SUDO_UID"], -1)
         result = subprocess.run(
             [*wrapper, BIN / "dcprof", "run", "--layers", layers, "--json", "-o", output.name,
-             "--", *map(str, command)], stdin=subprocess.DEVNULL, capture_output=True, text=True,
+             *(["--exact"] if exact else []), "--", *map(str, command)],
+            stdin=subprocess.DEVNULL, capture_output=True, text=True,
             env=environment(**(env or {})), cwd=cwd, timeout=PATIENCE_S)
         assert result.returncode == 0, result.stderr
         return {**json.load(output), "stdout": result.stdout}

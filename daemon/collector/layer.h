@@ -37,6 +37,9 @@ struct collector_layer {
      * work; it becomes the step's blind spot, and the other layers go on. */
     int (*load)(const struct layer_context *context, struct error *error);
     void (*unload)(void);
+    /* `load` leaves the event loop alone, and so may run on a thread of its own: tasks wait for it.
+     */
+    bool loads_in_parallel;
 
     /* Before the step has any task. */
     int (*step_begin)(struct step *step, struct error *error);

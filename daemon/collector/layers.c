@@ -1,6 +1,7 @@
 #include "daemon/collector/layers.h"
 
 #include <malloc.h>
+#include <pthread.h>
 
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
@@ -16,6 +17,17 @@ const struct collector_layer *const all_layers[] = {
     NULL,
 };
 #undef ENTRY
+
+enum {
+    LAYERS = ARRAY_SIZE(all_layers) - 1
+};
+
+struct loading {
+    const struct collector_layer *layer;
+    pthread_t thread;
+    bool has_thread, failed;
+    struct error error;
+};
 
 static const struct layer_context *context;
 static uint32_t loaded;
@@ -45,15 +57,40 @@ uint64_t layers_prepare(const struct config *config)
     return capabilities;
 }
 
-static int begin_layer(const struct collector_layer *layer, struct step *step, struct error *error)
+static void *load_layer(void *argument)
 {
-    if (!(layer->layers & loaded)) {
-        if (layer->load && layer->load(context, error) < 0)
-            return -1;
-        loaded |= layer->layers;
-        malloc_trim(0); /* loading reads the kernel's whole BTF */
+    struct loading *loading = argument;
+
+    loading->failed = loading->layer->load && loading->layer->load(context, &loading->error) < 0;
+    return NULL;
+}
+
+/* Fills `loadings` in the order of all_layers. */
+static void load_missing(uint32_t wanted, struct loading loadings[LAYERS])
+{
+    uint32_t missing = 0;
+
+    for (size_t i = 0; i < LAYERS; i++) {
+        const struct collector_layer *layer = loadings[i].layer = all_layers[i];
+
+        if (!(layer->layers & wanted) || layer->layers & loaded)
+            continue;
+        missing |= layer->layers;
+        loadings[i].has_thread =
+            layer->loads_in_parallel &&
+            pthread_create(&loadings[i].thread, NULL, load_layer, &loadings[i]) == 0;
     }
-    return layer->step_begin ? layer->step_begin(step, error) : 0;
+    for (size_t i = 0; i < LAYERS; i++)
+        if (all_layers[i]->layers & missing && !loadings[i].has_thread)
+            load_layer(&loadings[i]);
+    for (size_t i = 0; i < LAYERS; i++) {
+        if (loadings[i].has_thread)
+            pthread_join(loadings[i].thread, NULL);
+        if (!loadings[i].failed)
+            loaded |= all_layers[i]->layers & missing;
+    }
+    if (missing)
+        malloc_trim(0); /* each has read the kernel's whole BTF */
 }
 
 static void report_failure(struct step *step, uint32_t layers, const struct error *error)
@@ -69,15 +106,18 @@ static void report_failure(struct step *step, uint32_t layers, const struct erro
 void layers_begin_step(struct step *step)
 {
     struct quality *quality = &step->profile->quality;
+    struct loading loadings[LAYERS] = {0};
 
-    for (const struct collector_layer *const *each = all_layers; *each; each++) {
-        uint32_t wanted = (*each)->layers & step->request.layers;
-        struct error error;
+    load_missing(step->request.layers, loadings);
+    for (struct loading *each = loadings; each < loadings + LAYERS; each++) {
+        const struct collector_layer *layer = each->layer;
+        uint32_t wanted = layer->layers & step->request.layers;
 
         step->layers |= wanted;
-        if (wanted && begin_layer(*each, step, &error) < 0) {
+        if (wanted &&
+            (each->failed || (layer->step_begin && layer->step_begin(step, &each->error) < 0))) {
             step->layers &= ~wanted;
-            report_failure(step, wanted, &error);
+            report_failure(step, wanted, &each->error);
         }
     }
     for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)

@@ -1,5 +1,6 @@
 /* dcprof-collector: measures the profiled steps of one node. dcprofd or `dcprof run` starts it,
  * with the listening step socket as descriptor 3 and the stream of parts as descriptor 4. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -95,6 +96,7 @@ static int prepare(const char *config_path, struct error *error)
     if (config_load(&config, config_path, error) < 0)
         return -1;
     allow_many_descriptors();
+    mallopt(M_ARENA_MAX, 1); /* so that what the loading threads free can be given back */
     signal(SIGPIPE, SIG_IGN);
     libbpf_set_print(log_libbpf);
     return capabilities_drop(layers_prepare(&config), error);

@@ -147,7 +147,7 @@ void schedule_end(struct step *step, const char *breakage)
     tracker_collect();
     send_part(step, breakage ? PART_CHECKPOINT : PART_FINAL);
     if (breakage)
-        part_stream_send(step, FRAME_FINAL, ++step->schedule->round,
+        part_stream_send(step, FRAME_LOST, ++step->schedule->round,
                          part_build_lost(step, breakage));
     free(step->schedule);
     step->schedule = NULL;

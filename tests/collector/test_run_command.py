@@ -22,7 +22,7 @@ def test_it_passes_on_input_output_and_exit_status(run):
     profile = json.loads(result.stdout)
     assert (profile["state"], profile["job"]["exit_code"], profile["job"]["name"]) == (
         "complete", 3, "sh")
-    assert {"net", "node", "time"} <= set(profile["quality"]["layers"])
+    assert profile["quality"]["layers"] == ["io", "net", "node", "syscalls", "time"]
 
 
 def test_the_command_has_only_the_rights_and_descriptors_of_the_invoking_user():

@@ -160,6 +160,7 @@ const struct collector_layer net_layer = {
     .layers = LAYER_NET,
     .load = load,
     .unload = unload,
+    .loads_in_parallel = true,
     .step_begin = step_begin,
     .step_end = step_end,
     .process_begin = process_begin,
