@@ -344,6 +344,7 @@ int BPF_PROG(time_exec, struct task_struct *task)
 
     if (!thread)
         return 0;
+    thread->used_mpi_library = false; /* it may have been forked by mpirun */
     thread->is_static = has_no_loader(details_of(task)->mm);
     thread->memory = (struct process_memory){.charged_pages = thread->memory.charged_pages};
     __builtin_memset(thread->call_sites, 0, sizeof thread->call_sites);

@@ -11,7 +11,7 @@
 enum {
     SHARES = sizeof(struct time_split) / sizeof(int64_t),
     /* Less than this is not worth a note about MPI. */
-    NOTABLE_CPU_NS = 500 * 1000 * 1000,
+    NOTABLE_CPU_NS = 250 * 1000 * 1000,
 };
 
 struct process_book {
@@ -144,6 +144,26 @@ static void settle_process(struct step *step, struct process *process, int64_t n
     *book = (struct process_book){.clock = book->clock, .settled_us = until_us};
 }
 
+/* Even MPI_Init blocks or is sampled in the library, so a rank that never was has none. */
+static bool may_hide_mpi(struct rank *rank)
+{
+    const struct rank_book *book = rank_book(rank);
+    bool looks_like_mpi = book->is_static || rank->by_mpi_launcher || rank->time.mpi_us > 0;
+
+    return rank->launch_size > 1 && looks_like_mpi && !book->used_mpi_library &&
+           book->busiest_cpu_ns >= NOTABLE_CPU_NS;
+}
+
+/* A trace of MPI time is the launcher's, from before the exec. More was seen in a fabric's library.
+ */
+static void withdraw_mpi_share(struct time_split *time)
+{
+    if (time->mpi_us > time_split_total_us(time) / 100)
+        return;
+    time->compute_us += time->mpi_us;
+    time->mpi_us = NONE;
+}
+
 /* The metric of the share in that place of a time_split. */
 static const char *metric_name(size_t share)
 {
@@ -168,6 +188,8 @@ static void settle_rank(struct step *step, struct rank *rank)
     struct busy_time busy = rank_clock_settle(&book->clock, to_us - from_us);
     struct time_split gained =
         split_extend(rank ? &rank->time : &step_book->script_time, &busy, to_us - book->start_us);
+    if (rank && may_hide_mpi(rank))
+        withdraw_mpi_share(&rank->time);
     book->settled_us = to_us;
     book->threads = 0;
     book->has_news = false;
@@ -205,14 +227,9 @@ void ledger_forget_process(struct step *step, struct process *process)
     LAYER_STATE(process, &time_layer) = NULL;
 }
 
-/* Even MPI_Init blocks or is sampled in the library, so a rank that never was has none. */
 static void note_hidden_mpi(struct rank *rank, struct profile *profile)
 {
-    const struct rank_book *book = rank_book(rank);
-    bool looks_like_mpi = book->is_static || rank->by_mpi_launcher || rank->time.mpi_us > 0;
-
-    if (rank->launch_size > 1 && looks_like_mpi && !book->used_mpi_library &&
-        book->busiest_cpu_ns >= NOTABLE_CPU_NS)
+    if (may_hide_mpi(rank))
         words_add(&profile->quality.blind_spots,
                   "Some ranks ran without an MPI library. If MPI is linked statically, its time "
                   "cannot be told apart, and is counted as compute, network or kernel time.");

@@ -126,8 +126,6 @@ void sampler_fill_resources(const struct sampler *sampler, uint32_t step,
 
     if (!read_step(sampler, step, &seen))
         return;
-    /* The kernel counts pages in batches, so a tiny process may seem to have none. */
-    seen.peak_pages = value_max(seen.peak_pages, 1);
     resources->peak_memory_bytes =
         value_max(resources->peak_memory_bytes, seen.peak_pages * sysconf(_SC_PAGESIZE));
     resources->oom_kills = value_max(resources->oom_kills, (int64_t)seen.oom_kills);

@@ -183,6 +183,19 @@ UNIT_TEST(a_script_is_in_the_totals_until_it_launches_something)
     profile_destroy(after);
 }
 
+UNIT_TEST(mpi_is_null_until_an_mpi_launchers_rank_shows_an_mpi_library)
+{
+    rank.by_mpi_launcher = true;
+    MAIN_THREAD(&parent, .cpu_ns = MS(5000), .samples = {9});
+    tick();
+    assert_split(&rank.time, .compute_us = 5000000, .mpi_us = NONE);
+
+    REPORT(&parent, .is_main = true, .used_mpi_library = true,
+           .gained.blocked_ns = {[ACTIVITY_MPI] = MS(5000)});
+    tick();
+    assert_split(&rank.time, .compute_us = 5000000, .mpi_us = 5000000);
+}
+
 static size_t run_for(int64_t seconds)
 {
     for (int64_t i = 0; i < seconds * US_PER_S / INTERVAL_US; i++) {
@@ -230,6 +243,7 @@ int main(void)
         ON_A_STEP(a_brief_process_without_samples_is_like_the_other_brief_ones),
         ON_A_STEP(cpu_time_counted_late_does_not_become_sleep),
         ON_A_STEP(a_script_is_in_the_totals_until_it_launches_something),
+        ON_A_STEP(mpi_is_null_until_an_mpi_launchers_rank_shows_an_mpi_library),
         ON_A_STEP(a_week_takes_no_more_memory_than_an_hour),
         cmocka_unit_test(cpu_lists_are_written_as_the_kernel_writes_them),
     };
