@@ -196,7 +196,7 @@ class Cluster:
 
     def pids(self, program, node):
         """The live processes of that name on one node, as the cluster numbers them."""
-        found = self.run("sh", "-c", 'pgrep --ns $$ --nslist net --runstates R,S,D,T -x "$0"',
+        found = self.run("sh", "-c", 'pgrep --ns $$ --nslist uts --runstates R,S,D,T -x "$0"',
                          program[:15], user="root", node=node, check=False)
         return [int(pid) for pid in found.stdout.split()]
 
