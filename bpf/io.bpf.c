@@ -31,12 +31,10 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
     return 0;
 }
 
-static __always_inline void note_for_files(struct io_thread *thread, struct call_shape shape)
+static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task, struct call_shape shape)
 {
-    __u32 fd = argument(thread, shape.first.fd);
-
     if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
-        note_transfer(thread, fd, shape.kind == CALL_WRITE, shape.first.offset, shape.form);
+        note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
     else if (shape.kind >= CALL_READ)
         note_other_file_call(thread);
     else if (thread->result <= 0)
@@ -78,16 +76,16 @@ int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
         read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
     }
     if (thread->layers & calls_layer)
-        count_call(thread, shape.kind);
+        count_call(thread, shape);
     if (shape.kind >= CALL_SUBMIT && thread->layers & files_layer)
-        note_for_files(thread, shape);
+        note_for_files(thread, task, shape);
     return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(io_thread_end, struct task_struct *task)
 {
-    struct io_thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct io_thread *thread = thread_of(task);
     struct thread_calls event;
 
     if (!thread)
@@ -95,6 +93,7 @@ int BPF_PROG(io_thread_end, struct task_struct *task)
     finish_uses(thread);
     if (take_thread_calls(thread, &event))
         event_send(&event, sizeof event);
+    remove_thread(task);
     return 0;
 }
 
@@ -103,7 +102,7 @@ SEC("iter/task")
 int io_list_calls(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct io_thread *thread = task ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+    struct io_thread *thread = task ? thread_of(task) : NULL;
     struct thread_calls record;
 
     if (thread && take_thread_calls(thread, &record))
@@ -123,7 +122,7 @@ static long add_position(__u32 age, struct recent_files *recent)
     struct open_file file;
 
     if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
-        signs.positions += file.position + (file.writable ? file.size : 0);
+        signs.positions += file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
     return 0;
 }
 

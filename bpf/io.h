@@ -73,6 +73,7 @@ struct operand {
 struct call_shape {
     __u8 kind;                    /* enum call_kind */
     __u8 form;                    /* enum offset_form; enum stat_form for CALL_STAT */
+    __u8 quick;                   /* its place among a CPU's quick rows, from 1; or 0 */
     __u8 sized;                   /* a transfer whose third argument is its size */
     struct operand first, second; /* a source and a target; `second.path` is a stat's result */
 };
@@ -82,7 +83,7 @@ enum {
     UNTIMED = -1,
 };
 
-/* The task storage of a traced thread. */
+/* What the hooks keep for a traced thread. */
 struct io_thread {
     __u64 serial, process;
     __u64 cred; /* the address of its credentials when it was admitted */
@@ -125,7 +126,8 @@ struct spread {
 };
 
 enum {
-    ANY_CPU = 0xffff
+    ANY_CPU = 0xffff,
+    QUICK_ROWS = 6, /* for each CPU */
 };
 
 struct call_key {
@@ -138,6 +140,13 @@ struct call_key {
 struct call_figures {
     __u64 count, bytes;
     struct spread latency, gap;
+};
+
+/* The successes of one of the commonest calls on one CPU, for the first step to make many. It saves
+ * a hash lookup. */
+struct quick_row {
+    struct call_key key;
+    struct call_figures figures;
 };
 
 enum tally_kind {
@@ -189,8 +198,8 @@ enum {
 
 struct use_key {
     __u64 owner; /* a thread's serial; the use's own once it is in RETIRED_SLOT */
-    __s64 slot;
-};
+    __s32 slot;
+} __attribute__((packed, aligned(4)));
 
 enum use_state {
     USE_LIVE,

@@ -11,6 +11,12 @@ struct {
 } calls SEC(".maps");
 
 struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, struct quick_row);
+} quick_rows SEC(".maps");
+
+struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, struct tally_key);
@@ -47,6 +53,28 @@ static __always_inline struct call_key key_of_call(const struct io_thread *threa
                              failed(thread) ? -thread->result : 0};
 }
 
+static __always_inline struct quick_row *quick_row_for(const struct io_thread *thread, __u8 place)
+{
+    __u32 index = bpf_get_smp_processor_id() * QUICK_ROWS + place - 1;
+
+    return place && !failed(thread) ? bpf_map_lookup_elem(&quick_rows, &index) : NULL;
+}
+
+static __always_inline void add_busy_row(const struct io_thread *thread)
+{
+    struct quick_row *quick = quick_row_for(thread, shape_of(thread->number).quick);
+    struct call_key key = key_of_call(thread, bpf_get_smp_processor_id());
+
+    if (quick && !step_of(quick->key.step)) {
+        __builtin_memset(&quick->figures, 0, sizeof quick->figures);
+        asm volatile("" ::: "memory"); /* a reader who sees the new key sees no old figures */
+        quick->key = key;
+    } else if (node_holdings.call_rows < node_limits.call_rows / 2) {
+        /* Half of the map is left to rows that have no other place. */
+        add_row(&key);
+    }
+}
+
 /* Functions that are not static are verified once, not at each call. */
 __noinline int count_rare_call(struct io_thread *thread, __u64 bytes)
 {
@@ -64,31 +92,26 @@ __noinline int count_rare_call(struct io_thread *thread, __u64 bytes)
         return 0;
     }
     add_call(row, thread, bytes, true);
-    /* Busy rows leave half of the map to those that have no other place. */
-    if (row->count >= BUSY_ROW_CALLS && node_holdings.call_rows < node_limits.call_rows / 2) {
-        key.cpu = bpf_get_smp_processor_id();
-        add_row(&key);
-    }
+    if (row->count >= BUSY_ROW_CALLS)
+        add_busy_row(thread);
     return 0;
 }
 
-__noinline int count_call(struct io_thread *thread, __u32 kind)
+static __always_inline void count_call(struct io_thread *thread, struct call_shape shape)
 {
-    if (!thread)
-        return 0;
-
-    __u64 bytes = kind == CALL_MAP ? thread->arguments[2] : thread->result;
+    __u64 bytes = shape.kind == CALL_MAP ? thread->arguments[2] : thread->result;
     if (failed(thread))
         bytes = 0;
     thread->calls++;
     thread->errors += failed(thread);
 
     struct call_key key = key_of_call(thread, bpf_get_smp_processor_id());
-    struct call_figures *row = bpf_map_lookup_elem(&calls, &key);
-    if (!row)
-        return count_rare_call(thread, bytes);
-    add_call(row, thread, bytes, false);
-    return 0;
+    struct quick_row *quick = quick_row_for(thread, shape.quick);
+    struct call_figures *row = quick && quick->key.step == key.step ? &quick->figures : bpf_map_lookup_elem(&calls, &key);
+    if (row)
+        add_call(row, thread, bytes, false);
+    else
+        count_rare_call(thread, bytes);
 }
 
 __noinline int tally(struct io_thread *thread, __u32 kind, __u32 peer, __u64 amount)

@@ -20,8 +20,10 @@ static __always_inline void touch(struct file_use_entry *use, const struct io_th
 /* Darshan's bins: each term is 1 if the size is beyond that end. */
 static __always_inline __u32 transfer_bin(__u64 size)
 {
+    if (size <= 100)
+        return 0;
 #define BEYOND(end) (((end##ULL) - size) >> 63)
-    __u64 bin = BEYOND(100) + BEYOND(1024) + BEYOND(10240) + BEYOND(102400) + BEYOND(1048576) +
+    __u64 bin = 1 + BEYOND(1024) + BEYOND(10240) + BEYOND(102400) + BEYOND(1048576) +
                 BEYOND(4194304) + BEYOND(10485760) + BEYOND(104857600) + BEYOND(1073741824);
 #undef BEYOND
 
@@ -48,20 +50,20 @@ static __always_inline long long start_offset(const struct io_thread *thread, __
     return file->position - thread->result;
 }
 
-/* Reads and writes, the calls that must be cheap. */
-__noinline int note_transfer(struct io_thread *thread, __u32 fd, __u32 direction, __u8 place,
-                             __u8 form)
+/* Reads and writes must be cheap, and on some processors each function's return takes 10 ns. */
+static __always_inline void note_transfer(struct io_thread *thread, struct task_struct___io *task,
+                                          __u32 direction, struct operand operand, __u8 form)
 {
+    __u32 fd = argument(thread, operand.fd);
     struct open_file file;
 
-    if (!thread || !read_open_file(current_task(), fd, &file))
-        return 0;
+    if (!read_open_file(task, fd, &file))
+        return;
 
     __u64 bytes = thread->result;
-    long long offset = start_offset(thread, place, form, &file);
     struct file_use_entry *use = use_of(thread, fd, &file, bytes);
     if (!use)
-        return 0;
+        return;
 
     struct transfers *moved = &use->figures.moved[direction & 1];
     touch(use, thread, &file);
@@ -73,12 +75,23 @@ __noinline int note_transfer(struct io_thread *thread, __u32 fd, __u32 direction
     if (thread->latency_ns != UNTIMED)
         spread_add(&moved->latency, thread->latency_ns, false);
     if (bytes == 0 || use->spilled)
-        return 1;
+        return;
+
+    long long offset = start_offset(thread, operand.offset, form, &file);
     use->figures.accesses[access_classify(&use->ends[direction & 1], offset, bytes)]++;
     use->figures.misaligned += access_misaligned(offset);
     if (direction == READING)
         use->figures.reread_bytes += access_reread(&use->span, offset, bytes);
-    return 1;
+}
+
+__noinline int note_copy_end(struct io_thread *thread, __u32 direction)
+{
+    if (!thread)
+        return 0;
+
+    struct call_shape shape = shape_of(thread->number);
+    note_transfer(thread, current_task(), direction, direction == READING ? shape.first : shape.second, shape.form);
+    return 0;
 }
 
 static __always_inline bool is_file(struct task_struct___io *task, __u32 fd)
@@ -99,8 +112,8 @@ __noinline int note_copy(struct io_thread *thread)
     if (thread->latency_ns != UNTIMED && is_file(current_task(), source) &&
         is_file(current_task(), target))
         thread->latency_ns = (__u64)thread->latency_ns / 2;
-    note_transfer(thread, source, READING, shape.first.offset, shape.form);
-    note_transfer(thread, target, WRITING, shape.second.offset, shape.form);
+    note_copy_end(thread, READING);
+    note_copy_end(thread, WRITING);
     return 0;
 }
 

@@ -85,6 +85,7 @@ struct thread_info___io {
 
 struct task_struct___io {
     struct thread_info___io thread_info;
+    void *stack;
     const struct cred *cred;
     struct fs_struct___io *fs;
     struct files_struct___io *files;
@@ -207,13 +208,12 @@ static __always_inline struct mount___io *mount_of(struct vfsmount___io *mount)
 
 struct open_file {
     struct file_identity identity;
-    __u64 mount, dentry;
+    __u64 file;
     long long position, size;
-    __u32 links, writable;
+    __u32 links;
 };
 
-/* False for all but regular files, directories and block devices. Files on the kernel's own
- * mounts, such as those of memfd_create, are memory. */
+/* False for all but regular files, directories and block devices. */
 static __always_inline bool read_open_file(struct task_struct___io *task, __u32 fd,
                                            struct open_file *out)
 {
@@ -226,16 +226,18 @@ static __always_inline bool read_open_file(struct task_struct___io *task, __u32 
     __u32 type = PEEK(inode, i_mode) & S_IFMT;
     if (type != S_IFREG && type != S_IFDIR && type != S_IFBLK)
         return false;
-
-    struct vfsmount___io *mount = PEEK(file, f_path.mnt);
     *out = (struct open_file){
         .identity = {(__u64)inode, PEEK(inode, i_ino), PEEK(inode, i_generation), type},
-        .mount = (__u64)mount,
-        .dentry = (__u64)PEEK(file, f_path.dentry),
+        .file = (__u64)file,
         .position = PEEK(file, f_pos),
         .size = PEEK(inode, i_size),
         .links = PEEK(inode, i_nlink),
-        .writable = PEEK(file, f_mode) & OPEN_FOR_WRITING,
     };
-    return !(PEEK(mount, mnt_flags) & MOUNT_IS_INTERNAL);
+    return true;
 }
+
+#define FILE_MEMBER(open_file, ...) \
+    ({ \
+        struct file___io *file_ = (void *)(open_file)->file; \
+        BPF_CORE_READ(file_, __VA_ARGS__); \
+    })

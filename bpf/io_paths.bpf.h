@@ -144,7 +144,7 @@ static __always_inline bool send_name(struct io_thread *thread, const struct ope
                                       __u64 serial)
 {
     struct draft *draft = draft_begin(thread, IO_EVENT_NAME);
-    struct vfsmount___io *mount = (void *)file->mount;
+    struct vfsmount___io *mount = FILE_MEMBER(file, f_path.mnt);
     struct mount___io *whole = mount_of(mount);
 
     if (!draft)
@@ -155,7 +155,7 @@ static __always_inline bool send_name(struct io_thread *thread, const struct ope
     draft->event.mode = file->identity.mode;
     bpf_probe_read_kernel_str(draft->event.name.fs_type, sizeof draft->event.name.fs_type,
                               BPF_CORE_READ(mount, mnt_sb, s_type, name));
-    draft_add_resolved(thread, 0, file->mount, file->dentry);
+    draft_add_resolved(thread, 0, (__u64)mount, (__u64)FILE_MEMBER(file, f_path.dentry));
     return draft_send(draft);
 }
 

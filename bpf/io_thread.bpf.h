@@ -3,6 +3,10 @@
 
 #include "bpf/io_kernel.bpf.h"
 
+enum {
+    SEAT_BITS = 10
+};
+
 /* Set before loading. */
 const volatile struct call_shape shapes[ALL_CALLS];
 const volatile __u32 files_layer, calls_layer; /* enum layer */
@@ -20,6 +24,50 @@ struct {
     __type(key, int);
     __type(value, struct io_thread);
 } threads SEC(".maps");
+
+/* Most threads find a place here, which is much quicker to reach than their task storage. */
+static struct seat {
+    __u64 task;
+    struct io_thread thread;
+} __attribute__((aligned(64))) seats[1 << SEAT_BITS];
+
+/* Identifies a living thread even across an exec, as its pid does not. The verifier sees the
+ * address of its stack as a plain number. */
+static __always_inline __u64 address_of(struct task_struct___io *task)
+{
+    return (__u64)task->stack;
+}
+
+static __always_inline struct seat *seat_for(void *task)
+{
+    return &seats[address_of(task) * 0x9e3779b97f4a7c15ULL >> (64 - SEAT_BITS)];
+}
+
+/* NULL for a thread that has never been traced. */
+static __always_inline struct io_thread *thread_of(void *task)
+{
+    struct seat *seat = seat_for(task);
+
+    return seat->task && seat->task == address_of(task) ? &seat->thread : bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+static __always_inline struct io_thread *add_thread(void *task)
+{
+    struct seat *seat = seat_for(task);
+
+    if (__sync_val_compare_and_swap(&seat->task, 0, address_of(task)) != 0)
+        return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    __builtin_memset(&seat->thread, 0, sizeof seat->thread);
+    return &seat->thread;
+}
+
+static __always_inline void remove_thread(void *task)
+{
+    struct seat *seat = seat_for(task);
+
+    if (seat->task == address_of(task))
+        seat->task = 0;
+}
 
 static __always_inline __u64 new_serial(void)
 {
@@ -47,9 +95,10 @@ static __noinline struct io_thread *admit_thread(struct task_struct___io *task)
 {
     struct member *member = member_of((void *)task, files_layer | calls_layer);
     struct step_slot *step = member ? step_of(member->step) : NULL;
-    struct io_thread *thread = bpf_task_storage_get(&threads, (void *)task, NULL,
-                                                    step ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+    struct io_thread *thread = thread_of(task);
 
+    if (!thread && step)
+        thread = add_thread(task);
     if (!thread) {
         if (step)
             __sync_fetch_and_add(&step->lost_events, 1);
@@ -80,7 +129,7 @@ static __always_inline struct io_thread *traced_thread(struct task_struct___io *
     if (!task->bpf_storage)
         return NULL;
 
-    struct io_thread *thread = bpf_task_storage_get(&threads, (void *)task, NULL, 0);
+    struct io_thread *thread = thread_of(task);
     if (thread && thread->cred == (__u64)task->cred && thread->window == window &&
         (step_of(thread->step) || thread->calibrating))
         return thread;
@@ -132,17 +181,24 @@ static __always_inline __u64 time_spent(const struct io_thread *thread)
     return thread->latency_ns == UNTIMED ? 0 : thread->latency_ns;
 }
 
-/* Without branches, each of which would double the verifier's work. */
+/* The number of bits in the value. BPF has no instruction for it. */
 static __always_inline __u32 latency_bin(__u64 value)
 {
-    value |= value >> 1;
-    value |= value >> 2;
-    value |= value >> 4;
-    value |= value >> 8;
-    value |= value >> 16;
-    value |= value >> 32;
+#define TIMES_4(bits) bits, bits, bits, bits
+#define TIMES_16(bits) TIMES_4(bits), TIMES_4(bits), TIMES_4(bits), TIMES_4(bits)
+#define TIMES_64(bits) TIMES_16(bits), TIMES_16(bits), TIMES_16(bits), TIMES_16(bits)
+    static const __u8 bits_in[256] = {0, 1, 2, 2, TIMES_4(3), TIMES_4(4), TIMES_4(4), TIMES_16(5), TIMES_16(6), TIMES_16(6), TIMES_64(7), TIMES_64(8), TIMES_64(8)};
+    __u64 bits = 0;
 
-    __u64 bits = __builtin_popcountll(value);
+    if (value >> 16) {
+        bits = value >> 32 ? 32 : 16;
+        value >>= bits;
+    }
+    if (value >> 8) {
+        bits += 8;
+        value >>= 8;
+    }
+    bits += bits_in[(__u8)value];
     asm volatile("" : "+r"(bits));
     return bits < LATENCY_BINS ? bits : LATENCY_BINS - 1;
 }

@@ -81,7 +81,7 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
     if (!thread)
         return NO_SLOT;
 
-    struct mount___io *mount = file ? mount_of((void *)file->mount) : NULL;
+    struct mount___io *mount = file ? mount_of(FILE_MEMBER(file, f_path.mnt)) : NULL;
     __u32 mount_id = file ? BPF_CORE_READ(mount, mnt_id) : 0;
     __s64 slot = file ? 1 + mount_id % (SPILL_SLOTS - 1) : 0;
     struct file_use_entry *use = use_in(thread, slot);
@@ -107,6 +107,9 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     __s64 slot = SPILL_SLOTS + (__s64)fd;
     bool heavy = bytes >= HEAVY_BYTES;
     retire_use(thread, slot);
+    /* Files on the kernel's own mounts, such as those of memfd_create, are memory. */
+    if (FILE_MEMBER(file, f_path.mnt, mnt_flags) & MOUNT_IS_INTERNAL)
+        return NO_SLOT;
     if (heavy ? node_holdings.uses >= node_limits.uses : !HAS_ROOM(thread->step, uses))
         return spill_slot(thread, file);
 

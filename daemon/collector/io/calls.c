@@ -102,6 +102,17 @@ static int64_t visit_row(const void *key, const void *value)
     return KEEP_ENTRY;
 }
 
+/* Its key differs from that of the row that the CPU may also have in the other map. */
+static int64_t visit_quick_row(const void *index, const void *value)
+{
+    struct quick_row row = *(const struct quick_row *)value;
+
+    (void)index;
+    row.key.cpu = ANY_CPU - 1 - row.key.cpu;
+    visit_row(&row.key, &row.figures);
+    return KEEP_ENTRY;
+}
+
 void calls_add_thread(const void *thread_calls)
 {
     const struct thread_calls *record = thread_calls;
@@ -119,7 +130,7 @@ void calls_collect(void)
 {
     struct error error;
 
-    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 &&
+    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 && hooks_sweep(MAP_QUICK_ROWS, visit_quick_row, &error) == 0 &&
         hooks_visit_threads(calls_add_thread, &error) == 0)
         return;
     IO_STEPS_FOR_EACH(step)

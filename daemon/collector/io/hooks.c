@@ -28,6 +28,7 @@ static void set_limits(struct io_bpf *bpf, int cpus)
     /* Beyond the limit there is room for spill slots, and for copies on their way to retirement. */
     bpf_map__set_max_entries(bpf->maps.uses, 2 * limits.uses);
     bpf_map__set_max_entries(bpf->maps.calls, limits.call_rows);
+    bpf_map__set_max_entries(bpf->maps.quick_rows, QUICK_ROWS * cpus);
     bpf_map__set_max_entries(bpf->maps.tallies, limits.tallies);
 }
 
@@ -92,7 +93,8 @@ static double time_a_call_ns(void)
     return best_ns;
 }
 
-/* Times the collector's own calls as if it were traced; they count for step 0, which is none. */
+/* Times the collector's own calls as if it were traced; they count for step 0, which is none. They
+ * miss the short cuts, and so cost about as much as a read of a file. */
 static int time_a_traced_call(double *call_ns, struct error *error)
 {
     int threads = bpf_map__fd(hooks.bpf->maps.threads);
@@ -114,8 +116,6 @@ static int time_a_traced_call(double *call_ns, struct error *error)
 
 static int calibrate(struct error *error)
 {
-    /* A read or write costs this much more than the call that is timed. */
-    const double file_call_factor = 1.2;
     const double least_ns = 10;
     double bare_ns = time_a_call_ns(), traced_ns = 0;
 
@@ -124,7 +124,7 @@ static int calibrate(struct error *error)
     hooks.bystander_ns = fmax(least_ns, time_a_call_ns() - bare_ns);
     if (time_a_traced_call(&traced_ns, error))
         return -1;
-    hooks.traced_ns = fmax(hooks.bystander_ns, traced_ns - bare_ns) * file_call_factor;
+    hooks.traced_ns = fmax(hooks.bystander_ns, traced_ns - bare_ns);
     return 0;
 }
 
@@ -235,7 +235,7 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
     struct io_bpf *bpf = hooks.bpf;
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
                               [MAP_USES] = bpf->maps.uses,
-                              [MAP_TALLIES] = bpf->maps.tallies};
+                              [MAP_TALLIES] = bpf->maps.tallies, [MAP_QUICK_ROWS] = bpf->maps.quick_rows};
     int fd = bpf_map__fd(maps[map]), status = 0;
     size_t key_size = bpf_map__key_size(maps[map]), value_size = bpf_map__value_size(maps[map]);
     char *keys = xreallocarray(NULL, BATCH, key_size);

@@ -36,6 +36,7 @@ enum hook_map {
     MAP_CALLS,
     MAP_USES,
     MAP_TALLIES,
+    MAP_QUICK_ROWS, /* an array: keep every entry */
 };
 
 enum {

@@ -1,5 +1,7 @@
 #include "daemon/collector/io/shapes.h"
 
+#include <string.h>
+
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 
@@ -74,6 +76,8 @@ static const struct shape_line shapes[] = {
     {"exit exit_group", {.kind = CALL_EXIT}},
 };
 
+static const char *const quick_calls[QUICK_ROWS] = {"read", "write", "pread64", "pwrite64", "readv", "writev"};
+
 static const struct call_shape *find(const char *name, const struct shape_line *lines, size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
@@ -96,5 +100,11 @@ struct call_shape call_shape_of(int number)
 
     if (!shape)
         shape = find(name, shapes, ARRAY_SIZE(shapes));
-    return shape ? *shape : (struct call_shape){.kind = CALL_OTHER};
+
+    struct call_shape found = shape ? *shape : (struct call_shape){.kind = CALL_OTHER};
+    for (int i = 0; i < QUICK_ROWS && name && number < NATIVE_CALLS; i++) {
+        if (strcmp(name, quick_calls[i]) == 0)
+            found.quick = i + 1;
+    }
+    return found;
 }

@@ -1,0 +1,57 @@
+"""Steps that share a node's hooks and its budget."""
+from pathlib import Path
+
+import pytest
+
+from collector_client import Collector, Step, finish, start
+from file_profiles import IO_AND_SYSCALLS, files_in
+from harness import wait_until
+
+# Some ten times what a full bucket pays for.
+STORM = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2000000", "status=none"]
+
+
+@pytest.fixture
+def collector(tmp_path):
+    running = Collector(tmp_path)
+    yield running
+    running.close()
+
+
+def count_links(collector):
+    descriptors = ""
+    for path in Path(f"/proc/{collector.process.pid}/fdinfo").iterdir():
+        try:
+            descriptors += path.read_text()
+        except FileNotFoundError:
+            pass  # it was closed meanwhile
+    return descriptors.count("link_type:")
+
+
+def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):
+    quiet, noisy = (Step(collector, job, layers=IO_AND_SYSCALLS) for job in (1, 2))
+    finish(start(quiet.add_task("sh", "-c", f"echo 123 >{tmp_path}/note")))
+    finish(start(noisy.add_task(*STORM)))
+    ours, theirs = quiet.end(), noisy.end()
+
+    assert ours["quality"]["syscall_coverage"] < 1
+    assert any("another profiled job" in cause for cause in ours["quality"]["coverage_causes"])
+    assert any("job's own" in cause for cause in theirs["quality"]["coverage_causes"])
+    assert files_in(ours, tmp_path)["note"]["lower_bound"]
+    assert ours["totals"]["syscalls"] < 1000 and not files_in(theirs, tmp_path)
+
+
+def test_exact_holds_the_hooks_on(collector):
+    step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
+    finish(start(step.add_task(*STORM)))
+    part = step.end()
+    assert part["quality"]["syscall_coverage"] == 1 and not part["quality"]["coverage_causes"]
+    assert next(row["count"] for row in part["syscalls"] if row["name"] == "write") == 2000000
+    assert part["quality"]["overhead_percent"] > 1
+
+
+def test_the_hooks_are_attached_only_while_a_step_wants_them(collector):
+    step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
+    with_hooks = count_links(collector)
+    step.end()
+    wait_until(lambda: count_links(collector) == with_hooks - 2, "the hooks to go")
