@@ -28,7 +28,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, PATIENCE_S, ROOT, wait_until
+from harness import BIN, BUILD, PATIENCE_S, wait_until
 
 SERVER, REPORTER = "daemon", "bin"
 ALICE, BOB, SUPPORT = "games", "mail", "lp"
@@ -126,7 +126,7 @@ class LocalServer:
             shutil.copy(BIN / program, self.folder)
             (self.folder / program).chmod(0o755)
         self.web.mkdir()
-        for path in (ROOT / "server/web").glob("*.*"):
+        for path in (BUILD / "web").glob("*.*"):
             shutil.copy(path, self.web)
         self.state.mkdir()
         shutil.chown(self.state, SERVER)

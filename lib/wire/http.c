@@ -1,6 +1,5 @@
 #include "lib/wire/http.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <math.h>
@@ -281,22 +280,4 @@ int http_response_error(const struct http_response *response, struct error *erro
         error_set(error, "the server answered with status %ld", response->status);
     json_object_put(answer);
     return -1;
-}
-
-void http_append_escaped(struct buffer *path, const char *text)
-{
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        if (*byte < 0x80 && (isalnum(*byte) || strchr("-._~", *byte)))
-            buffer_append(path, byte, 1);
-        else
-            buffer_printf(path, "%%%02X", *byte);
-    }
-}
-
-void http_append_query(struct buffer *path, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    buffer_printf(path, "%c%s=", path->length && strchr(path->data, '?') ? '&' : '?', name);
-    http_append_escaped(path, value);
 }

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "lib/config/config.h"
-#include "lib/util/buffer.h"
+#include "lib/util/url.h"
 
 enum {
     HTTP_MAX_RESPONSE_BYTES = 64 << 20
@@ -53,7 +53,4 @@ int http_send(struct http_client *client, const struct http_request *request,
 /* Puts an unwanted answer into words: its {"error": ...}, or else its status. Returns -1. */
 int http_response_error(const struct http_response *response, struct error *error);
 
-/* Appends "?name=value" or "&name=value" to a path, escaped. A NULL value appends nothing. */
-void http_append_query(struct buffer *path, const char *name, const char *value);
-/* Appends the text with all but letters, digits and `-._~` percent-encoded. */
-void http_append_escaped(struct buffer *path, const char *text);
+#define http_append_escaped url_append_escaped

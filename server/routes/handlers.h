@@ -17,6 +17,9 @@ void handle_site_load(struct request *request);
 void handle_site_mounts(struct request *request);
 void handle_site_nodes(struct request *request);
 
+void handle_legacy(struct request *request);
+void handle_legacy_root(struct request *request);
+
 void handle_page(struct request *request);
 void handle_asset(struct request *request);
 

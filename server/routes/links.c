@@ -5,7 +5,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/parse.h"
-#include "lib/wire/http.h"
+#include "lib/util/url.h"
 #include "server/routes/handlers.h"
 #include "server/routes/target.h"
 
@@ -58,9 +58,9 @@ static struct json_object *describe_link(const struct server *server, const stru
         buffer_puts(&url, "/");
     if (known(link->job)) {
         buffer_printf(&url, "jobs/%" PRId64, target->found.id);
-        http_append_query(&url, "run", target->found.run);
+        url_append_query(&url, "run", target->found.run);
     }
-    http_append_query(&url, "token", token);
+    url_append_query(&url, "token", token);
 
     json_object_object_add(answer, "id", json_object_new_int64(link->id));
     json_object_object_add(answer, "url", json_from_text(url.data));

@@ -5,7 +5,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
-#include "lib/wire/http.h"
+#include "lib/util/url.h"
 #include "server/http/auth.h"
 #include "server/routes/handlers.h"
 
@@ -58,9 +58,9 @@ static void follow_link(struct request *request, const char *token)
     if (!auth_set_cookie(request, token, job))
         return;
     buffer_puts(&location, "./");
-    http_append_escaped(&location, strrchr(request->path, '/') + 1);
-    http_append_query(&location, "cluster", request_query(request, "cluster"));
-    http_append_query(&location, "run", request_query(request, "run"));
+    url_append_escaped(&location, strrchr(request->path, '/') + 1);
+    url_append_query(&location, "cluster", request_query(request, "cluster"));
+    url_append_query(&location, "run", request_query(request, "run"));
     reply_header(request, "Location", "%s", location.data);
     request->reply.status = 303;
     buffer_free(&location);

@@ -4,6 +4,7 @@
 
 #define JSON "application/json"
 #define HTML "text/html; charset=utf-8"
+#define ONE_JOB "job cluster run"
 #define WINDOW "since until limit"
 
 // clang-format off
@@ -22,11 +23,11 @@ const struct route routes[] = {
     {"GET", "/api/v1/me", ACCESS_VIEWER, handle_me, "job", JSON,
      "Who the caller is."},
 
-    {"POST", "/api/v1/links", ACCESS_COMMAND, handle_create_link, "job cluster run lifetime", JSON,
+    {"POST", "/api/v1/links", ACCESS_COMMAND, handle_create_link, ONE_JOB " lifetime", JSON,
      "Make a browser link: to one job, or without one to all that the caller may see."},
     {"GET", "/api/v1/links", ACCESS_COMMAND, handle_list_links, "", JSON,
      "The links that the caller made, and those to the caller's jobs."},
-    {"DELETE", "/api/v1/links", ACCESS_COMMAND, handle_revoke_links, "job cluster run", JSON,
+    {"DELETE", "/api/v1/links", ACCESS_COMMAND, handle_revoke_links, ONE_JOB, JSON,
      "Revoke the links to a job, or without one the caller's logins."},
     {"DELETE", "/api/v1/links/{link}", ACCESS_COMMAND, handle_revoke_links, "", JSON,
      "Revoke one link."},
@@ -43,6 +44,18 @@ const struct route routes[] = {
     {"GET", "/site", ACCESS_ANYONE, handle_page, "", HTML, "The site view's page."},
     {"GET", "/assets/{name}", ACCESS_ANYONE, handle_asset, "", "application/octet-stream",
      "A file that the pages use."},
+
+    {"GET", "/api/get/all", ACCESS_VIEWER, handle_legacy, ONE_JOB, JSON,
+     "As the original profiler: every process that used TCP."},
+    {"GET", "/api/get/{rank}/{pid}", ACCESS_VIEWER, handle_legacy, ONE_JOB, JSON,
+     "As the original profiler: one process."},
+    {"GET", "/api/get/{name}", ACCESS_VIEWER, handle_legacy, ONE_JOB, JSON,
+     "As the original profiler: the processes of one name."},
+    {"GET", "/legacy", ACCESS_ANYONE, handle_legacy_root, "", HTML, "Redirects to /legacy/."},
+    {"GET", "/legacy/", ACCESS_VIEWER, handle_legacy, ONE_JOB, HTML,
+     "The original profiler's page of all processes."},
+    {"GET", "/legacy/names", ACCESS_VIEWER, handle_legacy, ONE_JOB, HTML, "Its page of their names."},
+    {"GET", "/legacy/{name}", ACCESS_VIEWER, handle_legacy, ONE_JOB, HTML, "Its page for one name."},
 
     {"GET", "/healthz", ACCESS_ANYONE, handle_health, "", JSON, "Whether the server is alive."},
     {"GET", "/metrics", ACCESS_ANYONE, handle_metrics, "", "text/plain; version=0.0.4; charset=utf-8",

@@ -24,8 +24,7 @@ struct load {
     int64_t amounts[LOAD_METRICS];
 };
 
-/* Findings overlap in what they explain, so a job's loss is that of its costliest, not their sum.
- */
+
 static void replace_findings(struct db *db, int64_t job, const struct profile *profile)
 {
     const struct finding_row *top = (const struct finding_row *)profile->findings.rows;
@@ -33,7 +32,7 @@ static void replace_findings(struct db *db, int64_t job, const struct profile *p
 
     DB_RUN(db, "DELETE FROM job_findings WHERE job = ?", db_int(job));
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
-        lost = fmax(lost, finding->seconds_lost);
+        lost += fmax(0, finding->seconds_lost);
         if (finding->id)
             DB_RUN(db, "INSERT INTO job_findings VALUES (?, ?, ?, ?)", db_int(job),
                    db_text(finding->id), db_text(finding->evidence.node),
