@@ -92,7 +92,7 @@ const struct command report_command = {
             "step is the merge of its steps; a running job shows its latest checkpoint.\n"
             "FILE holds a saved profile or a batch of parts; - is standard input.\n\n"
             "  --wait SECONDS     wait until the job has ended, at most this long\n"
-            "  --run RUN          an earlier attempt of a requeued job; `dcprof list` has them\n"
+            "  --run RUN          an earlier attempt of a requeued job; see `list --runs`\n"
             "  --cluster NAME     where one server holds several clusters\n\n" OUTPUT_HELP
             "\nexamples:\n"
             "  dcprof report 4127\n"

@@ -36,14 +36,14 @@ void fetch_path(struct buffer *path, const struct job_name *name, const char *ta
     char seconds[32];
 
     buffer_puts(path, "/api/v1/jobs/");
-    http_append_escaped(path, name->job);
+    url_append_escaped(path, name->job);
     buffer_puts(path, name->step[0] ? "." : "");
-    http_append_escaped(path, name->step);
+    url_append_escaped(path, name->step);
     buffer_puts(path, tail);
-    http_append_query(path, "cluster", options->cluster);
-    http_append_query(path, "run", options->run);
+    url_append_query(path, "cluster", options->cluster);
+    url_append_query(path, "run", options->run);
     snprintf(seconds, sizeof seconds, "%.3f", wait_s);
-    http_append_query(path, "wait", wait_s > 0 ? seconds : NULL);
+    url_append_query(path, "wait", wait_s > 0 ? seconds : NULL);
 }
 
 static double seconds_left(const struct fetch *fetch)

@@ -1,0 +1,213 @@
+#include "cli/watch/display.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "lib/profile/trend.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/json.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+enum {
+    STEP_WIDTH = 5,
+    MIN_NAME_WIDTH = 4,
+    TOP_IMPORTANCE = 5,
+};
+
+/* At most four characters: 512, 1.5k, 37M. */
+static struct quantity compact(const struct gauge *gauge, double value)
+{
+    const char *prefix = gauge->bytes ? " KMGTPE" : " kMGTPE";
+    bool fine = gauge->kind == GAUGE_CPUS;
+    struct quantity result = {"-"};
+
+    for (; value >= 999.5 && prefix[1]; fine = true, prefix++)
+        value /= gauge->bytes ? 1024 : 1000;
+    if (!isnan(value))
+        snprintf(result.text, sizeof result.text, "%.*f%.*s", fine && value < 9.95, value,
+                 *prefix != ' ', prefix);
+    return result;
+}
+
+static int width_of(const struct gauge *gauge)
+{
+    if (gauge->of_job)
+        return 5;
+    return gauge->kind == GAUGE_SHARE || strlen(gauge->heading) == 1 ? 3
+           : strlen(gauge->heading) > 4                              ? 5
+                                                                     : 4;
+}
+
+/* With no reading, the heading. */
+static void append_gauges(struct buffer *line, const struct display *display,
+                          const struct reading *reading)
+{
+    bool in_job_columns = false;
+
+    for (size_t i = 0; i < GAUGE_COUNT; i++) {
+        const struct gauge *gauge = &gauges[i];
+        const char *trend = reading ? trend_name(reading->trends[i]) : NULL;
+        char cell[40];
+
+        if (gauge->importance < display->least_importance)
+            continue;
+        bool is_bound =
+            reading && gauge_is_lower_bound(gauge, reading) && !isnan(reading->values[i]);
+        snprintf(cell, sizeof cell, "%s%s", is_bound ? ">" : "",
+                 reading ? compact(gauge, reading->values[i]).text : gauge->heading);
+        buffer_printf(line, "%s%*s", gauge->of_job ? (in_job_columns ? "" : " |") : " ",
+                      width_of(gauge), cell);
+        if (gauge->of_job)
+            buffer_puts(line, text_equal(trend, "rising")    ? "+"
+                              : text_equal(trend, "falling") ? "-"
+                                                             : " ");
+        in_job_columns = gauge->of_job;
+    }
+}
+
+static void print_line(struct buffer *line)
+{
+    while (line->length && line->data[line->length - 1] == ' ')
+        buffer_set_length(line, line->length - 1);
+    puts(line->data);
+    buffer_free(line);
+}
+
+static void print_heading(struct display *display, size_t columns)
+{
+    struct buffer line = {0};
+
+    for (display->least_importance = 1;; display->least_importance++) {
+        buffer_set_length(&line, 0);
+        buffer_printf(&line, "%-8s %-*s %-*s", "time", STEP_WIDTH, "step", display->name_width,
+                      "node");
+        append_gauges(&line, display, NULL);
+        if (!columns || line.length <= columns || display->least_importance == TOP_IMPORTANCE)
+            break;
+    }
+
+    int indent = 8 + STEP_WIDTH + display->name_width + 3;
+    printf("%*s%-*s| this job, a second\n", indent, "", (int)strcspn(line.data, "|") - indent,
+           "whole node");
+    print_line(&line);
+    display->headed_at = display->lines;
+}
+
+static void print_outliers(const struct reading *reading)
+{
+    struct buffer line = {0};
+
+    for (const struct outlier *each = reading->outliers;
+         each < reading->outliers + reading->outlier_count; each++) {
+        const struct gauge *gauge = &gauges[each->gauge];
+
+        buffer_puts(&line, line.length ? ", " : "         stands out: ");
+        text_append_printable(&line, each->node, true);
+        buffer_printf(&line, " %s %s (median %s)", gauge->heading, compact(gauge, each->value).text,
+                      compact(gauge, each->median).text);
+    }
+    if (line.length)
+        print_line(&line);
+}
+
+static void print_text(struct display *display, const struct reading *reading)
+{
+    struct buffer line = {0}, name = {0};
+    struct winsize window = {0};
+    time_t seconds = reading->time_us / US_PER_S;
+    struct tm local = {0};
+
+    if (reading->node)
+        text_append_printable(&name, reading->node, true);
+    else
+        buffer_printf(&name, "%zu node%s", reading->nodes, units_plural((double)reading->nodes));
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+    if (display->lines == 0 || (int)name.length > display->name_width ||
+        (window.ws_row && display->lines - display->headed_at >= window.ws_row - 3)) {
+        display->name_width =
+            (int)value_max(value_max(display->name_width, MIN_NAME_WIDTH), (int64_t)name.length);
+        print_heading(display, window.ws_col);
+    }
+
+    localtime_r(&seconds, &local);
+    buffer_printf(&line, "%02d:%02d:%02d %-*s %-*s", local.tm_hour, local.tm_min, local.tm_sec,
+                  STEP_WIDTH, reading->step, display->name_width, name.data);
+    append_gauges(&line, display, reading);
+    print_line(&line);
+    print_outliers(reading);
+    buffer_free(&name);
+}
+
+static struct json_object *number(double value)
+{
+    char digits[32];
+
+    snprintf(digits, sizeof digits, "%.15g", round(value * 1000) / 1000);
+    return isfinite(value) ? json_object_new_double_s(value, digits) : NULL;
+}
+
+static struct json_object *trends_to_json(const struct reading *reading)
+{
+    struct json_object *trends = allocated(json_object_new_object());
+
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        if (gauges[i].of_job)
+            json_object_object_add(trends, gauges[i].name,
+                                   json_from_text(trend_name(reading->trends[i])));
+    return trends;
+}
+
+static struct json_object *outliers_to_json(const struct reading *reading)
+{
+    struct json_object *outliers = allocated(json_object_new_array());
+
+    for (const struct outlier *each = reading->outliers;
+         each < reading->outliers + reading->outlier_count; each++) {
+        struct json_object *outlier = allocated(json_object_new_object());
+
+        json_object_object_add(outlier, "node", json_from_text(each->node));
+        json_object_object_add(outlier, "field", json_from_text(gauges[each->gauge].name));
+        json_object_object_add(outlier, "value", number(each->value));
+        json_object_object_add(outlier, "median", number(each->median));
+        json_object_array_add(outliers, outlier);
+    }
+    return outliers;
+}
+
+static void print_json(const struct reading *reading)
+{
+    struct json_object *object = allocated(json_object_new_object());
+    struct buffer line = {0};
+
+    json_object_object_add(object, "time", number((double)reading->time_us / US_PER_S));
+    json_object_object_add(object, "step", json_from_text(reading->step));
+    json_object_object_add(object, "node", json_from_text(reading->node));
+    json_object_object_add(object, "nodes", number((double)reading->nodes));
+    json_object_object_add(
+        object, "interval_s",
+        known(reading->interval_us) ? number((double)reading->interval_us / US_PER_S) : NULL);
+    json_object_object_add(object, "since_start", json_object_new_boolean(reading->since_start));
+    json_object_object_add(object, "lower_bound", json_object_new_boolean(reading->sampled));
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        json_object_object_add(object, gauges[i].name, number(reading->values[i]));
+    json_object_object_add(object, "trends", trends_to_json(reading));
+    if (!reading->node)
+        json_object_object_add(object, "outliers", outliers_to_json(reading));
+    json_append(&line, object);
+    print_line(&line);
+}
+
+void display_reading(struct display *display, const struct reading *reading)
+{
+    if (display->json)
+        print_json(reading);
+    else
+        print_text(display, reading);
+    display->lines++;
+    fflush(stdout);
+}

@@ -1,0 +1,20 @@
+/* Splits a stream of server-sent events, which arrives in pieces of any size. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/util/buffer.h"
+
+struct event_reader {
+    /* `type` is empty for an unnamed event. Returning false ends the reading. */
+    bool (*on_event)(const char *type, const char *data, void *context);
+    void *context;
+    struct buffer last_id; /* of the last whole event */
+    struct buffer unread;
+};
+
+/* For http_request's on_data, with the reader as its context. */
+bool event_reader_feed(const char *data, size_t length, void *reader);
+/* Forgets an event that a broken connection cut short. */
+void event_reader_restart(struct event_reader *reader);
+void event_reader_free(struct event_reader *reader);
