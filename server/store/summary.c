@@ -24,7 +24,6 @@ struct load {
     int64_t amounts[LOAD_METRICS];
 };
 
-
 static void replace_findings(struct db *db, int64_t job, const struct profile *profile)
 {
     const struct finding_row *top = (const struct finding_row *)profile->findings.rows;
