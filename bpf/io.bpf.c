@@ -31,7 +31,8 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
     return 0;
 }
 
-static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task, struct call_shape shape)
+static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task,
+                                           struct call_shape shape)
 {
     if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
         note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
@@ -122,7 +123,8 @@ static long add_position(__u32 age, struct recent_files *recent)
     struct open_file file;
 
     if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
-        signs.positions += file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
+        signs.positions +=
+            file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
     return 0;
 }
 

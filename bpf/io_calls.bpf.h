@@ -107,7 +107,8 @@ static __always_inline void count_call(struct io_thread *thread, struct call_sha
 
     struct call_key key = key_of_call(thread, bpf_get_smp_processor_id());
     struct quick_row *quick = quick_row_for(thread, shape.quick);
-    struct call_figures *row = quick && quick->key.step == key.step ? &quick->figures : bpf_map_lookup_elem(&calls, &key);
+    struct call_figures *row =
+        quick && quick->key.step == key.step ? &quick->figures : bpf_map_lookup_elem(&calls, &key);
     if (row)
         add_call(row, thread, bytes, false);
     else

@@ -90,7 +90,8 @@ __noinline int note_copy_end(struct io_thread *thread, __u32 direction)
         return 0;
 
     struct call_shape shape = shape_of(thread->number);
-    note_transfer(thread, current_task(), direction, direction == READING ? shape.first : shape.second, shape.form);
+    note_transfer(thread, current_task(), direction,
+                  direction == READING ? shape.first : shape.second, shape.form);
     return 0;
 }
 

@@ -236,8 +236,8 @@ static __always_inline bool read_open_file(struct task_struct___io *task, __u32 
     return true;
 }
 
-#define FILE_MEMBER(open_file, ...) \
-    ({ \
+#define FILE_MEMBER(open_file, ...)                          \
+    ({                                                       \
         struct file___io *file_ = (void *)(open_file)->file; \
-        BPF_CORE_READ(file_, __VA_ARGS__); \
+        BPF_CORE_READ(file_, __VA_ARGS__);                   \
     })

@@ -48,7 +48,9 @@ static __always_inline struct io_thread *thread_of(void *task)
 {
     struct seat *seat = seat_for(task);
 
-    return seat->task && seat->task == address_of(task) ? &seat->thread : bpf_task_storage_get(&threads, task, NULL, 0);
+    return seat->task && seat->task == address_of(task)
+               ? &seat->thread
+               : bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
 static __always_inline struct io_thread *add_thread(void *task)
@@ -187,7 +189,9 @@ static __always_inline __u32 latency_bin(__u64 value)
 #define TIMES_4(bits) bits, bits, bits, bits
 #define TIMES_16(bits) TIMES_4(bits), TIMES_4(bits), TIMES_4(bits), TIMES_4(bits)
 #define TIMES_64(bits) TIMES_16(bits), TIMES_16(bits), TIMES_16(bits), TIMES_16(bits)
-    static const __u8 bits_in[256] = {0, 1, 2, 2, TIMES_4(3), TIMES_4(4), TIMES_4(4), TIMES_16(5), TIMES_16(6), TIMES_16(6), TIMES_64(7), TIMES_64(8), TIMES_64(8)};
+    static const __u8 bits_in[256] = {
+        0,           1,           2,           2,           TIMES_4(3),  TIMES_4(4), TIMES_4(4),
+        TIMES_16(5), TIMES_16(6), TIMES_16(6), TIMES_64(7), TIMES_64(8), TIMES_64(8)};
     __u64 bits = 0;
 
     if (value >> 16) {

@@ -18,7 +18,7 @@ def exact_profile(folder, *command, layers="io,syscalls", **options):
 def files_in(profile, folder):
     """The rows of the files below a folder, by their relative paths."""
     return {os.path.relpath(row["path"], folder): row for row in profile["files"]
-            if (row["path"] or "").startswith(f"{folder}/")}
+            if (row.get("path") or "").startswith(f"{folder}/")}
 
 
 def pick(row, *columns):

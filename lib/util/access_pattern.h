@@ -39,7 +39,8 @@ struct read_span {
 
 /* The bytes of this read that count as read before: what takes the total past the span's length.
  * That is exact for a range read without holes, and otherwise errs low, never high. */
-static inline __attribute__((always_inline)) long long access_reread(struct read_span *span, long long offset, long long bytes)
+static inline __attribute__((always_inline)) long long
+access_reread(struct read_span *span, long long offset, long long bytes)
 {
     if (span->fresh == 0 || offset < span->low)
         span->low = offset;

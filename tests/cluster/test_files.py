@@ -61,10 +61,10 @@ def test_paths_in_a_container_read_as_the_program_saw_them(cluster, folder):
         (folder / name).mkdir(parents=True)
     (folder / "out").chmod(0o777)
     shutil.copy(WORKLOADS / "file_calls_static", folder / "root/bin/work")
-    shutil.copy(shutil.which("busybox") or "/bin/sh", folder / "root/bin/sh")
+    shutil.copy("/bin/sh", folder / "root/bin/sh")
     profile = cluster.srun(runtime.stdout.strip(), "exec", "--userns", "--no-home", "--bind",
-                           f"/usr,/lib,/lib64,{folder}/out:/data", "--pwd", "/data", folder / "root",
-                           "/bin/work", dcprof="io,exact").profile()
+                           f"/usr,/lib,/lib64,{folder}/out:/data", "--pwd", "/data",
+                           folder / "root", "/bin/work", dcprof="io,exact").profile()
     files = files_in(profile, "/data")
     for name in ("sizes", "backward", "target", "stdio"):
         assert pick(files[name], "write_bytes", "mount") == [

@@ -45,7 +45,7 @@ def test_exact_holds_the_hooks_on(collector):
     step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
     finish(start(step.add_task(*STORM)))
     part = step.end()
-    assert part["quality"]["syscall_coverage"] == 1 and not part["quality"]["coverage_causes"]
+    assert part["quality"]["syscall_coverage"] == 1 and not part["quality"].get("coverage_causes")
     assert next(row["count"] for row in part["syscalls"] if row["name"] == "write") == 2000000
     assert part["quality"]["overhead_percent"] > 1
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -85,7 +86,8 @@ def test_every_level_has_the_same_bytes_and_only_those_of_files(profile, files, 
     assert {row["scope"]: sum(row["slots"]["values"]) for row in profile["series"]
             if row["metric"] == "file_write_bytes"} == dict.fromkeys(
         ["job", "node", "rank", "mount"], written)
-    assert files["sizes"]["mount"] == os.popen(f"findmnt -n -o TARGET -T {folder}").read().split()[0]
+    assert files["sizes"]["mount"] == subprocess.check_output(
+        ["findmnt", "-n", "-o", "TARGET", "-T", folder], text=True).splitlines()[0]
     assert files["sizes"]["rank_count"] == 1
     assert files["sizes"]["slowest_rank"]["bytes"] == files["sizes"]["write_bytes"]
 
@@ -126,7 +128,7 @@ def test_a_killed_process_keeps_its_figures(tmp_path):
     assert pick(files_in(profile, tmp_path)["open"], "writes", "write_bytes") == [2, 7]
 
 
-def test_200000_files_keep_exact_totals_in_bounded_memory(memory_folder, dcprof):
+def test_200000_files_keep_exact_totals_in_bounded_memory(memory_folder):
     collector = Collector(memory_folder)
     try:
         step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
@@ -142,13 +144,15 @@ def test_200000_files_keep_exact_totals_in_bounded_memory(memory_folder, dcprof)
     for table in ("files", "directories", "mounts"):
         assert sum(row["write_bytes"] for row in part[table]) == written
         assert sum(row["writes"] for row in part[table]) == 200048
+    files = files_in(part, memory_folder)
     for number in (1, 2, 3):
-        assert files_in(part, memory_folder)[f"heavy{number}"]["write_bytes"] == number * 8 * MEBIBYTE
+        assert files[f"heavy{number}"]["write_bytes"] == number * 8 * MEBIBYTE
     assert len(part["files"]) <= 513 and part["files"][-1]["other"]
     assert part["files"][-1]["folded_rows"] > 0
-    assert any(row["path"] == f"{memory_folder}/*" for row in part["directories"])
+    assert any(row.get("path") == f"{memory_folder}/*" for row in part["directories"])
     # Unless the machine was too busy for the collector to name them all, and it says so.
-    assert part["quality"]["blind_spots"] or 200003 in [row["file_count"] for row in part["mounts"]]
+    assert part["quality"].get("blind_spots") or 200003 in [
+        row["file_count"] for row in part["mounts"]]
     assert grown_kb < 40000
 
 
@@ -167,7 +171,8 @@ def test_more_open_files_than_the_kernel_has_room_for(memory_folder):
     assert "too many open" in " ".join(profile["quality"]["blind_spots"])
 
 
-ODD_NAMES = [b'quote"and,comma', b"new\nline", b"\x1b[31mred", b"latin\xe9", b"<script>x", b"n" * 255]
+ODD_NAMES = [b'quote"and,comma', b"new\nline", b"\x1b[31mred", b"latin\xe9", b"<script>x",
+             b"n" * 255]
 
 
 def test_odd_and_long_paths(tmp_path, dcprof):
@@ -219,5 +224,5 @@ def test_a_setuid_program_shows_no_files_or_calls():
 def test_copies_between_ranks_are_links(tmp_path):
     profile = exact_profile(tmp_path, "mpirun", "-n", 2, "--oversubscribe", "--mca", "pml", "ob1",
                             "--mca", "btl", "vader,self", "mpi_files", "send")
-    assert [pick(row, "from_rank", "to_rank", "transport", "bytes") for row in profile["links"]] == [
-        [0, 1, "cma", 10 * MEBIBYTE]]
+    link, = profile["links"]
+    assert pick(link, "from_rank", "to_rank", "transport", "bytes") == [0, 1, "cma", 10 * MEBIBYTE]

@@ -9,7 +9,8 @@
 
 static void attach_nothing(const char *tracepoint)
 {
-    const struct bpf_insn return_0[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
+    const struct bpf_insn return_0[] = {{.code = BPF_ALU64 | BPF_MOV},
+                                        {.code = BPF_JMP | BPF_EXIT}};
     static union bpf_attr load, attach;
 
     load.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;

@@ -15,12 +15,12 @@
 
 static char block[2 << 20];
 
-#define MUST(call)                \
-    ({                            \
-        long result_ = (call);    \
-        if (result_ < 0)          \
-            err(1, "%s", #call);  \
-        result_;                  \
+#define MUST(call)               \
+    ({                           \
+        long result_ = (call);   \
+        if (result_ < 0)         \
+            err(1, "%s", #call); \
+        result_;                 \
     })
 
 static int create(const char *name)

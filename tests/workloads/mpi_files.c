@@ -21,7 +21,8 @@ static void write_shared(const char *path)
 {
     MPI_File file;
 
-    if (MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file))
+    if (MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                      &file))
         errx(1, "cannot open %s", path);
     for (int i = 0; i <= rank; i++)
         MPI_File_write_at(file, (MPI_Offset)(rank * (rank + 1) / 2 + i) * BLOCK_BYTES, block,

@@ -24,8 +24,14 @@ int main(void)
     long first = WRITE_32, second = PWRITE64_32;
 
     signal(SIGSEGV, give_up);
-    __asm__ volatile("int $0x80" : "+a"(first) : "b"(fd), "c"(low), "d"(100) : "r8", "r9", "r10", "r11");
-    __asm__ volatile("int $0x80" : "+a"(second) : "b"(fd), "c"(low), "d"(50), "S"(100), "D"(0) : "r8", "r9", "r10", "r11");
+    __asm__ volatile("int $0x80"
+                     : "+a"(first)
+                     : "b"(fd), "c"(low), "d"(100)
+                     : "r8", "r9", "r10", "r11");
+    __asm__ volatile("int $0x80"
+                     : "+a"(second)
+                     : "b"(fd), "c"(low), "d"(50), "S"(100), "D"(0)
+                     : "r8", "r9", "r10", "r11");
     return first + second != 150;
 #else
     give_up(0);

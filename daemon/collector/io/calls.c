@@ -130,7 +130,8 @@ void calls_collect(void)
 {
     struct error error;
 
-    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 && hooks_sweep(MAP_QUICK_ROWS, visit_quick_row, &error) == 0 &&
+    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 &&
+        hooks_sweep(MAP_QUICK_ROWS, visit_quick_row, &error) == 0 &&
         hooks_visit_threads(calls_add_thread, &error) == 0)
         return;
     IO_STEPS_FOR_EACH(step)

@@ -235,7 +235,8 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
     struct io_bpf *bpf = hooks.bpf;
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
                               [MAP_USES] = bpf->maps.uses,
-                              [MAP_TALLIES] = bpf->maps.tallies, [MAP_QUICK_ROWS] = bpf->maps.quick_rows};
+                              [MAP_TALLIES] = bpf->maps.tallies,
+                              [MAP_QUICK_ROWS] = bpf->maps.quick_rows};
     int fd = bpf_map__fd(maps[map]), status = 0;
     size_t key_size = bpf_map__key_size(maps[map]), value_size = bpf_map__value_size(maps[map]);
     char *keys = xreallocarray(NULL, BATCH, key_size);

@@ -76,7 +76,8 @@ static const struct shape_line shapes[] = {
     {"exit exit_group", {.kind = CALL_EXIT}},
 };
 
-static const char *const quick_calls[QUICK_ROWS] = {"read", "write", "pread64", "pwrite64", "readv", "writev"};
+static const char *const quick_calls[QUICK_ROWS] = {"read",     "write", "pread64",
+                                                    "pwrite64", "readv", "writev"};
 
 static const struct call_shape *find(const char *name, const struct shape_line *lines, size_t count)
 {

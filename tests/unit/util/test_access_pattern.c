@@ -1,39 +1,32 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
 #include "lib/util/access_pattern.h"
+#include "tests/unit/unit.h"
 
-static void accesses_are_classed_by_the_last_end(void **state)
+UNIT_TEST(accesses_are_classed_by_the_last_end)
 {
     long long end = 0;
 
-    (void)state;
     assert_int_equal(access_classify(&end, 0, 10), ACCESS_CONSECUTIVE);
     assert_int_equal(access_classify(&end, 10, 10), ACCESS_CONSECUTIVE);
     assert_int_equal(access_classify(&end, 21, 10), ACCESS_FORWARD);
     assert_int_equal(access_classify(&end, 30, 10), ACCESS_RANDOM);
 }
 
-static void a_second_pass_is_all_reread(void **state)
+UNIT_TEST(a_second_pass_is_all_reread)
 {
     struct read_span span = {0};
 
-    (void)state;
     for (int pass = 0; pass < 2; pass++) {
         for (long long offset = 500; offset < 1500; offset += 100)
             assert_int_equal(access_reread(&span, offset, 100), pass * 100);
     }
 }
 
-static void rereads_are_never_overstated(void **state)
+UNIT_TEST(rereads_are_never_overstated)
 {
     unsigned seed = 1;
 
-    (void)state;
     for (int round = 0; round < 200; round++) {
         struct read_span span = {0};
         char seen[1100] = {0};

@@ -1,16 +1,11 @@
 #include <errno.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <sys/syscall.h>
 
-#include <cmocka.h>
-
 #include "lib/util/syscall_table.h"
+#include "tests/unit/unit.h"
 
-static void names_follow_the_headers(void **state)
+UNIT_TEST(names_follow_the_headers)
 {
-    (void)state;
     assert_string_equal(syscall_name(SYS_openat, false), "openat");
     assert_string_equal(syscall_name(SYS_pwrite64, false), "pwrite64");
     assert_null(syscall_name(-1, false));
@@ -21,9 +16,8 @@ static void names_follow_the_headers(void **state)
 #endif
 }
 
-static void families_match_whole_names(void **state)
+UNIT_TEST(families_match_whole_names)
 {
-    (void)state;
     assert_string_equal(syscall_family("read"), "read");
     assert_string_equal(syscall_family("readlink"), "metadata");
     assert_string_equal(syscall_family("msync"), "sync");
@@ -31,9 +25,8 @@ static void families_match_whole_names(void **state)
     assert_string_equal(syscall_family(""), "other");
 }
 
-static void errors_include_the_kernels_own(void **state)
+UNIT_TEST(errors_include_the_kernels_own)
 {
-    (void)state;
     assert_string_equal(errno_name(ENOENT), "ENOENT");
     assert_string_equal(errno_name(512), "ERESTARTSYS");
     assert_null(errno_name(0));

@@ -1,0 +1,169 @@
+/* The governor against simulated jobs, on a clock that moves in ticks. */
+#include "daemon/collector/io/governor.h"
+#include "tests/unit/unit.h"
+
+#define MS INT64_C(1000000)
+#define S (1000 * MS)
+
+enum {
+    CPUS = 4,
+    BUSY_CPU = 2,
+    MEBIBYTE = 1 << 20,
+};
+
+static const int64_t tick_ns = 10 * MS, capacity_ns = 200 * MS;
+
+/* What a job does in each tick. */
+struct load {
+    double cost; /* the share of its CPU that the hooks take while attached */
+    int64_t bulk_bytes, tiny_bytes;
+    bool exact;
+};
+
+static struct {
+    struct governor *governor;
+    int64_t now_ns, attached_ns, spent_ns, seen_bytes;
+} run;
+
+static int begin(void **state)
+{
+    (void)state;
+    run = (typeof(run)){.governor = governor_create(CPUS, 0.01, capacity_ns, 0)};
+    return 0;
+}
+
+static int end(void **state)
+{
+    (void)state;
+    governor_destroy(run.governor);
+    return 0;
+}
+
+static void simulate(int64_t duration_ns, struct load load)
+{
+    for (int64_t until_ns = run.now_ns + duration_ns; run.now_ns < until_ns;) {
+        struct governor_news news = {load.exact,
+                                     .suspected_bytes = load.bulk_bytes + load.tiny_bytes};
+
+        if (run.governor->attached) {
+            int64_t cost_ns = (int64_t)(load.cost * (double)tick_ns);
+
+            governor_spend(run.governor, BUSY_CPU, cost_ns);
+            news.traced_bytes = load.bulk_bytes;
+            run.spent_ns += cost_ns;
+            run.attached_ns += tick_ns;
+            run.seen_bytes += load.bulk_bytes;
+        }
+        governor_decide(run.governor, run.now_ns += tick_ns, &news);
+    }
+}
+
+static void assert_within_budget(int buckets)
+{
+    assert_in_range(run.spent_ns, 0, run.now_ns / 100 + buckets * capacity_ns + tick_ns);
+}
+
+UNIT_TEST(a_job_within_the_budget_is_never_interrupted)
+{
+    for (int burst = 0; burst < 10; burst++) {
+        simulate(600 * MS, (struct load){.cost = 0.3});
+        simulate(60 * S, (struct load){.cost = 0.005});
+    }
+    assert_int_equal(run.attached_ns, run.now_ns);
+}
+
+UNIT_TEST(one_busy_cpu_empties_its_own_bucket)
+{
+    simulate(790 * MS, (struct load){.cost = 0.26});
+    assert_true(run.governor->attached);
+    simulate(20 * MS, (struct load){.cost = 0.26});
+    assert_false(run.governor->attached);
+    assert_int_equal(run.governor->drained_cpu, BUSY_CPU);
+}
+
+UNIT_TEST(an_endless_storm_is_sampled_within_the_budget)
+{
+    simulate(300 * S, (struct load){.cost = 0.3});
+
+    int64_t attached_ns = run.attached_ns;
+    simulate(300 * S, (struct load){.cost = 0.3});
+    assert_true(run.attached_ns > attached_ns + S);
+    assert_within_budget(1);
+}
+
+UNIT_TEST(endless_file_io_overdraws_once)
+{
+    simulate(600 * S, (struct load){.cost = 0.3, .bulk_bytes = MEBIBYTE});
+    assert_within_budget(2);
+    assert_true(run.spent_ns > run.now_ns / 100);
+}
+
+UNIT_TEST(tiny_writes_get_no_lasting_credit)
+{
+    simulate(60 * S, (struct load){.cost = 0.3, .tiny_bytes = MEBIBYTE});
+    assert_in_range(run.spent_ns, 0, run.now_ns / 100 + capacity_ns);
+}
+
+UNIT_TEST(the_hooks_return_for_good_after_a_storm)
+{
+    simulate(100 * S, (struct load){.cost = 0.3});
+    simulate(9 * S, (struct load){.cost = 0.001});
+
+    int64_t detached_ns = run.now_ns - run.attached_ns;
+    simulate(30 * S, (struct load){.cost = 0.001});
+    simulate(600 * MS, (struct load){.cost = 0.3});
+    assert_int_equal(run.now_ns - run.attached_ns, detached_ns);
+}
+
+UNIT_TEST(checkpoints_are_seen_through_an_hour_of_polling)
+{
+    const int checkpoints = 240;
+
+    for (int i = 0; i < checkpoints; i++) {
+        simulate(14500 * MS, (struct load){.cost = 0.2});
+        simulate(500 * MS, (struct load){.cost = 0.2, .bulk_bytes = MEBIBYTE});
+    }
+    assert_in_range(run.seen_bytes / MEBIBYTE, checkpoints * 45, checkpoints * 50);
+    assert_within_budget(2);
+}
+
+UNIT_TEST(exact_holds_the_hooks_on_and_leaves_no_debt)
+{
+    simulate(5 * S, (struct load){.cost = 0.3});
+    simulate(tick_ns, (struct load){.exact = true});
+
+    int64_t detached_ns = run.now_ns - run.attached_ns;
+    simulate(100 * S, (struct load){.cost = 0.5, .exact = true});
+    simulate(600 * MS, (struct load){.cost = 0.3});
+    assert_int_equal(run.now_ns - run.attached_ns, detached_ns);
+}
+
+UNIT_TEST(a_new_step_is_traced_at_once_unless_there_is_debt)
+{
+    simulate(810 * MS, (struct load){.cost = 0.26});
+    governor_spend(run.governor, BUSY_CPU, 10 * MS);
+    governor_welcome(run.governor);
+    assert_false(run.governor->attached);
+    simulate(7 * S, (struct load){.cost = 0.3});
+    assert_false(run.governor->attached);
+    governor_welcome(run.governor);
+    assert_true(run.governor->attached);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
+    const struct CMUnitTest tests[] = {
+        TEST(a_job_within_the_budget_is_never_interrupted),
+        TEST(one_busy_cpu_empties_its_own_bucket),
+        TEST(an_endless_storm_is_sampled_within_the_budget),
+        TEST(endless_file_io_overdraws_once),
+        TEST(tiny_writes_get_no_lasting_credit),
+        TEST(the_hooks_return_for_good_after_a_storm),
+        TEST(checkpoints_are_seen_through_an_hour_of_polling),
+        TEST(exact_holds_the_hooks_on_and_leaves_no_debt),
+        TEST(a_new_step_is_traced_at_once_unless_there_is_debt),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
