@@ -10,6 +10,10 @@
 #include "lib/util/log.h"
 #include "lib/wire/run_key.h"
 
+enum {
+    LEAST_PART_BYTES = 1024 /* so that a flight's limit also bounds its number of parts */
+};
+
 struct run *outbox_find(const struct outbox *outbox, const struct run_key *key)
 {
     struct run *run = outbox->runs;
@@ -244,7 +248,7 @@ struct part *outbox_begin_flight(struct outbox *outbox, struct run *run, size_t 
         next = part->next;
         if (!outbox_is_waiting(run, part))
             continue;
-        size_t size = MAX(part->json_bytes, part->length) + sizeof *part;
+        size_t size = MAX(MAX(part->json_bytes, part->length), LEAST_PART_BYTES);
         if (copies && (run->one_at_a_time || total + size > limit))
             break;
         struct part *copy = copy_with_body(outbox, run, part);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/util/gzip.h"
+#include "lib/util/url.h"
 #include "lib/wire/http.h"
 
 enum {
@@ -48,7 +49,7 @@ static enum upload_outcome post(const struct config *config, struct upload *uplo
     if (!client && !(client = http_client_create(&options, &upload->error)))
         return UPLOAD_FAILED;
     buffer_printf(&path, "/api/v1/jobs/%" PRIu32 "/steps/", upload->key.job_id);
-    http_append_escaped(&path, upload->key.step);
+    url_append_escaped(&path, upload->key.step);
     const struct http_request request = {.method = "POST",
                                          .path = path.data,
                                          .body = body->data,

@@ -1,0 +1,1 @@
+$(eval $(call program,dcprof-gather,$(wildcard gather/*.c),ompi-c libmicrohttpd))

@@ -1,0 +1,104 @@
+#include "gather/exchange.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "lib/util/clock.h"
+
+enum {
+    TAG = 1,
+    TESTS_IN_A_ROW = 16, /* each moves a large message on by one fragment only */
+    FIRST_NAP_US = 100,
+    LONGEST_NAP_US = 20000,
+};
+
+/* MPI's own waits spin. False at the deadline, or after a signal. */
+static bool nap(int64_t *nap_us, int64_t deadline_us)
+{
+    int64_t left_us = deadline_us - clock_monotonic_us();
+
+    *nap_us = MIN(MAX(*nap_us * 3 / 2, FIRST_NAP_US), LONGEST_NAP_US);
+    return left_us > 0 && usleep((useconds_t)MIN(*nap_us, left_us)) == 0;
+}
+
+static bool is_idle(struct channel *channel)
+{
+    for (int i = 0, done; channel->busy && i < TESTS_IN_A_ROW; i++) {
+        MPI_Test(&channel->request, &done, MPI_STATUS_IGNORE);
+        channel->busy = !done;
+    }
+    return !channel->busy;
+}
+
+static bool wait_until_idle(struct channel *channel, int64_t deadline_us)
+{
+    for (int64_t nap_us = 0; !is_idle(channel);)
+        if (!nap(&nap_us, deadline_us))
+            return false;
+    return true;
+}
+
+/* Synchronous, so that messages cannot pile up before a stuck rank 0. */
+bool exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us)
+{
+    if (!wait_until_idle(channel, deadline_us))
+        return false;
+    buffer_free(&channel->in_transit);
+    channel->in_transit = *snapshot;
+    *snapshot = (struct buffer){0};
+    MPI_Issend(channel->in_transit.data, (int)channel->in_transit.length, MPI_BYTE, 0, TAG,
+               MPI_COMM_WORLD, &channel->request);
+    channel->busy = true;
+    return wait_until_idle(channel, deadline_us);
+}
+
+static bool start_receiving(struct channel *channel, int rank)
+{
+    MPI_Message message;
+    MPI_Status status;
+    int found, length;
+
+    MPI_Improbe(rank, TAG, MPI_COMM_WORLD, &found, &message, &status);
+    if (!found)
+        return false;
+    MPI_Get_count(&status, MPI_BYTE, &length);
+    MPI_Imrecv(buffer_reserve(&channel->in_transit, length), length, MPI_BYTE, &message,
+               &channel->request);
+    buffer_set_length(&channel->in_transit, length);
+    channel->busy = true;
+    return true;
+}
+
+/* Returns whether its snapshot changed. */
+static bool listen_to(struct sender *sender, int rank)
+{
+    struct channel *channel = &sender->channel;
+
+    if ((!channel->busy && !start_receiving(channel, rank)) || !is_idle(channel))
+        return false;
+    sender->silent_rounds = 0;
+    if (channel->in_transit.length == 0)
+        return false;
+    buffer_free(&sender->snapshot);
+    sender->snapshot = channel->in_transit;
+    channel->in_transit = (struct buffer){0};
+    return true;
+}
+
+bool exchange_receive(struct sender *senders, int size, int64_t deadline_us)
+{
+    bool changed = false, all_heard;
+    int64_t nap_us = 0;
+
+    for (int rank = 1; rank < size; rank++)
+        senders[rank].silent_rounds++;
+    do {
+        all_heard = true;
+        for (int rank = 1; rank < size; rank++) {
+            if (senders[rank].silent_rounds > 0)
+                changed |= listen_to(&senders[rank], rank);
+            all_heard &= senders[rank].silent_rounds == 0;
+        }
+    } while (!all_heard && nap(&nap_us, deadline_us));
+    return changed;
+}

@@ -1,0 +1,10 @@
+/* Rank 0's view of all nodes, and where it goes: a file or stdout, and the web server. */
+#pragma once
+
+#include "gather/exchange.h"
+#include "gather/options.h"
+
+struct result *result_create(const struct options *options, int size, struct error *error);
+/* After each round. Trouble is logged and tried again, but fails the first round and the `last`. */
+int result_update(struct result *result, const struct sender *senders, bool changed, bool last,
+                  struct error *error);

@@ -1,0 +1,46 @@
+/* The reporters' protocol: bytes from a stranger, and anything at all under a valid seal. */
+#include <assert.h>
+#include <string.h>
+
+#include "daemon/reporter/peer_message.h"
+
+static void read_hello(const uint8_t *data, size_t size)
+{
+    struct peer_hello hello;
+    struct buffer again = {0};
+
+    if (!peer_hello_decode(data, size, &hello))
+        return;
+    peer_hello_encode(&again, &hello);
+    assert(again.length == size && memcmp(again.data, data, size) == 0);
+    buffer_free(&again);
+}
+
+static void read_sealed_parts(const uint8_t *data, size_t size)
+{
+    struct peer_session sender = {.secret = "known"}, receiver = sender;
+    struct peer_message message = {.type = PEER_PARTS, .data = data, .length = size};
+    struct buffer sealed = {0}, again = {0};
+
+    peer_message_seal(&sender, CHANNEL_MPI, &message, &sealed);
+    bool opened = peer_message_open(&receiver, CHANNEL_MPI, sealed.data, sealed.length, &message);
+    assert(opened);
+    struct part *parts = peer_message_parts(&message);
+    for (const struct part *part = parts; part; part = part->next)
+        part_encode(&again, part);
+    assert(!parts || (again.length == size && memcmp(again.data, data, size) == 0));
+    part_destroy_list(parts);
+    buffer_free(&sealed);
+    buffer_free(&again);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct peer_session session = {.secret = "unknown"};
+    bool forged = peer_message_open(&session, CHANNEL_MPI, data, size, &(struct peer_message){0});
+
+    assert(!forged);
+    read_hello(data, size);
+    read_sealed_parts(data, size);
+    return 0;
+}
