@@ -44,7 +44,7 @@ export async function showJob(main, name) {
   events.addEventListener('message', ({ data }) => {
     const pulse = JSON.parse(data);
     live.add(pulse);
-    if (pulse.part.kind !== 'pulse') refresh(REFRESH_MS);
+    if (pulse.kind !== 'pulse') refresh(REFRESH_MS);
   });
   // The browser reconnects by itself, unless the server or a proxy refused the stream.
   events.addEventListener('error', () => {

@@ -22,7 +22,7 @@ function rateOf(title, amount, format) {
 }
 
 const COLUMNS = [
-  text('Node', 'now.part.node'),
+  text('Node', 'now.node'),
   text('Step', 'now.step'),
   rateOf('Cores busy', (totals) => sum(totals.cpu_user_s, totals.cpu_system_s), plain),
   rateOf('TCP sent', (totals) => totals.tcp_tx_bytes, rate),
@@ -53,9 +53,9 @@ export function liveCard() {
 
   /** @param {Row} pulse */
   function add(pulse) {
-    const key = `${pulse.step} ${pulse.part.node} ${pulse.run}`;
+    const key = `${pulse.step} ${pulse.node} ${pulse.run}`;
     const known = nodes.get(key);
-    if (['final', 'lost'].includes(pulse.part.kind)) nodes.delete(key);
+    if (['final', 'lost'].includes(pulse.kind)) nodes.delete(key);
     else nodes.set(key, { now: pulse, before: known && known.now });
     timer = timer || setTimeout(draw, REDRAW_MS);
   }
