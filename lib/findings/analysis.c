@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    WHOLE_PATH_BYTES = 32
+    READABLE_PATH_BYTES = 36
 };
 
 /* Without launches, as in most imports, the time that processes were busy has to tell. */
@@ -88,7 +88,9 @@ const char *path_tail(const char *path)
 
     const char *last = strrchr(path, '/');
     const char *before = last ? memrchr(path, '/', (size_t)(last - path)) : NULL;
-    return before && strlen(path) > WHOLE_PATH_BYTES ? before + 1 : path;
+    if (!before || strlen(path) <= READABLE_PATH_BYTES)
+        return path;
+    return strlen(before) <= READABLE_PATH_BYTES || strlen(last) < 3 ? before + 1 : last + 1;
 }
 
 void capitalise(struct buffer *message)

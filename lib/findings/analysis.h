@@ -59,7 +59,7 @@ static inline bool reaches_percent(double part, double whole, double percent)
 /* The CPU time that threads used or were waiting for. */
 double cpu_demand_s(const struct counters *counters, const struct time_split *time);
 
-/* The last two components of a path, which is enough for a sentence. */
+/* The last components of a long path, which are enough for a sentence. */
 const char *path_tail(const char *path);
 /* Makes a sentence of a message that may start with "at least". */
 void capitalise(struct buffer *message);

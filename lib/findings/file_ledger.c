@@ -6,6 +6,9 @@
 #include "lib/findings/launch.h"
 #include "lib/util/alloc.h"
 
+/* Heavy files come first. One that cost less than this share of the worst is not worth naming. */
+#define TRIFLE 0.005
+
 double file_use_kind_ns(const struct file_use *use, enum call_kind kind)
 {
     const int64_t ns[CALL_KINDS] = {histogram_sum(&use->read_latency_ns),
@@ -138,11 +141,14 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
     for (size_t i = 0; i < ledger->count; i++) {
         const struct file_row *file = ledger->accounts[i].file;
         struct charge charge = judge(analysis, file);
-        double ns =
-            charge.calls > 0 ? debit(&ledger->accounts[i], &charge, ledger->timed, &bill) : 0;
+        struct file_account account = ledger->accounts[i];
+        struct bill longer = bill;
+        double ns = charge.calls > 0 ? debit(&account, &charge, ledger->timed, &longer) : 0;
 
-        if (ns <= 0)
+        if (ns <= TRIFLE * worst_ns)
             continue;
+        ledger->accounts[i] = account;
+        bill = longer;
         bill.files += file->row.other ? value_max(file->row.folded_rows, 1) : 1;
         value_add(&bill.calls, charge.calls);
         value_add(&bill.bytes, charge.bytes);

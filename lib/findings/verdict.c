@@ -1,5 +1,7 @@
 /* The one line for a job on which no rule warns. Finding nothing proves little where little was
  * measured, so "healthy" has to be earned. */
+#include <string.h>
+
 #include "lib/findings/rules.h"
 #include "lib/util/alloc.h"
 
@@ -32,27 +34,35 @@ static bool name_missing_layers(const struct profile *profile, struct buffer *ou
     return count > 0;
 }
 
+static bool has_hidden_mpi(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->quality.blind_spots.count; i++)
+        if (strstr(profile->quality.blind_spots.items[i], "linked statically"))
+            return true;
+    return !known(profile->totals.time.mpi_us);
+}
+
 /* Leaves `doubt` empty if there is none. */
 static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
 {
     const struct profile *profile = analysis->profile;
 
-    if (name_missing_layers(profile, doubt))
+    if (profile->job.exit_code > 0)
+        buffer_printf(doubt, "the job failed, with exit code %d", (int)profile->job.exit_code);
+    else if (name_missing_layers(profile, doubt))
         return;
-    if (analysis_uses_gpus(analysis))
+    else if (analysis_uses_gpus(analysis))
         buffer_puts(doubt, "the use of its GPUs was not measured");
     else if (text_equal(profile->state, "running"))
         buffer_puts(doubt, "the job is still running");
     else if (text_equal(profile->state, "partial"))
         buffer_puts(doubt, "figures from some nodes are missing");
-    else if (profile->job.exit_code > 0)
-        buffer_printf(doubt, "the job failed, with exit code %d", (int)profile->job.exit_code);
     else if (!(analysis->wall_s >= SHORTEST_RUN_S) || isnan(compute_share(profile)))
         buffer_puts(doubt, "the run was too short to judge");
-    else if (!known(profile->totals.time.mpi_us))
+    else if (has_hidden_mpi(profile))
         buffer_puts(doubt, "waiting in MPI could not be told from computing");
     else if (compute_share(profile) < LEAST_COMPUTE_SHARE)
-        buffer_printf(doubt, "only %s of the time went into computing",
+        buffer_printf(doubt, "computing took %s of the time",
                       units_percent(compute_share(profile)).text);
 }
 

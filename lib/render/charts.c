@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "lib/profile/trend.h"
 #include "lib/render/phrases.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -117,43 +116,4 @@ void chart_timeline(const struct profile *profile, struct terminal *terminal)
     write_sparks("TCP sent", &network, false, terminal);
     write_sparks("file I/O", &files, false, terminal);
     terminal_end_line(terminal);
-}
-
-/* The last slot is still filling, or was cut short, and is left out. */
-static void describe_trend(const char *name, const struct series *amounts,
-                           const struct series *calls, struct buffer *out)
-{
-    double values[SERIES_SLOTS];
-    size_t count = (size_t)MAX(amounts->length - 1, 0);
-
-    for (size_t i = 0; i < count; i++) {
-        double divisor = calls ? (double)calls->values[i] : 1;
-
-        values[i] = divisor > 0 ? (double)or_zero(amounts->values[i]) / divisor : NAN;
-    }
-
-    double percent = trend_percent(values, count);
-    if (!isnan(percent) && series_total(amounts) > 0)
-        buffer_printf(out, "%s%s %s (%+.0f%%)", out->length ? ", " : "", name, trend_name(percent),
-                      percent);
-}
-
-void chart_syscall_trends(const struct profile *profile, struct terminal *terminal)
-{
-    struct series calls = aligned(profile, "syscalls", NULL);
-    struct series latency = aligned(profile, "syscall_latency_ns", NULL);
-    struct series gaps = aligned(profile, "syscall_gap_ns", NULL);
-    struct series bytes = aligned(profile, "file_read_bytes", "file_write_bytes");
-    struct buffer text = {0};
-
-    describe_trend("calls", &calls, NULL, &text);
-    describe_trend("latency", &latency, &calls, &text);
-    describe_trend("gaps", &gaps, &calls, &text);
-    describe_trend("file throughput", &bytes, NULL, &text);
-    if (text.length)
-        buffer_printf(&text, "; the last %s against the same time before",
-                      units_seconds(TREND_SLOTS * (double)calls.width_s).text);
-    else
-        buffer_printf(&text, "none: that takes more than %d s of calls", 2 * TREND_SLOTS);
-    terminal_flush_line(terminal, "  trends", 2 + LABEL_WIDTH, &text);
 }

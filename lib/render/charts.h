@@ -9,5 +9,3 @@ void chart_time(const struct profile *profile, double least, const char *label, 
                 struct terminal *terminal);
 /* CPU, network and file I/O over the run, a line each. */
 void chart_timeline(const struct profile *profile, struct terminal *terminal);
-/* How the latency of system calls, the gaps between them and their throughput are moving. */
-void chart_syscall_trends(const struct profile *profile, struct terminal *terminal);

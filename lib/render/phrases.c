@@ -179,9 +179,12 @@ void phrase_network(const struct profile *profile, struct buffer *out)
 {
     const struct net_counters *net = &profile->totals.counters.net;
     size_t start = out->length;
-    bool one_figure = known(profile->totals.packets) || net->tcp_tx_bytes == net->tcp_rx_bytes;
+    bool one_figure =
+        known(profile->totals.packets) || text_equal(units_bytes((double)net->tcp_tx_bytes).text,
+                                                     units_bytes((double)net->tcp_rx_bytes).text);
 
-    list_bytes(out, start, net->tcp_tx_bytes, one_figure ? "over TCP" : "sent");
+    list_bytes(out, start, net->tcp_tx_bytes,
+               one_figure || !known(net->tcp_rx_bytes) ? "over TCP" : "sent");
     if (!one_figure)
         list_bytes(out, start, net->tcp_rx_bytes, "received over TCP");
     list_count(out, start, profile->totals.packets, "packet");
@@ -268,7 +271,7 @@ void phrase_files(const struct profile *profile, struct buffer *out)
 void phrase_syscalls(const struct profile *profile, struct buffer *out)
 {
     const struct syscall_counters *calls = &profile->totals.counters.calls;
-    const struct syscall_row *longest = NULL;
+    const struct syscall_row *commonest = (const struct syscall_row *)profile->syscalls.rows;
 
     if (!known(calls->syscalls))
         return;
@@ -276,13 +279,10 @@ void phrase_syscalls(const struct profile *profile, struct buffer *out)
     list_count(out, out->length, calls->syscalls, "call");
     if (known(calls->syscall_errors))
         buffer_printf(out, ", %s failed", units_count((double)calls->syscall_errors).text);
-    TABLE_FOR_EACH (const struct syscall_row, call, &profile->syscalls)
-        if (call->name &&
-            call->stats.latency_ns.sum > (longest ? longest->stats.latency_ns.sum : 0))
-            longest = call;
-    if (longest)
-        buffer_printf(out, "; most time in %s, %s", longest->name,
-                      units_ns((double)longest->stats.latency_ns.sum).text);
+    if (commonest && commonest->name)
+        buffer_printf(out, "; %s of them %s",
+                      units_percent((double)commonest->stats.count / (double)calls->syscalls).text,
+                      commonest->name);
 }
 
 void phrase_overhead(const struct profile *profile, struct buffer *out)

@@ -7,6 +7,7 @@
 #include "lib/render/phrases.h"
 #include "lib/render/sections.h"
 #include "lib/render/view.h"
+#include "lib/util/address.h"
 #include "lib/util/units.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     TOP_ROWS = 3,
     MORE_ROWS = 6, /* where a profile has little else to show */
     MATRIX_SIZE = 6,
+    NOTABLE_BYTES = 64 << 10,
 };
 
 typedef void (*phrase)(const struct profile *profile, struct buffer *out);
@@ -90,19 +92,34 @@ static void phrase_rank_spread(const struct profile *profile, struct buffer *out
             largest = launch;
     if (!largest)
         return;
-    buffer_puts(out, "a rank");
+
+    const struct histogram *compute = &largest->compute_ns;
+    buffer_puts(out, "each rank");
     if (table_count(&profile->launches) > 1 && largest->launch)
         buffer_printf(out, " of launch %s", largest->launch);
-    buffer_printf(out, " computes for %s to %s, %s on average",
-                  units_ns((double)largest->compute_ns.min).text,
-                  units_ns((double)largest->compute_ns.max).text,
-                  units_ns(histogram_mean(&largest->compute_ns)).text);
+    if ((double)compute->max <= 1.1 * (double)compute->min)
+        buffer_printf(out, " computes for about %s", units_ns(histogram_mean(compute)).text);
+    else
+        buffer_printf(out, " computes for %s to %s, %s on average",
+                      units_ns((double)compute->min).text, units_ns((double)compute->max).text,
+                      units_ns(histogram_mean(compute)).text);
+}
+
+/* Every MPI rank chats with its launcher on loopback. */
+static bool is_notable_peer(const void *row)
+{
+    const struct endpoint_row *peer = row;
+
+    return !peer->local || !address_is_loopback(peer->local) || peer->traffic.failed_connects > 0 ||
+           value_sum(peer->traffic.tx_bytes, peer->traffic.rx_bytes) >=
+               NOTABLE_BYTES * value_max(peer->traffic.connections, 1);
 }
 
 static void write_network(const struct profile *profile, struct terminal *terminal)
 {
-    static const struct view peers = {
+    const struct view peers = {
         .table = "endpoints",
+        .wanted = known(profile->job.id) ? is_notable_peer : NULL,
         .columns = "outside peer=remote|sent=tx_bytes|received=rx_bytes|connections=connections|"
                    "failed=failed_connects|retransmits=retransmits"};
     static const struct view connections = {
@@ -120,11 +137,12 @@ static void write_network(const struct profile *profile, struct terminal *termin
         view_write_top(&peers, profile, TOP_ROWS, label, INDENT, terminal);
 }
 
-static bool moved_data(const void *row)
+/* Every program reads a little of its libraries. */
+static bool is_notable_file(const void *row)
 {
     const struct file_row *file = row;
 
-    return file->use.read_bytes > 0 || file->use.write_bytes > 0;
+    return file->use.read_bytes >= NOTABLE_BYTES || file->use.write_bytes > 0;
 }
 
 static void write_files(const struct profile *profile, struct terminal *terminal)
@@ -132,7 +150,7 @@ static void write_files(const struct profile *profile, struct terminal *terminal
     static const struct view files = {
         .table = "files",
         .columns = "file=path|read=read_bytes|written=write_bytes|reads=reads|writes=writes",
-        .wanted = moved_data};
+        .wanted = is_notable_file};
     const char *label = write_phrase(profile, phrase_files, "files", INDENT, terminal);
 
     view_write_top(&files, profile, known(profile->job.id) ? TOP_ROWS : MORE_ROWS, label, INDENT,

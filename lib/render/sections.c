@@ -74,6 +74,25 @@ static void write_percentiles(const char *label, const struct histogram *ns,
     terminal_flush_line(terminal, label, 12, &text);
 }
 
+static void list_trend(const char *name, const struct trend *trend, struct buffer *out)
+{
+    if (trend->direction)
+        buffer_printf(out, "%s%s %s (%+.0f%%)", out->length ? ", " : "", name, trend->direction,
+                      trend->percent);
+}
+
+static void write_trends(const struct syscall_totals *calls, struct terminal *terminal)
+{
+    struct buffer text = {0};
+
+    list_trend("latency", &calls->latency_trend, &text);
+    list_trend("gaps", &calls->gap_trend, &text);
+    list_trend("throughput", &calls->throughput_trend, &text);
+    buffer_puts(&text, text.length ? "; the last 20 slots of time against the 20 before"
+                                   : "none: that takes over 40 s of timed calls");
+    terminal_flush_line(terminal, "  trends", 12, &text);
+}
+
 static void introduce_syscalls(const struct profile *profile, struct terminal *terminal)
 {
     struct buffer text = {0};
@@ -85,7 +104,7 @@ static void introduce_syscalls(const struct profile *profile, struct terminal *t
     terminal_flush_line(terminal, "", 2, &text);
     write_percentiles("  latency", &profile->totals.calls.syscall_latency_ns, terminal);
     write_percentiles("  gaps", &profile->totals.calls.syscall_gap_ns, terminal);
-    chart_syscall_trends(profile, terminal);
+    write_trends(&profile->totals.calls, terminal);
     terminal_end_line(terminal);
 }
 
@@ -169,9 +188,12 @@ static const struct section sections[] = {
          "idle=node_wide.cpu_idle_s|I/O wait=node_wide.cpu_iowait_s|stolen=node_wide.cpu_steal_s|"
          "free=node_wide.free_bytes|disk in=node_wide.block_in_bytes|"
          "disk out=node_wide.block_out_bytes|swapped out=node_wide.swap_out_bytes|"
+         "CPU pressure=node_wide.pressure.cpu_s|memory pressure=node_wide.pressure.memory_s|"
+         "I/O pressure=node_wide.pressure.io_s|"
          "switches=node_wide.context_switches|interrupts=node_wide.interrupts", has_node_figures},
         {"devices", "Devices: node-wide, other jobs included",
-         "node=node|kind=kind|name=name|in=in_bytes|out=out_bytes|errors=errors|up=active", NULL}}},
+         "node=node|kind=kind|name=name|in=in_bytes|out=out_bytes|errors=errors|up=active|"
+         "busy=busy_s|transmit waits=transmit_waits", NULL}}},
     {"processes", NULL, NULL, {
         {"processes", "Processes; a row without a pid sums the lighter ones of that name",
          "name=comm|pid=pid|node=node|rank=rank|user CPU=cpu_user_s|system CPU=cpu_system_s|"
@@ -196,7 +218,7 @@ static const struct section sections[] = {
         {"connections", "The heaviest connections that were still open", CONNECTION_VIEW, is_open},
         {"connections", "The heaviest connections", CONNECTION_VIEW, is_closed}}},
     {"files", "io", NULL, {
-        {"files", "Files", "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node", NULL},
+        {"files", "Files", "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
         {"files", "How they were accessed",
          "file=path|consecutive=consecutive|sequential=sequential|random=random|seeks=seeks|"
          "backward=backward_seeks|re-read=reread_bytes|mean read=read_sizes.mean|"

@@ -14,7 +14,7 @@ struct layout {
     struct field fields[GRID_MAX_COLUMNS];
     struct grid grid;
     size_t rows;
-    size_t rows_left_out;
+    bool has_more_rows;
     bool has_bounds;
 };
 
@@ -80,7 +80,7 @@ static bool lay_out(struct layout *layout, const struct view *view, const struct
         if (layout->rows < limit)
             add_row(layout, row, terminal);
         else
-            layout->rows_left_out++;
+            layout->has_more_rows = true;
     }
     return layout->rows > 0;
 }
@@ -126,13 +126,11 @@ void view_write_top(const struct view *view, const struct profile *profile, size
 
     if (!lay_out(&layout, view, profile, rows, terminal))
         return;
-    if (layout.rows_left_out) {
+    if (layout.has_more_rows) {
         char **heading = &layout.grid.cells[0];
         char *plain = *heading;
 
-        *heading = xasprintf("%s (%zu of %s%s)", plain, rows,
-                             units_count((double)(rows + layout.rows_left_out)).text,
-                             table_other(layout.table) ? "+" : "");
+        *heading = xasprintf("%s (top %zu)", plain, rows);
         free(plain);
     }
     grid_finish(&layout.grid, terminal, label, indent);

@@ -96,7 +96,12 @@ struct quantity units_percent(double fraction)
 
 struct quantity units_factor(double ratio)
 {
-    return ratio >= 0 ? with_suffix(ratio < 10 ? ratio : round(ratio), "x") : unknown;
+    struct quantity result;
+
+    if (!(ratio >= 10))
+        return ratio >= 0 ? with_suffix(ratio, "x") : unknown;
+    snprintf(result.text, sizeof result.text, "%.30sx", units_count(ratio).text);
+    return result;
 }
 
 const char *units_plural(double count)

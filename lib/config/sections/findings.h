@@ -27,7 +27,7 @@
     X(REAL, slow_mount_call_ms, "1", "And at least this long each.") \
     X(REAL, imbalance_percent, "15", "Of a launch, by which its slowest rank passes the average.") \
     X(REAL, mpi_percent, "15", "Of a launch, in MPI on every rank, for a note.") \
-    X(REAL, mpi_warning_percent, "50", "The same for a warning.") \
+    X(REAL, mpi_warning_percent, "75", "The same for a warning.") \
     X(REAL, cpu_wait_percent, "20", "Of a rank's time, spent waiting for a CPU.") \
     X(REAL, starved_percent, "30", "Of a main process's time, spent waiting for its workers.") \
     X(REAL, stall_seconds, "10", "The shortest stall.") \

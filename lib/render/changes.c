@@ -1,0 +1,171 @@
+#include "lib/render/changes.h"
+
+#include <math.h>
+
+#include "lib/findings/file_ledger.h"
+#include "lib/render/phrases.h"
+#include "lib/util/alloc.h"
+#include "lib/util/syscall_table.h"
+#include "lib/util/text.h"
+
+DEFINE_RECORD(change_row, CHANGE_COLUMNS);
+
+/* A change in the number of calls counts for this many nanoseconds where a log has no times. */
+#define UNTIMED_CALL_NS 1e-3
+
+static double change_weight(const void *row)
+{
+    const struct change_row *change = row;
+
+    if (known(change->a_ns) && known(change->b_ns))
+        return fabs((double)(change->b_ns - change->a_ns));
+    return fabs((double)(change->b_calls - change->a_calls)) * UNTIMED_CALL_NS;
+}
+
+static const struct table_spec changes_spec = {
+    .name = "changes",
+    ROWS_OF(change_row),
+    .weight = change_weight,
+    .heaviest_first = true,
+};
+
+/* One run's figures go into its side of the table. */
+struct side {
+    struct table *changes;
+    const struct profile *own, *other;
+    bool is_b;
+};
+
+static void record(const struct side *side, const char *kind, const char *name, int64_t calls,
+                   int64_t ns)
+{
+    struct change_row *change =
+        table_row(side->changes, &(struct change_row){.kind = kind, .name = name});
+
+    value_add(side->is_b ? &change->b_calls : &change->a_calls, calls);
+    value_add(side->is_b ? &change->b_ns : &change->a_ns, ns);
+}
+
+/* The average rank's time is the run's, shared out as all ranks' time was. */
+static void record_time(const struct side *side)
+{
+    struct time_share own[TIME_SHARES], other[TIME_SHARES];
+    double wall_ns = 1000 * (double)profile_duration_us(side->own);
+    double ranks = (double)value_max(side->own->job.task_count, 1);
+    double rank_ns = 1000 * (double)time_split_total_us(&side->own->totals.time) / ranks;
+
+    time_shares_of(&side->own->totals.time, own);
+    time_shares_of(&side->other->totals.time, other);
+    if (table_count(&side->own->launches) > 1 && wall_ns > 0)
+        rank_ns = wall_ns;
+    for (int i = 0; i < TIME_SHARES; i++)
+        if (own[i].fraction >= 0 && other[i].fraction >= 0)
+            record(side, "time", own[i].label, NONE,
+                   (int64_t)fmin(own[i].fraction * rank_ns, 0x1p62));
+}
+
+static void record_file(const struct side *side, const char *path, const struct file_use *use)
+{
+    static const char *const phrases[CALL_KINDS] = {"reads of", "writes to", "metadata of",
+                                                    "syncs of"};
+
+    for (int kind = 0; kind < CALL_KINDS; kind++) {
+        int64_t calls = file_use_kind_calls(use, kind);
+        char *name = xasprintf("%s %s", phrases[kind], path);
+
+        if (calls > 0)
+            record(side, "file", name, calls,
+                   file_use_time_ns(use) > 0 ? (int64_t)fmin(file_use_kind_ns(use, kind), 0x1p62)
+                                             : NONE);
+        free(name);
+    }
+}
+
+/* Output is often named after the job, so files that only one run has are compared as one. */
+static void record_files(const struct side *side)
+{
+    struct words others = {0};
+
+    TABLE_FOR_EACH (const struct file_row, file, &side->other->files)
+        if (file->path)
+            words_add(&others, file->path);
+    TABLE_FOR_EACH (const struct file_row, file, &side->own->files)
+        record_file(side,
+                    file->path && words_contain(&others, file->path) ? file->path : "other files",
+                    &file->use);
+    words_clear(&others);
+}
+
+static bool both_measured(const struct side *side, const char *layer)
+{
+    return profile_has_layer(side->own, layer) && profile_has_layer(side->other, layer);
+}
+
+static int64_t time_if_timed(const struct histogram *ns)
+{
+    return ns->count > 0 ? histogram_sum(ns) : NONE;
+}
+
+/* Idle threads sit in these calls for as long as the run lasts. The time split tells real waits. */
+static bool is_idle_waiting(const struct side *side, const struct syscall_row *call)
+{
+    return both_measured(side, "time") && call->family &&
+           (syscall_listed(call->family, "poll sleep lock") ||
+            syscall_listed(call->name, "wait4 waitid"));
+}
+
+static void record_side(const struct side *side)
+{
+    const struct histogram *handshakes = &side->own->totals.counters.net.connect_latency_ns;
+
+    record_time(side);
+    if (both_measured(side, "io"))
+        record_files(side);
+    if (handshakes->count > 0 && known(side->other->totals.counters.net.connect_latency_ns.count))
+        record(side, "network", "TCP handshakes", handshakes->count, histogram_sum(handshakes));
+    TABLE_FOR_EACH (const struct syscall_row, call, &side->own->syscalls)
+        if (call->name && both_measured(side, "syscalls") && !is_idle_waiting(side, call))
+            record(side, "syscall", call->name, call->stats.count,
+                   time_if_timed(&call->stats.latency_ns));
+}
+
+/* Time is calls times their length. The factor that moved further, in the time's direction, is the
+ * cause. */
+static const char *cause_of(const struct change_row *change)
+{
+    double by_number = log((double)change->b_calls / (double)change->a_calls);
+    double by_length = log((double)change->b_ns / (double)change->a_ns) - by_number;
+
+    if (!known(change->a_ns) || !known(change->b_ns) || isinf(by_number))
+        return by_number > 0 ? "more calls" : "fewer calls";
+    if (change->b_ns > change->a_ns)
+        return by_number >= by_length ? "more calls" : "slower calls";
+    return by_number <= by_length ? "fewer calls" : "faster calls";
+}
+
+/* What only one run did, the other did 0 times. */
+static void complete(struct change_row *change)
+{
+    if (text_equal(change->kind, "time"))
+        return;
+    if (!known(change->a_calls))
+        change->a_calls = change->a_ns = 0;
+    if (!known(change->b_calls))
+        change->b_calls = change->b_ns = 0;
+    text_set(&change->cause, cause_of(change));
+}
+
+struct table changes_between(const struct profile *a, const struct profile *b)
+{
+    struct table changes = {.spec = &changes_spec};
+
+    record_side(&(struct side){&changes, a, b, false});
+    record_side(&(struct side){&changes, b, a, true});
+    TABLE_FOR_EACH (struct change_row, change, &changes) {
+        complete(change);
+        if (change_weight(change) == 0)
+            table_remove(&changes, change);
+    }
+    table_sort(&changes);
+    return changes;
+}

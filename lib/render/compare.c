@@ -1,0 +1,308 @@
+#include "lib/render/compare.h"
+
+#include <math.h>
+
+#include "lib/findings/findings.h"
+#include "lib/profile/json.h"
+#include "lib/render/caveats.h"
+#include "lib/render/changes.h"
+#include "lib/render/field.h"
+#include "lib/render/grid.h"
+#include "lib/render/phrases.h"
+#include "lib/util/alloc.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+enum {
+    INDENT = 10,
+    TOP_ROWS = 4,
+};
+
+/* Smaller differences than these, of the run and of the largest change, are noise. */
+#define SAME_SHARE 0.02
+#define MINOR_SHARE 0.02
+
+static double difference_ns(const struct change_row *change)
+{
+    return known(change->a_ns) && known(change->b_ns) ? (double)(change->b_ns - change->a_ns) : NAN;
+}
+
+static void append_difference(double ns, struct buffer *out)
+{
+    buffer_printf(out, "%s%s", ns > 0 ? "+" : ns < 0 ? "-" : "", units_ns(fabs(ns)).text);
+}
+
+static void append_ratio(double a, double b, struct buffer *out)
+{
+    if (!(a >= 0 && b >= 0))
+        buffer_puts(out, "-");
+    else if (a == b)
+        buffer_puts(out, "same");
+    else if (a == 0)
+        buffer_puts(out, "from 0");
+    else if (b == 0)
+        buffer_puts(out, "to 0");
+    else if (b >= 2 * a || a >= 2 * b)
+        buffer_printf(out, "%s %s", units_factor(fmax(a / b, b / a)).text, b > a ? "more" : "less");
+    else if (fabs(b / a - 1) < 0.005)
+        buffer_puts(out, "near same");
+    else
+        buffer_printf(out, "%s%s", b > a ? "+" : "-", units_percent(fabs(b / a - 1)).text);
+}
+
+static void add_cell(struct grid *grid, struct buffer *text)
+{
+    grid_add(grid, text->length ? text->data : "-");
+    buffer_free(text);
+}
+
+static void write_title(const char *label, const struct profile *profile, struct terminal *terminal)
+{
+    struct caveats caveats = caveats_of(profile);
+    struct buffer text = {0};
+
+    phrase_title(profile, &text);
+    terminal_flush_line(terminal, label, 3, &text);
+    for (size_t i = 0; i < caveats.count; i++)
+        if (caveats.items[i].kind == CAVEAT_INCOMPLETE)
+            terminal_paragraph(terminal, STYLE_PLAIN, "", 3, STYLE_FAINT, caveats.items[i].text);
+    caveats_free(&caveats);
+}
+
+static void describe_duration(const struct profile *a, const struct profile *b, struct buffer *out)
+{
+    double a_us = (double)profile_duration_us(a), b_us = (double)profile_duration_us(b);
+
+    if (a_us <= 0 || b_us <= 0)
+        return;
+    if (fabs(b_us - a_us) <= SAME_SHARE * a_us)
+        buffer_printf(out, "B took about as long as A, %s. ", units_us(b_us).text);
+    else
+        buffer_printf(out, "B took %s %s than A: %s against %s. ", units_us(fabs(b_us - a_us)).text,
+                      b_us > a_us ? "longer" : "less", units_us(b_us).text, units_us(a_us).text);
+}
+
+static const struct change_row *largest(const struct table *changes, const char *kind)
+{
+    TABLE_FOR_EACH (const struct change_row, change, changes)
+        if (!kind || text_equal(change->kind, kind))
+            return change;
+    return NULL;
+}
+
+static void describe_calls(const struct change_row *change, struct buffer *out)
+{
+    buffer_printf(out, "%s: %s (%s", change->name, change->cause,
+                  units_count((double)change->a_calls).text);
+    if (change->a_ns > 0)
+        buffer_printf(out, " of %s", units_ns((double)change->a_ns / (double)change->a_calls).text);
+    buffer_printf(out, ", then %s", units_count((double)change->b_calls).text);
+    if (change->b_ns > 0)
+        buffer_printf(out, " of %s", units_ns((double)change->b_ns / (double)change->b_calls).text);
+    buffer_puts(out, ").");
+}
+
+/* The part of the time that changed most, then the calls behind it if it is made of calls. */
+static void write_headline(const struct profile *a, const struct profile *b,
+                           const struct table *changes, struct terminal *terminal)
+{
+    const struct change_row *time = largest(changes, "time");
+    const struct change_row *calls = largest(changes, NULL);
+    const struct change_row *file = largest(changes, "file");
+    struct buffer text = {0};
+
+    describe_duration(a, b, &text);
+    if (time) {
+        buffer_printf(&text, "The largest change is in %s, ", time->name);
+        append_difference(difference_ns(time), &text);
+        buffer_puts(&text, " for the average rank. ");
+        calls = text_equal(time->name, "file I/O") ? file : NULL;
+    } else if (file && !(fabs(difference_ns(file)) < fabs(difference_ns(calls)) / 2)) {
+        calls = file;
+    }
+    if (calls) {
+        buffer_puts(&text, time ? "Above all in " : "The largest change is in ");
+        describe_calls(calls, &text);
+    } else if (!time) {
+        buffer_puts(&text, "No call that both measured differs.");
+    }
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, text.data);
+    terminal_end_line(terminal);
+    buffer_free(&text);
+}
+
+static void add_change(struct grid *grid, const struct change_row *change)
+{
+    struct buffer text = {0};
+
+    grid_add(grid, change->name);
+    append_difference(difference_ns(change), &text);
+    add_cell(grid, &text);
+    if (!change->cause) {
+        grid_add(grid, units_ns((double)change->a_ns).text);
+        grid_add(grid, units_ns((double)change->b_ns).text);
+        return;
+    }
+    grid_add(grid, change->cause);
+    grid_add(grid, units_count((double)change->a_calls).text);
+    grid_add(grid, units_count((double)change->b_calls).text);
+    grid_add(grid, units_ns((double)change->a_ns / (double)change->a_calls).text);
+    grid_add(grid, units_ns((double)change->b_ns / (double)change->b_calls).text);
+}
+
+static void write_changes(const struct table *changes, const char *kind, const char *label,
+                          struct terminal *terminal)
+{
+    static const char *const of_time[] = {"average rank", "change", "A", "B"};
+    static const char *const of_calls[] = {"all ranks", "change",    "why",      "calls A",
+                                           "calls B",   "each in A", "each in B"};
+    const struct change_row *first = largest(changes, kind);
+    bool is_time = text_equal(kind, "time");
+    struct grid grid = {.columns = is_time ? ARRAY_SIZE(of_time) : ARRAY_SIZE(of_calls),
+                        .is_text = {[0] = true, [2] = !is_time}};
+    double least_ns = first ? MINOR_SHARE * fabs(difference_ns(largest(changes, NULL))) : 0;
+    int rows = 0;
+
+    if (!first || fabs(difference_ns(first)) < least_ns)
+        return;
+    for (int column = 0; column < grid.columns; column++)
+        grid_add(&grid, is_time ? of_time[column] : of_calls[column]);
+    TABLE_FOR_EACH (const struct change_row, change, changes)
+        if (text_equal(change->kind, kind) && !(fabs(difference_ns(change)) < least_ns) &&
+            rows++ < TOP_ROWS)
+            add_change(&grid, change);
+    grid_finish(&grid, terminal, label, INDENT);
+}
+
+static void write_finding(const char *label, enum style style, const struct finding_row *finding,
+                          struct terminal *terminal)
+{
+    struct buffer text = {0};
+
+    buffer_puts(&text, finding->message ? finding->message : "");
+    if (finding->seconds_lost > 0)
+        buffer_printf(&text, " (%s)", units_seconds(finding->seconds_lost).text);
+    terminal_paragraph(terminal, style, label, INDENT, STYLE_PLAIN, text.data);
+    buffer_free(&text);
+}
+
+static bool measured_as_much(const struct profile *profile, const struct profile *as)
+{
+    for (size_t i = 0; i < as->quality.layers.count; i++)
+        if (!profile_has_layer(profile, as->quality.layers.items[i]))
+            return false;
+    return true;
+}
+
+/* A finding is gone, or new, only if the other run could have shown it. */
+static void write_findings(const struct profile *a, const struct profile *b,
+                           struct terminal *terminal)
+{
+    size_t start = terminal->out->length;
+
+    TABLE_FOR_EACH (const struct finding_row, finding, &a->findings)
+        if (finding != findings_verdict(a) && !table_find(&b->findings, finding))
+            write_finding(measured_as_much(b, a) ? "gone" : "only in A", STYLE_GOOD, finding,
+                          terminal);
+    TABLE_FOR_EACH (const struct finding_row, finding, &b->findings) {
+        const char *label = measured_as_much(a, b) ? "new" : "only in B";
+
+        if (finding != findings_verdict(b))
+            write_finding(table_find(&a->findings, finding) ? "still" : label, STYLE_WARNING,
+                          finding, terminal);
+    }
+    if (terminal->out->length > start)
+        terminal_end_line(terminal);
+}
+
+static void write_totals(const struct profile *a, const struct profile *b,
+                         struct terminal *terminal)
+{
+    static const char *const totals[][2] = {
+        {"user CPU", "cpu_user_s"},
+        {"system CPU", "cpu_system_s"},
+        {"largest process", "max_rss_bytes"},
+        {"file reads", "file_read_bytes"},
+        {"file writes", "file_write_bytes"},
+        {"TCP sent", "tcp_tx_bytes"},
+        {"TCP received", "tcp_rx_bytes"},
+        {"connects", "connects"},
+        {"accepts", "accepts"},
+        {"retransmits", "retransmits"},
+        {"packets", "packets"},
+        {"system calls", "syscalls"},
+    };
+    struct grid grid = {.columns = 4, .is_text[0] = true};
+
+    grid_add(&grid, "all ranks");
+    grid_add(&grid, "change");
+    grid_add(&grid, "A");
+    grid_add(&grid, "B");
+    for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+        struct field field = field_named(totals_columns, totals[i][1]);
+        double of_a = field_number(&field, &a->totals), of_b = field_number(&field, &b->totals);
+        struct buffer text = {0};
+
+        if (!(of_a > 0 || of_b > 0))
+            continue;
+        grid_add(&grid, totals[i][0]);
+        append_ratio(of_a, of_b, &text);
+        add_cell(&grid, &text);
+        field_append_human(&field, &a->totals, &text);
+        add_cell(&grid, &text);
+        field_append_human(&field, &b->totals, &text);
+        add_cell(&grid, &text);
+    }
+    grid_finish(&grid, terminal, "totals", INDENT);
+}
+
+void render_comparison(const struct profile *a, const struct profile *b, struct terminal *terminal)
+{
+    struct table changes = changes_between(a, b);
+
+    write_title("A", a, terminal);
+    write_title("B", b, terminal);
+    terminal_end_line(terminal);
+    write_headline(a, b, &changes, terminal);
+    write_findings(a, b, terminal);
+    write_changes(&changes, "time", "time", terminal);
+    write_changes(&changes, "file", "files", terminal);
+    write_changes(&changes, "network", "network", terminal);
+    write_changes(&changes, "syscall", "syscalls", terminal);
+    write_totals(a, b, terminal);
+    if (!measured_as_much(a, b) || !measured_as_much(b, a))
+        terminal_paragraph(terminal, STYLE_STRONG, "notes", INDENT, STYLE_PLAIN,
+                           "The runs had different layers on. Only what both measured is compared; "
+                           "- is not measured.");
+    table_clear(&changes);
+}
+
+static struct json_object *rows_to_json(const struct table *table)
+{
+    struct json_object *rows = allocated(json_object_new_array());
+
+    TABLE_FOR_EACH (const struct row, row, table)
+        json_object_array_add(rows, record_to_json(table->spec->columns, row));
+    return rows;
+}
+
+static struct json_object *run_to_json(const struct profile *profile)
+{
+    struct json_object *run = record_to_json(profile_columns, profile);
+
+    json_object_object_add(run, "findings", rows_to_json(&profile->findings));
+    return run;
+}
+
+void render_comparison_json(const struct profile *a, const struct profile *b, struct buffer *out)
+{
+    struct json_object *comparison = allocated(json_object_new_object());
+    struct table changes = changes_between(a, b);
+
+    json_object_object_add(comparison, "a", run_to_json(a));
+    json_object_object_add(comparison, "b", run_to_json(b));
+    json_object_object_add(comparison, "changes", rows_to_json(&changes));
+    json_append(out, comparison);
+    buffer_puts(out, "\n");
+    table_clear(&changes);
+}
