@@ -1,0 +1,251 @@
+/* The arithmetic of losses and the verdict, on profiles made by hand. Real jobs are in
+ * tests/cluster/test_findings.py. */
+#include <math.h>
+#include <stdio.h>
+
+#include "lib/findings/findings.h"
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
+#include "tests/unit/unit.h"
+
+enum {
+    RUN_S = 100
+};
+
+static struct profile *new_job(void)
+{
+    static const char *const layers[] = {"net", "time", "node", "io"};
+    struct profile *profile = profile_create();
+
+    text_set(&profile->state, "complete");
+    profile->job.id = 1;
+    profile->job.start_us = 0;
+    profile->job.end_us = RUN_S * US_PER_S;
+    for (int i = 0; i < 4; i++)
+        words_add(&profile->quality.layers, layers[i]);
+    return profile;
+}
+
+/* It lasts the whole run, and waits in MPI for what is left of that. */
+static struct rank_row *add_rank(struct profile *profile, const char *launch, int64_t number,
+                                 int64_t compute_s, int64_t file_s)
+{
+    struct rank_row *rank =
+        profile_ranks(profile, &(struct rank_row){.launch = launch, .rank = number});
+
+    profile_launches(profile, &(struct launch_row){.launch = launch})->size = number + 1;
+    rank->start_us = 0;
+    rank->end_us = RUN_S * US_PER_S;
+    rank->time.compute_us = compute_s * US_PER_S;
+    rank->time.file_io_us = file_s * US_PER_S;
+    rank->time.mpi_us = (RUN_S - compute_s - file_s) * US_PER_S;
+    rank->counters.io.file_time_ns = file_s * NS_PER_S;
+    record_merge(time_split_columns, &profile->totals.time, &rank->time);
+    record_merge(counters_columns, &profile->totals.counters, &rank->counters);
+    return rank;
+}
+
+/* 10,000 reads of 100 bytes, which take `seconds` together, or NONE. */
+static struct file_row *add_small_reads(struct profile *profile, int number, int64_t seconds)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/scratch/in%d", number);
+
+    struct file_row *file = profile_files(profile, &(struct file_row){.path = path});
+    text_set(&file->mount, "/scratch");
+    for (int i = 0; i < 10000; i++) {
+        histogram_add_size(&file->use.read_sizes, 100);
+        histogram_add(&file->use.read_latency_ns, known(seconds) ? seconds * 100000 : NONE);
+    }
+    file->use.reads = 10000;
+    file->use.read_bytes = 1000000;
+    file->slowest_rank.time_ns = histogram_sum(&file->use.read_latency_ns);
+    record_merge(file_use_columns,
+                 &profile_mounts(profile, &(struct mount_row){.mount = "/scratch"})->use,
+                 &file->use);
+    return file;
+}
+
+/* Checks the findings against a list such as "small_io 10, healthy", and destroys the profile. */
+static void expect_in(struct profile *profile, const struct findings_context *context,
+                      const char *expected)
+{
+    struct config config;
+    char found[256] = "";
+    int length = 0;
+
+    config_set_defaults(&config);
+    profile_finish(profile);
+    findings_evaluate(profile, &config.findings, context);
+    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
+        length += sprintf(found + length, "%s%s", length ? ", " : "", finding->id);
+        if (!isnan(finding->seconds_lost))
+            length += sprintf(found + length, " %.0f", finding->seconds_lost);
+    }
+    assert_string_equal(found, expected);
+    profile_destroy(profile);
+}
+
+static void expect(struct profile *profile, const char *expected)
+{
+    expect_in(profile, NULL, expected);
+}
+
+static struct profile *four_readers(int64_t seconds)
+{
+    struct profile *profile = new_job();
+
+    for (int rank = 0; rank < 4; rank++) {
+        add_rank(profile, "0", rank, 95 - seconds, seconds);
+        add_small_reads(profile, rank, seconds);
+    }
+    return profile;
+}
+
+UNIT_TEST(ranks_lose_their_time_in_parallel)
+{
+    expect(four_readers(10), "small_io 10");
+}
+
+UNIT_TEST(what_cost_little_stays_quiet)
+{
+    expect(four_readers(1), "healthy");
+}
+
+UNIT_TEST(one_loss_is_claimed_once)
+{
+    struct profile *profile = four_readers(20);
+
+    TABLE_FOR_EACH (struct file_row, file, &profile->files) {
+        file->use.reread_bytes = file->use.read_bytes / 4 * 3;
+        file->use.random = file->use.reads / 2;
+    }
+    expect(profile, "rereading 15, random_io 5");
+}
+
+UNIT_TEST(one_ranks_loss_is_not_averaged_away)
+{
+    struct profile *profile = new_job();
+
+    for (int rank = 0; rank < 50; rank++)
+        add_rank(profile, "0", rank, 70, rank ? 20 : 28);
+    add_small_reads(profile, 0, 8);
+    expect(profile, "small_io 8");
+}
+
+UNIT_TEST(calls_that_the_hooks_missed_are_costed_by_the_sampler)
+{
+    struct profile *profile = four_readers(4);
+
+    profile->quality.hooks.hooks_wanted_us = 100;
+    profile->quality.hooks.hooks_attached_us = 10;
+    profile->totals.time.file_io_us *= 10;
+    expect(profile, "small_io 40");
+}
+
+UNIT_TEST(a_log_without_times_gets_no_invented_cost)
+{
+    struct profile *profile = profile_create();
+
+    add_small_reads(profile, 0, NONE);
+    expect(profile, "no_verdict, small_io");
+}
+
+static bool usually(const char *mount, struct usual_latency *usual, void *data)
+{
+    *usual = *(const struct usual_latency *)data;
+    return text_equal(mount, "/scratch");
+}
+
+UNIT_TEST(a_slow_file_system_is_blamed_rather_than_its_victim)
+{
+    struct usual_latency usual = {.read_ns = 50e3, .read_bytes = 100};
+
+    expect_in(four_readers(20), &(struct findings_context){usually, &usual}, "slow_filesystem 20");
+    usual.read_ns = 1e6;
+    expect_in(four_readers(20), &(struct findings_context){usually, &usual}, "small_io 20");
+}
+
+UNIT_TEST(larger_calls_may_rightly_take_longer)
+{
+    struct usual_latency usual = {.read_ns = 50e3, .read_bytes = 1};
+
+    expect_in(four_readers(20), &(struct findings_context){usually, &usual}, "small_io 20");
+}
+
+UNIT_TEST(waiting_for_a_slow_rank_is_not_communication)
+{
+    struct profile *profile = new_job();
+
+    for (int rank = 0; rank < 4; rank++)
+        add_rank(profile, "0", rank, rank == 2 ? 98 : 18, 0);
+    expect(profile, "imbalance 60");
+}
+
+UNIT_TEST(launches_are_not_compared_with_each_other)
+{
+    struct profile *profile = new_job();
+
+    for (int rank = 0; rank < 4; rank++) {
+        struct rank_row *brief = add_rank(profile, "1", rank, 10, 0);
+
+        brief->end_us = 10 * US_PER_S;
+        profile->totals.time.mpi_us -= brief->time.mpi_us;
+        brief->time.mpi_us = 0;
+        add_rank(profile, "2", rank, 90, 0)->start_us = 10 * US_PER_S;
+    }
+    expect(profile, "healthy");
+}
+
+UNIT_TEST(healthy_has_to_be_earned)
+{
+    struct profile *profile = four_readers(1);
+
+    words_add(&profile->quality.layers_off, "io");
+    expect(profile, "no_verdict");
+
+    profile = four_readers(1);
+    text_set(&profile->state, "partial");
+    expect(profile, "no_verdict");
+
+    profile = four_readers(1);
+    profile->job.exit_code = 1;
+    expect(profile, "no_verdict");
+
+    profile = four_readers(1);
+    words_add(&profile->quality.blind_spots, "MPI may be linked statically.");
+    expect(profile, "no_verdict");
+
+    profile = four_readers(1);
+    profile->job.gpus = 1;
+    expect(profile, "gpu_not_measured, no_verdict");
+}
+
+UNIT_TEST(running_out_of_memory_comes_first)
+{
+    struct profile *profile = four_readers(10);
+
+    profile_nodes(profile, &(struct node_row){.node = "n1"})->stats.step.oom_kills = 1;
+    expect(profile, "out_of_memory, small_io 10");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_lose_their_time_in_parallel),
+        cmocka_unit_test(what_cost_little_stays_quiet),
+        cmocka_unit_test(one_loss_is_claimed_once),
+        cmocka_unit_test(one_ranks_loss_is_not_averaged_away),
+        cmocka_unit_test(calls_that_the_hooks_missed_are_costed_by_the_sampler),
+        cmocka_unit_test(a_log_without_times_gets_no_invented_cost),
+        cmocka_unit_test(a_slow_file_system_is_blamed_rather_than_its_victim),
+        cmocka_unit_test(larger_calls_may_rightly_take_longer),
+        cmocka_unit_test(waiting_for_a_slow_rank_is_not_communication),
+        cmocka_unit_test(launches_are_not_compared_with_each_other),
+        cmocka_unit_test(healthy_has_to_be_earned),
+        cmocka_unit_test(running_out_of_memory_comes_first),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,120 @@
+/* Mistakes with TCP, all between sockets of this process on loopback. See flaws.h. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "flaws.h"
+
+#define LOSSY_HOST (INADDR_LOOPBACK + 76)
+
+static in_addr_t host = INADDR_LOOPBACK;
+static struct sockaddr_in address;
+
+static int bound_socket(void)
+{
+    int fd = CHECK(socket(AF_INET, SOCK_STREAM, 0));
+    socklen_t length = sizeof address;
+
+    address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(host)};
+    CHECK(bind(fd, (struct sockaddr *)&address, length));
+    CHECK(getsockname(fd, (struct sockaddr *)&address, &length));
+    return fd;
+}
+
+static int listening_socket(int backlog)
+{
+    int fd = bound_socket();
+
+    CHECK(listen(fd, backlog));
+    return fd;
+}
+
+/* -1 if it is refused. */
+static int try_connect(void)
+{
+    int fd = CHECK(socket(AF_INET, SOCK_STREAM, 0));
+
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* The client starts before its server listens. */
+static void failed_connects(bool flawed)
+{
+    int server = bound_socket();
+
+    for (int i = 0; flawed && i < 12 && try_connect() < 0; i++)
+        usleep(50000);
+    CHECK(listen(server, 8));
+    CHECK(try_connect());
+}
+
+/* A full backlog drops the second request, which is sent again a second later. */
+static void slow_connects(bool flawed)
+{
+    int server = listening_socket(flawed ? 0 : 8);
+
+    CHECK(try_connect());
+    if (CHECK(fork()) == 0) {
+        usleep(500000);
+        CHECK(accept(server, NULL, NULL));
+        _exit(0);
+    }
+    CHECK(try_connect());
+    wait(NULL);
+}
+
+static void connection_churn(bool flawed)
+{
+    int server = listening_socket(8);
+    char byte = 0;
+
+    for (int connection = 0; connection < (flawed ? 3000 : 1); connection++) {
+        int client = CHECK(try_connect());
+        int served = CHECK(accept(server, NULL, NULL));
+
+        for (int request = 0; request < (flawed ? 1 : 3000); request++) {
+            CHECK(write(client, &byte, 1));
+            CHECK(read(served, &byte, 1));
+        }
+        close(client);
+        close(served);
+    }
+}
+
+/* The flaw is the link's: the test makes its node lose packets to 127.0.0.77. */
+static void retransmits(bool flawed)
+{
+    static char block[1400];
+
+    host = flawed ? LOSSY_HOST : host;
+
+    int server = listening_socket(8);
+    int client = CHECK(try_connect());
+    int served = CHECK(accept(server, NULL, NULL));
+
+    CHECK(setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
+    for (int batch = 0; batch < 300; batch++) {
+        for (int i = 0; i < 10; i++)
+            CHECK(send(client, block, sizeof block, MSG_EOR));
+        for (int i = 0; i < 10; i++)
+            CHECK(recv(served, block, sizeof block, MSG_WAITALL));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct flaw flaws[] = {
+        {"failed_connects", failed_connects},
+        {"slow_connects", slow_connects},
+        {"connection_churn", connection_churn},
+        {"retransmits", retransmits},
+        {0},
+    };
+
+    return run_flaw(flaws, argc, argv);
+}
