@@ -29,7 +29,7 @@ static const struct near_miss {
     {"PK\x03\x04", false, "it is a zip archive; unpack it and import the directory"},
     {"usecs/call", true, "it is a summary from strace -c; record with `strace -f -ttt -T -y`"},
     {": Flags [", true, "it is tcpdump's text; record with `tcpdump -w FILE`"},
-    {"RADDR", true,
+    {"ADDR ", true,
      "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"},
 };
 
@@ -50,26 +50,32 @@ static bool is_all_space(struct span head)
     return span_empty(head);
 }
 
+static bool has_bare_returns(struct span head)
+{
+    return !span_empty(span_after(head, "\r")) && !span_find(head, "\n") &&
+           !memchr(head.at, '\0', span_length(head));
+}
+
 static int explain(struct span head, struct error *error)
 {
     if (is_all_space(head))
         return error_set(error, "it is empty");
     if (is_tar(head))
         return error_set(error, "it is a tar archive; unpack it and import the directory");
+    if (has_bare_returns(head))
+        return error_set(error, "its lines end in CR alone; use `tr '\\r' '\\n' <FILE | dcprof "
+                                "import -`");
     for (const struct near_miss *miss = near_misses; miss < near_misses + ARRAY_SIZE(near_misses);
          miss++)
         if (miss->anywhere ? span_find(head, miss->mark) != NULL : span_starts(head, miss->mark))
             return error_set(error, "%s", miss->advice);
-    if (span_find(head, "\r") && !span_find(head, "\n"))
-        return error_set(error, "its lines end in CR alone; use `tr '\\r' '\\n' <FILE | dcprof "
-                                "import -`");
     return error_set(error, "unknown format: not a BCC TCP log with its header line, an strace "
                             "log, a pcap or pcapng capture, or a dcprof profile");
 }
 
 static const struct import_format *recognise(struct span head)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(formats) && !is_tar(head); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(formats) && !is_tar(head) && !has_bare_returns(head); i++)
         if (formats[i]->recognises(head))
             return formats[i];
     return NULL;

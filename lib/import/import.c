@@ -131,13 +131,19 @@ static void recount_members(struct profile *profile)
     if (profile->groups.rows.node_wildcards == 0 && !known(profile->job.id))
         TABLE_FOR_EACH (struct node_row, node, &profile->nodes)
             node->members = NONE;
-    if (!launch || profile->groups.rows.rank_span > 1)
+    if (!launch)
         return;
-    TABLE_FOR_EACH (struct rank_row, rank, &profile->ranks)
-        if (text_equal(rank->launch, IMPORT_LAUNCH))
-            rank->members = NONE;
+
+    bool grouped = profile->groups.rows.rank_span > 1;
+    launch->size = 0;
+    TABLE_FOR_EACH (struct rank_row, rank, &profile->ranks) {
+        if (text_equal(rank->launch, IMPORT_LAUNCH)) {
+            rank->members = grouped ? rank->members : NONE;
+            value_add(&launch->size, value_max(rank->members, 1));
+        }
+    }
     COLUMNS_FOR_EACH (column, launch_row_columns)
-        if (column->storage == STORAGE_HISTOGRAM)
+        if (column->storage == STORAGE_HISTOGRAM && !grouped)
             column_clear(column, launch);
 }
 
@@ -164,10 +170,12 @@ struct profile *import_paths(const struct import_path *paths, size_t count,
     struct import_run run = {.options = options, .progress.total_bytes = NONE};
     struct profile *by_timeline[TIMELINE_COUNT] = {0};
     struct survey survey = {0};
-    int status = count > 0 ? 0 : error_set(error, "there is nothing to import");
+    int status = 0;
 
     for (size_t i = 0; i < count && status == 0; i++)
         status = survey_path(&survey, &paths[i], &run, error);
+    if (status == 0 && survey.count == 0)
+        status = error_set(error, "there is nothing to import");
     progress_start(&run.progress, options->progress, survey.bytes);
     if (status == 0)
         status = read_groups(&survey, &run, by_timeline, error);

@@ -11,7 +11,7 @@ struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t 
         profile_launches(profile, &(struct launch_row){.launch = IMPORT_LAUNCH});
 
     text_set(&row->node, node);
-    launch->size = value_max(launch->size, rank + 1);
+    launch->size = (int64_t)table_count(&profile->ranks);
     launch->start_us = profile->job.start_us;
     launch->end_us = profile->job.end_us;
     return row;

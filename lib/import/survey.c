@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/parse.h"
 #include "lib/util/text.h"
 
 static int compare_texts(const void *a, const void *b)
@@ -91,6 +92,16 @@ static int add_directory(struct survey *survey, const struct import_path *direct
     return status;
 }
 
+/* With a filter, strace -ff leaves empty logs for some threads, and a shell's * names them too. */
+static bool is_empty_thread_log(const char *path, const struct stat *status)
+{
+    const char *dot = strrchr(path, '.');
+    int64_t tid;
+
+    return S_ISREG(status->st_mode) && status->st_size == 0 && dot &&
+           parse_int(dot + 1, 1, INT32_MAX, &tid);
+}
+
 int survey_path(struct survey *survey, const struct import_path *path, struct import_run *run,
                 struct error *error)
 {
@@ -102,6 +113,10 @@ int survey_path(struct survey *survey, const struct import_path *path, struct im
         return error_errno(error, "%s: cannot open it", name);
     if (S_ISDIR(status.st_mode) && !is_stdin)
         return add_directory(survey, path, run, error);
+    if (is_empty_thread_log(path->path, &status)) {
+        source_warn(&(struct source){.name = name}, run, "left out: it is empty");
+        return 0;
+    }
     return add_file(survey, path, &status, run, error) < 0 ? error_prefix(error, "%s", name) : 0;
 }
 

@@ -57,6 +57,8 @@ def test_a_repeated_header_changes_nothing(dcprof):
     (gzip.compress(CAPTURE.read_bytes())[:-8] + bytes(8), "gzip data is damaged"),
     (b"% time     seconds  usecs/call     calls    errors syscall\n", "strace -c"),
     (b"PID COMM LADDR RADDR RX_KB TX_KB\n", "header is not that of"),
+    (STRACE.read_bytes().replace(b"\n", b"\r"), "CR alone"),
+    (b"PID COMM IP SADDR DADDR DPORT\n1 sh 4 10.0.0.1 80\n", "none of its rows fits"),
     (packets.pcap_header()[:10], "cut short"),
     (CAPTURE.read_bytes()[:24] + b"\xff" * 99, "damaged after packet 0"),
     (packets.pcap_header(link=105) + packets.pcap_record(0, bytes(60)), "link type, 105"),

@@ -1,6 +1,7 @@
 """Captures: a recording against tshark, and built ones against their own arithmetic."""
 import json
 import random
+import struct
 import subprocess
 
 import pytest
@@ -69,6 +70,22 @@ def test_a_recording_agrees_with_tshark(dcprof, name):
     assert {row["connect_latency_ns"] for row in profile["connections"]} - {None} == {
         round(float(rtt) * 1e9) for _, size, rtt in frames if size != "0"}
     assert (totals["closes"], totals["failed_connects"], totals["tcp_rx_bytes"]) == (2, 1, None)
+
+
+def inside_ipv4(protocol, payload):
+    return struct.pack("!BBHIBBH8x", 0x45, 0, 20 + len(payload), 0, 64, protocol, 0) + payload
+
+
+@pytest.mark.parametrize("wrap", [
+    lambda packet: inside_ipv4(4, packet),
+    lambda packet: inside_ipv4(47, b"\x20\x00\x08\x00key!" + packet),
+    lambda packet: inside_ipv4(17, struct.pack("!HH12x", 1, 4789) + packets.frame(packet)),
+    lambda packet: packet[:2] + bytes(2) + packet[4:],
+], ids=["ipip", "gre", "vxlan", "big-tcp"])
+def test_tunnels_and_missing_lengths(dcprof, wrap):
+    capture = packets.pcap([(time, wrap(packet)) for time, packet in conversation()], packets.RAW)
+    assert [(row["remote"], row["tx_bytes"], row["rx_bytes"])
+            for row in load(dcprof, capture)["connections"]] == [("10.0.0.1:80", 300, 3)]
 
 
 def test_reused_ports_refusals_and_gaps(dcprof):

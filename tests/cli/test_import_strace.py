@@ -98,6 +98,13 @@ def test_patterns_lookups_and_tcp(dcprof):
         written for _, written in ALL_TASKS.values())
 
 
+def test_findings_work_on_an_import(dcprof):
+    log = '1700000000.0 open("/data/out", O_WRONLY) = 3 <0.000010>\n' + "".join(
+        f'{1700000000 + i / 1000:.6f} write(3, "x"..., 96) = 96 <0.000900>\n' for i in range(5000))
+    assert any("/data/out" in finding["message"] and "small" in finding["message"]
+               for finding in load(dcprof, "-", input=log)["findings"])
+
+
 def test_what_the_log_does_not_say_is_null(dcprof, tmp_path):
     profile = load(dcprof, record(tmp_path, "-t -e trace=openat"))
     [row] = [row for row in profile["files"] if row["path"] == "copy.dat"]
@@ -123,6 +130,7 @@ def test_a_log_for_each_rank(dcprof, tmp_path, names, options):
     profile = load(dcprof, *options, *names, cwd=tmp_path)
     assert [(row["rank"], row["write_bytes"]) for row in profile["ranks"]] == [
         (0, 100), (1, 200), (2, 300)]
+    assert profile["job"]["task_count"] == 3
     [shared] = profile["files"]
     assert (shared["rank_count"], shared["slowest_rank"]["rank"]) == (3, 2)
 
@@ -148,6 +156,11 @@ OPEN = 'open("a", O_RDWR) = 3\n'
      '2 fork( <unfinished ...>\n20 getppid() = 2\n10 getppid() = 1\n2 <... fork resumed>) = 20\n'
      '1 <... fork resumed>) = 10\n10 write(3, "x", 1) = 1\n20 write(3, "x", 2) = 2\n',
      {"a": 1, "b": 2}, 0),
+    # On stderr: a child that strace reaches after its sibling, and one that outlives its parent.
+    (OPEN + 'fork() = 2\nfork() = 3\n[pid 3] getppid() = 1\n[pid 1] close(3) = 0\n'
+     '[pid 2] write(3, "x", 6) = 6\n', {"a": 6}, 0),
+    (OPEN + 'fork() = 2\nexit_group(0) = ?\n+++ exited with 0 +++\nstrace: Process 2 attached\n'
+     'write(3, "x", 8) = 8\n', {"a": 8}, 0),
     # One name in two directories.
     ('chdir("/x") = 0\n' + OPEN + 'write(3, "x", 1) = 1\nchdir("../y") = 0\n' + OPEN +
      'write(3, "x", 2) = 2\n', {"/x/a": 1, "/x/../y/a": 2}, 0),
@@ -157,7 +170,8 @@ OPEN = 'open("a", O_RDWR) = 3\n'
     (OPEN + 'write(3, "x", 9) = 9\n42\nf(3) = 4\n', {"a": 9}, 2),
     (OPEN + 'write(3, "x", 9) = ? ERESTARTSYS (To be restarted)\nwrite(3, "x", 9) = 9\n',
      {"a": 9}, 0),
-], ids=["close", "forks", "chdir", "cut", "whole", "cut-in-data", "output", "restart"])
+], ids=["close", "forks", "late", "orphan", "chdir", "cut", "whole", "cut-in-data", "output",
+        "restart"])
 def test_traps(dcprof, log, written, skipped):
     profile = load(dcprof, "-", input=log)
     assert {row["path"]: row["write_bytes"] for row in profile["files"]

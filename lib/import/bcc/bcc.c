@@ -45,6 +45,7 @@ void bcc_log_read(struct bcc_log *log, const struct line *whole)
                !bcc_parse_header(text, &log->layout)) {
         skipped_add(&log->skipped, line.number, text);
         quality->skipped_lines++;
+        log->bad_rows += log->layout.tool && is_digit(*text.at) && !line.cut;
     }
     log->node->tools[log->layout.tool] = true;
     value_add(&quality->lost_events, 0);
@@ -77,9 +78,13 @@ static int read_log(struct bcc_node *node, struct source *source, struct import_
     for (struct line line; input_line(input, &line);)
         bcc_log_read(&log, &line);
     skipped_warn(&log.skipped, source, run);
+    if (source_close(source, input, error) < 0)
+        return -1;
+    if (log.rows == 0 && log.bad_rows > 0)
+        return error_set(error, "%s: none of its rows fits its header", source->name);
     if (log.rows == 0)
-        source_warn(source, run, "it has a header, but no row that can be read");
-    return source_close(source, input, error);
+        source_warn(source, run, "it has a header, but no rows");
+    return 0;
 }
 
 static struct profile *read_logs(struct source *sources, size_t count, struct import_run *run,

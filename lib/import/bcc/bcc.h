@@ -24,7 +24,7 @@ struct bcc_log {
     enum bcc_tool expected;   /* optional: lets rows be read before any header */
     struct bcc_layout layout; /* its `tool` is what the log turned out to be */
     int64_t time_ns;          /* of the last row that had a time of day, or 0 */
-    int64_t rows;
+    int64_t rows, bad_rows;
     struct skipped_lines skipped;
 };
 

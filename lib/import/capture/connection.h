@@ -7,6 +7,7 @@
 
 struct connection {
     struct connection_key key;
+    uint32_t hash;
     uint8_t near;     /* the client's place in the key or, failing that, the first sender's */
     bool has_client;  /* a SYN said which end that is */
     uint8_t flags[2]; /* every flag that each end has sent */
@@ -15,7 +16,6 @@ struct connection {
     int64_t first_ns, last_ns;
     int64_t handshake_ns; /* or NONE */
     struct stream streams[2];
-    UT_hash_handle hh;
 };
 
 /* Returns how many payload bytes are new. */

@@ -1,5 +1,6 @@
 #include "lib/import/capture/packet.h"
 
+#include <endian.h>
 #include <linux/if_ether.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -53,14 +54,6 @@ enum {
 static uint16_t read16(const uint8_t *at)
 {
     return (uint16_t)(at[0] << 8 | at[1]);
-}
-
-static uint64_t read64(const uint8_t *at)
-{
-    uint64_t value;
-
-    memcpy(&value, at, sizeof value);
-    return value;
 }
 
 /* Each peel_ function passes over one header, and gives the protocol of what follows. */
@@ -168,37 +161,57 @@ static int peel(struct cursor *cursor)
     }
 }
 
-static uint32_t hash_key(const struct connection_key *key)
-{
-    const uint8_t *addresses = (const uint8_t *)key->addresses;
-    uint64_t hash = (uint64_t)key->ports[0] << 16 | key->ports[1];
+/* An address as two words, which are compared and hashed without a trip through memory. */
+struct end {
+    uint64_t address[2];
+    uint16_t port;
+};
 
-    for (size_t at = 0; at < sizeof key->addresses; at += sizeof hash) {
-        hash = (hash ^ read64(addresses + at)) * UINT64_C(0x9e3779b97f4a7c15);
-        hash ^= hash >> 32;
+static inline struct end read_end(const uint8_t *ip, const uint8_t *tcp, int place)
+{
+    struct end end = {.port = read16(tcp + 2 * place)};
+    uint32_t ipv4;
+
+    if (ip[0] >> 4 == 6) {
+        memcpy(&end.address[0], ip + 8 + 16 * place, sizeof end.address[0]);
+        memcpy(&end.address[1], ip + 16 + 16 * place, sizeof end.address[1]);
+    } else {
+        memcpy(&ipv4, ip + 12 + 4 * place, sizeof ipv4);
+        end.address[1] = htobe64(UINT64_C(0xffff) << 32 | be32toh(ipv4));
     }
-    return (uint32_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return end;
+}
+
+static uint64_t mix(uint64_t value)
+{
+    unsigned __int128 product = (unsigned __int128)value * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (uint64_t)(product >> 64) ^ (uint64_t)product;
+}
+
+static uint64_t hash_end(struct end end)
+{
+    return mix(mix(end.address[0] + end.port) ^ end.address[1]);
+}
+
+static bool comes_after(struct end a, struct end b)
+{
+    if (a.address[0] != b.address[0])
+        return a.address[0] > b.address[0];
+    return a.address[1] != b.address[1] ? a.address[1] > b.address[1] : a.port > b.port;
 }
 
 static void set_key(struct segment *segment, const uint8_t *ip, const uint8_t *tcp)
 {
-    static const uint8_t mapped[16] = {[10] = 0xff, [11] = 0xff};
-    bool ipv4 = ip[0] >> 4 == 4;
-    int order = ipv4 ? memcmp(ip + 12, ip + 16, 4) : memcmp(ip + 8, ip + 24, 16);
+    struct end sender = read_end(ip, tcp, 0), receiver = read_end(ip, tcp, 1);
+    int from = comes_after(sender, receiver);
 
-    segment->from = order ? order > 0 : read16(tcp) > read16(tcp + 2);
-    for (int end = 0; end < 2; end++) {
-        uint8_t *address = segment->key.addresses[end ^ segment->from];
-
-        if (ipv4) {
-            memcpy(address, mapped, sizeof mapped);
-            memcpy(address + 12, ip + 12 + 4 * end, 4);
-        } else {
-            memcpy(address, ip + 8 + 16 * end, 16);
-        }
-        segment->key.ports[end ^ segment->from] = read16(tcp + 2 * end);
-    }
-    segment->hash = hash_key(&segment->key);
+    memcpy(segment->key.addresses[from], sender.address, sizeof sender.address);
+    memcpy(segment->key.addresses[!from], receiver.address, sizeof receiver.address);
+    segment->key.ports[from] = sender.port;
+    segment->key.ports[!from] = receiver.port;
+    segment->from = (uint8_t)from;
+    segment->hash = (uint32_t)mix(hash_end(sender) + hash_end(receiver));
 }
 
 static enum packet_kind decode_tcp(const struct cursor *cursor, struct segment *segment)

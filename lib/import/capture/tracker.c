@@ -13,12 +13,21 @@
 #define LINGER_NS (60 * NS_PER_S)
 
 enum {
-    FIRST_SWEEP_AT = 1024
+    FIRST_CAPACITY = 256,
+    CACHE_LINE_BYTES = 64,
+};
+
+/* A look-up is most of the work for a packet, and mostly cache misses. So the index is open
+ * addressing over a dense array, which can be fetched ahead, rather than uthash's chains. */
+struct slot {
+    uint32_t hash;
+    uint32_t number; /* the connection's place, from 1; 0 is an empty slot */
 };
 
 struct tracker {
     struct connection *connections;
-    size_t sweep_at, max_connections;
+    size_t count, capacity, max_connections;
+    struct slot *slots; /* twice the capacity, which is a power of two */
     struct connection_listing listing;
 
     int64_t second_ns; /* the start of the second that these two are of, or NONE */
@@ -54,6 +63,30 @@ void packet_tally_list(const struct packet_tally *tally, struct profile *profile
     origin_layers(profile, (const char *[]){"net", NULL});
 }
 
+static struct slot *next_slot(const struct tracker *tracker, size_t *place)
+{
+    return &tracker->slots[(*place)++ & (2 * tracker->capacity - 1)];
+}
+
+/* Leaves room for at least as many connections again. */
+static void rebuild_index(struct tracker *tracker)
+{
+    for (tracker->capacity = FIRST_CAPACITY; tracker->capacity < 2 * tracker->count;)
+        tracker->capacity *= 2;
+    tracker->connections =
+        xreallocarray(tracker->connections, tracker->capacity, sizeof *tracker->connections);
+    free(tracker->slots);
+    tracker->slots = xcalloc(2 * tracker->capacity, sizeof *tracker->slots);
+    for (uint32_t i = 0; i < tracker->count; i++) {
+        size_t place = tracker->connections[i].hash;
+        struct slot *slot;
+
+        while ((slot = next_slot(tracker, &place))->number)
+            ;
+        *slot = (struct slot){tracker->connections[i].hash, i + 1};
+    }
+}
+
 struct tracker *tracker_create(const char *node, int64_t rank, int shares)
 {
     struct tracker *tracker = xcalloc(1, sizeof *tracker);
@@ -64,7 +97,7 @@ struct tracker *tracker_create(const char *node, int64_t rank, int shares)
     net->tcp_rx_bytes = net->tcp_events = net->ipv6_events = NONE;
     profile->totals.connections = 0;
     tracker->listing = (struct connection_listing){profile, node, rank, NONE};
-    tracker->sweep_at = FIRST_SWEEP_AT;
+    rebuild_index(tracker);
     tracker->max_connections = TRACKER_MAX_CONNECTIONS / (size_t)shares;
     tracker->second_ns = NONE;
     return tracker;
@@ -84,37 +117,47 @@ static void retire(struct tracker *tracker, struct connection *connection)
                                    "count as retransmitted.");
         stream_free(&connection->streams[end]);
     }
-    HASH_DELETE(hh, tracker->connections, connection);
-    free(connection);
 }
 
-static int compare_idleness(const struct connection *a, const struct connection *b)
+/* The most worth keeping come first. */
+static int compare_activity(const void *left, const void *right)
 {
-    return (connection_has_ended(b) - connection_has_ended(a))
-               ?: (a->last_ns > b->last_ns) - (a->last_ns < b->last_ns);
+    const struct connection *a = left, *b = right;
+
+    if (connection_has_ended(a) != connection_has_ended(b))
+        return connection_has_ended(a) - connection_has_ended(b);
+    if (a->last_ns != b->last_ns)
+        return a->last_ns < b->last_ns ? 1 : -1;
+    return memcmp(&a->key, &b->key, sizeof a->key);
 }
 
-/* Runs each time the table has doubled, so it costs a constant for each connection. */
-static void sweep(struct tracker *tracker, int64_t now_ns)
+static void keep_most_active(struct tracker *tracker, size_t kept)
 {
-    struct connection *connection, *next;
+    qsort(tracker->connections, tracker->count, sizeof *tracker->connections, compare_activity);
+    if (!connection_has_ended(&tracker->connections[kept]))
+        words_add(&tracker->listing.profile->quality.blind_spots,
+                  "More connections were open at once than the limit of 500,000: idle ones that "
+                  "spoke again count twice.");
+    while (tracker->count > kept)
+        retire(tracker, &tracker->connections[--tracker->count]);
+}
 
-    HASH_ITER (hh, tracker->connections, connection, next)
-        if (connection_has_ended(connection) && now_ns - connection->last_ns > LINGER_NS)
+static void make_room(struct tracker *tracker, int64_t now_ns)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < tracker->count; i++) {
+        struct connection *connection = &tracker->connections[i];
+
+        if (connection_has_ended(connection) && now_ns - LINGER_NS > connection->last_ns)
             retire(tracker, connection);
-
-    if (HASH_COUNT(tracker->connections) > tracker->max_connections * 3 / 4) {
-        HASH_SORT(tracker->connections, compare_idleness);
-        while (HASH_COUNT(tracker->connections) > tracker->max_connections / 2) {
-            if (!connection_has_ended(tracker->connections))
-                words_add(&tracker->listing.profile->quality.blind_spots,
-                          "More connections were open at once than the limit of about a million: "
-                          "idle ones that spoke again count twice.");
-            retire(tracker, tracker->connections);
-        }
+        else
+            tracker->connections[kept++] = *connection;
     }
-    tracker->sweep_at =
-        MIN(MAX(2 * HASH_COUNT(tracker->connections), FIRST_SWEEP_AT), tracker->max_connections);
+    tracker->count = kept;
+    if (kept > tracker->max_connections)
+        keep_most_active(tracker, tracker->max_connections);
+    rebuild_index(tracker);
 }
 
 static void list_second(struct tracker *tracker)
@@ -129,24 +172,55 @@ static void list_second(struct tracker *tracker)
     tracker->new_bytes = tracker->retransmits = 0;
 }
 
+void tracker_fetch_slot(const struct tracker *tracker, const struct segment *segment)
+{
+    __builtin_prefetch(next_slot(tracker, &(size_t){segment->hash}));
+}
+
+void tracker_fetch_connection(const struct tracker *tracker, const struct segment *segment)
+{
+    size_t place = segment->hash;
+    const struct slot *slot;
+
+    while ((slot = next_slot(tracker, &place))->number && slot->hash != segment->hash)
+        ;
+    for (size_t at = 0; slot->number && at < sizeof(struct connection); at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)&tracker->connections[slot->number - 1] + at);
+}
+
+/* The segment's slot, or the empty one that it would get. */
+static struct slot *slot_of(const struct tracker *tracker, const struct segment *segment)
+{
+    for (size_t place = segment->hash;;) {
+        struct slot *slot = next_slot(tracker, &place);
+
+        if (!slot->number ||
+            (slot->hash == segment->hash && memcmp(&tracker->connections[slot->number - 1].key,
+                                                   &segment->key, sizeof segment->key) == 0))
+            return slot;
+    }
+}
+
 static struct connection *connection_of(struct tracker *tracker, const struct segment *segment)
 {
-    struct connection *connection;
+    struct slot *slot = slot_of(tracker, segment);
 
-    HASH_FIND_BYHASHVALUE(hh, tracker->connections, &segment->key, sizeof segment->key,
-                          segment->hash, connection);
-    if (connection && !connection_is_replaced_by(connection, segment))
-        return connection;
-    if (connection)
+    if (slot->number) {
+        struct connection *connection = &tracker->connections[slot->number - 1];
+
+        if (!connection_is_replaced_by(connection, segment))
+            return connection;
         retire(tracker, connection);
-    if (HASH_COUNT(tracker->connections) >= tracker->sweep_at)
-        sweep(tracker, segment->time_ns);
-
-    connection = xcalloc(1, sizeof *connection);
-    connection->key = segment->key;
-    HASH_ADD_BYHASHVALUE(hh, tracker->connections, key, sizeof connection->key, segment->hash,
-                         connection);
-    return connection;
+    } else {
+        if (tracker->count == tracker->capacity) {
+            make_room(tracker, segment->time_ns);
+            slot = slot_of(tracker, segment);
+        }
+        *slot = (struct slot){segment->hash, (uint32_t)++tracker->count};
+    }
+    tracker->connections[slot->number - 1] =
+        (struct connection){.key = segment->key, .hash = segment->hash};
+    return &tracker->connections[slot->number - 1];
 }
 
 void tracker_add(struct tracker *tracker, const struct segment *segment)
@@ -168,8 +242,10 @@ struct profile *tracker_finish(struct tracker *tracker)
     struct profile *profile = tracker->listing.profile;
 
     list_second(tracker);
-    while (tracker->connections)
-        retire(tracker, tracker->connections);
+    for (size_t i = 0; i < tracker->count; i++)
+        retire(tracker, &tracker->connections[i]);
+    free(tracker->connections);
+    free(tracker->slots);
     free(tracker);
     return profile;
 }

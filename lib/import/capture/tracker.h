@@ -6,7 +6,7 @@
 #include "lib/profile/profile.h"
 
 enum {
-    TRACKER_MAX_CONNECTIONS = 1 << 20 /* at one time, over all trackers of a capture */
+    TRACKER_MAX_CONNECTIONS = 1 << 19 /* sure to be kept at one time, over all trackers */
 };
 
 /* What a reader saw before it handed the TCP segments on. `{0}` is nothing. */
@@ -23,5 +23,9 @@ void packet_tally_list(const struct packet_tally *tally, struct profile *profile
 /* One of `shares` trackers. `node` may be NULL, and `rank` NONE. */
 struct tracker *tracker_create(const char *node, int64_t rank, int shares);
 void tracker_add(struct tracker *tracker, const struct segment *segment);
+/* For a segment that will soon be added, these start fetching its place in the index, and then its
+ * connection. */
+void tracker_fetch_slot(const struct tracker *tracker, const struct segment *segment);
+void tracker_fetch_connection(const struct tracker *tracker, const struct segment *segment);
 /* Destroys the tracker. */
 struct profile *tracker_finish(struct tracker *tracker);

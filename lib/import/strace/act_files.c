@@ -203,7 +203,18 @@ void act_stat(struct call *call)
 
 void act_metadata(struct call *call)
 {
-    call_use_file(call, subject_file(call), TIME_METADATA);
+    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+
+    if (use)
+        value_add(&use->other_calls, 1);
+}
+
+void call_fail_on_file(struct call *call)
+{
+    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+
+    if (use)
+        value_add(&use->failed_calls, 1);
 }
 
 void act_sync(struct call *call)
@@ -225,8 +236,10 @@ void act_map(struct call *call)
     struct description *description =
         subject_description(call->task, argument_at(call->arguments, 4));
     struct file_use *use = call_use_file(call, description_file(call, description), TIME_METADATA);
-    if (use)
-        value_add(&use->mapped_bytes, bytes);
+    if (!use)
+        return;
+    value_add(&use->mapped_bytes, bytes);
+    value_add(&use->other_calls, 1);
 }
 
 void act_async(struct call *call)

@@ -76,5 +76,6 @@ void act_exit(struct call *call)
 
     if (task == task->log->root && !task->log->is_child && known(code))
         job->exit_code = value_max(job->exit_code, code & 0xff);
+    task->log->exits_owed++;
     task_end(task);
 }

@@ -185,10 +185,19 @@ static void list_blind_spots(const struct trace *trace)
                                "log, and are in no file's figures; strace -y names them.");
 }
 
+/* From a program's start, and with a call that no class of -e trace= holds: no socket is missing.
+ */
+static bool seems_unfiltered(const struct trace *trace)
+{
+    return call_type_find(&trace->types, span_of("execve")) &&
+           call_type_find(&trace->types, span_of("set_tid_address"));
+}
+
 void list_trace(struct trace *trace)
 {
     struct profile *profile = trace->profile;
 
+    trace->saw_tcp |= seems_unfiltered(trace);
     files_finish(&trace->files);
     list_calls(trace);
     zero_measured(trace, &profile->totals.counters);

@@ -82,6 +82,8 @@ static void note_failure(struct call *call)
         call->task->charge.lookup_error = call->error;
     else if (call->type->rule->act == act_connect)
         act_connect(call);
+    else if (call->type->rule->subject == ON_DESCRIPTOR && call->type->rule->act != act_ioctl)
+        call_fail_on_file(call);
 }
 
 /* Without -T, a call that was resumed lasted until then, and any other until its task's next line.

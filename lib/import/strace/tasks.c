@@ -13,6 +13,7 @@
 enum {
     LOWEST_USUAL_PID = 300, /* a smaller number at the end of a log's name may be anything */
     MAX_TASKS_TO_SEARCH = 4096,
+    MAX_UNSEEN_CHILDREN = 1024,
 };
 
 static struct process *process_create(int64_t pid, const struct process *parent)
@@ -166,8 +167,8 @@ void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments)
         child->guessed_parent = 0;
     } else if (parent->begun_child != tid) { /* or else it has come and gone */
         log->has_unfollowed_children = true;
-        /* Without -f, children never appear, and need not be kept. */
-        if (!log->has_pids && log->tasks && log->tasks != parent)
+        /* Without -f, children never appear. With it, strace may take a while to reach one. */
+        if (!log->has_pids && HASH_COUNT(log->tasks) > MAX_UNSEEN_CHILDREN && log->tasks != parent)
             task_end(log->tasks);
         inherit(task_create(log, tid), parent, tid, clone_arguments);
     }
@@ -228,10 +229,14 @@ static struct task *new_task(struct log *log, const struct strace_event *event)
 
 struct task *task_of_event(struct log *log, const struct strace_event *event)
 {
-    if (known(event->pid)) {
-        log->has_pids = true;
-        return task_find(log, event->pid) ?: new_task(log, event);
+    log->has_pids |= known(event->pid) || (log->reader.last_attached && log->tasks);
+    if (event->kind == STRACE_EXIT && log->exits_owed > 0 && !task_find(log, event->pid) &&
+        span_starts(event->arguments, "exited")) {
+        log->exits_owed--;
+        return NULL;
     }
+    if (known(event->pid))
+        return task_find(log, event->pid) ?: new_task(log, event);
     if (log->root || (log->has_pids && log->tasks))
         return log->root ?: log->tasks;
     return event->kind == STRACE_EXIT ? NULL : task_start(log, NONE);

@@ -88,7 +88,8 @@ struct log {
     bool has_pids, has_unfollowed_children; /* the second counts only without the first */
     struct task *tasks;                     /* those with a tid, oldest first */
     struct task *root;                      /* the first, while it lives */
-    int64_t order;                          /* of opening */
+    int64_t exits_owed; /* tasks that ended at their exit call, before their "+++ exited" */
+    int64_t order;      /* of opening */
     struct log *next;
     UT_hash_handle hh; /* by suffix */
 };
@@ -151,6 +152,8 @@ struct traced_file *description_file(struct call *call, struct description *desc
 /* act_files.c */
 /* Counts the call as one on the file, and gives its counters; NULL if it is no file. */
 struct file_use *call_use_file(struct call *call, struct traced_file *file, enum file_time kind);
+/* For a failed call on a descriptor. */
+void call_fail_on_file(struct call *call);
 
 /* act_sockets.c */
 void tcp_socket_learn(struct task *task, struct description *description, struct span label);
