@@ -58,7 +58,7 @@ static __always_inline void read_addresses(struct sock *sk, struct connection *c
 }
 
 /* The payload before a sequence number. This is not taken from bytes_sent, which also counts what
- * a firewall or a full queue refused. A scan holds no lock, so an ACK may arrive meanwhile. */
+ * a firewall or a full queue refused. */
 static __always_inline __u64 payload_before(struct tcp_sock *tcp, const __u32 *sequence_field,
                                             bool is_client)
 {
@@ -67,8 +67,7 @@ static __always_inline __u64 payload_before(struct tcp_sock *tcp, const __u32 *s
     __u32 sequence;
 
     bpf_probe_read_kernel(&sequence, sizeof sequence, sequence_field);
-    if (bytes == BPF_CORE_READ(tcp, bytes_acked))
-        bytes += sequence - acknowledged;
+    bytes += sequence - acknowledged;
     return is_client && bytes ? bytes - 1 : bytes; /* a client's SYN counts as a byte */
 }
 
@@ -119,29 +118,31 @@ static __always_inline void end_connection(struct connection *connection)
     connection->figures[TCP_FAILURES] = connection->is_client && !was_established(connection);
 }
 
-/* Returns whether there is any. */
-static __always_inline bool take_increases(struct tag *tag, struct connection_event *event)
-{
-    __u64 any = 0;
-
-    tag->claimed = true;
-    for (int i = 0; i < TCP_FIGURES; i++) {
-        event->increase[i] = take_increase(&tag->reported[i], event->connection.figures[i]);
-        any |= event->increase[i];
-    }
-    return any;
-}
-
+/* A scan holds no lock, and one that meets a FIN or an ACK half processed reads too many bytes. The
+ * tracepoints do hold it, so their figures stand even if they are lower. */
 static __always_inline void report(struct tag *tag)
 {
     struct connection_event event = {.connection = tag->connection};
+    struct net_slot *slot = slot_of(&event.connection);
+    __s64 any = 0;
 
-    if (!take_increases(tag, &event) || event_send(&event, sizeof event))
+    if (tag->unlisted && event.connection.end_ns) {
+        tag->unlisted = false;
+        __sync_fetch_and_add(&slot->unlisted_sockets, -1);
+    }
+    tag->claimed = true;
+    for (int i = 0; i < TCP_FIGURES; i++) {
+        __u64 figure = event.connection.figures[i];
+
+        event.change[i] = figure - __sync_lock_test_and_set(&tag->reported[i], figure);
+        any |= event.change[i];
+    }
+    if (!any || event_send(&event, sizeof event))
         return;
 
-    __u64 *spilled = slot_of(&event.connection)->spilled[event.connection.ipv6 & 1];
+    __s64 *spilled = slot->spilled[event.connection.ipv6 & 1];
     for (int i = 0; i < TCP_FIGURES; i++)
-        __sync_fetch_and_add(&spilled[i], event.increase[i]);
+        __sync_fetch_and_add(&spilled[i], event.change[i]);
 }
 
 static __always_inline void claim(struct tag *tag, struct task_struct *task)
@@ -175,12 +176,7 @@ static __always_inline void unlist_tag(struct tag *tag)
     struct net_slot *slot = slot_of(&tag->connection);
     __u64 cookie = tag->cookie;
 
-    if (!step_of(tag->connection.header.step))
-        return;
-    if (tag->unlisted)
-        __sync_fetch_and_add(&slot->unlisted_sockets, -1);
-    tag->unlisted = false;
-    if (cookie && bpf_map_delete_elem(&listed_tags, &cookie) == 0)
+    if (cookie && step_of(tag->connection.header.step) && bpf_map_delete_elem(&listed_tags, &cookie) == 0)
         __sync_fetch_and_add(&slot->listed_sockets, -1);
 }
 
@@ -323,7 +319,9 @@ int scan_sockets(struct bpf_iter__task_file *context)
     claim(tag, task);
     connection->header.process = tag->connection.header.process;
     tag->scanned = scan_number;
-    take_increases(tag, &event);
+    tag->claimed = true;
+    for (int i = 0; i < TCP_FIGURES; i++)
+        event.change[i] = take_increase(&tag->reported[i], connection->figures[i]);
     if (bpf_seq_write(context->meta->seq, &event, sizeof event))
         step_lose_event(connection->header.step);
     return 0;

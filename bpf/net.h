@@ -11,7 +11,7 @@ enum {
     MAX_LISTED_SOCKETS_PER_STEP = MAX_LISTED_SOCKETS / 4,
 };
 
-/* A connection's figures only rise. All but the last three are 0 or 1. */
+/* A connection's figures. All but the last three are 0 or 1. */
 enum tcp_figure {
     TCP_CONNECTS,
     TCP_HANDSHAKES, /* a connect succeeded */
@@ -36,7 +36,7 @@ struct connection {
 
 struct connection_event {
     struct connection connection;
-    __u64 increase[TCP_FIGURES];
+    __s64 change[TCP_FIGURES]; /* since its last event; negative only to correct a scan */
 };
 
 /* What the programs keep for each socket. */
@@ -45,7 +45,7 @@ struct tag {
     __u64 reported[TCP_FIGURES];
     __u64 cookie;  /* if not 0, the copy in listed_tags is the one in use */
     __u32 scanned; /* the last scan that reported it */
-    bool unlisted; /* there was no room for that copy */
+    bool unlisted; /* it is open, and there was no room for that copy */
     bool finished; /* this end has shut down, so all that it will send is counted */
     bool closed;   /* its last figures have been read */
     bool claimed;  /* its process is settled */
@@ -53,5 +53,5 @@ struct tag {
 
 struct net_slot {
     __s64 listed_sockets, unlisted_sockets;
-    __u64 spilled[2][TCP_FIGURES]; /* what the ring had no room for, by `ipv6` */
+    __s64 spilled[2][TCP_FIGURES]; /* what the ring had no room for, by `ipv6` */
 };

@@ -90,8 +90,8 @@ static void add_losses(const struct step *step, struct profile *part)
     if (!lost)
         return;
     words_add(&part->quality.blind_spots,
-              "The job made processes or connections faster than they could be listed. Totals of "
-              "CPU time and bytes include them; rows for ranks, processes and peers may not.");
+              "The job made events faster than they could be listed. The totals of CPU time, bytes "
+              "and connections include them; other figures may not.");
     TABLE_FOR_EACH (struct row, rank, &part->ranks)
         rank->lower_bound = true;
     TABLE_FOR_EACH (struct row, process, &part->processes)

@@ -104,3 +104,10 @@ def test_hydra_proxies_on_several_nodes_make_one_launch(cluster):
     assert [launch["size"] for launch in profile["launches"]] == [4], job.output
     assert [(row["rank"], row["write_bytes"]) for row in profile["ranks"]] == [
         (rank, 100 + rank) for rank in range(4)]
+
+
+def test_ranks_run_on_through_the_components_of_a_heterogeneous_job(cluster):
+    job = cluster.srun("-N1", "-n2", "true", ":", "-N1", "-n3", "true", dcprof="net,quiet")
+    listed = cluster.run("squeue", "-h", "-t", "all", "-n", job.name, "-o", "%i").stdout
+    leader = listed.split("+")[0]
+    assert [row["rank"] for row in cluster.profile(f"{leader}+1")["ranks"]] == [2, 3, 4]

@@ -93,6 +93,24 @@ def test_floods_keep_totals_exact_and_spare_other_steps(make_collector):
     assert by_name(spared)["worker2"]["tcp_rx_bytes"] == 2000
 
 
+def test_connections_beyond_the_quota_are_owned_up_to_and_count_when_they_close(make_collector):
+    collector = make_collector(first_checkpoint_s=0.5, max_checkpoint_gap_s=0.5)
+    step = Step(collector, 1)
+    tasks = [start(step.add_task("unshare", "--net", "sh", "-c",
+                                 "ip link set lo up; tcp_prefork 127.0.0.1 1 950 10 hold"))
+             for _ in range(9)]
+    for task in tasks:
+        assert task.stdout.readline() == b"holding\n"
+    wait_until(lambda: "Too many connections" in str(step.next_part("checkpoint")["quality"]))
+
+    for task in tasks:
+        finish(task)
+    final = step.end()
+    assert final["totals"]["tcp_tx_bytes"] == final["totals"]["tcp_rx_bytes"] == 9 * 950 * 15
+    assert final["totals"]["closes"] == 9 * 950 * 2
+    assert "Too many connections" not in str(final["quality"])
+
+
 def test_processes_beyond_the_quota_count_in_their_parent(make_collector):
     step = Step(make_collector(max_processes=1), 1)
     finish(start(step.add_task("fork_flood", 20, 20, 100)))

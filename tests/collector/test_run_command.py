@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import BIN, PATIENCE_S
+from harness import BIN, BUILD, PATIENCE_S, ROOT, WORKLOADS
 from local_run import NOBODY, environment, profile_of
 
 
@@ -68,3 +68,15 @@ def test_without_root_it_asks_for_sudo():
         result = subprocess.run(["/proc/self/fd/0", "run", "true"], stdin=program, user=NOBODY,
                                 capture_output=True, text=True, cwd="/")
     assert result.returncode == 1 and "sudo" in result.stderr
+
+
+def test_the_image_runs_it_on_its_own():
+    runtime = subprocess.check_output([ROOT / "container/find-runtime"], text=True).strip()
+    result = subprocess.run(
+        [runtime, "exec", "--no-privs", "--add-caps", "CAP_BPF,CAP_PERFMON,CAP_SYS_ADMIN", "--bind",
+         f"{WORKLOADS}:/tmp", BUILD / "lib/dcprof.sif", "dcprof", "run", "--json", "--",
+         "/tmp/tcp_prefork", "127.0.0.1", "1", "1", "1000", "close"],
+        capture_output=True, text=True, env=environment(), cwd="/", timeout=PATIENCE_S)
+    assert result.returncode == 0, result.stderr
+    profile = json.loads(result.stdout)
+    assert (profile["totals"]["tcp_tx_bytes"], profile["quality"]["layers_off"]) == (1500, [])

@@ -35,29 +35,35 @@ static int64_t handshake_ns(const struct connection *connection)
     return connection->is_client ? ns_since_start(connection, connection->established_ns) : NONE;
 }
 
-static void add_counters(struct net_counters *net, const __u64 increase[TCP_FIGURES], bool ipv6)
+/* A correction can find its row folded away, and a count below 0 would read as not measured. */
+static void add_bytes(int64_t *total, int64_t change)
 {
-    int64_t events = increase[TCP_CONNECTS] + increase[TCP_HANDSHAKES] + increase[TCP_ACCEPTS] +
-                     increase[TCP_CLOSES] + increase[TCP_RETRANSMITS];
+    *total = or_zero(or_zero(*total) + change);
+}
 
-    net->tcp_tx_bytes += increase[TCP_TX_BYTES];
-    net->tcp_rx_bytes += increase[TCP_RX_BYTES];
-    net->accepts += increase[TCP_ACCEPTS];
-    net->connects += increase[TCP_CONNECTS];
-    net->failed_connects += increase[TCP_FAILURES];
-    net->closes += increase[TCP_CLOSES];
-    net->retransmits += increase[TCP_RETRANSMITS];
+static void add_counters(struct net_counters *net, const __s64 change[TCP_FIGURES], bool ipv6)
+{
+    int64_t events = change[TCP_CONNECTS] + change[TCP_HANDSHAKES] + change[TCP_ACCEPTS] +
+                     change[TCP_CLOSES] + change[TCP_RETRANSMITS];
+
+    add_bytes(&net->tcp_tx_bytes, change[TCP_TX_BYTES]);
+    add_bytes(&net->tcp_rx_bytes, change[TCP_RX_BYTES]);
+    net->accepts += change[TCP_ACCEPTS];
+    net->connects += change[TCP_CONNECTS];
+    net->failed_connects += change[TCP_FAILURES];
+    net->closes += change[TCP_CLOSES];
+    net->retransmits += change[TCP_RETRANSMITS];
     net->tcp_events += events;
     net->ipv6_events += ipv6 ? events : 0;
 }
 
-static void add_traffic(struct traffic *traffic, const __u64 increase[TCP_FIGURES])
+static void add_traffic(struct traffic *traffic, const __s64 change[TCP_FIGURES])
 {
-    value_add(&traffic->connections, increase[TCP_HANDSHAKES] + increase[TCP_ACCEPTS]);
-    value_add(&traffic->failed_connects, increase[TCP_FAILURES]);
-    value_add(&traffic->tx_bytes, increase[TCP_TX_BYTES]);
-    value_add(&traffic->rx_bytes, increase[TCP_RX_BYTES]);
-    value_add(&traffic->retransmits, increase[TCP_RETRANSMITS]);
+    value_add(&traffic->connections, change[TCP_HANDSHAKES] + change[TCP_ACCEPTS]);
+    value_add(&traffic->failed_connects, change[TCP_FAILURES]);
+    add_bytes(&traffic->tx_bytes, change[TCP_TX_BYTES]);
+    add_bytes(&traffic->rx_bytes, change[TCP_RX_BYTES]);
+    value_add(&traffic->retransmits, change[TCP_RETRANSMITS]);
 }
 
 static void add_flow(struct step *step, const struct process *process,
@@ -76,10 +82,10 @@ static void add_flow(struct step *step, const struct process *process,
     };
     struct traffic *traffic = &profile_flows(step->profile, &key)->traffic;
 
-    add_traffic(traffic, event->increase);
-    if (event->increase[TCP_HANDSHAKES] && known(handshake_ns(connection)))
+    add_traffic(traffic, event->change);
+    if (event->change[TCP_HANDSHAKES] && known(handshake_ns(connection)))
         value_add(&traffic->connect_us, handshake_ns(connection) / 1000);
-    if (event->increase[TCP_FAILURES])
+    if (event->change[TCP_FAILURES])
         value_add(&traffic->connect_us, ns_since_start(connection, connection->end_ns) / 1000);
     table_bound(&step->profile->flows);
 }
@@ -113,10 +119,10 @@ static void list_connection(struct table *table, const struct step *step,
         table_trim(table, table->spec->part_limit);
 }
 
-static bool any_increase(const __u64 increase[TCP_FIGURES])
+static bool any_change(const __s64 change[TCP_FIGURES])
 {
     for (int i = 0; i < TCP_FIGURES; i++)
-        if (increase[i])
+        if (change[i])
             return true;
     return false;
 }
@@ -125,28 +131,28 @@ void net_account(struct step *step, const struct connection_event *event)
 {
     const struct connection *connection = &event->connection;
 
-    if (!any_increase(event->increase))
+    if (!any_change(event->change))
         return;
 
     struct process *process = step_process(step, connection->header.process);
     struct net_counters *net = &process->counters.net;
-    add_counters(net, event->increase, connection->ipv6);
+    add_counters(net, event->change, connection->ipv6);
     add_flow(step, process, event);
-    if (event->increase[TCP_HANDSHAKES])
+    if (event->change[TCP_HANDSHAKES])
         histogram_add(&net->connect_latency_ns, handshake_ns(connection));
-    if (event->increase[TCP_CLOSES]) {
+    if (event->change[TCP_CLOSES]) {
         histogram_add(&net->lifetime_ns, ns_since_start(connection, connection->end_ns));
         list_connection(&step->profile->connections, step, process, connection);
     }
 }
 
-void net_account_spill(struct step *step, const __u64 increase[TCP_FIGURES], bool ipv6)
+void net_account_spill(struct step *step, const __s64 change[TCP_FIGURES], bool ipv6)
 {
-    if (!any_increase(increase))
+    if (!any_change(change))
         return;
-    add_counters(&step->remainder->counters.net, increase, ipv6);
+    add_counters(&step->remainder->counters.net, change, ipv6);
     add_traffic(&profile_flows(step->profile, &(struct flow_row){.row.other = true})->traffic,
-                increase);
+                change);
 }
 
 void net_account_open(struct step *step, const struct connection *connection, struct table *open)

@@ -4,10 +4,10 @@
 #include "bpf/net.h"
 #include "daemon/collector/step.h"
 
-/* Adds the increases to the connection's process and flow, and lists it if it has just ended. */
+/* Adds the changes to the connection's process and flow, and lists it if it has just ended. */
 void net_account(struct step *step, const struct connection_event *event);
-/* The same for increases whose connections are not known. */
-void net_account_spill(struct step *step, const __u64 increase[TCP_FIGURES], bool ipv6);
+/* The same for changes whose connections are not known. */
+void net_account_spill(struct step *step, const __s64 change[TCP_FIGURES], bool ipv6);
 
 /* Counts and lists a connection that a scan found, if it is open. `open` has connections' rows. */
 void net_account_open(struct step *step, const struct connection *connection, struct table *open);

@@ -134,12 +134,12 @@ static void collect(void)
 static void take_spill(struct step *step)
 {
     for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-        __u64 *spilled = programs->bss->slots[step->slot].spilled[ipv6];
-        __u64 increase[TCP_FIGURES];
+        __s64 *spilled = programs->bss->slots[step->slot].spilled[ipv6];
+        __s64 change[TCP_FIGURES];
 
         for (int i = 0; i < TCP_FIGURES; i++)
-            increase[i] = __atomic_exchange_n(&spilled[i], 0, __ATOMIC_RELAXED);
-        net_account_spill(step, increase, ipv6);
+            change[i] = __atomic_exchange_n(&spilled[i], 0, __ATOMIC_RELAXED);
+        net_account_spill(step, change, ipv6);
     }
 }
 
