@@ -176,7 +176,8 @@ static __always_inline void unlist_tag(struct tag *tag)
     struct net_slot *slot = slot_of(&tag->connection);
     __u64 cookie = tag->cookie;
 
-    if (cookie && step_of(tag->connection.header.step) && bpf_map_delete_elem(&listed_tags, &cookie) == 0)
+    if (cookie && step_of(tag->connection.header.step) &&
+        bpf_map_delete_elem(&listed_tags, &cookie) == 0)
         __sync_fetch_and_add(&slot->listed_sockets, -1);
 }
 
