@@ -35,6 +35,7 @@ def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):
     ours, theirs = quiet.end(), noisy.end()
 
     assert ours["quality"]["syscall_coverage"] < 1
+    assert all("neighbour" in cause for cause in ours["quality"]["coverage_causes"])
     assert any("another profiled job" in cause for cause in ours["quality"]["coverage_causes"])
     assert any("job's own" in cause for cause in theirs["quality"]["coverage_causes"])
     assert files_in(ours, tmp_path)["note"]["lower_bound"]
