@@ -10,6 +10,13 @@ $(PLUGIN): $(call objects,$(SPANK_SOURCES)) $(LIB) spank/exports.map
 	$(Q)$(CC) -shared $(OUR_LDFLAGS) $(LDFLAGS) -Wl,--version-script=spank/exports.map -o $@ \
 		$(filter %.o %.a,$^) $(INIH_STATIC) -ldl
 
+# Slurm loads only a plugin that was built for its own release; `dcprof doctor` compares the two.
+$(B)/lib/slurm-version: $(PLUGIN)
+	$(Q)number=$$(echo SLURM_VERSION_NUMBER | $(CC) $(CPPFLAGS) -include slurm/slurm.h -E -P - | \
+		tail -n 1) && printf '%d.%02d.%d\n' $$((number >> 16)) $$((number >> 8 & 255)) \
+		$$((number & 255)) >$@
+
 $(eval $(call unit_tests,spank,$(call objects,spank/request.c spank/policy.c),))
 INSTALL_node += 644:$(PLUGIN):lib/dcprof/spank_dcprof.so \
+	644:$(B)/lib/slurm-version:lib/dcprof/slurm-version \
 	text:slurm.conf.d/plugstack.conf:share/dcprof/slurm.conf.d/plugstack.conf

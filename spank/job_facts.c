@@ -192,16 +192,27 @@ static int64_t time_limit(spank_t spank, const struct run_key *key)
                                    : env_number(spank, ENV_TIME_LIMIT);
 }
 
+/* Where memory is not a resource that Slurm hands out, the job's request is all that is known. */
+static int64_t memory_megabytes(spank_t spank, int64_t cpus)
+{
+    int64_t per_node = env_number(spank, "SLURM_MEM_PER_NODE");
+    int64_t per_cpu = env_number(spank, "SLURM_MEM_PER_CPU");
+    uint64_t given = 0;
+
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &given);
+    if (given > 0 && given < UINT32_MAX)
+        return (int64_t)given;
+    return per_node > 0 ? per_node : per_cpu * cpus;
+}
+
 static void describe_resources(spank_t spank, struct step_begin *step)
 {
     uint16_t cpus = 0;
-    uint64_t megabytes = 0;
 
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
-    spank_get_item(spank, S_STEP_ALLOC_MEM, &megabytes);
+    int64_t megabytes = memory_megabytes(spank, cpus);
     step->node_cpus = cpus > 0 ? cpus : -1;
-    step->node_memory_bytes =
-        megabytes > 0 && megabytes < UINT32_MAX ? (int64_t)megabytes << 20 : -1;
+    step->node_memory_bytes = megabytes > 0 && megabytes < UINT32_MAX ? megabytes << 20 : -1;
     step->node_gpus = env_number(spank, "SLURM_GPUS_ON_NODE");
     step->time_limit_s = time_limit(spank, &step->key);
 }

@@ -19,6 +19,10 @@
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_CLOEXEC)
 
+enum {
+    QUEUE_BYTES = 4 << 20 /* for thousands of tasks that end while the collector is busy */
+};
+
 static int run_launcher(char *mode, int payload_fd, int64_t deadline_us, struct error *error)
 {
     char launcher[PATH_MAX];
@@ -63,8 +67,10 @@ static int connect_to(const struct sockaddr_un *address, struct error *error)
 {
     int connection = socket(AF_UNIX, SOCKET_TYPE | SOCK_NONBLOCK, 0);
 
-    if (connection >= 0 && connect(connection, address, sizeof *address) == 0)
+    if (connection >= 0 && connect(connection, address, sizeof *address) == 0) {
+        setsockopt(connection, SOL_SOCKET, SO_SNDBUFFORCE, &(int){QUEUE_BYTES}, sizeof(int));
         return connection;
+    }
     int cause = errno;
     if (connection >= 0)
         close(connection);

@@ -73,6 +73,27 @@ void plugin_tell(const char *format, ...)
     slurm_spank_log("dcprof: %s", line);
 }
 
+bool plugin_has_own_endpoint(void)
+{
+    return plugin.config.reporter.token_file[0] != '\0';
+}
+
+void plugin_tell_where(const char *job, const char *remark)
+{
+    static const char placeholder[] = "{job}";
+    const struct site_config *site = &plugin.config.site;
+    const char *link = site->job_link[0] ? site->job_link : site->url;
+    const char *place = strstr(link, placeholder);
+
+    if (!plugin_has_own_endpoint())
+        plugin_tell("for this job's profile%s, run: dcprof report %s", remark, job);
+    else if (place)
+        plugin_tell("this job's profile%s goes to %.*s%s%s", remark, (int)(place - link), link, job,
+                    place + strlen(placeholder));
+    else
+        plugin_tell("the profile of job %s%s goes to %s", job, remark, link);
+}
+
 void plugin_mint_run(char *run, size_t size)
 {
     uint64_t bits = 0;

@@ -102,6 +102,11 @@ static bool print_summary(void)
         plugin_tell("no profile of %s: %s", step, error.text);
         return false;
     }
+    if (plugin_has_own_endpoint()) {
+        snprintf(step, sizeof step, "%" PRIu32, srun.key.job_id);
+        plugin_tell_where(step, "");
+        return true;
+    }
     int status = run_client(step, &error);
     if (status < 0)
         plugin_tell("no summary (%s); try: dcprof report %s", error.text, step);

@@ -179,7 +179,8 @@ static bool srun_will_summarise(spank_t spank)
 {
     char run[sizeof step->key.run];
 
-    return !stepd.request.quiet && job_facts_getenv(spank, ENV_RUN, run, sizeof run);
+    return !stepd.request.quiet && !(stepd.status == FAILED && plugin_has_own_endpoint()) &&
+           job_facts_getenv(spank, ENV_RUN, run, sizeof run);
 }
 
 static void tell_no_profile(const char *job)
@@ -235,10 +236,8 @@ static void close_batch_output(void)
     if (stepd.status != PROFILING && !is_told)
         tell_no_profile(job);
     else if (stepd.status == PROFILING && !stepd.request.quiet)
-        plugin_tell("for this job's profile%s, run: dcprof report %s",
-                    stepd.is_exact_refused ? " (without exact, which the site does not allow it)"
-                                           : "",
-                    job);
+        plugin_tell_where(job,
+                          stepd.is_exact_refused ? " (without exact, which it may not use)" : "");
 }
 
 void stepd_task_end(spank_t spank)

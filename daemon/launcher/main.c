@@ -1,13 +1,16 @@
 /* dcprof-launch: starts dcprofd, in its container, for the plugin or for systemd. Everything that
  * it runs and opens is chosen by dcprof.conf, which only root can change. */
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "daemon/launcher/container.h"
@@ -60,6 +63,32 @@ static int execute(const struct command_line *command, struct error *error)
     return error_errno(error, "cannot run %s", program);
 }
 
+static pid_t daemon_pid;
+
+static void forward_signal(int number)
+{
+    kill(daemon_pid, number);
+}
+
+/* systemd keeps the socket, and would start a failing dcprofd again and again for the steps that
+ * wait on it. So the launcher stays, to turn them away. */
+static int execute_and_wait(const struct command_line *command, struct error *error)
+{
+    int status = 0;
+
+    daemon_pid = fork();
+    if (daemon_pid < 0)
+        return error_errno(error, "cannot start dcprofd");
+    if (daemon_pid == 0)
+        return execute(command, error);
+    signal(SIGTERM, forward_signal);
+    TEMP_FAILURE_RETRY(waitpid(daemon_pid, &status, 0));
+    if (status == 0)
+        exit(EXIT_SUCCESS);
+    return error_set(error,
+                     "dcprofd stopped, or could not start; `journalctl -u dcprofd` says why");
+}
+
 static int start_daemon(const char *folder, const char *config_path, bool is_activated,
                         struct error *error)
 {
@@ -76,9 +105,10 @@ static int start_daemon(const char *folder, const char *config_path, bool is_act
         command_add(&command, paths.payload);
     command_add(&command, "--config");
     command_add(&command, config_path);
-    if (is_activated)
-        command_add(&command, "--socket-activated");
-    return execute(&command, error);
+    if (!is_activated)
+        return execute(&command, error);
+    command_add(&command, "--socket-activated");
+    return execute_and_wait(&command, error);
 }
 
 static int start_notice(const char *folder, const char *config_path, struct error *error)
