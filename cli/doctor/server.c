@@ -1,0 +1,99 @@
+/* What the machine that runs dcprof-server needs. */
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "cli/doctor/probe.h"
+#include "lib/util/account.h"
+#include "lib/util/alloc.h"
+
+enum {
+    MIN_FREE_MIB = 256
+};
+
+static enum verdict check_key(const struct installation *here, struct diagnosis *diagnosis)
+{
+    const struct server_config *server = &here->config.server;
+    struct account owner = {0};
+    struct stat key;
+
+    if (!server->tls_cert_file[0])
+        return skipped(diagnosis, "none, so the server listens only on loopback, for a proxy");
+    if (access(server->tls_cert_file, F_OK) < 0 || stat(server->tls_key_file, &key) < 0) {
+        error_errno(&diagnosis->seen, "%.200s or %.200s", server->tls_cert_file,
+                    server->tls_key_file);
+        return advise(VERDICT_FAILED, diagnosis, "install the server's certificate and key there");
+    }
+    account_by_name(here->config.site.server_user, &owner, &diagnosis->seen);
+    bool is_readable =
+        key.st_uid == owner.uid || (key.st_gid == owner.gid && key.st_mode & S_IRGRP);
+    if (is_readable && !(key.st_mode & S_IRWXO))
+        return passed(diagnosis, "%s is private to %s", server->tls_key_file, owner.name);
+    error_set(&diagnosis->seen, "%s is not private to %s", server->tls_key_file, owner.name);
+    return advise(VERDICT_FAILED, diagnosis, "chown %s %s; chmod 600 %s", owner.name,
+                  server->tls_key_file, server->tls_key_file);
+}
+
+static enum verdict judge_folder(const char *folder, const char *user, struct diagnosis *diagnosis)
+{
+    struct account owner = {0};
+    struct statvfs disk;
+    struct stat status;
+
+    account_by_name(user, &owner, &diagnosis->seen);
+    if (stat(folder, &status) < 0 || statvfs(folder, &disk) < 0 || status.st_uid != owner.uid ||
+        status.st_mode & (S_IWGRP | S_IWOTH)) {
+        error_set(&diagnosis->seen, "%s is not a folder that only %s can write", folder, user);
+        return advise(VERDICT_FAILED, diagnosis, "install -d -m 700 -o %s %s", user, folder);
+    }
+    unsigned long free_mib = disk.f_bavail * disk.f_frsize >> 20;
+    error_set(&diagnosis->seen, "%s has %lu MiB free", folder, free_mib);
+    if (free_mib >= MIN_FREE_MIB)
+        return VERDICT_OK;
+    return advise(VERDICT_WARNING, diagnosis,
+                  "make room, or set keep_days or max_database_bytes in [server]");
+}
+
+static enum verdict check_database(const struct installation *here, struct diagnosis *diagnosis)
+{
+    char *path = xstrdup(here->config.server.database);
+    enum verdict verdict = judge_folder(dirname(path), here->config.site.server_user, diagnosis);
+
+    free(path);
+    return verdict;
+}
+
+static enum verdict check_pages(const struct installation *here, struct diagnosis *diagnosis)
+{
+    char *path = xasprintf("%s/index.html", here->config.server.web_dir);
+    enum verdict verdict = passed(diagnosis, "%s", here->config.server.web_dir);
+
+    if (access(path, R_OK) < 0) {
+        error_errno(&diagnosis->seen, "%s", path);
+        verdict = advise(VERDICT_FAILED, diagnosis,
+                         "set web_dir in [server] to share/dcprof/web of the installation");
+    }
+    free(path);
+    return verdict;
+}
+
+static enum verdict check_listening(const struct installation *here, struct diagnosis *diagnosis)
+{
+    int64_t port = here->config.server.port;
+
+    if (probe_port_is_taken(port))
+        return passed(diagnosis, "%ld is in use; it must be open to login and compute nodes", port);
+    error_set(&diagnosis->seen, "nothing listens on port %ld", port);
+    return advise(VERDICT_FAILED, diagnosis,
+                  "systemctl enable --now dcprof-server; journalctl -u dcprof-server");
+}
+
+const struct check server_checks[] = {
+    {"certificate", check_key},
+    {"database", check_database},
+    {"pages", check_pages},
+    {"port", check_listening},
+    {0},
+};
