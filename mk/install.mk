@@ -1,17 +1,16 @@
-# Installation, in three parts: install-client, install-node and install-server. A part is empty if
-# its components are not built. Another makefile that is read earlier adds a file with
+# Installation, in three parts: install-client, install-node and install-server. Each builds only
+# what it needs, so the client needs no Slurm, MPI or BPF. Any makefile adds a file with
 #
 #     INSTALL_client += MODE:SOURCE:DESTINATION       (or INSTALL_node, INSTALL_server)
 #
 # where DESTINATION is below PREFIX. MODE `text` is 644 with @PREFIX@ and the like filled in.
-if_built = $(if $(filter $(1),$(COMPONENTS)),$(2))
 
 INSTALL_client += 755:$(B)/bin/dcprof:bin/dcprof \
 	text:modulefiles/dcprof.tcl:share/dcprof/modulefiles/tcl/dcprof/$(VERSION) \
 	text:modulefiles/dcprof.lua:share/dcprof/modulefiles/lua/dcprof/$(VERSION).lua \
 	text:slurm.conf.d/dcprof.conf:share/dcprof/slurm.conf.d/dcprof.conf
-INSTALL_node += $(call if_built,gather,755:$(B)/bin/dcprof-gather:bin/dcprof-gather)
-INSTALL_server += $(call if_built,server,755:$(B)/bin/dcprof-server:sbin/dcprof-server)
+INSTALL_node += $(if $(wildcard gather/build.mk),755:$(B)/bin/dcprof-gather:bin/dcprof-gather)
+INSTALL_server += 755:$(B)/bin/dcprof-server:sbin/dcprof-server
 
 PARTS := client node server
 field = $(word $(1),$(subst :, ,$(2)))
@@ -26,8 +25,13 @@ $(Q)$(if $(filter text:%,$(1)), \
 
 endef
 
-.PHONY: install uninstall $(PARTS:%=install-%)
+.PHONY: install install-config uninstall $(PARTS:%=install-%)
 install: $(PARTS:%=install-%)
+
+# The example becomes the site's configuration, unless there is one.
+CONFIG := "$(DESTDIR)$(SYSCONFDIR)/dcprof/dcprof.conf"
+install-config:
+	$(Q)[ -e $(CONFIG) ] || $(FILL_IN) slurm.conf.d/dcprof.conf | install -D -m 644 /dev/stdin $(CONFIG)
 
 .SECONDEXPANSION:
 $(PARTS:%=install-%): install-%: $$(foreach entry,$$(INSTALL_$$*),$$(call field,2,$$(entry)))
@@ -35,5 +39,6 @@ $(PARTS:%=install-%): install-%: $$(foreach entry,$$(INSTALL_$$*),$$(call field,
 
 uninstall:
 	$(Q)rm -f $(foreach part,$(PARTS),$(foreach entry,$(INSTALL_$(part)),$(call destination,$(entry))))
-	$(Q)for folder in "$(DESTDIR)$(PREFIX)"/lib/dcprof "$(DESTDIR)$(PREFIX)"/share/dcprof; do \
+	$(Q)for folder in "$(DESTDIR)$(PREFIX)"/lib/dcprof "$(DESTDIR)$(PREFIX)"/share/dcprof \
+		"$(DESTDIR)$(PREFIX)"/share/doc/dcprof; do \
 		[ ! -d "$$folder" ] || find "$$folder" -depth -type d -empty -delete; done

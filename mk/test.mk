@@ -15,6 +15,11 @@ test: deps
 	$(Q)$(MAKE) --no-print-directory lint
 	$(Q)$(PYTEST) $(TESTS)
 
+demo:
+	$(Q)scripts/deps build sandbox
+	$(Q)$(MAKE) $(PARALLEL) all workloads
+	$(Q)B=$(B) scripts/demo
+
 # Everything that needs no cluster.
 test-quick: test-programs
 	$(Q)$(PYTEST) --ignore=tests/cluster --ignore=tests/vm $(TESTS)

@@ -99,8 +99,7 @@ END
     printf '%s\n' CgroupPlugin=cgroup/v1 CgroupAutomount=no ConstrainRAMSpace=yes \
         >"$folder/cgroup.conf"
     echo "include /etc/slurm/plugstack.conf.d/*.conf" >"$folder/plugstack.conf"
-    [ ! -e "$state/dcprof/lib/dcprof/spank_dcprof.so" ] ||
-        cp "$state/dcprof/share/dcprof/slurm.conf.d/plugstack.conf" "$folder/plugstack.conf.d/dcprof.conf"
+    cp "$state/dcprof/share/dcprof/slurm.conf.d/plugstack.conf" "$folder/plugstack.conf.d/dcprof.conf"
     (umask 077 && head -c 128 /dev/urandom >"$state/etc/munge/munge.key")
     chmod 700 "$state/etc/munge"
 }

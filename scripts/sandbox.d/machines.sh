@@ -131,7 +131,7 @@ boot_login() {
     service_start munged
     service_start slurmctld
     touch "$INSIDE/slurm/started"
-    [ ! -e "$PRODUCT/sbin/dcprof-server" ] || service_start server
+    service_start server
     save_environment
     wait_until 120 all_idle "$node_count" || die "the nodes did not register with slurmctld"
     touch "$INSIDE/ready"

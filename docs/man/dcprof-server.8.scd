@@ -1,0 +1,34 @@
+dcprof-server(8)
+
+# NAME
+
+dcprof-server - store and serve the profiles of Slurm jobs
+
+# SYNOPSIS
+
+*dcprof-server* [*--config* _FILE_] [*--backup* _FILE_ | *--restore* _FILE_ | *--delete-user* _USER_]
+
+# DESCRIPTION
+
+Takes the parts that compute nodes upload, merges them, keeps them in SQLite, and
+serves them to *dcprof*(1) and to browsers. Its settings are the [site] and [server]
+sections of *dcprof.conf*(5). Started as root, it becomes server\_user first.
+SIGTERM stops it gracefully.
+
+# OPTIONS
+
+*--config* _FILE_
+	Instead of @SYSCONFDIR@/dcprof/dcprof.conf.
+
+*--backup* _FILE_
+	Copy the database, whether the server runs or not.
+
+*--restore* _FILE_
+	Replace the database by a backup. Stop the server first.
+
+*--delete-user* _USER_
+	Delete every job and link of a user name or uid.
+
+# SEE ALSO
+
+*dcprof*(1), *dcprof.conf*(5)
