@@ -75,7 +75,7 @@ static void write_message(struct relay_message message, const void *data)
 
 static void pass_on(uint32_t rank, const void *data, uint32_t length)
 {
-    write_message((struct relay_message){RELAY_RECEIVED, rank, length}, data);
+    write_message((struct relay_message){rank ? RELAY_RECEIVED : RELAY_SENT, rank, length}, data);
 }
 
 static void join_world(void)

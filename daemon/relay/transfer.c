@@ -30,10 +30,6 @@ void transfer_send(void *data, uint32_t length)
 {
     struct transfer *transfer = &transfers[0];
 
-    /* The reporter sends only when the last message has been answered, so this returns at once. */
-    if (transfer->data)
-        MPI_Wait(&transfer->request, MPI_STATUS_IGNORE);
-    release(transfer);
     transfer->data = data;
     MPI_Issend(data, (int)length, MPI_BYTE, 0, TAG, MPI_COMM_WORLD, &transfer->request);
 }
@@ -63,7 +59,7 @@ static bool is_done(struct transfer *transfer)
     return done;
 }
 
-bool transfer_progress(transfer_receiver *receive)
+bool transfer_progress(transfer_handler *finish)
 {
     bool under_way = false;
 
@@ -71,8 +67,7 @@ bool transfer_progress(transfer_receiver *receive)
         struct transfer *transfer = &transfers[rank];
 
         if (transfer->data && is_done(transfer)) {
-            if (rank > 0)
-                receive(rank, transfer->data, transfer->length);
+            finish(rank, transfer->data, transfer->length);
             release(transfer);
         }
         under_way |= transfer->data != NULL;

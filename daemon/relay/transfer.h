@@ -6,11 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef void transfer_receiver(uint32_t rank, const void *data, uint32_t length);
+/* Rank 0 means that the send is done. */
+typedef void transfer_handler(uint32_t rank, const void *data, uint32_t length);
 
 /* To rank 0. Takes `data`. */
 void transfer_send(void *data, uint32_t length);
 void transfer_expect(uint32_t rank, uint32_t length);
 void transfer_forget(uint32_t rank);
 /* Lets MPI work for a moment. Returns whether any transfer is still under way. */
-bool transfer_progress(transfer_receiver *receive);
+bool transfer_progress(transfer_handler *finish);

@@ -125,9 +125,8 @@ int dcprofd_link_init(struct outbox *outbox, step_handler *on_step, struct error
     return bufferevent_enable(dcprofd.notices, EV_READ);
 }
 
-void dcprofd_link_report_idle(void *unused)
+void dcprofd_link_report_idle(void)
 {
-    (void)unused;
     request(REQUEST_IDLE, 0, -1);
 }
 

@@ -9,7 +9,7 @@
 typedef void step_handler(struct run *run, const char *node_list);
 
 int dcprofd_link_init(struct outbox *outbox, step_handler *on_step, struct error *error);
-void dcprofd_link_report_idle(void *unused);
+void dcprofd_link_report_idle(void);
 /* Returns the socket to the new relay, and its number. */
 int dcprofd_link_start_relay(uint32_t *number, struct error *error);
 void dcprofd_link_kill_relay(uint32_t number);

@@ -17,7 +17,7 @@ static const double longest_retry_after_s = 600;
 static struct {
     const struct config *config;
     struct outbox *outbox;
-    loop_task *on_idle;
+    loop_task *on_rest;
     struct worker *worker;
     struct alarm *alarm;
     bool resumed;
@@ -154,15 +154,15 @@ static void dispatch(void *unused)
     }
     if (next_us != NEVER)
         alarm_set(delivery.alarm, (double)(next_us - now) / US_PER_S);
-    if (!delivery.outbox->runs)
-        delivery.on_idle(NULL);
+    if (!delivery.uploading)
+        delivery.on_rest(delivery.outbox);
 }
 
-void delivery_init(const struct config *config, struct outbox *outbox, loop_task *on_idle)
+void delivery_init(const struct config *config, struct outbox *outbox, loop_task *on_rest)
 {
     delivery.config = config;
     delivery.outbox = outbox;
-    delivery.on_idle = on_idle;
+    delivery.on_rest = on_rest;
     delivery.worker = worker_create();
     delivery.alarm = alarm_create(dispatch, NULL);
 }

@@ -10,8 +10,8 @@ enum {
     FLIGHT_BYTES = 4 << 20
 };
 
-/* `on_idle` runs whenever nothing is left. Nothing is sent before delivery_resume. */
-void delivery_init(const struct config *config, struct outbox *outbox, loop_task *on_idle);
+/* `on_rest` gets the outbox whenever no upload is under way. None starts before delivery_resume. */
+void delivery_init(const struct config *config, struct outbox *outbox, loop_task *on_rest);
 void delivery_resume(void);
 /* Takes the part. */
 void delivery_add(struct run *run, struct part *part);

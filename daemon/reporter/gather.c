@@ -6,10 +6,17 @@
 #include "daemon/reporter/peer_listener.h"
 #include "lib/util/log.h"
 
+/* libpmix keeps some kilobytes of every world that it has hosted, and cannot be started twice. */
+enum {
+    GROUPS_UNTIL_RENEWAL = 250,
+    GROUPS_AT_MOST = 1000, /* on a node that is never without one */
+};
+
 static struct {
     const struct config *config;
     struct outbox *outbox;
     struct site_nodes site;
+    int groups_started;
 } gather;
 
 /* A member can join only a run that this node's own plugin has registered. Closing without a word
@@ -37,14 +44,26 @@ void gather_init(const struct config *config, struct outbox *outbox)
         log_line("%s; every step is uploaded directly", error.text);
 }
 
-static int check_room(struct error *error)
+static int64_t count_groups(void)
 {
     int64_t groups = 0;
 
     for (const struct run *run = gather.outbox->runs; run; run = run->next)
         groups += run->group != NULL;
-    if (groups >= gather.config->reporter.max_relays)
+    return groups;
+}
+
+bool gather_wants_renewal(void)
+{
+    return gather.groups_started >= GROUPS_UNTIL_RENEWAL && count_groups() == 0;
+}
+
+static int check_room(struct error *error)
+{
+    if (count_groups() >= gather.config->reporter.max_relays)
         return error_set(error, "this node is at [reporter] max_relays");
+    if (gather.groups_started >= GROUPS_AT_MOST)
+        return error_set(error, "the reporter is waiting for its groups to end, to restart");
     return 0;
 }
 
@@ -83,6 +102,7 @@ void gather_begin(struct run *run, const char *node_list)
     if (group.plan.count == 1)
         return;
     run->route = ROUTE_FORMING;
+    gather.groups_started++;
     pmix_host_warm_up();
     if (group.plan.own == 0)
         leader_start(&group);

@@ -191,7 +191,7 @@ static void on_closed(void *seat, const char *reason)
 
 static void start_world(struct leader *leader)
 {
-    static const struct relay_handler handler = {on_own_fence, group_relay_ready, on_received,
+    static const struct relay_handler handler = {on_own_fence, group_relay_ready, NULL, on_received,
                                                  group_relay_failed};
     struct group *group = &leader->group;
     struct world world = {.size = (uint32_t)leader->joined + 1};

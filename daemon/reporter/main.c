@@ -16,6 +16,17 @@ enum {
     RETURNED_ALLOCATION_BYTES = 128 << 10,
 };
 
+static void on_rest(void *context)
+{
+    const struct outbox *outbox = context;
+
+    if (!outbox->runs)
+        dcprofd_link_report_idle();
+    /* dcprofd starts another, which takes up the spool and the running steps. */
+    if (gather_wants_renewal() && outbox->memory_bytes == 0)
+        event_base_loopbreak(loop_base());
+}
+
 static int start(const char *config_path, struct error *error)
 {
     static struct config config;
@@ -31,7 +42,7 @@ static int start(const char *config_path, struct error *error)
         log_line("no spool, so parts wait in memory only: %s", error->text);
     outbox_load(&outbox);
     gather_init(&config, &outbox);
-    delivery_init(&config, &outbox, dcprofd_link_report_idle);
+    delivery_init(&config, &outbox, on_rest);
     return 0;
 }
 

@@ -18,6 +18,7 @@ struct member {
     unsigned attempts;
     struct error trouble; /* of the last attempt */
     struct peer *leader;
+    bool sending; /* the verdict may overtake the relay's word that it is done */
 };
 
 static const char *leader_name(const struct member *member)
@@ -51,9 +52,26 @@ static void on_fence(void *context, const void *data, size_t length)
               &(struct peer_message){.type = PEER_FENCE, .data = data, .length = length});
 }
 
+static void stop_waiting_if_done(struct member *member)
+{
+    if (!member->sending && !outbox_has_flight(member->group.run))
+        alarm_clear(member->group.deadline);
+    delivery_poke();
+}
+
+static void on_sent(void *context)
+{
+    struct member *member = context;
+
+    if (member->sending) {
+        member->sending = false;
+        stop_waiting_if_done(member);
+    }
+}
+
 static void start_relay(struct member *member, const struct peer_message *start)
 {
-    static const struct relay_handler handler = {on_fence, group_relay_ready, NULL,
+    static const struct relay_handler handler = {on_fence, group_relay_ready, on_sent, NULL,
                                                  group_relay_failed};
     struct group *group = &member->group;
     struct world world = {.rank = start->number, .size = start->size};
@@ -77,14 +95,13 @@ static void take_verdict(struct member *member, uint32_t outcome)
 {
     struct group *group = &member->group;
 
-    alarm_clear(group->deadline);
     if (outcome == UPLOAD_STORED)
         outbox_flight_stored(group->outbox, group->run);
     else if (outcome == UPLOAD_FAILED && group->run->collecting)
         outbox_flight_failed(group->run);
     else
         group_fail(group, "the server did not take the batch of %s", leader_name(member));
-    delivery_poke();
+    stop_waiting_if_done(member);
 }
 
 static void on_message(void *context, const struct peer_message *message)
@@ -162,6 +179,7 @@ static void send_flight(struct member *member, const struct part *parts)
         .type = PEER_PARTS, .data = encoded.data, .length = encoded.length};
     peer_message_seal(&member->leader->session, CHANNEL_MPI, &message, &sealed);
     relay_send(member->group.relay, &sealed);
+    member->sending = true;
     peer_send(member->leader,
               &(struct peer_message){.type = PEER_NUDGE, .number = (uint32_t)sealed.length});
     await_leader(member);
@@ -171,13 +189,14 @@ static void send_flight(struct member *member, const struct part *parts)
 
 static void advance(struct group *group)
 {
+    struct member *member = (struct member *)group;
     struct run *run = group->run;
 
-    if (run->route != ROUTE_MEMBER || outbox_has_flight(run))
+    if (run->route != ROUTE_MEMBER || member->sending || outbox_has_flight(run))
         return;
     struct part *parts = outbox_begin_flight(group->outbox, run, FLIGHT_BYTES);
     if (parts)
-        send_flight((struct member *)group, parts);
+        send_flight(member, parts);
     else if (!run->collecting)
         group_finish(group);
     part_destroy_list(parts);

@@ -77,6 +77,8 @@ static void on_readable(struct bufferevent *stream, void *context)
         const unsigned char *data = evbuffer_pullup(input, (ssize_t)length) + sizeof message;
         if (message.type == RELAY_READY)
             relay->handler->on_ready(relay->context);
+        else if (message.type == RELAY_SENT && relay->world.rank > 0)
+            relay->handler->on_sent(relay->context);
         else if (message.type == RELAY_RECEIVED && relay->world.rank == 0)
             relay->handler->on_received(relay->context, message.rank, data, message.length);
         evbuffer_drain(input, length);

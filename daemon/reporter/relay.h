@@ -8,6 +8,8 @@
 struct relay_handler {
     void (*on_fence)(void *context, const void *data, size_t length);
     void (*on_ready)(void *context);
+    /* For the other ranks. */
+    void (*on_sent)(void *context);
     /* For rank 0. The relay is not trusted, so neither are these arguments. */
     void (*on_received)(void *context, uint32_t rank, const void *data, size_t length);
     void (*on_failed)(void *context, const char *reason);
