@@ -135,6 +135,14 @@ void bcc_peers_add(struct bcc_node *node, const struct bcc_row *row)
     peers->waiting[peers->waiting_count++] = *row;
 }
 
+/* One tool's part of a connection may have been folded before another's arrived. */
+static void mark_incomplete_connections(const struct bcc_node *node, struct table *connections)
+{
+    if (connections->lossy && node->tools[BCC_RETRANS])
+        TABLE_FOR_EACH (struct row, row, connections)
+            row->lower_bound = !row->other;
+}
+
 void bcc_peers_list(const struct bcc_node *node, struct profile *profile)
 {
     struct table by_tool[BCC_TOOL_COUNT];
@@ -145,6 +153,7 @@ void bcc_peers_list(const struct bcc_node *node, struct profile *profile)
             table_insert(&by_tool[tool], table_copy_row(&by_tool[tool], flow));
     }
     settle_waiting(node, by_tool);
+    mark_incomplete_connections(node, &profile->connections);
 
     for (int tool = 0; tool < BCC_TOOL_COUNT; tool++) {
         TABLE_FOR_EACH (struct flow_row, seen, &by_tool[tool]) {

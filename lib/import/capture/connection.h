@@ -1,9 +1,9 @@
-/* One TCP connection, as its packets show it, and its way into a profile. */
+/* One TCP connection, as its packets show it. */
 #pragma once
 
 #include "lib/import/capture/packet.h"
 #include "lib/import/capture/stream.h"
-#include "lib/profile/profile.h"
+#include "lib/profile/value.h"
 
 struct connection {
     struct connection_key key;
@@ -23,12 +23,7 @@ int64_t connection_add(struct connection *connection, const struct segment *segm
 bool connection_has_ended(const struct connection *connection);
 /* Whether the segment starts another connection between the same ports. */
 bool connection_is_replaced_by(const struct connection *connection, const struct segment *segment);
-
-struct connection_listing {
-    struct profile *profile;
-    const char *node;
-    int64_t rank;
-    int64_t folded_bytes; /* a connection with no more than this goes straight to `other` */
-};
-
-void connection_list(const struct connection *connection, struct connection_listing *listing);
+/* Its client's SYN was seen. */
+bool connection_began_here(const struct connection *connection);
+/* An attempt that got no SYN back, and went no further. */
+bool connection_is_unanswered(const struct connection *connection);

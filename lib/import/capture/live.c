@@ -255,7 +255,7 @@ bool live_has_failed(const struct live_capture *capture)
 
 static struct profile *finish_thread(struct live_thread *thread, int index)
 {
-    struct profile *profile = tracker_finish(thread->tracker);
+    struct profile *profile = ledger_finish(tracker_finish(thread->tracker));
     struct capture_thread_row *row = profile_capture_threads(
         profile, &(struct capture_thread_row){.interface = thread->capture->options->interface,
                                               .thread = index});

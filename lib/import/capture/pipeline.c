@@ -32,7 +32,7 @@ struct worker {
 
 struct pipeline {
     struct tracker *trackers[TRACKERS];
-    struct profile *results[TRACKERS];
+    struct ledger *results[TRACKERS];
     struct worker *worker_of[TRACKERS];
     struct worker workers[TRACKERS];
     int worker_count;
@@ -151,9 +151,9 @@ struct profile *pipeline_finish(struct pipeline *pipeline)
         free(worker->batches);
     }
 
-    struct profile *profile = pipeline->results[0];
+    struct ledger *ledger = pipeline->results[0];
     for (size_t i = 1; i < TRACKERS; i++)
-        profile_merge(profile, pipeline->results[i]);
+        ledger_merge(ledger, pipeline->results[i]);
     free(pipeline);
-    return profile;
+    return ledger_finish(ledger);
 }

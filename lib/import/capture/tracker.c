@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "lib/import/capture/connection.h"
 #include "lib/import/origin.h"
 #include "lib/import/timeline.h"
 #include "lib/util/alloc.h"
@@ -28,7 +27,7 @@ struct tracker {
     struct connection *connections;
     size_t count, capacity, max_connections;
     struct slot *slots; /* twice the capacity, which is a power of two */
-    struct connection_listing listing;
+    struct ledger *ledger;
 
     int64_t second_ns; /* the start of the second that these two are of, or NONE */
     int64_t new_bytes, retransmits;
@@ -90,13 +89,8 @@ static void rebuild_index(struct tracker *tracker)
 struct tracker *tracker_create(const char *node, int64_t rank, int shares)
 {
     struct tracker *tracker = xcalloc(1, sizeof *tracker);
-    struct profile *profile = profile_create();
-    struct net_counters *net = &profile->totals.counters.net;
 
-    record_zero(net_counters_columns, net);
-    net->tcp_rx_bytes = net->tcp_events = net->ipv6_events = NONE;
-    profile->totals.connections = 0;
-    tracker->listing = (struct connection_listing){profile, node, rank, NONE};
+    tracker->ledger = ledger_create(node, rank);
     rebuild_index(tracker);
     tracker->max_connections = TRACKER_MAX_CONNECTIONS / (size_t)shares;
     tracker->second_ns = NONE;
@@ -105,9 +99,9 @@ struct tracker *tracker_create(const char *node, int64_t rank, int shares)
 
 static void retire(struct tracker *tracker, struct connection *connection)
 {
-    struct words *blind_spots = &tracker->listing.profile->quality.blind_spots;
+    struct words *blind_spots = &tracker->ledger->profile->quality.blind_spots;
 
-    connection_list(connection, &tracker->listing);
+    ledger_add(tracker->ledger, connection);
     for (int end = 0; end < 2; end++) {
         if (stream_missing_bytes(&connection->streams[end]) > 0)
             words_add(blind_spots, "The capture lacks some segments that were sent: the bytes "
@@ -135,7 +129,7 @@ static void keep_most_active(struct tracker *tracker, size_t kept)
 {
     qsort(tracker->connections, tracker->count, sizeof *tracker->connections, compare_activity);
     if (!connection_has_ended(&tracker->connections[kept]))
-        words_add(&tracker->listing.profile->quality.blind_spots,
+        words_add(&tracker->ledger->profile->quality.blind_spots,
                   "More connections were open at once than the limit of 500,000: idle ones that "
                   "spoke again count twice.");
     while (tracker->count > kept)
@@ -162,7 +156,7 @@ static void make_room(struct tracker *tracker, int64_t now_ns)
 
 static void list_second(struct tracker *tracker)
 {
-    struct profile *profile = tracker->listing.profile;
+    struct profile *profile = tracker->ledger->profile;
     int64_t time_us = tracker->second_ns / 1000;
 
     if (tracker->new_bytes && known(tracker->second_ns))
@@ -237,9 +231,9 @@ void tracker_add(struct tracker *tracker, const struct segment *segment)
     tracker->retransmits += connection->streams[segment->from].repeated_segments - repeats;
 }
 
-struct profile *tracker_finish(struct tracker *tracker)
+struct ledger *tracker_finish(struct tracker *tracker)
 {
-    struct profile *profile = tracker->listing.profile;
+    struct ledger *ledger = tracker->ledger;
 
     list_second(tracker);
     for (size_t i = 0; i < tracker->count; i++)
@@ -247,5 +241,5 @@ struct profile *tracker_finish(struct tracker *tracker)
     free(tracker->connections);
     free(tracker->slots);
     free(tracker);
-    return profile;
+    return ledger;
 }

@@ -2,8 +2,7 @@
  * depends only on the segments that it is given and their order. */
 #pragma once
 
-#include "lib/import/capture/packet.h"
-#include "lib/profile/profile.h"
+#include "lib/import/capture/ledger.h"
 
 enum {
     TRACKER_MAX_CONNECTIONS = 1 << 19 /* sure to be kept at one time, over all trackers */
@@ -28,4 +27,4 @@ void tracker_add(struct tracker *tracker, const struct segment *segment);
 void tracker_fetch_slot(const struct tracker *tracker, const struct segment *segment);
 void tracker_fetch_connection(const struct tracker *tracker, const struct segment *segment);
 /* Destroys the tracker. */
-struct profile *tracker_finish(struct tracker *tracker);
+struct ledger *tracker_finish(struct tracker *tracker);

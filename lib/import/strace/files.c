@@ -141,7 +141,10 @@ static void list_file(struct traced_files *files, struct traced_file *file)
 static void list_held(struct traced_files *files)
 {
     for (; files->held; files->held = files->held->next_held) {
-        if (!files->held->special)
+        const struct file_use *use = files->held->use;
+
+        /* Bytes that moved before it turned out to be no file are already in the totals. */
+        if (!files->held->special || use->reads > 0 || use->writes > 0)
             list_file(files, files->held);
         free(files->held->use);
         files->held->use = NULL;

@@ -31,7 +31,7 @@ static struct profile *track_many(bool close_each)
             send_bytes(tracker, port, 10, TH_RST);
     }
 
-    struct profile *profile = tracker_finish(tracker);
+    struct profile *profile = ledger_finish(tracker_finish(tracker));
     assert_int_equal(profile->totals.connections, CONNECTIONS);
     assert_int_equal(profile->totals.counters.net.tcp_tx_bytes, 10 * CONNECTIONS);
     return profile;
