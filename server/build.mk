@@ -1,2 +1,5 @@
 SERVER_PACKAGES := libmicrohttpd sqlite3 libcurl libcrypto munge
 $(eval $(call program,dcprof-server,$(wildcard server/*.c server/*/*.c),$(SERVER_PACKAGES)))
+
+# For tests/fuzz/batch.c.
+FUZZ_FOLDERS += wire
