@@ -17,7 +17,7 @@
 #include "server/tasks/tasks.h"
 
 enum {
-    CONCURRENT_UPLOADS = 8,
+    SMALL_UPLOADS = 8, /* at once */
     MIN_PROXY_SECRET_BYTES = 16,
 };
 
@@ -59,11 +59,16 @@ static int prepare(struct server *server, struct error *error)
     const struct config *config = server->config;
     struct account reporter;
 
+    server->browser_url =
+        config->server.browser_url[0] ? config->server.browser_url : config->site.url;
     server->prefix = prefix_of(config->site.url);
+    server->browser_prefix = prefix_of(server->browser_url);
     server->started_us = clock_monotonic_us();
     server->merger = merger_create();
     server->premerge = premerge_create();
-    sem_init(&server->upload_slots, 0, CONCURRENT_UPLOADS);
+    sem_init(&server->small_uploads, 0, SMALL_UPLOADS);
+    sem_init(&server->large_uploads, 0,
+             (unsigned)value_min(value_max(config->server.large_uploads, 1), INT16_MAX));
     if (account_by_name(config->site.reporter_user, &reporter, error) < 0)
         return error_prefix(error, "site.reporter_user");
     server->reporter_uid = reporter.uid;
@@ -122,6 +127,7 @@ int server_run(const struct config *config, struct error *error)
     merger_destroy(server->merger);
     free(server->proxy_secret);
     free(server->prefix);
+    free(server->browser_prefix);
     free(server);
     return status;
 }

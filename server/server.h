@@ -33,7 +33,7 @@ enum {
 struct metrics {
     SERVER_COUNTERS(AS_COUNTER)
     _Atomic int64_t responses[600]; /* by status */
-    _Atomic int64_t connections, waits;
+    _Atomic int64_t connections, waits, uploads;
 };
 
 struct server {
@@ -43,10 +43,11 @@ struct server {
     struct premerge *premerge;
     struct token_key token_key;
     char *proxy_secret; /* NULL without a login proxy */
-    char *prefix;       /* the path of the site's URL, without a final slash */
+    const char *browser_url;
+    char *prefix, *browser_prefix; /* the paths of the two URLs, without a final slash */
     int64_t reporter_uid;
-    int64_t started_us; /* monotonic */
-    sem_t upload_slots; /* bound the memory that decoded uploads take */
+    int64_t started_us;                 /* monotonic */
+    sem_t small_uploads, large_uploads; /* bound the memory that decoded uploads take */
 
     atomic_bool stopping;
     struct bell job_bells[JOB_BELLS];

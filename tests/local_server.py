@@ -9,6 +9,7 @@
 
 Its users are accounts that every Linux system has, so none is created.
 """
+import contextlib
 import dataclasses
 import grp
 import gzip
@@ -20,6 +21,7 @@ import pwd
 import shutil
 import signal
 import socket
+import sqlite3
 import ssl
 import subprocess
 import tempfile
@@ -64,6 +66,10 @@ def part(job, step="0", node="n1", kind="final", round=1, nodes=1, user=ALICE, r
 
 def batch(*parts, gather="mpi"):
     return json.dumps({"schema": 1, "gather": gather, "parts": parts}).encode()
+
+
+def request_digest(method, path, body=b""):
+    return hashlib.sha256(f"dcprof request 1\0{method}\0{path}\0".encode() + body).digest()
 
 
 def make_certificate(folder, name):
@@ -213,6 +219,11 @@ class LocalServer:
         return subprocess.run([self.folder / "dcprof-server", "--config", self.config, *arguments],
                               capture_output=True, text=True, timeout=PATIENCE_S, cwd="/")
 
+    def edit_database(self, sql):
+        """While the server is stopped."""
+        with contextlib.closing(sqlite3.connect(self.database)) as database:
+            database.executescript(sql)
+
     def start_cli(self, *arguments, user=ALICE, env=None):
         return subprocess.Popen(
             [self.folder / "dcprof", *map(str, arguments)], cwd=self.folder, text=True,
@@ -236,7 +247,7 @@ class LocalServer:
         return self.cli("login", user=user).stdout.strip()
 
     def credential(self, user, method, path, body=b""):
-        digest = hashlib.sha256(f"dcprof request 1\0{method}\0{path}\0".encode() + body).digest()
+        digest = request_digest(method, path, body)
         made = subprocess.run(["munge", "-S", self.folder / "munge.sock", "-u", SERVER], check=True,
                               input=digest, capture_output=True, cwd="/", **as_user(user))
         return {"Authorization": "MUNGE " + made.stdout.decode().strip()}

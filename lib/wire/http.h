@@ -52,5 +52,3 @@ int http_send(struct http_client *client, const struct http_request *request,
               struct http_response *response, struct error *error);
 /* Puts an unwanted answer into words: its {"error": ...}, or else its status. Returns -1. */
 int http_response_error(const struct http_response *response, struct error *error);
-
-#define http_append_escaped url_append_escaped

@@ -17,13 +17,21 @@ static const char *take_number(const char *text, int64_t *number)
     return text + digits;
 }
 
+/* Only Slurm's own words, so that a file such as 123.json is not taken for a step. */
 static bool take_step(const char *text, struct job_name *name)
 {
-    size_t length = strspn(text, "0123456789abcdefghijklmnopqrstuvwxyz+");
+    static const char *const words[] = {"batch", "extern", "interactive", NULL};
+    int64_t number;
+    const char *rest = take_number(text, &number);
 
-    if (length == 0 || text[length] || length >= sizeof name->step)
+    for (const char *const *word = words; *word && !rest; word++)
+        if (strncmp(text, *word, strlen(*word)) == 0)
+            rest = text + strlen(*word);
+    if (rest && *rest == '+')
+        rest = take_number(rest + 1, &number);
+    if (!rest || *rest)
         return false;
-    memcpy(name->step, text, length);
+    memcpy(name->step, text, (size_t)(rest - text));
     return true;
 }
 

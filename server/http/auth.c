@@ -178,9 +178,8 @@ bool auth_admit(struct request *request)
 
 bool auth_confirm(struct request *request)
 {
-    const char *prefix = request->server->prefix;
     struct credential_subject subject = {request->method,
-                                         route_below_prefix(prefix, request->target),
+                                         route_below_prefix(request->server, request->target),
                                          request->body.data, request->body.length};
 
     return request->viewer.proof != PROOF_MUNGE || credential_covers(&request->claim, &subject) ||
@@ -203,7 +202,7 @@ bool auth_still_holds(const struct request *request)
 
 bool auth_set_cookie(struct request *request, const char *token, const char *job)
 {
-    bool secure = strncmp(request->server->config->site.url, "https:", strlen("https:")) == 0;
+    bool secure = strncmp(request->server->browser_url, "https:", strlen("https:")) == 0;
     char cookie[COOKIE_NAME_BYTES] = LOGIN_COOKIE;
     struct link link;
     int result = verify(request, token, &link);
@@ -214,7 +213,7 @@ bool auth_set_cookie(struct request *request, const char *token, const char *job
         return refuse(request, 401, BAD_LINK);
     reply_header(request, "Set-Cookie",
                  "%s=%s; Path=%s/; Max-Age=%" PRId64 "; HttpOnly; SameSite=Lax%s", cookie, token,
-                 request->server->prefix, (link.expires_us - clock_wall_us()) / US_PER_S + 1,
-                 secure ? "; Secure" : "");
+                 request->server->browser_prefix,
+                 (link.expires_us - clock_wall_us()) / US_PER_S + 1, secure ? "; Secure" : "");
     return true;
 }

@@ -82,7 +82,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *http, con
     (void)context, (void)http, (void)version;
     if (!request->method) {
         request->method = method;
-        request->path = route_below_prefix(request->server->prefix, path);
+        request->path = route_below_prefix(request->server, path);
         go_on = on_headers(request);
     } else {
         go_on = *length ? on_data(request, data, *length) : on_complete(request);

@@ -5,11 +5,19 @@
 
 #include "lib/util/alloc.h"
 
-const char *route_below_prefix(const char *prefix, const char *path)
+static size_t prefix_length(const char *prefix, const char *path)
 {
     size_t length = strlen(prefix);
 
-    return strncmp(path, prefix, length) == 0 && path[length] == '/' ? path + length : path;
+    return strncmp(path, prefix, length) == 0 && path[length] == '/' ? length : 0;
+}
+
+const char *route_below_prefix(const struct server *server, const char *path)
+{
+    size_t site = prefix_length(server->prefix, path);
+    size_t browser = prefix_length(server->browser_prefix, path);
+
+    return path + (site > browser ? site : browser);
 }
 
 /* Segments are split before they are decoded, so that a name may hold an escaped slash. */
@@ -62,7 +70,7 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 
 bool route_find(struct request *request)
 {
-    const char *target = route_below_prefix(request->server->prefix, request->target);
+    const char *target = route_below_prefix(request->server, request->target);
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
     const struct route *other_method = NULL;
 

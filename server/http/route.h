@@ -27,4 +27,4 @@ extern const struct route routes[];
 /* Sets the request's route and captures, or refuses it. */
 bool route_find(struct request *request);
 /* A proxy may or may not have removed the site's prefix. */
-const char *route_below_prefix(const char *prefix, const char *path);
+const char *route_below_prefix(const struct server *server, const char *path);

@@ -180,8 +180,10 @@ static void pack(struct server *server, struct profile *profile, int64_t job, st
     buffer_free(&text);
 }
 
-static int merge(struct server *server, struct subject subject, enum freshness freshness,
-                 const struct merge_status *status, struct buffer *packed, struct error *error)
+/* Returns the profile that it has packed. */
+static struct profile *merge(struct server *server, struct subject subject,
+                             enum freshness freshness, const struct merge_status *status,
+                             struct buffer *packed, struct error *error)
 {
     int64_t began_us = clock_monotonic_us();
     struct profile *profile =
@@ -190,9 +192,10 @@ static int merge(struct server *server, struct subject subject, enum freshness f
                         error)
             : merge_step(server, subject.key, status->running, error);
     if (!profile)
-        return -1;
+        return NULL;
     buffer_set_length(packed, 0);
     pack(server, profile, status->job, packed);
+    server->metrics.merges++;
 
     int64_t cost_us = clock_monotonic_us() - began_us;
     struct merge_result result = {
@@ -203,12 +206,14 @@ static int merge(struct server *server, struct subject subject, enum freshness f
         .forward = subject.kind == SUBJECT_STEP && !status->running &&
                    server->config->server.forward_url[0],
     };
-    int saved = store_save_merged(server->store, subject, &result, error);
+    if (store_save_merged(server->store, subject, &result, error) < 0 &&
+        freshness == FRESH_AND_SAVED) {
+        profile_destroy(profile);
+        return NULL;
+    }
     if (result.forward)
         bell_ring(&server->forward_bell);
-    server->metrics.merges++;
-    profile_destroy(profile);
-    return freshness == FRESH_AND_SAVED ? saved : 0;
+    return profile;
 }
 
 /* Returns 1 if the stored profile will do, 0 if not, or -1. */
@@ -222,8 +227,9 @@ static int load(struct server *server, struct subject subject, enum freshness fr
                                status->large && clock_wall_us() < status->rest_until_us);
 }
 
-int merger_fetch(struct server *server, struct subject subject, enum freshness freshness,
-                 struct buffer *packed, struct error *error)
+/* Sets `*merged` only if there had to be a merge. */
+static int bring_up_to_date(struct server *server, struct subject subject, enum freshness freshness,
+                            struct buffer *packed, struct profile **merged, struct error *error)
 {
     struct merge_status status;
     int result = load(server, subject, freshness, &status, packed, error);
@@ -233,21 +239,31 @@ int merger_fetch(struct server *server, struct subject subject, enum freshness f
 
         acquire(server->merger, &claim);
         result = load(server, subject, freshness, &status, packed, error);
-        if (result == 0)
-            result = merge(server, subject, freshness, &status, packed, error);
+        if (result == 0 && !(*merged = merge(server, subject, freshness, &status, packed, error)))
+            result = -1;
         release(server->merger, &claim);
     }
     return result < 0 ? -1 : 0;
+}
+
+int merger_fetch(struct server *server, struct subject subject, enum freshness freshness,
+                 struct buffer *packed, struct error *error)
+{
+    struct profile *merged = NULL;
+    int status = bring_up_to_date(server, subject, freshness, packed, &merged, error);
+
+    profile_destroy(merged);
+    return status;
 }
 
 struct profile *merger_profile(struct server *server, struct subject subject,
                                enum freshness freshness, struct error *error)
 {
     struct buffer packed = {0};
-    struct profile *profile = merger_fetch(server, subject, freshness, &packed, error) < 0
-                                  ? NULL
-                                  : unpack(&packed, error);
+    struct profile *profile = NULL;
 
+    if (bring_up_to_date(server, subject, freshness, &packed, &profile, error) == 0 && !profile)
+        profile = unpack(&packed, error);
     buffer_free(&packed);
     return profile;
 }

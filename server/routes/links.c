@@ -53,7 +53,7 @@ static struct json_object *describe_link(const struct server *server, const stru
     char token[TOKEN_BYTES];
 
     token_sign(&server->token_key, link, token);
-    buffer_puts(&url, server->config->site.url);
+    buffer_puts(&url, server->browser_url);
     if (url.length == 0 || url.data[url.length - 1] != '/')
         buffer_puts(&url, "/");
     if (known(link->job)) {

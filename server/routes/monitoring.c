@@ -37,6 +37,8 @@ void handle_metrics(struct request *request)
     SERVER_COUNTERS(AS_SAMPLE)
     sample(out, "connections", "gauge", "Open connections.", metrics->connections);
     sample(out, "waits", "gauge", "Live streams and requests that wait.", metrics->waits);
+    sample(out, "uploads", "gauge", "Uploads that are being decoded or stored, or queue for that.",
+           metrics->uploads);
     sample(out, "database_bytes", "gauge", "The database's space in use.", gauges.bytes);
     sample(out, "running_steps", "gauge", "Steps that have not ended.", gauges.running_steps);
     sample(out, "pending_merges", "gauge", "Jobs that are due to be merged.", gauges.due_merges);

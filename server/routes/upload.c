@@ -12,6 +12,11 @@
 #include "server/routes/handlers.h"
 #include "server/store/parts.h"
 
+/* As sent. Larger ones queue apart, so that a large step's end holds up no other job's upload. */
+enum {
+    LARGE_BODY_BYTES = 128 * 1024
+};
+
 static bool inflate_body(struct request *request)
 {
     struct buffer *body = &request->body;
@@ -84,8 +89,7 @@ static void store_batch(struct request *request, struct batch *batch)
                                  batch->count, clock_wall_us(), &receipt, &error);
 
     for (size_t i = 0; i < batch->count; i++) {
-        if (status == 0 && arrivals[i].stored && batch->parts[i].kind == PART_FINAL &&
-            receipt.node_count > 1)
+        if (status == 0 && arrivals[i].stored && batch->parts[i].kind == PART_FINAL)
             premerge_add(server->premerge, receipt.step, &batch->parts[i], batch->gather);
         buffer_free(&arrivals[i].packed);
         free(arrivals[i].event);
@@ -103,9 +107,13 @@ static void store_batch(struct request *request, struct batch *batch)
 
 void handle_upload(struct request *request)
 {
+    struct server *server = request->server;
+    sem_t *slots =
+        request->body.length > LARGE_BODY_BYTES ? &server->large_uploads : &server->small_uploads;
     struct batch batch = {0};
 
-    while (sem_wait(&request->server->upload_slots) < 0)
+    server->metrics.uploads++;
+    while (sem_wait(slots) < 0)
         ;
     if (inflate_body(request) && read_batch(request, &batch) &&
         check_address(request, &batch.parts->profile->job))
@@ -115,5 +123,6 @@ void handle_upload(struct request *request)
                  request->reply.body.data);
     batch_free(&batch);
     buffer_free(&request->body);
-    sem_post(&request->server->upload_slots);
+    sem_post(slots);
+    server->metrics.uploads--;
 }

@@ -213,7 +213,6 @@ int store_add_parts(struct store *store, const struct server_config *config, con
     for (size_t i = 0; i < count && !step.sealed; i++)
         add_part(db, &step, &arrivals[i], gather);
     receipt->step = step.key;
-    receipt->node_count = step.node_count;
     receipt->state = assembly_state(step.node_count, step.final_nodes, step.ended_nodes,
                                     !step.heard && !step.was_running);
     if (step.heard)

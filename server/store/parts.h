@@ -15,7 +15,6 @@ struct arrival {
 
 struct receipt {
     int64_t step; /* its key */
-    int64_t node_count;
     const char *state;
 };
 

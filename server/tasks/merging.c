@@ -5,7 +5,8 @@
 #include "server/tasks/tasks.h"
 
 enum {
-    RETRY_S = 60
+    RETRY_S = 60,
+    MAX_YIELD_S = 30,
 };
 
 static int merge_due_job(struct server *server, bool large, struct error *error)
@@ -14,7 +15,9 @@ static int merge_due_job(struct server *server, bool large, struct error *error)
     struct error later;
     struct subject job = {SUBJECT_JOB, NONE};
 
-    if (store_due_job(server->store, large, clock_wall_us(), &job.key, error) < 0)
+    /* A node that is kept waiting gives up, so a burst of uploads gets the CPUs first. */
+    int64_t due_us = clock_wall_us() - (server->metrics.uploads > 1 ? MAX_YIELD_S * US_PER_S : 0);
+    if (store_due_job(server->store, large, due_us, &job.key, error) < 0)
         return -1;
     if (!known(job.key))
         return 0;

@@ -176,6 +176,15 @@ def test_the_login_proxy_is_believed_only_with_its_secret(make_server):
         assert me(user, given).status == 401
 
 
+def test_links_name_the_server_as_browsers_reach_it(make_server):
+    server = make_server({"server.browser_url": "https://portal.example.org/prof/"})
+    link = server.login()
+    assert link.startswith("https://portal.example.org/prof/?token=")
+    for path in ("/?", "/prof/?"):
+        cookie = server.get(path + urlsplit(link).query).headers["Set-Cookie"]
+        assert "Secure" in cookie and "Path=/prof/;" in cookie
+
+
 def test_tls_is_verified_and_a_prefix_works(make_server):
     server = make_server(tls=True, prefix="/hpc/dcprof")
     server.upload(part(1))

@@ -1,11 +1,9 @@
 """What an admin does with the server: start, monitor, back up, restore and delete."""
 import base64
-import contextlib
 import gzip
 import random
 import re
 import shutil
-import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -17,11 +15,6 @@ from local_server import ALICE, BOB, NOW, SERVER, part
 
 def job_ids(server):
     return sorted(job["id"] for job in server.get("/api/v1/jobs?limit=1000", "root").json["jobs"])
-
-
-def edit_database(server, sql):
-    with contextlib.closing(sqlite3.connect(server.database)) as database:
-        database.executescript(sql)
 
 
 @pytest.mark.parametrize("settings, words", [
@@ -56,7 +49,7 @@ def test_it_runs_as_its_own_user_with_private_files_and_only_once(server):
 def test_a_newer_or_foreign_database_is_refused_untouched(make_server, sql, words):
     server = make_server()
     server.stop()
-    edit_database(server, sql)
+    server.edit_database(sql)
     before = server.database.read_bytes()
     result = server.admin()
     assert result.returncode == 1 and words in result.stderr
@@ -124,8 +117,8 @@ def test_retention_by_age_and_a_late_repeat(make_server):
         server.upload(part(job, start=NOW - 40 * 86400))
     server.settle()
     server.stop()
-    edit_database(server, "UPDATE jobs SET heard_us = start_us WHERE id = 1;"
-                          "UPDATE steps SET complete_at_us = start_us")
+    server.edit_database("UPDATE jobs SET heard_us = start_us WHERE id = 1;"
+                         "UPDATE steps SET complete_at_us = start_us")
     server.configure({"server.keep_days": 30})
     server.start()
     wait_until(lambda: job_ids(server) == [2], "the old job to go")

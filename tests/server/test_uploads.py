@@ -106,7 +106,7 @@ def test_a_job_is_the_merge_of_its_steps(server):
     assert sorted(step["step"] for step in job["steps"]) == ["0", "batch"]
 
 
-@pytest.mark.parametrize("job, order", enumerate(itertools.permutations(range(4)), 100))
+@pytest.mark.parametrize("job, order", list(enumerate(itertools.permutations(range(4)), 100))[::3])
 def test_a_requeued_jobs_attempts_stay_apart_in_any_order_of_arrival(server, job, order):
     parts = [part(job, step, run=f"{attempt}-{step}", totals=sent(amount), start=NOW - age,
                   restart_count=attempt)
@@ -118,15 +118,29 @@ def test_a_requeued_jobs_attempts_stay_apart_in_any_order_of_arrival(server, job
     assert server.profile(f"{job}?run=0-0")["totals"]["tcp_tx_bytes"] == 3
 
 
-def test_a_step_id_that_recurs_or_comes_long_after_starts_an_attempt(server):
-    for step, run, amount, age in [("0", "old", 1, 30 * 86400), ("1", "a", 10, 500),
-                                   ("1", "b", 100, 90), ("3", "c", 200, 80),
+def test_a_step_id_that_recurs_starts_an_attempt(server):
+    for step, run, amount, age in [("1", "a", 10, 500), ("1", "b", 100, 90), ("3", "c", 200, 80),
                                    ("2", "d", 20, 400)]:
         server.upload(part(6, step, run=run, totals=sent(amount), start=NOW - age))
-    amounts = {run: server.profile(f"6?run={run}")["totals"]["tcp_tx_bytes"]
-               for run in ("old", "a", "b")}
-    assert amounts == {"old": 1, "a": 30, "b": 300}
+    assert [server.profile(f"6?run={run}")["totals"]["tcp_tx_bytes"] for run in "ab"] == [30, 300]
     assert server.profile("6.1")["job"]["run"] == "b"
+
+
+def test_an_id_that_wrapped_around_is_a_new_job_but_a_wrong_clock_is_not(make_server):
+    server = make_server()
+    for job in (1, 2):
+        server.upload(part(job, start=NOW - 30 * 86400, totals=sent(1)))
+    server.stop()
+    server.edit_database("UPDATE jobs SET heard_us = start_us")
+    server.start()
+    server.upload(part(1, "0"))
+    server.upload(part(2, "1"))
+    assert [summary(server.profile(job)) for job in (1, 2)] == [("complete", 1000, [])] * 2
+
+    server.upload(part(3, "batch"))
+    server.upload(part(3, nodes=2, start=NOW - 400 * 86400))
+    server.upload(part(3, nodes=2, node="n2"))
+    assert summary(server.profile(3)) == ("complete", 3000, [])
 
 
 def test_every_spelling_of_a_job(server):

@@ -9,6 +9,7 @@
     X(TEXT, tls_cert_file, "", "The certificate, as PEM; without one, listen on loopback.") \
     X(TEXT, tls_key_file, "", "Its private key, as PEM.") \
     X(TEXT, web_dir, "/usr/local/share/dcprof/web", "The web pages; read at each request.") \
+    X(TEXT, browser_url, "", "The server as browsers reach it, if not at site.url.") \
     X(TEXT, admin_group, "", "Its members read every job and revoke any link, as root does.") \
     X(TEXT, support_group, "", "Its members read every job.") \
     X(TEXT, proxy_user_header, "", "The header in which a login proxy names the user.") \
@@ -18,6 +19,7 @@
     X(INT, max_connections, "4096", "Further connections are closed at once.") \
     X(INT, max_connections_per_address, "2048", "The same for one client address.") \
     X(INT, max_waits_per_user, "1024", "Live streams and waiting requests that one user may hold.") \
+    X(INT, large_uploads, "2", "Large batches decoded at once; each takes a CPU and 80 MB.") \
     X(REAL, request_timeout_s, "30", "The time to send a request, to take an answer, or to idle.") \
     X(REAL, silence_s, "180", "A step that sends nothing for this long is marked partial.") \
     X(REAL, settle_s, "1", "How long a wait for a whole batch job allows for a late step.") \
