@@ -30,7 +30,7 @@ static void count_running(struct step *step, int change)
     step->shared->full = step->running_processes >= max_running_processes;
 }
 
-static struct process *new_process(uint64_t id, int64_t pid)
+static struct process *new_process(const struct step *step, uint64_t id, int64_t pid)
 {
     struct process *process = xcalloc(1, sizeof *process);
     struct usage_counters *usage = &process->counters.usage;
@@ -41,7 +41,8 @@ static struct process *new_process(uint64_t id, int64_t pid)
     process->start_us = clock_wall_us();
     record_init(counters_columns, &process->counters);
     record_init(time_split_columns, &process->time);
-    record_zero(usage_counters_columns, usage);
+    if (step->tracked)
+        record_zero(usage_counters_columns, usage);
     if (!kernel_counts_bytes)
         usage->read_bytes = usage->write_bytes = NONE;
     return process;
@@ -59,7 +60,7 @@ static struct process *enlist(struct step *step, struct process *process)
 
 struct process *process_create(struct step *step, uint64_t id, int64_t pid)
 {
-    return enlist(step, new_process(id, pid));
+    return enlist(step, new_process(step, id, pid));
 }
 
 static struct process *find_process(const struct step *step, uint64_t id)
@@ -89,7 +90,7 @@ static int64_t pid_or_none(uint32_t pid)
 struct process *process_forked(struct step *step, const struct fork_event *event)
 {
     const struct process *parent = step_process(step, event->parent);
-    struct process *child = new_process(event->header.process, pid_or_none(event->pid));
+    struct process *child = new_process(step, event->header.process, pid_or_none(event->pid));
 
     child->parent_pid = pid_or_none(event->parent_pid);
     child->start_us = wall_us_of_ktime(event->time_ns);

@@ -9,6 +9,7 @@
 #include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
+#include "lib/util/log.h"
 #include "lib/wire/step_job.h"
 
 enum {
@@ -42,6 +43,18 @@ static uint32_t next_step_id(void)
     return 0;
 }
 
+static void join_tracker(struct step *step)
+{
+    struct error error;
+
+    step->tracked = tracker_load(&error) == 0;
+    step->shared = step->tracked ? tracker_slot(step->slot) : xcalloc(1, sizeof *step->shared);
+    if (step->tracked)
+        return;
+    log_line("processes are not measured: %s", error.text);
+    step_blind_spot(step, "Processes were not measured: %s.", error.text);
+}
+
 struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error)
 {
     uint32_t id = next_step_id();
@@ -50,8 +63,6 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
         error_set(error, "%d steps are being profiled on this node already", STEP_SLOTS);
         return NULL;
     }
-    if (tracker_load(error) < 0)
-        return NULL;
 
     struct step *step = xcalloc(1, sizeof *step);
     step->id = id;
@@ -61,7 +72,7 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
     step->profile = profile_create();
     step_describe_job(request, &step->profile->job);
-    step->shared = tracker_slot(step->slot);
+    join_tracker(step);
     *step->shared = (struct step_slot){.uid = request->key.uid};
     steps_by_slot[step->slot] = step;
     DL_APPEND(steps, step);
@@ -84,6 +95,8 @@ void step_destroy(struct step *step)
     LAYERS_CALL(step_end, step);
     DL_DELETE(steps, step);
     profile_destroy(step->profile);
+    if (!step->tracked)
+        free((void *)step->shared);
     free(step);
 }
 

@@ -78,6 +78,7 @@ struct step {
     void *layer_state[LAYER_COUNT];
 
     /* The core's own. */
+    bool tracked; /* false where the process programs do not load; then only some layers work */
     volatile struct step_slot *shared;
     size_t ended_processes, running_processes;
     struct schedule *schedule;

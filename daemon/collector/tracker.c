@@ -64,7 +64,7 @@ static int handle_event(void *unused, void *data, size_t size)
 
 void tracker_drain(void)
 {
-    if (tracker.draining)
+    if (tracker.draining || !tracker.ring)
         return;
     tracker.draining = true;
     tracker.drained_bytes = 0;
@@ -112,12 +112,16 @@ void tracker_collect(void)
 
     tracker_drain();
     tracker.scans++;
-    int scanned = layer_visit_records(tracker.programs->links.scan_tasks,
-                                      sizeof(struct usage_event), on_scanned_task, &error);
+    int scanned = !tracker.programs
+                      ? 0
+                      : layer_visit_records(tracker.programs->links.scan_tasks,
+                                            sizeof(struct usage_event), on_scanned_task, &error);
     layers_collect();
     tracker_drain();
 
     for (struct step *step = steps_first(); step; step = step->next) {
+        if (!step->tracked)
+            continue;
         if (step->ending)
             drain_all_of(step);
         if (scanned < 0)
@@ -151,7 +155,8 @@ struct process *tracker_add_task(struct step *step, int pidfd, struct error *err
         .foreign = true,
     };
 
-    if (bpf_map_update_elem(bpf_map__fd(tracker.programs->maps.members), &pidfd, &member, 0) < 0) {
+    if (step->tracked &&
+        bpf_map_update_elem(bpf_map__fd(tracker.programs->maps.members), &pidfd, &member, 0) < 0) {
         error_errno(error, "cannot follow a task");
         return NULL;
     }
@@ -165,6 +170,9 @@ volatile struct step_slot *tracker_slot(uint32_t slot)
 
 int layer_share_maps(struct bpf_object *object, struct error *error)
 {
+    if (!tracker.programs)
+        return error_set(error, "it needs BPF");
+
     const struct bpf_map *shared[] = {
         tracker.programs->maps.members,
         tracker.programs->maps.steps,

@@ -103,3 +103,14 @@ def test_a_setuid_child_shows_no_detail():
     assert processes["secret_net"]["cpu_user_s"] + processes["secret_net"]["cpu_system_s"] > 0
     assert profile["connections"] == []
     assert any("setuid" in spot for spot in profile["quality"]["blind_spots"])
+
+
+def test_a_kernel_without_btf_leaves_the_node_layer_and_says_so():
+    hide_btf = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs none /sys/kernel/btf; "$@"', "-"]
+    profile = profile_of("echo", "ran", layers="net,time,node,io,syscalls", wrapper=hide_btf)
+    quality = profile["quality"]
+    assert (profile["stdout"], quality["layers"]) == ("ran\n", ["node"])
+    assert any("has no BTF" in spot for spot in quality["blind_spots"])
+    assert any("net layer is off" in spot for spot in quality["blind_spots"])
+    assert profile["totals"]["cpu_user_s"] is None and profile["totals"]["tcp_tx_bytes"] is None
+    assert profile["nodes"][0]["node_wide"]["elapsed_s"] > 0
