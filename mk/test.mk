@@ -17,7 +17,7 @@ test: deps
 
 demo:
 	$(Q)scripts/deps build sandbox
-	$(Q)$(MAKE) $(PARALLEL) all workloads
+	$(Q)$(MAKE) $(PARALLEL) all sandbox-workloads
 	$(Q)B=$(B) scripts/demo
 
 # Everything that needs no cluster.

@@ -1,6 +1,7 @@
 #include "spank/job_facts.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,6 +100,19 @@ bool job_facts_has_whole_node(spank_t spank)
            count_range_list(cores) >= count_node_cores();
 }
 
+/* The server lists jobs by this name, so the job's own word for it is the last resort. */
+static void describe_user(spank_t spank, struct step_begin *step)
+{
+    struct passwd user, *found = NULL;
+    char strings[4096];
+
+    getpwuid_r(step->key.uid, &user, strings, sizeof strings, &found);
+    if (found)
+        snprintf(step->user, sizeof step->user, "%s", user.pw_name);
+    else
+        job_facts_getenv(spank, "SLURM_JOB_USER", step->user, sizeof step->user);
+}
+
 static void describe_names(spank_t spank, struct step_begin *step)
 {
     const char *node = getenv("SLURMD_NODENAME");
@@ -111,7 +125,7 @@ static void describe_names(spank_t spank, struct step_begin *step)
         snprintf(step->key.cluster, sizeof step->key.cluster, "%s", slurm_conf.cluster_name);
     else
         job_facts_getenv(spank, "SLURM_CLUSTER_NAME", step->key.cluster, sizeof step->key.cluster);
-    job_facts_getenv(spank, "SLURM_JOB_USER", step->user, sizeof step->user);
+    describe_user(spank, step);
     job_facts_getenv(spank, "SLURM_JOB_NAME", step->name, sizeof step->name);
     job_facts_getenv(spank, "SLURM_JOB_PARTITION", step->partition, sizeof step->partition);
     job_facts_getenv(spank, "SLURM_JOB_ACCOUNT", step->account, sizeof step->account);

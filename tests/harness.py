@@ -13,6 +13,7 @@ here and there. `cluster.state / "log" / NODE` is that node's /var/log, and
 `cluster.state / "nodes" / NODE / "spool"` its /var/spool.
 """
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -39,6 +40,12 @@ def wait_until(condition, what="the condition", timeout=PATIENCE_S):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.5)
     return value
+
+
+@functools.cache
+def build_workloads():
+    """For a run of pytest by hand; `make test` has built them."""
+    subprocess.run(["make", "-s", "-C", ROOT, "workloads"], check=True)
 
 
 class Command:
@@ -136,6 +143,7 @@ class Cluster:
                    for word in ("--set", f"{key}={value}")]
         options += [word for line in slurm for word in ("--slurm", line)]
         options += ["--etc", etc] if etc else []
+        build_workloads()
         self._sandbox("up", "--nodes", nodes, *options).wait(timeout=1200)
         return self
 

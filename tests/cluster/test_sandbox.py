@@ -1,4 +1,5 @@
 """The sandbox is a working cluster, and leaves nothing behind."""
+import re
 import subprocess
 from pathlib import Path
 
@@ -32,18 +33,23 @@ def test_nodes_reach_each_other_over_ipv4_and_ipv6(cluster):
     assert server.wait().stdout.split() == ["::ffff:10.77.0.3", "fd77::3"]
 
 
-def test_down_leaves_no_process_mount_or_cgroup(make_cluster):
+def test_down_leaves_no_process_mount_cgroup_or_bpf_program(make_cluster):
     cluster = make_cluster(nodes=1)
-    cluster.start_srun("sh", "-c", "touch began; sleep 1000", dcprof=None)
+    cluster.start_srun("sh", "-c", "touch began; sleep 1000")
     wait_until((cluster.work / "began").exists)
     init = (cluster.state / "init.pid").read_text().split()[0]
     members = subprocess.check_output(["pgrep", "--ns", init, "--nslist", "pid"], text=True).split()
     cgroups = [line.split(" ", 1)[1]
                for line in (cluster.state / "cgroups").read_text().splitlines()]
-    assert len(members) > 5
+    (collector,) = cluster.pids("dcprof-collector", "n1")
+    held = cluster.run("sh", "-c", f"cat /proc/{collector}/fdinfo/*", user="root", check=False)
+    programs = set(re.findall(r"prog_id:\s+(\d+)", held.stdout))
+    assert len(members) > 5 and programs
 
     cluster.down()
     assert not [pid for pid in members if Path(f"/proc/{pid}/exe").exists()]
     assert not [folder for folder in cgroups if Path(folder).exists()]
+    loaded = subprocess.run(["/usr/sbin/bpftool", "prog"], text=True, capture_output=True).stdout
+    assert not programs & set(re.findall(r"^(\d+):", loaded, re.MULTILINE))
     assert str(cluster.state) not in Path("/proc/mounts").read_text()
     assert "no sandbox is up" in cluster.run("true", check=False).stderr

@@ -14,5 +14,7 @@ $(B)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 
 include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))
 
-.PHONY: workloads
+.PHONY: workloads sandbox-workloads
 workloads: $(WORKLOADS)
+# The samples, which need none of the tests' packages, and whatever else has been built.
+sandbox-workloads: $(B)/workloads/mpi_heat $(B)/workloads/mpi_hello $(wildcard $(WORKLOADS))
