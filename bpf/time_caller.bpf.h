@@ -35,7 +35,7 @@ enum {
 
 static __always_inline void read_user_context(struct task_struct *task, struct user_context *user)
 {
-    struct pt_regs___x86 *regs = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___time_x86 *regs = (void *)bpf_task_pt_regs(task);
 
     *user = (struct user_context){
         .ip = regs->ip,
@@ -153,7 +153,7 @@ enum {
 
 static __always_inline void read_user_context(struct task_struct *task, struct user_context *user)
 {
-    struct pt_regs___arm64 *regs = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___time_arm64 *regs = (void *)bpf_task_pt_regs(task);
 
     *user = (struct user_context){
         .ip = regs->pc,

@@ -112,6 +112,10 @@ struct sched_entity___time {
     __u64 sum_exec_runtime;
 };
 
+struct sched_info___time {
+    __u64 run_delay;
+};
+
 struct task_io_accounting___time {
     __u64 rchar, read_bytes;
 };
@@ -131,6 +135,7 @@ struct task_struct___time {
     unsigned in_iowait : 1;
     unsigned long maj_flt;
     struct sched_entity___time se;
+    struct sched_info___time sched_info; /* with CONFIG_SCHED_INFO */
     struct cpumask___time cpus_mask;
     struct task_io_accounting___time ioac;
     struct mm_struct___time *mm;
@@ -138,11 +143,11 @@ struct task_struct___time {
     struct signal_struct___time *signal;
 };
 
-struct pt_regs___x86 {
+struct pt_regs___time_x86 {
     unsigned long ip, sp, bp, di, orig_ax;
 };
 
-struct pt_regs___arm64 {
+struct pt_regs___time_arm64 {
     __u64 regs[31], sp, pc, orig_x0;
     __s32 syscallno;
 };

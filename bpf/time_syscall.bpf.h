@@ -21,10 +21,9 @@ enum {
 /* Returns an enum activity. */
 __noinline int descriptor_activity(__u32 descriptor)
 {
-    struct fdtable___time *table =
-        BPF_CORE_READ(details_of((void *)bpf_get_current_task()), files, fdt);
+    struct fdtable___time *table = details_of(bpf_get_current_task_btf())->files->fdt;
 
-    if (descriptor >= BPF_CORE_READ(table, max_fds))
+    if (descriptor >= table->max_fds)
         return ACTIVITY_KERNEL;
 
     struct file___time *file =

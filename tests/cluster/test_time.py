@@ -103,6 +103,16 @@ def test_each_process_has_a_split_of_its_own(outcome):
     assert times["timed"]["network_s"] >= 0.5 * truths[0]["time"]["network_s"]
 
 
+def test_commands_briefer_than_a_tick_keep_their_cpu_time(site):
+    profile = site.srun("sh", "-c", "for i in $(seq 200); do /bin/true; done",
+                        dcprof="time,quiet").profile()
+    commands = [process for process in profile["processes"] if process["comm"] == "true"]
+    running_s = sum(process["time"][share] for process in commands
+                    for share in ("compute_s", "kernel_s", "file_io_s"))
+    # The kernel's own figure includes tearing each process down, after its end.
+    assert running_s >= 0.5 * sum(row["cpu_user_s"] + row["cpu_system_s"] for row in commands) > 0
+
+
 def test_static_mpi_is_named_as_a_blind_spot(site):
     static = Scenario(["-N1", "-n2", "--mpi=pmi2", "static_mpich_timed", SECONDS])
     profile, _ = static.run(site, 3)

@@ -138,6 +138,11 @@ struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_
     return busy;
 }
 
+static int64_t progress_us(const struct busy_time *busy)
+{
+    return time_split_total_us(&busy->work) - busy->work.cpu_wait_us;
+}
+
 static void add_follower(struct rank_clock *clock, const struct busy_time *busy, bool is_brief)
 {
     record_merge(time_split_columns, &clock->others.work, &busy->work);
@@ -148,7 +153,7 @@ static void add_follower(struct rank_clock *clock, const struct busy_time *busy,
 void rank_clock_add(struct rank_clock *clock, const struct busy_time *busy, int64_t total_cpu_ns,
                     bool is_brief)
 {
-    int64_t weight = time_split_total_us(&busy->work) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
+    int64_t weight = progress_us(busy) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
 
     if (weight < clock->lead_weight) {
         add_follower(clock, busy, is_brief);
@@ -162,7 +167,15 @@ void rank_clock_add(struct rank_clock *clock, const struct busy_time *busy, int6
 
 struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us)
 {
-    struct busy_time busy = combine(clock->lead, &clock->others, wall_us);
+    struct time_split queued = {0};
+
+    /* A shell that does less than its commands waits for the CPU that they are using. */
+    if (progress_us(&clock->others) > progress_us(&clock->lead)) {
+        queued.cpu_wait_us = clock->lead.work.cpu_wait_us;
+        clock->lead.work.cpu_wait_us = 0;
+    }
+    struct busy_time busy = combine(combine(clock->lead, &clock->others, wall_us),
+                                    &(struct busy_time){.work = queued}, wall_us);
 
     *clock = (struct rank_clock){0};
     return busy;

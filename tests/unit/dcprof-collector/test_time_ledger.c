@@ -146,6 +146,19 @@ UNIT_TEST(a_scripts_commands_add_up_even_if_forgotten_between_ticks)
     assert_split(&parent.time, .sleep_us = 5000000);
 }
 
+UNIT_TEST(a_shell_queued_behind_its_own_commands_is_not_starved)
+{
+    MAIN_THREAD(&parent, .cpu_ns = MS(1000), .cpu_wait_ns = MS(4000), .samples = {9});
+    for (int i = 0; i < 7; i++) {
+        start_process(&child, 2 + i);
+        child.end_us = child.start_us + US_PER_S / 2;
+        MAIN_THREAD(&child, .cpu_ns = MS(500), .samples = {9});
+        forget_process(&child);
+    }
+    tick();
+    assert_split(&rank.time, .compute_us = 4500000, .cpu_wait_us = 500000);
+}
+
 UNIT_TEST(a_brief_process_without_samples_is_like_the_other_brief_ones)
 {
     start_process(&child, 2);
@@ -240,6 +253,7 @@ int main(void)
         ON_A_STEP(workers_speak_for_a_main_thread_that_waits_for_them),
         ON_A_STEP(a_lone_worker_keeps_its_waits),
         ON_A_STEP(a_scripts_commands_add_up_even_if_forgotten_between_ticks),
+        ON_A_STEP(a_shell_queued_behind_its_own_commands_is_not_starved),
         ON_A_STEP(a_brief_process_without_samples_is_like_the_other_brief_ones),
         ON_A_STEP(cpu_time_counted_late_does_not_become_sleep),
         ON_A_STEP(a_script_is_in_the_totals_until_it_launches_something),
