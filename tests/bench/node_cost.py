@@ -2,8 +2,10 @@
 """All of dcprof's CPU on one node while a job runs, beside `vmstat 5`, and the time until
 `dcprof watch` prints its first line. Usage: node_cost.py [SECONDS]"""
 import ctypes
+import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,13 +14,15 @@ import time
 
 from harness import WORKLOADS, Cluster, wait_until
 
+BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
 RATE_HZ = 49
 SETTLE_S = 6  # past the start-up and the first interval
 PROGRAMS = ["dcprofd", "dcprof-collector", "dcprof-reporter", "dcprof-relay", "starter",
             "squashfuse_ll"]
-JOBS = [  # a name, its ranks, and its command without the seconds
-    ("MPI ranks", 2, ["--mpi=pmix", "mpi_timed"]),
-    ("sleeping ranks", 16, ["sleep"]),
+JOBS = [  # a name, its layers, its ranks, and its command without the seconds
+    ("2 MPI ranks, net,time,node", "net,time,node,", 2, ["--mpi=pmix", "mpi_timed"]),
+    ("2 MPI ranks, all layers", "", 2, ["--mpi=pmix", "mpi_timed"]),
+    ("16 sleeping ranks, all layers", "", 16, ["sleep"]),
 ]
 TIME_FIRST_LINE = """
 import subprocess, sys, time
@@ -41,51 +45,65 @@ def process_ns(cluster, pids):
     return sum(int(line.split()[0]) for line in lines)
 
 
+def list_bpf(what):
+    return json.loads(subprocess.check_output([BPFTOOL, "--json", what, "show"]))
+
+
 def bpf_ns(cluster, collector):
-    """Iterators are in this and in the collector's own time: the sum errs high."""
-    text = read(cluster, [f"/proc/{collector}/fdinfo/*"])
-    return sum(map(int, re.findall(r"^run_time_ns:\s*(\d+)", text, re.M)))
+    """By program. Iterators are left out: they run in the collector's own time."""
+    ids = re.findall(r"^prog_id:\s*(\d+)", read(cluster, [f"/proc/{collector}/fdinfo/*"]), re.M)
+    iterators = {link["prog_id"] for link in list_bpf("link") if link["type"] == "iter"}
+    return {program["name"]: program.get("run_time_ns", 0) for program in list_bpf("prog")
+            if str(program["id"]) in ids and program["id"] not in iterators}
 
 
-def measure(cluster, ranks, command, seconds, interrupt_ns):
-    """Percentages of one core, and the delays of `watch`."""
-    job = cluster.start_srun("-n", ranks, *command, seconds + SETTLE_S + 8, dcprof="quiet")
-    vmstat = cluster.start("vmstat", 5, seconds // 5 + 3, node="n1")
+def measure(cluster, layers, ranks, command, seconds):
+    """Percentages of one core by daemon and BPF program, and the delays of `watch`."""
+    job = cluster.start_srun("-n", ranks, *command, seconds + SETTLE_S + 8,
+                             dcprof=f"{layers}quiet")
+    vmstat = cluster.start("vmstat", 5, seconds // 5 + 4, node="n1")
     collector = wait_until(lambda: cluster.pids("dcprof-collector", "n1"), "the collector")[0]
     time.sleep(SETTLE_S)
-    ours = [pid for program in PROGRAMS for pid in cluster.pids(program, "n1")]
-    theirs = cluster.pids("vmstat", "n1")
+    pids = {program: cluster.pids(program, "n1") for program in [*PROGRAMS, "vmstat"]}
 
     def counters():
-        return (time.monotonic_ns(), process_ns(cluster, ours), bpf_ns(cluster, collector),
-                process_ns(cluster, theirs))
+        return {**bpf_ns(cluster, collector),
+                **{name: process_ns(cluster, each) for name, each in pids.items() if each}}
 
-    before = counters()
+    before, start_ns = counters(), time.monotonic_ns()
     time.sleep(seconds)
-    wall_ns, *used_ns = (after - first for first, after in zip(before, counters()))
-    daemons, bpf, peer = (100 * ns / wall_ns for ns in used_ns)
-    timers = 100 * interrupt_ns * RATE_HZ * os.cpu_count() / 1e9
+    after, wall_ns = counters(), time.monotonic_ns() - start_ns
     delays = cluster.run("/usr/bin/python3", "-c", TIME_FIRST_LINE, job.id).stdout.split()
     job.wait()
     vmstat.wait()
-    return (daemons, bpf, timers, daemons + bpf + timers, 0.1 + 0.02 * ranks, peer), delays
+    return {name: 100 * (after[name] - before[name]) / wall_ns for name in before}, delays
+
+
+def print_row(name, ranks, used, timers):
+    peer = used.pop("vmstat")
+    daemons = sum(used.get(program, 0) for program in PROGRAMS)
+    ours = sum(used.values())
+    figures = daemons, ours - daemons, timers, ours + timers, 0.1 + 0.02 * ranks, peer
+    print(f"{name:30}", *(f"{figure:9.3f}" for figure in figures))
+    print("   ", ", ".join(f"{part} {used[part]:.3f}"
+                           for part in sorted(used, key=used.get, reverse=True)[:6]), flush=True)
 
 
 def main(seconds=30):
     interrupt_ns = float(subprocess.check_output([WORKLOADS / "timer_cost"]))
     # The kernel times BPF programs for as long as the descriptor that this returns is open.
     assert ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0) >= 0, "run this as root"
-    print(f"percent of one core, all layers; a timer interrupt takes {interrupt_ns:.0f} ns")
-    print(f"{'':20}", *(f"{name:>9}" for name in
+    print(f"percent of one core; a timer interrupt takes {interrupt_ns:.0f} ns")
+    print(f"{'':30}", *(f"{name:>9}" for name in
                         ("daemons", "BPF", "timers", "all", "target", "vmstat 5")))
     delays = []
     with tempfile.TemporaryDirectory() as state:
         cluster = Cluster(state).up(nodes=1)
         try:
-            for name, ranks, command in JOBS:
-                figures, more = measure(cluster, ranks, command, int(seconds), interrupt_ns)
+            for name, layers, ranks, command in JOBS:
+                used, more = measure(cluster, layers, ranks, command, int(seconds))
                 delays += map(float, more)
-                print(f"{f'{ranks} {name}':20}", *(f"{each:9.3f}" for each in figures), flush=True)
+                print_row(name, ranks, used, 100 * interrupt_ns * RATE_HZ * os.cpu_count() / 1e9)
         finally:
             cluster.down()
     print(f"first line of watch: median {statistics.median(delays):.3f} s, "

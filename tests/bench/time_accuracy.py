@@ -49,7 +49,9 @@ def compare_lammps(cluster, seconds):
     job = cluster.srun("-N1", "-n2", "--mpi=pmix", "lmp", "-log", "none", "-in", "in.melt",
                        dcprof="time,quiet")
     table = re.findall(r"^(Comm|Sync) .*\| *([\d.]+)$", job.stdout, re.M)
-    print_row("LAMMPS (Comm + Sync)", "all", percentages(job.profile()["totals"]["time"]),
+    # Its table has no share for waiting for a CPU, which falls on all of its sections.
+    time = {**job.profile()["totals"]["time"], "cpu_wait_s": 0}
+    print_row("LAMMPS (Comm + Sync)", "all", percentages(time),
               {"mpi": sum(float(percent) for _, percent in table)})
 
 

@@ -11,13 +11,14 @@ enum {
     ROUNDS = 51,
 };
 
+/* For each second on the CPU, so that neighbours do not matter. */
 static double count_for_a_while(void)
 {
-    double count = 0;
+    double count = 0, start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
 
     for (double end = seconds_on(CLOCK_MONOTONIC) + 0.005; seconds_on(CLOCK_MONOTONIC) < end;)
         count++;
-    return count;
+    return count / (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start);
 }
 
 static int compare(const void *a, const void *b)
