@@ -90,7 +90,14 @@ def test_the_steps_cgroup_gives_its_memory_and_limit(limited):
     node = profile["nodes"][0]
     assert 64 * MIB <= node["peak_memory_bytes"] <= 96 * MIB
     assert node["cgroup"]["memory_limit_bytes"] == node["memory_bytes"] == 512 * MIB
-    assert node["oom_kills"] == 0
+
+
+def test_without_the_time_layer_a_missed_peak_is_null_and_not_low(limited):
+    profile = limited.srun("--mem=512M", "hold_memory", 200, "private",
+                           dcprof="node,quiet,interval=60").profile()
+    node = profile["nodes"][0]
+    assert node["peak_memory_bytes"] is None or node["peak_memory_bytes"] >= 140 * MIB
+    assert node["oom_kills"] is None
 
 
 def test_an_oom_kill_is_counted_once(limited):

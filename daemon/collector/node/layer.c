@@ -6,6 +6,11 @@
 
 extern const struct collector_layer node_layer;
 
+/* How much of a process's resident memory may well be its program and libraries. */
+enum {
+    LIBRARY_BYTES = 16 << 20
+};
+
 static const char *root;
 
 static struct node_meter *meter_of(const struct step *step)
@@ -48,10 +53,25 @@ static void tick(struct step *step)
     node_meter_read(meter_of(step), clock_monotonic_us());
 }
 
+/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the time layer to
+ * make up for that, a figure in doubt is withheld. */
+static void withhold_doubtful(struct node_row *node, enum part_kind kind)
+{
+    struct step_resources *step = &node->stats.step;
+
+    if (node->counters.usage.max_rss_bytes > step->peak_memory_bytes / 4 * 5 + LIBRARY_BYTES)
+        step->peak_memory_bytes = NONE;
+    if (kind == PART_FINAL && step->oom_kills == 0)
+        step->oom_kills = NONE;
+}
+
 static void fill(struct step *step, struct profile *part, enum part_kind kind)
 {
-    (void)kind;
-    node_meter_fill(meter_of(step), step->request.node, part);
+    const char *node = step->request.node;
+
+    node_meter_fill(meter_of(step), node, part);
+    if (!(step->layers & LAYER_TIME))
+        withhold_doubtful(profile_nodes(part, &(struct node_row){.node = node}), kind);
 }
 
 static void step_end(struct step *step)
