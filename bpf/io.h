@@ -78,6 +78,19 @@ struct call_shape {
     struct operand first, second; /* a source and a target; `second.path` is a stat's result */
 };
 
+struct file_identity {
+    __u64 inode, number;
+    __u32 generation;
+    __u32 mode;
+};
+
+struct open_file {
+    struct file_identity identity;
+    __u64 file;
+    long long position, size;
+    __u32 links;
+};
+
 enum {
     ARGUMENT_PLACES = 8,
     UNTIMED = -1,
@@ -100,6 +113,7 @@ struct io_thread {
     __s64 result;
     __s64 latency_ns, gap_ns; /* or UNTIMED, where the hooks came in between */
     __s64 noted;              /* on entry: the offset before a seek, or the slot being closed */
+    struct open_file file;    /* here, as the stack has little room */
 };
 
 /* The governor's view of one CPU. */
@@ -180,12 +194,6 @@ struct use_figures {
     __u64 sync_ns, metadata_ns, mapped_bytes, reread_bytes;
     __u64 accesses[ACCESS_KINDS], misaligned;
     struct transfers moved[DIRECTIONS];
-};
-
-struct file_identity {
-    __u64 inode, number;
-    __u32 generation;
-    __u32 mode;
 };
 
 enum {

@@ -18,7 +18,7 @@ static __always_inline void touch(struct file_use_entry *use, const struct io_th
 }
 
 /* Darshan's bins: each term is 1 if the size is beyond that end. */
-static __always_inline __u32 transfer_bin(__u64 size)
+static __always_inline __u64 transfer_bin(__u64 size)
 {
     if (size <= 100)
         return 0;
@@ -27,7 +27,7 @@ static __always_inline __u32 transfer_bin(__u64 size)
                 BEYOND(4194304) + BEYOND(10485760) + BEYOND(104857600) + BEYOND(1073741824);
 #undef BEYOND
 
-    asm volatile("" : "+r"(bin));
+    bin = opaque(bin);
     return bin < TRANSFER_BINS ? bin : TRANSFER_BINS - 1;
 }
 
@@ -55,18 +55,17 @@ static __always_inline void note_transfer(struct io_thread *thread, struct task_
                                           __u32 direction, struct operand operand, __u8 form)
 {
     __u32 fd = argument(thread, operand.fd);
-    struct open_file file;
 
-    if (!read_open_file(task, fd, &file))
+    if (!read_open_file(task, fd, &thread->file))
         return;
 
     __u64 bytes = thread->result;
-    struct file_use_entry *use = use_of(thread, fd, &file, bytes);
+    struct file_use_entry *use = use_of(thread, fd, &thread->file, bytes);
     if (!use)
         return;
 
     struct transfers *moved = &use->figures.moved[direction & 1];
-    touch(use, thread, &file);
+    touch(use, thread, &thread->file);
     if (bytes >= TINY_BYTES)
         this_meter()->file_bytes += bytes;
     moved->bytes += bytes;
@@ -77,7 +76,7 @@ static __always_inline void note_transfer(struct io_thread *thread, struct task_
     if (bytes == 0 || use->spilled)
         return;
 
-    long long offset = start_offset(thread, operand.offset, form, &file);
+    long long offset = start_offset(thread, operand.offset, form, &thread->file);
     use->figures.accesses[access_classify(&use->ends[direction & 1], offset, bytes)]++;
     use->figures.misaligned += access_misaligned(offset);
     if (direction == READING)
@@ -103,12 +102,8 @@ static __always_inline bool is_file(struct task_struct___io *task, __u32 fd)
 }
 
 /* A copy between two files gives each half of its time, so that sums of time stay true. */
-__noinline int note_copy(struct io_thread *thread)
+static __always_inline int note_copy(struct io_thread *thread, struct call_shape shape)
 {
-    if (!thread)
-        return 0;
-
-    struct call_shape shape = shape_of(thread->number);
     __u32 source = argument(thread, shape.first.fd), target = argument(thread, shape.second.fd);
     if (thread->latency_ns != UNTIMED && is_file(current_task(), source) &&
         is_file(current_task(), target))
@@ -145,23 +140,21 @@ static __always_inline void add_metadata(struct use_figures *figures,
 /* Any other call on a descriptor, and any that failed. */
 __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 kind)
 {
-    struct open_file file;
-
-    if (!thread || !read_open_file(current_task(), fd, &file))
+    if (!thread || !read_open_file(current_task(), fd, &thread->file))
         return 0;
     if (kind == CALL_OPEN)
         retire_use(thread, SPILL_SLOTS + (__s64)fd);
 
-    struct file_use_entry *use = use_of(thread, fd, &file, 0);
+    struct file_use_entry *use = use_of(thread, fd, &thread->file, 0);
     if (!use)
         return 0;
-    touch(use, thread, &file);
+    touch(use, thread, &thread->file);
     add_metadata(&use->figures, thread, kind);
     if (failed(thread))
         return 0;
     if (kind == CALL_MAP)
         use->figures.mapped_bytes += thread->arguments[2];
-    if (kind == CALL_SEEK && thread->latency_ns != UNTIMED && file.position < thread->noted)
+    if (kind == CALL_SEEK && thread->latency_ns != UNTIMED && thread->file.position < thread->noted)
         use->figures.backward_seeks++;
     return 0;
 }
@@ -169,26 +162,24 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
 /* The two calls that destroy what they need to know. */
 __noinline int note_entry(struct io_thread *thread, __u32 kind)
 {
-    struct open_file file;
-
     if (!thread)
         return 0;
 
     __u32 fd = thread->arguments[1];
     thread->noted = NO_SLOT;
-    if (!read_open_file(current_task(), fd, &file))
+    if (!read_open_file(current_task(), fd, &thread->file))
         return 0;
     if (kind == CALL_SEEK) {
-        thread->noted = file.position;
+        thread->noted = thread->file.position;
         return 0;
     }
     thread->noted = SPILL_SLOTS + (__s64)fd;
-    if (!is_use_of(use_in(thread, thread->noted), &file))
-        thread->noted = begin_use(thread, fd, &file, 0);
+    if (!is_use_of(use_in(thread, thread->noted), &thread->file))
+        thread->noted = begin_use(thread, fd, &thread->file, 0);
 
     struct file_use_entry *use = use_in(thread, thread->noted);
     if (use)
-        touch(use, thread, &file);
+        touch(use, thread, &thread->file);
     return 0;
 }
 
@@ -223,7 +214,7 @@ __noinline int note_other_file_call(struct io_thread *thread)
     if (shape.kind == CALL_MAP && thread->arguments[4] & MAP_IS_ANONYMOUS)
         return 0;
     if (shape.kind == CALL_COPY && !failed(thread))
-        return note_copy(thread);
+        return note_copy(thread, shape);
     if (shape.kind == CALL_OPEN && !failed(thread))
         return note_descriptor_call(thread, thread->result, CALL_OPEN);
     /* An empty path means the descriptor itself. */

@@ -117,11 +117,22 @@ enum {
  */
 #ifdef WITHOUT_CASTS
 #define PEEK(pointer, member) BPF_CORE_READ(pointer, member)
+/* Each such read takes stack, which callers deep in a chain cannot spare. */
+#define PEEKING __noinline
 #else
+#define PEEKING __always_inline
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 #define PEEK(pointer, member) \
     (((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*pointer))))->member)
 #endif
+
+/* Hides what the compiler knows of a value, so that a check of its bounds stays for the verifier.
+ * That of Linux 6.1 loses track of them in 32-bit arithmetic. */
+static __always_inline __u64 opaque(__u64 value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
 
 static __always_inline struct task_struct___io *current_task(void)
 {
@@ -206,16 +217,8 @@ static __always_inline struct mount___io *mount_of(struct vfsmount___io *mount)
     return (void *)mount - bpf_core_field_offset(struct mount___io, mnt);
 }
 
-struct open_file {
-    struct file_identity identity;
-    __u64 file;
-    long long position, size;
-    __u32 links;
-};
-
 /* False for all but regular files, directories and block devices. */
-static __always_inline bool read_open_file(struct task_struct___io *task, __u32 fd,
-                                           struct open_file *out)
+static PEEKING bool read_open_file(struct task_struct___io *task, __u32 fd, struct open_file *out)
 {
     struct file___io *file = file_of(task, fd);
 

@@ -78,7 +78,7 @@ static __always_inline __u64 new_serial(void)
 
 static __always_inline struct io_holdings *holdings_of(__u32 step)
 {
-    return &step_holdings[step % STEP_SLOTS];
+    return &step_holdings[opaque(step) % STEP_SLOTS];
 }
 
 /* Any step may have a sixteenth of a map, and more while a quarter is still free. */
@@ -140,7 +140,7 @@ static __always_inline struct io_thread *traced_thread(struct task_struct___io *
 
 static __always_inline struct cpu_meter *this_meter(void)
 {
-    return &meters[bpf_get_smp_processor_id() % METERED_CPUS];
+    return &meters[opaque(bpf_get_smp_processor_id()) % METERED_CPUS];
 }
 
 /* `step` is 0 for a bystander. The leader is found by a majority vote with a short memory. */
@@ -165,12 +165,12 @@ static __always_inline void meter_call(__u32 step)
 
 static __always_inline struct call_shape shape_of(__u32 number)
 {
-    return *(const struct call_shape *)&shapes[number % ALL_CALLS];
+    return *(const struct call_shape *)&shapes[opaque(number) % ALL_CALLS];
 }
 
 static __always_inline __u64 argument(const struct io_thread *thread, __u8 place)
 {
-    return thread->arguments[place % ARGUMENT_PLACES];
+    return thread->arguments[opaque(place) % ARGUMENT_PLACES];
 }
 
 static __always_inline bool failed(const struct io_thread *thread)
@@ -184,7 +184,7 @@ static __always_inline __u64 time_spent(const struct io_thread *thread)
 }
 
 /* The number of bits in the value. BPF has no instruction for it. */
-static __always_inline __u32 latency_bin(__u64 value)
+static __always_inline __u64 latency_bin(__u64 value)
 {
 #define TIMES_4(bits) bits, bits, bits, bits
 #define TIMES_16(bits) TIMES_4(bits), TIMES_4(bits), TIMES_4(bits), TIMES_4(bits)
@@ -202,8 +202,7 @@ static __always_inline __u32 latency_bin(__u64 value)
         bits += 8;
         value >>= 8;
     }
-    bits += bits_in[(__u8)value];
-    asm volatile("" : "+r"(bits));
+    bits = opaque(bits + bits_in[opaque(value) & 255]);
     return bits < LATENCY_BINS ? bits : LATENCY_BINS - 1;
 }
 

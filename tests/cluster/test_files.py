@@ -36,10 +36,9 @@ def folder(cluster, request):
     shutil.rmtree(path)
 
 
-def skip_if_disturbed(profile):
+def was_disturbed(profile):
     """The budget is the node's, and here the node is a machine that may have other work."""
-    if any("not traced" in cause for cause in profile["quality"]["coverage_causes"]):
-        pytest.skip("another process on this machine used up the budget")
+    return any("not traced" in cause for cause in profile["quality"]["coverage_causes"])
 
 
 def test_mpi_io_to_one_file_is_one_row(cluster, folder):
@@ -60,9 +59,8 @@ def test_node_local_files_of_one_path_stay_apart(cluster, folder):
 
 
 def test_paths_in_a_container_read_as_the_program_saw_them(cluster, folder):
-    runtime = subprocess.run([ROOT / "container/find-runtime"], capture_output=True, text=True)
-    if runtime.returncode:
-        pytest.skip("there is no container runtime")
+    runtime = subprocess.run([ROOT / "container/find-runtime"], capture_output=True, text=True,
+                             check=True)
     for name in ("root/bin", "root/data", "root/etc", "root/proc", "root/dev", "root/sys", "out"):
         (folder / name).mkdir(parents=True)
     (folder / "out").chmod(0o777)
@@ -90,10 +88,11 @@ def test_lammps_over_shared_memory_is_fully_covered(cluster, folder):
     (folder / "melt").write_text(LAMMPS_INPUT)
     profile = cluster.srun("-N1", "-n2", "--mpi=pmix", "--chdir", folder, "lmp", "-in", "melt",
                            env={"OMPI_MCA_btl": "vader,self"}).profile()
-    skip_if_disturbed(profile)
-    assert profile["quality"]["syscall_coverage"] == 1
-    assert pick(files_in(profile, folder)["melt.dump"], "write_bytes", "lower_bound") == [
-        (folder / "melt.dump").stat().st_size, False]
+    assert not any("job's own" in cause for cause in profile["quality"]["coverage_causes"])
+    if not was_disturbed(profile):
+        assert profile["quality"]["syscall_coverage"] == 1
+        assert pick(files_in(profile, folder)["melt.dump"], "write_bytes", "lower_bound") == [
+            (folder / "melt.dump").stat().st_size, False]
 
 
 def test_a_loop_of_one_byte_writes_is_labelled_and_its_total_exact(cluster, folder):
@@ -115,8 +114,6 @@ def test_checkpoints_are_seen_in_a_job_that_polls(cluster, folder):
     written = sum(path.stat().st_size for path in folder.iterdir())
     seen = sum(row["write_bytes"] for row in files_in(profile, folder).values())
     print(f"saw {seen / written:.1%} of the bytes; {profile['quality']}")
-    if seen < 0.8 * written:
-        skip_if_disturbed(profile)
     assert written == 200 * MEBIBYTE and seen >= 0.8 * written
     assert profile["quality"]["syscall_coverage"] < 0.5
     # The budget, with the first bucket and the last debt spread over the minute.

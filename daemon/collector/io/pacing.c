@@ -9,11 +9,11 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
-#define SHORTEST_PAUSE_NS 10e6
+#define SHORTEST_WATCH_NS 20e6
 #define LONGEST_WATCH_NS 50e6
 #define LONGEST_PAUSE_NS 200e6
 /* The watch for file I/O pauses this many times as long as it takes. */
-#define WATCH_RATIO 100
+#define WATCH_RATIO 200
 
 static struct pacing {
     const struct governor_config *config;
@@ -129,14 +129,19 @@ static void obey_governor(void)
     }
 }
 
+static double pause_ns(void)
+{
+    const struct governor *governor = pacing.governor;
+
+    if (!governor_is_strained(governor))
+        return fmin(fmax((double)governor_safe_pause_ns(governor), SHORTEST_WATCH_NS),
+                    LONGEST_PAUSE_NS);
+    return fmin(fmax(pacing.watch_ns * WATCH_RATIO, SHORTEST_WATCH_NS), LONGEST_WATCH_NS);
+}
+
 static void schedule(void)
 {
-    double pause_ns = governor_is_strained(pacing.governor)
-                          ? fmin(pacing.watch_ns * WATCH_RATIO, LONGEST_WATCH_NS)
-                          : fmin((double)governor_safe_pause_ns(pacing.governor), LONGEST_PAUSE_NS);
-
-    evtimer_add(pacing.timer,
-                &(struct timeval){.tv_usec = lround(fmax(pause_ns, SHORTEST_PAUSE_NS) / 1000)});
+    evtimer_add(pacing.timer, &(struct timeval){.tv_usec = lround(pause_ns() / 1000)});
 }
 
 static void decide(void)
