@@ -104,7 +104,6 @@ static __always_inline void observe(struct sock *sk, int state, const struct tag
         connection->figures[TCP_HANDSHAKES] = connection->is_client;
         connection->figures[TCP_ACCEPTS] = !connection->is_client;
     }
-    read_addresses(sk, connection);
     connection->figures[TCP_RETRANSMITS] = BPF_CORE_READ(tcp, total_retrans);
     if (was_established(connection))
         read_payload(sk, tag, connection);
@@ -202,8 +201,10 @@ static __always_inline void tag_socket(struct sock *sk, bool is_client)
     tag->connection.figures[TCP_CONNECTS] = is_client;
     tag->connection.start_ns = is_client ? bpf_ktime_get_ns() : 0;
     tag->connection.header = (struct event_header){member->process, member->step, net_layer_bit};
-    if (is_client)
+    if (is_client) {
+        read_addresses(sk, &tag->connection);
         list_tag(sk, tag);
+    }
 }
 
 static __always_inline struct tag *tag_of(struct sock *sk)
@@ -259,6 +260,7 @@ int BPF_PROG(on_state, struct sock *sk, int old_state, int state)
     struct tag *tag = tag_of(sk);
     if (!tag)
         return 0;
+    read_addresses(sk, &tag->connection);
     if (state == BPF_TCP_ESTABLISHED) {
         on_established(sk, tag);
     } else if (state == BPF_TCP_FIN_WAIT1 || state == BPF_TCP_LAST_ACK) {
@@ -311,12 +313,20 @@ int scan_sockets(struct bpf_iter__task_file *context)
     if (!tag || tag->scanned == scan_number)
         return 0;
 
+    /* The tracepoint fills the tag before the state changes, so they are read the other way round.
+     */
+    int state = BPF_CORE_READ(sk, __sk_common.skc_state);
+    bool closed = tag->closed;
+    asm volatile("" ::: "memory");
     struct connection_event event = {.connection = tag->connection};
     struct connection *connection = &event.connection;
-    int state = BPF_CORE_READ(sk, __sk_common.skc_state);
 
-    if (state != BPF_TCP_CLOSE)
-        observe(sk, state, tag, connection);
+    if (!closed) {
+        if (state != BPF_TCP_CLOSE)
+            observe(sk, state, tag, connection);
+        /* An end may be half written; the tracepoint reports it. */
+        connection->figures[TCP_CLOSES] = connection->figures[TCP_FAILURES] = 0;
+    }
     claim(tag, task);
     connection->header.process = tag->connection.header.process;
     tag->scanned = scan_number;

@@ -119,9 +119,9 @@ static void list_connection(struct table *table, const struct step *step,
         table_trim(table, table->spec->part_limit);
 }
 
-static bool any_change(const __s64 change[TCP_FIGURES])
+static bool any_change_from(enum tcp_figure first, const __s64 change[TCP_FIGURES])
 {
-    for (int i = 0; i < TCP_FIGURES; i++)
+    for (int i = first; i < TCP_FIGURES; i++)
         if (change[i])
             return true;
     return false;
@@ -131,13 +131,14 @@ void net_account(struct step *step, const struct connection_event *event)
 {
     const struct connection *connection = &event->connection;
 
-    if (!any_change(event->change))
+    if (!any_change_from(TCP_CONNECTS, event->change))
         return;
 
     struct process *process = step_process(step, connection->header.process);
     struct net_counters *net = &process->counters.net;
     add_counters(net, event->change, connection->ipv6);
-    add_flow(step, process, event);
+    if (any_change_from(TCP_HANDSHAKES, event->change)) /* an attempt alone is no traffic yet */
+        add_flow(step, process, event);
     if (event->change[TCP_HANDSHAKES])
         histogram_add(&net->connect_latency_ns, handshake_ns(connection));
     if (event->change[TCP_CLOSES]) {
@@ -148,7 +149,7 @@ void net_account(struct step *step, const struct connection_event *event)
 
 void net_account_spill(struct step *step, const __s64 change[TCP_FIGURES], bool ipv6)
 {
-    if (!any_change(change))
+    if (!any_change_from(TCP_CONNECTS, change))
         return;
     add_counters(&step->remainder->counters.net, change, ipv6);
     add_traffic(&profile_flows(step->profile, &(struct flow_row){.row.other = true})->traffic,
