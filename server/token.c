@@ -11,17 +11,12 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/file.h"
+#include "lib/util/hex.h"
 #include "server/secret.h"
 
 enum {
     SIGNATURE_BYTES = 20
 };
-
-static void write_hex(const unsigned char *bytes, size_t count, char *text)
-{
-    for (size_t i = 0; i < count; i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
-}
 
 static int create_key(struct token_key *key, const char *path, struct error *error)
 {
@@ -29,7 +24,7 @@ static int create_key(struct token_key *key, const char *path, struct error *err
 
     if (RAND_bytes(random, sizeof random) != 1)
         return error_set(error, "there is no randomness for %s", path);
-    write_hex(random, sizeof random, key->text);
+    hex_encode(random, sizeof random, key->text);
     return file_write_atomic(path, key->text, TOKEN_KEY_CHARACTERS, 0600, error);
 }
 
@@ -64,8 +59,8 @@ void token_sign(const struct token_key *key, const struct link *link, char token
 
     allocated(HMAC(EVP_sha256(), key->text, TOKEN_KEY_CHARACTERS, (unsigned char *)grant,
                    strlen(grant), signature, NULL));
-    write_hex(signature, SIGNATURE_BYTES,
-              token + snprintf(token, TOKEN_BYTES, "%" PRId64 "-", link->id));
+    hex_encode(signature, SIGNATURE_BYTES,
+               token + snprintf(token, TOKEN_BYTES, "%" PRId64 "-", link->id));
     free(grant);
 }
 

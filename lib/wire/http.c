@@ -174,8 +174,7 @@ static void set_connection_options(struct http_client *client)
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_cancelled);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    if (!options->environment_proxy)
-        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (ca_file[0]) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);

@@ -1,6 +1,6 @@
 /* A blocking HTTP client for dcprof-server or a site's own endpoint. It always verifies TLS, allows
- * plain HTTP only to loopback, follows no redirect, and keeps its connection between requests.
- * A client serves one thread at a time. */
+ * plain HTTP only to loopback, follows no redirect, takes no proxy from the environment, and keeps
+ * its connection between requests. A client serves one thread at a time. */
 #pragma once
 
 #include <stdatomic.h>
@@ -18,7 +18,6 @@ struct http_options {
     const char *url;           /* NULL for site->url */
     const char *ca_file;       /* NULL for site->ca_file; empty for the system's CAs */
     const char *token_file;    /* a bearer token, read at each request; NULL or empty for MUNGE */
-    bool environment_proxy;    /* honour https_proxy; never in a daemon */
     const atomic_bool *cancel; /* optional: once true, a request fails within a second */
 };
 

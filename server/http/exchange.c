@@ -102,6 +102,9 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
         return;
     connection_start_deadline(request->connection);
     waiting_end(request);
+    for (size_t i = 0; i < MAX_REPLY_BELLS; i++)
+        if (request->reply.bells[i])
+            bell_ring(request->reply.bells[i]);
     if (request->reply.stream)
         request->reply.stream->destroy(request->reply.stream);
     for (size_t i = 0; i < MAX_REPLY_HEADERS; i++)

@@ -9,6 +9,7 @@
 enum {
     MAX_CAPTURES = 2,
     MAX_REPLY_HEADERS = 3,
+    MAX_REPLY_BELLS = 4,
 };
 
 struct viewer {
@@ -42,6 +43,7 @@ struct reply {
         const char *name;
         char *value;
     } headers[MAX_REPLY_HEADERS];
+    struct bell *bells[MAX_REPLY_BELLS]; /* rung afterwards, or those they wake would delay it */
 };
 
 struct request {

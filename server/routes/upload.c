@@ -68,26 +68,29 @@ static struct arrival *prepare_arrivals(const struct batch *batch)
     return arrivals;
 }
 
-static void announce(struct server *server, const int64_t ids[3], bool running)
+static void announce(struct request *request, const struct job *job, bool running)
 {
-    for (size_t i = 0; i < 3; i++)
+    const int64_t ids[MAX_REPLY_BELLS - 1] = {job->id, job->array_job_id, job->het_job_id};
+    struct bell **bells = request->reply.bells;
+
+    for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
         if (known(ids[i]))
-            bell_ring(server_job_bell(server, ids[i]));
+            *bells++ = server_job_bell(request->server, ids[i]);
     if (!running)
-        bell_ring(&server->merge_bell);
+        *bells = &request->server->merge_bell;
 }
 
 static void store_batch(struct request *request, struct batch *batch)
 {
     struct server *server = request->server;
-    const struct job *job = &batch->parts->profile->job;
-    const int64_t ids[] = {job->id, job->array_job_id, job->het_job_id};
     struct arrival *arrivals = prepare_arrivals(batch);
     struct receipt receipt;
     struct error error;
     int status = store_add_parts(server->store, &server->config->server, batch->gather, arrivals,
                                  batch->count, clock_wall_us(), &receipt, &error);
 
+    if (status == 0)
+        announce(request, &batch->parts->profile->job, text_equal(receipt.state, "running"));
     for (size_t i = 0; i < batch->count; i++) {
         if (status == 0 && arrivals[i].stored && batch->parts[i].kind == PART_FINAL)
             premerge_add(server->premerge, receipt.step, &batch->parts[i], batch->gather);
@@ -99,7 +102,6 @@ static void store_batch(struct request *request, struct batch *batch)
         refuse_for_now(request, &error);
         return;
     }
-    announce(server, ids, text_equal(receipt.state, "running"));
     server->metrics.uploaded_parts += (int64_t)batch->count;
     server->metrics.uploaded_bytes += (int64_t)request->body.length;
     buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", receipt.state);

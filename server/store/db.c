@@ -239,6 +239,9 @@ static void disconnect(struct db *db)
 
 struct store *store_open(const char *path, struct error *error)
 {
+    /* Its statistics would make every allocation of every thread take one lock. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
     struct store *store = xcalloc(1, sizeof *store);
     int status = connect_to(store, &store->writer, path, error);
 

@@ -1,11 +1,12 @@
 /* POSTs each finished step's profile to the site's endpoint: at least once, and again if a late
  * part changes it. */
-#include <inttypes.h>
+#include <openssl/sha.h>
 #include <string.h>
 
 #include "lib/profile/value.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
+#include "lib/util/hex.h"
 #include "lib/util/log.h"
 #include "lib/wire/http.h"
 #include "server/store/outbox.h"
@@ -33,12 +34,22 @@ static int64_t backoff_us(int64_t failures, int64_t retry_after_s)
                      value_min(or_zero(retry_after_s), MAX_RETRY_AFTER_S) * US_PER_S);
 }
 
+/* From the content, because the store's keys are used again after a restore. */
+static char *idempotency_header(const struct buffer *body)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    char text[2 * SHA256_DIGEST_LENGTH + 1];
+
+    hex_encode(allocated(SHA256((const unsigned char *)body->data, body->length, digest)),
+               sizeof digest, text);
+    return xasprintf("Idempotency-Key: %s", text);
+}
+
 static int post(struct task *task, const struct delivery *delivery, struct http_response *response,
                 struct error *error)
 {
     const char *url = task->server->config->server.forward_url;
-    char *header = xasprintf("Idempotency-Key: dcprof-%" PRId64 "-%" PRId64, delivery->step,
-                             delivery->version);
+    char *header = idempotency_header(&delivery->packed);
     struct http_request request = {
         .method = "POST",
         .path = url[strlen(url) - 1] == '/' ? "/" : "",

@@ -188,7 +188,8 @@ def test_links_name_the_server_as_browsers_reach_it(make_server):
 def test_tls_is_verified_and_a_prefix_works(make_server):
     server = make_server(tls=True, prefix="/hpc/dcprof")
     server.upload(part(1))
-    assert "solver" in server.cli("list").stdout
+    unused_proxy = {"https_proxy": f"http://127.0.0.1:{server.port}"}
+    assert "solver" in server.cli("list", env=unused_proxy).stdout
     cookie = follow(server, server.login())[0].headers["Set-Cookie"]
     assert "Secure" in cookie and "Path=/hpc/dcprof/;" in cookie
 
