@@ -29,10 +29,18 @@ static const char *const fixed_settings[] = {
     "OMPI_MCA_pml=ob1",
     "OMPI_MCA_btl=tcp,self",
     "OMPI_MCA_mtl=^psm,psm2,ofi",
+#if OMPI_MAJOR_VERSION >= 5
+    /* Otherwise rank 0 aborts as soon as a node that has finished closes its connection. */
+    "OMPI_MCA_mpi_ft_enable=1",
+    "OMPI_MCA_coll=basic,libnbc,ftagree",
+    "OMPI_MCA_accelerator=null",
+    "OMPI_MCA_rcache=^gpusm,rgpusm",
+#else
     "OMPI_MCA_coll=basic,libnbc",
+#endif
     "OMPI_MCA_osc=^monitoring,pt2pt,rdma,sm,ucx",
     "OMPI_MCA_op=^avx",
-    "OMPI_MCA_mca_base_param_files=none",
+    "OMPI_MCA_mca_base_param_files=/dev/null", /* the site's settings are for its jobs */
     "OMPI_MCA_orte_create_session_dirs=0",
     "OMPI_MCA_btl_tcp_warn_all_unfound_interfaces=0",
     "PMIX_MCA_gds=hash",

@@ -51,7 +51,7 @@ static void settle(struct run *run, enum upload_outcome outcome)
 }
 
 /* Half of the pause is random, so that the nodes do not all return to the server at once. */
-static void back_off(struct run *failed)
+static void back_off(const struct run *failed)
 {
     double pause_s = fmin(ldexp(first_pause_s, (int)MIN(delivery.failures, 30)),
                           fmin(delivery.config->reporter.retry_max_s, 1e6));
@@ -65,9 +65,6 @@ static void back_off(struct run *failed)
         log_line("step %u.%s: upload failed (%u in a row), will try again: %s",
                  failed->source.key.job_id, failed->source.key.step, delivery.failures,
                  delivery.upload.error.text);
-    /* In case the fault is that run's alone. */
-    DL_DELETE(delivery.outbox->runs, failed);
-    DL_APPEND(delivery.outbox->runs, failed);
     DL_FOREACH (delivery.outbox->runs, run)
         settle(run, UPLOAD_FAILED);
 }
@@ -79,6 +76,9 @@ static void finish_upload(void *context)
 
     part_destroy_list(upload->parts);
     delivery.uploading = NULL;
+    /* Runs take turns, so neither a busy one nor one that always fails holds up the rest. */
+    DL_DELETE(delivery.outbox->runs, run);
+    DL_APPEND(delivery.outbox->runs, run);
     delivery_poke();
     if (upload->outcome == UPLOAD_FAILED) {
         outbox_flight_failed(run);

@@ -31,7 +31,7 @@ struct run *outbox_run(struct outbox *outbox, const struct part_source *source)
         run = xcalloc(1, sizeof *run);
         run->source = *source;
         run->age = outbox->runs_created++;
-        DL_PREPEND(outbox->runs, run);
+        DL_APPEND(outbox->runs, run);
     }
     return run;
 }
