@@ -28,6 +28,11 @@ int64_t file_use_kind_calls(const struct file_use *use, enum call_kind kind)
     return or_zero(calls[kind]);
 }
 
+bool file_use_is_loading(const struct file_use *use)
+{
+    return use->writes <= 0 && use->mapped_bytes > or_zero(use->read_bytes);
+}
+
 static bool is_below(const char *path, const char *directory)
 {
     size_t length = strlen(directory);
@@ -78,7 +83,7 @@ void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysi
     ledger->accounts = xcalloc(table_count(&profile->files) + 1, sizeof *ledger->accounts);
     TABLE_FOR_EACH (const struct file_row, file, &profile->files) {
         traced_ns += (double)or_zero(file_use_time_ns(&file->use));
-        if (!path_is_virtual(file->path))
+        if (!path_is_virtual(file->path) && (file->row.other || !file_use_is_loading(&file->use)))
             ledger->accounts[ledger->count++] = (struct file_account){file, {1, 1, 1, 1}};
     }
     traced_ns = fmax(traced_ns, (double)profile->totals.counters.io.file_time_ns);

@@ -62,5 +62,7 @@ void bill_name_files(const struct bill *bill, struct buffer *out);
 
 double file_use_kind_ns(const struct file_use *use, enum call_kind kind);
 int64_t file_use_kind_calls(const struct file_use *use, enum call_kind kind);
+/* Mapped rather than read: how a program's libraries are loaded. */
+bool file_use_is_loading(const struct file_use *use);
 /* /proc, /sys and devices: no advice about storage applies to them. */
 bool path_is_virtual(const char *path);

@@ -70,6 +70,7 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
     }
     buffer_free(&suspicion.message);
     buffer_free(&suspicion.advice);
+    free(suspicion.peer);
 }
 
 void findings_evaluate(struct profile *profile, const struct findings_config *config,

@@ -49,6 +49,8 @@ static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
 
     if (profile->job.exit_code > 0)
         buffer_printf(doubt, "the job failed, with exit code %d", (int)profile->job.exit_code);
+    else if (!known(profile->job.id) && !profile_has_layer(profile, "time"))
+        buffer_puts(doubt, "this input does not show where the time went");
     else if (name_missing_layers(profile, doubt))
         return;
     else if (analysis_uses_gpus(analysis))

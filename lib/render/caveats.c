@@ -1,5 +1,7 @@
 #include "lib/render/caveats.h"
 
+#include <string.h>
+
 #include "lib/util/alloc.h"
 #include "lib/util/buffer.h"
 #include "lib/util/text.h"
@@ -9,10 +11,12 @@ enum {
     LISTED_WORDS = 5
 };
 
+/* Each without the details that follow a colon. */
 static void append_some(const struct words *words, const char *separator, struct buffer *out)
 {
     for (size_t i = 0; i < words->count && i < LISTED_WORDS; i++)
-        buffer_printf(out, "%s%s", i ? separator : "", words->items[i]);
+        buffer_printf(out, "%s%.*s", i ? separator : "", (int)strcspn(words->items[i], ":"),
+                      words->items[i]);
     if (words->count > LISTED_WORDS)
         buffer_puts(out, " and more");
 }

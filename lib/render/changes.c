@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/findings/file_ledger.h"
+#include "lib/render/caveats.h"
 #include "lib/render/phrases.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
@@ -135,17 +136,24 @@ static const char *cause_of(const struct change_row *change)
 {
     double by_number = log((double)change->b_calls / (double)change->a_calls);
     double by_length = log((double)change->b_ns / (double)change->a_ns) - by_number;
+    /* If the smaller count is a lower bound, it may not be the smaller. */
+    const char *more = change->a_lower_bound ? "more calls seen" : "more calls";
+    const char *fewer = change->b_lower_bound ? "fewer calls seen" : "fewer calls";
 
     if (!known(change->a_ns) || !known(change->b_ns) || isinf(by_number))
-        return by_number > 0 ? "more calls" : "fewer calls";
+        return by_number > 0 ? more : fewer;
     if (change->b_ns > change->a_ns)
-        return by_number >= by_length ? "more calls" : "slower calls";
-    return by_number <= by_length ? "fewer calls" : "faster calls";
+        return by_number >= by_length ? more : "slower calls";
+    return by_number <= by_length ? fewer : "faster calls";
 }
 
 /* What only one run did, the other did 0 times. */
-static void complete(struct change_row *change)
+static void complete(struct change_row *change, const struct profile *a, const struct profile *b)
 {
+    bool is_traced = text_equal(change->kind, "file") || text_equal(change->kind, "syscall");
+
+    change->a_lower_bound = is_traced && profile_missed_calls(a);
+    change->b_lower_bound = is_traced && profile_missed_calls(b);
     if (text_equal(change->kind, "time"))
         return;
     if (!known(change->a_calls))
@@ -162,7 +170,7 @@ struct table changes_between(const struct profile *a, const struct profile *b)
     record_side(&(struct side){&changes, a, b, false});
     record_side(&(struct side){&changes, b, a, true});
     TABLE_FOR_EACH (struct change_row, change, &changes) {
-        complete(change);
+        complete(change, a, b);
         if (change_weight(change) == 0)
             table_remove(&changes, change);
     }

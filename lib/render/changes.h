@@ -11,6 +11,8 @@
     X(INT, b_calls, SUM, "", "And in the second.") \
     X(INT, a_ns, SUM, "ns", "Its time in the first run: for the average rank if kind is time, else of all.") \
     X(INT, b_ns, SUM, "ns", "And in the second.") \
+    X(BOOL, a_lower_bound, MAX, "", "The first run made calls that were not traced.") \
+    X(BOOL, b_lower_bound, MAX, "", "The second did.") \
     X(TEXT, cause, SAME, "", "More or fewer calls, or slower or faster ones: whichever explains most.")
 // clang-format on
 

@@ -92,11 +92,13 @@ static const struct change_row *largest(const struct table *changes, const char 
 
 static void describe_calls(const struct change_row *change, struct buffer *out)
 {
-    buffer_printf(out, "%s: %s (%s", change->name, change->cause,
+    buffer_printf(out, "%s: %s (%s%s", change->name, change->cause,
+                  change->a_lower_bound ? "at least " : "",
                   units_count((double)change->a_calls).text);
     if (change->a_ns > 0)
         buffer_printf(out, " of %s", units_ns((double)change->a_ns / (double)change->a_calls).text);
-    buffer_printf(out, ", then %s", units_count((double)change->b_calls).text);
+    buffer_printf(out, ", then %s%s", change->b_lower_bound ? "at least " : "",
+                  units_count((double)change->b_calls).text);
     if (change->b_ns > 0)
         buffer_printf(out, " of %s", units_ns((double)change->b_ns / (double)change->b_calls).text);
     buffer_puts(out, ").");
@@ -131,7 +133,18 @@ static void write_headline(const struct profile *a, const struct profile *b,
     buffer_free(&text);
 }
 
-static void add_change(struct grid *grid, const struct change_row *change)
+static void add_count(struct grid *grid, int64_t count, bool lower_bound,
+                      const struct terminal *terminal)
+{
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s%s", lower_bound ? terminal_at_least(terminal) : "",
+                  units_count((double)count).text);
+    add_cell(grid, &text);
+}
+
+static void add_change(struct grid *grid, const struct change_row *change,
+                       const struct terminal *terminal)
 {
     struct buffer text = {0};
 
@@ -144,34 +157,38 @@ static void add_change(struct grid *grid, const struct change_row *change)
         return;
     }
     grid_add(grid, change->cause);
-    grid_add(grid, units_count((double)change->a_calls).text);
-    grid_add(grid, units_count((double)change->b_calls).text);
+    add_count(grid, change->a_calls, change->a_lower_bound, terminal);
+    add_count(grid, change->b_calls, change->b_lower_bound, terminal);
     grid_add(grid, units_ns((double)change->a_ns / (double)change->a_calls).text);
     grid_add(grid, units_ns((double)change->b_ns / (double)change->b_calls).text);
 }
 
-static void write_changes(const struct table *changes, const char *kind, const char *label,
+static void write_changes(const struct table *changes, const char *kind, const char *heading,
                           struct terminal *terminal)
 {
-    static const char *const of_time[] = {"average rank", "change", "A", "B"};
-    static const char *const of_calls[] = {"all ranks", "change",    "why",      "calls A",
-                                           "calls B",   "each in A", "each in B"};
-    const struct change_row *first = largest(changes, kind);
+    const char *const of_time[] = {heading, "change", "A", "B"};
+    const char *const of_calls[] = {heading,   "change", "why",   "calls A",
+                                    "calls B", "each A", "each B"};
     bool is_time = text_equal(kind, "time");
     struct grid grid = {.columns = is_time ? ARRAY_SIZE(of_time) : ARRAY_SIZE(of_calls),
                         .is_text = {[0] = true, [2] = !is_time}};
-    double least_ns = first ? MINOR_SHARE * fabs(difference_ns(largest(changes, NULL))) : 0;
     int rows = 0;
 
-    if (!first || fabs(difference_ns(first)) < least_ns)
-        return;
-    for (int column = 0; column < grid.columns; column++)
-        grid_add(&grid, is_time ? of_time[column] : of_calls[column]);
-    TABLE_FOR_EACH (const struct change_row, change, changes)
-        if (text_equal(change->kind, kind) && !(fabs(difference_ns(change)) < least_ns) &&
-            rows++ < TOP_ROWS)
-            add_change(&grid, change);
-    grid_finish(&grid, terminal, label, INDENT);
+    TABLE_FOR_EACH (const struct change_row, change, changes) {
+        double least_ns = MINOR_SHARE * fabs(difference_ns(largest(changes, NULL)));
+
+        if (!text_equal(change->kind, kind) || rows == TOP_ROWS ||
+            !(isnan(least_ns) || fabs(difference_ns(change)) >= least_ns))
+            continue;
+        for (int column = 0; rows == 0 && column < grid.columns; column++)
+            grid_add(&grid, is_time ? of_time[column] : of_calls[column]);
+        add_change(&grid, change, terminal);
+        rows++;
+    }
+    if (rows) {
+        grid_finish(&grid, terminal, "", 0);
+        terminal_end_line(terminal);
+    }
 }
 
 static void write_finding(const char *label, enum style style, const struct finding_row *finding,
@@ -215,45 +232,62 @@ static void write_findings(const struct profile *a, const struct profile *b,
         terminal_end_line(terminal);
 }
 
+static const struct total {
+    const char *label;
+    const char *field;
+    bool is_traced; /* by the syscall hooks, which may have missed some */
+} totals[] = {
+    {"user CPU", "cpu_user_s", false},
+    {"system CPU", "cpu_system_s", false},
+    {"largest process", "max_rss_bytes", false},
+    {"read from files", "file_read_bytes", true},
+    {"written to files", "file_write_bytes", true},
+    {"TCP sent", "tcp_tx_bytes", false},
+    {"TCP received", "tcp_rx_bytes", false},
+    {"connects", "connects", false},
+    {"accepts", "accepts", false},
+    {"retransmits", "retransmits", false},
+    {"packets", "packets", false},
+    {"system calls", "syscalls", true},
+};
+
+static void add_total(struct grid *grid, const struct total *total,
+                      const struct profile *const runs[2], const struct terminal *terminal)
+{
+    struct field field = field_named(totals_columns, total->field);
+    struct buffer text = {0};
+    double values[2];
+    bool bounds[2];
+
+    for (int i = 0; i < 2; i++) {
+        values[i] = field_number(&field, &runs[i]->totals);
+        bounds[i] = values[i] >= 0 && total->is_traced && profile_missed_calls(runs[i]);
+    }
+    if (!(values[0] > 0 || values[1] > 0))
+        return;
+    grid_add(grid, total->label);
+    if (!bounds[0] && !bounds[1])
+        append_ratio(values[0], values[1], &text);
+    add_cell(grid, &text);
+    for (int i = 0; i < 2; i++) {
+        buffer_puts(&text, bounds[i] ? terminal_at_least(terminal) : "");
+        field_append_human(&field, &runs[i]->totals, &text);
+        add_cell(grid, &text);
+    }
+}
+
 static void write_totals(const struct profile *a, const struct profile *b,
                          struct terminal *terminal)
 {
-    static const char *const totals[][2] = {
-        {"user CPU", "cpu_user_s"},
-        {"system CPU", "cpu_system_s"},
-        {"largest process", "max_rss_bytes"},
-        {"file reads", "file_read_bytes"},
-        {"file writes", "file_write_bytes"},
-        {"TCP sent", "tcp_tx_bytes"},
-        {"TCP received", "tcp_rx_bytes"},
-        {"connects", "connects"},
-        {"accepts", "accepts"},
-        {"retransmits", "retransmits"},
-        {"packets", "packets"},
-        {"system calls", "syscalls"},
-    };
     struct grid grid = {.columns = 4, .is_text[0] = true};
 
-    grid_add(&grid, "all ranks");
+    grid_add(&grid, "totals");
     grid_add(&grid, "change");
     grid_add(&grid, "A");
     grid_add(&grid, "B");
-    for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
-        struct field field = field_named(totals_columns, totals[i][1]);
-        double of_a = field_number(&field, &a->totals), of_b = field_number(&field, &b->totals);
-        struct buffer text = {0};
-
-        if (!(of_a > 0 || of_b > 0))
-            continue;
-        grid_add(&grid, totals[i][0]);
-        append_ratio(of_a, of_b, &text);
-        add_cell(&grid, &text);
-        field_append_human(&field, &a->totals, &text);
-        add_cell(&grid, &text);
-        field_append_human(&field, &b->totals, &text);
-        add_cell(&grid, &text);
-    }
-    grid_finish(&grid, terminal, "totals", INDENT);
+    for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
+        add_total(&grid, &totals[i], (const struct profile *[]){a, b}, terminal);
+    grid_finish(&grid, terminal, "", 0);
 }
 
 void render_comparison(const struct profile *a, const struct profile *b, struct terminal *terminal)
@@ -265,10 +299,10 @@ void render_comparison(const struct profile *a, const struct profile *b, struct 
     terminal_end_line(terminal);
     write_headline(a, b, &changes, terminal);
     write_findings(a, b, terminal);
-    write_changes(&changes, "time", "time", terminal);
-    write_changes(&changes, "file", "files", terminal);
-    write_changes(&changes, "network", "network", terminal);
-    write_changes(&changes, "syscall", "syscalls", terminal);
+    write_changes(&changes, "time", "time of the average rank", terminal);
+    write_changes(&changes, "file", "files, all ranks", terminal);
+    write_changes(&changes, "network", "network, all ranks", terminal);
+    write_changes(&changes, "syscall", "syscalls, all ranks", terminal);
     write_totals(a, b, terminal);
     if (!measured_as_much(a, b) || !measured_as_much(b, a))
         terminal_paragraph(terminal, STYLE_STRONG, "notes", INDENT, STYLE_PLAIN,

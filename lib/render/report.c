@@ -1,5 +1,7 @@
 #include "lib/render/report.h"
 
+#include "lib/findings/file_ledger.h"
+#include "lib/findings/findings.h"
 #include "lib/render/caveats.h"
 #include "lib/render/charts.h"
 #include "lib/render/finding_list.h"
@@ -17,6 +19,7 @@ enum {
     MORE_ROWS = 6, /* where a profile has little else to show */
     MATRIX_SIZE = 6,
     NOTABLE_BYTES = 64 << 10,
+    NOTABLE_OUTPUT_BYTES = 256,
 };
 
 typedef void (*phrase)(const struct profile *profile, struct buffer *out);
@@ -110,7 +113,8 @@ static bool is_notable_peer(const void *row)
 {
     const struct endpoint_row *peer = row;
 
-    return !peer->local || !address_is_loopback(peer->local) || peer->traffic.failed_connects > 0 ||
+    return !peer->local || !address_is_loopback(peer->local) ||
+           (peer->traffic.failed_connects > 0 && !is_display_probe(peer->local, peer->port)) ||
            value_sum(peer->traffic.tx_bytes, peer->traffic.rx_bytes) >=
                NOTABLE_BYTES * value_max(peer->traffic.connections, 1);
 }
@@ -142,7 +146,9 @@ static bool is_notable_file(const void *row)
 {
     const struct file_row *file = row;
 
-    return file->use.read_bytes >= NOTABLE_BYTES || file->use.write_bytes > 0;
+    return !path_is_virtual(file->path) &&
+           (file->use.read_bytes >= NOTABLE_BYTES * value_max(file->rank_count, 1) ||
+            file->use.write_bytes >= NOTABLE_OUTPUT_BYTES);
 }
 
 static void write_files(const struct profile *profile, struct terminal *terminal)

@@ -27,6 +27,12 @@ enum style {
 /* Suits the descriptor (-1 for a file), the locale, COLUMNS, TERM and NO_COLOR. */
 struct terminal terminal_for(int fd, struct buffer *out);
 
+/* The sign before a lower bound. */
+static inline const char *terminal_at_least(const struct terminal *terminal)
+{
+    return terminal->unicode ? "\u2265" : ">=";
+}
+
 int terminal_text_width(const struct terminal *terminal, const char *text);
 void terminal_put(struct terminal *terminal, enum style style, const char *text);
 void terminal_pad(struct terminal *terminal, int columns);

@@ -57,7 +57,7 @@ static void add_row(struct layout *layout, const struct row *row, const struct t
             buffer_printf(&cell, "(%s others)", units_count((double)row->folded_rows).text);
         } else if (!field_is_null(field, row)) {
             if (row->lower_bound && is_total(field) && field_number(field, row) > 0)
-                buffer_puts(&cell, terminal->unicode ? "\u2265" : ">=");
+                buffer_puts(&cell, terminal_at_least(terminal));
             field_append_human(field, row, &cell);
         }
         grid->hidden[column] &= cell.length == 0;
@@ -109,7 +109,7 @@ void view_write(const struct view *view, const struct profile *profile, struct t
 
     int dropped = grid_finish(&layout.grid, &wide, "", 2);
     if (layout.has_bounds)
-        buffer_printf(&note, "%s marks a lower bound. ", terminal->unicode ? "\u2265" : ">=");
+        buffer_printf(&note, "%s marks a lower bound. ", terminal_at_least(terminal));
     if (dropped)
         buffer_printf(&note, "%d more column%s a wider terminal, a pipe or --csv %s.", dropped,
                       dropped > 1 ? "s need" : " needs", view->table);

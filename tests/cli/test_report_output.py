@@ -280,7 +280,8 @@ def test_compare_tells_more_calls_from_slower_calls(compare, job, calls, each_ns
                      f"\\(12,000 of 1 ms, then {calls:,} of", flat(compare(a, b)))
     assert json.loads(compare(a, b, "--json").stdout)["changes"][0] == {
         "kind": "file", "name": "writes to /out/log", "a_calls": 12_000, "b_calls": calls,
-        "a_ns": 12_000_000_000, "b_ns": calls * each_ns, "cause": cause}
+        "a_ns": 12_000_000_000, "b_ns": calls * each_ns, "cause": cause,
+        "a_lower_bound": False, "b_lower_bound": False}
 
 
 def test_compare_does_not_take_unmeasured_for_mended(compare, job):
@@ -288,3 +289,11 @@ def test_compare_does_not_take_unmeasured_for_mended(compare, job):
     text = flat(compare(job, bare))
     assert "only in A Rank 5" in text and "gone" not in text and "fewer calls" not in text
     assert "about as long" in flat(compare(job, job)) and "still Rank 5" in flat(compare(job, job))
+
+
+def test_compare_does_not_take_untraced_calls_for_fewer(compare, job):
+    governed = changed(writing(job, 1_200, 1_000_000), totals={"file_write_bytes": 96 << 20},
+                       quality={"hooks_wanted_s": 100, "hooks_attached_s": 10})
+    text = flat(compare(writing(job, 12_000, 1_000_000), governed))
+    assert "fewer calls seen 12,000 ≥1,200" in text
+    assert "written to files - 960 MiB ≥96 MiB" in text

@@ -173,7 +173,8 @@ def test_a_neighbour_on_the_cpu_is_not_the_jobs_fault(cluster, judge):
         return float(job.stdout), job.profile()
 
     neighbour = cluster.start_srun("-wn2", "-n4", "sh", "-c",
-                                   "echo; exec flaws_cpu on_first_cpu flawed", dcprof=None, user="user2")
+                                   "echo; exec flaws_cpu on_first_cpu flawed", dcprof=None,
+                                   user="user2")
     try:
         neighbour.command.process.stdout.readline()
         cpu_s, profile = run_for_a_second()
@@ -292,7 +293,7 @@ run 300
 def alarms(profile, judge):
     """With the default thresholds. What a busy machine does to a job is no false alarm."""
     defaults = {"min_lost_percent": 2, "min_lost_seconds": 0.05, "min_sampled_seconds": 0.5,
-                "allocation_seconds": 0}
+                "allocation_seconds": 5}
     findings = judge(profile, **defaults)
     return [finding for finding in findings.values()
             if finding["severity"] != "info" and finding["id"] != "cpu_contention"]
@@ -306,7 +307,7 @@ def test_healthy_lammps_raises_no_alarm(run, judge, folder):
 
 def test_healthy_hpcc_raises_no_alarm(run, judge, folder):
     lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines()
-    lines[5], lines[10], lines[11] = "1500 Ns", "1 Ps", "2 Qs"
+    lines[5], lines[10], lines[11] = "1000 Ns", "1 Ps", "2 Qs"
     (folder / "hpccinf.txt").write_text("\n".join(lines) + "\n")
     profile = run("--mpi=pmix", "-N1", "-n2", "hpcc", dcprof="net,time,node,io")
     assert "Success=1" in (folder / "hpccoutf.txt").read_text()

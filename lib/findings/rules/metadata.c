@@ -65,7 +65,7 @@ void check_open_close_storm(struct analysis *analysis, struct suspicion *suspici
 static bool is_flooded(const struct directory_row *directory)
 {
     return !path_is_virtual(directory->path) && directory->file_count > 0 &&
-           directory->use.opens > 0 &&
+           directory->use.opens > 0 && !file_use_is_loading(&directory->use) &&
            directory->use.opens / directory->file_count <= FLOOD_OPENS_PER_FILE;
 }
 
@@ -93,9 +93,11 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
         file_ledger_withdraw(&analysis->files, metadata_ns * analysis->files.wall_per_ns);
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = worst->file_count;
-    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s, %s of them in %s.",
+    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s%s, %s of them in %s.",
                   analysis_at_least(analysis), units_count(files).text,
                   units_bytes(bytes / files).text, written ? "written" : "read",
+                  !written && analysis->profile->job.node_count > 1 ? " (counted on each node)"
+                                                                    : "",
                   units_count((double)worst->file_count).text, path_tail(worst->path));
     capitalise(&suspicion->message);
     buffer_puts(&suspicion->advice,

@@ -1,4 +1,4 @@
-/* TCP connections: lost packets, and connecting too often, too slowly or in vain. */
+/* TCP connections: lost packets, and connecting too often or too slowly. */
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
@@ -6,8 +6,6 @@ enum {
     SEGMENT_BYTES = 1448,
     CHURN_LIFETIMES_PER_RUN = 20, /* MPI's many connections last as long as the run */
 };
-
-#define LONGEST_RETRY_PAUSE_S 1.0
 
 #define TRAFFIC(member) offsetof(struct endpoint_row, traffic.member)
 #define NET(row_type, member) offsetof(struct row_type, counters.net.member)
@@ -51,52 +49,6 @@ static void name_peer(const char *preposition, const char *peer, struct suspicio
     suspicion->evidence.peer = peer;
     if (peer)
         buffer_printf(&suspicion->message, "%s %s", preposition, peer);
-}
-
-/* A refusal is instant: what costs is the pause before the next attempt. */
-static double retry_pauses_s(const struct analysis *analysis)
-{
-    const struct process_row *process =
-        row_with_most(&analysis->profile->processes, NET(process_row, failed_connects));
-
-    if (!process)
-        return 0;
-
-    double idle_s = known(process->time.sleep_us)
-                        ? seconds_of_us(process->time.sleep_us)
-                        : seconds_between(process->start_us, process->end_us) -
-                              seconds_of_us(counters_cpu_us(&process->counters));
-    return fmin(fmax(idle_s, 0),
-                (double)process->counters.net.failed_connects * LONGEST_RETRY_PAUSE_S);
-}
-
-void check_failed_connects(struct analysis *analysis, struct suspicion *suspicion)
-{
-    const struct profile *profile = analysis->profile;
-    const struct net_counters *net = &profile->totals.counters.net;
-    const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(failed_connects));
-    int64_t failed = net->failed_connects;
-
-    /* One failure for each success is a client that tries IPv6 first. */
-    if (failed <= 0 || (peer && peer->traffic.failed_connects <= peer->traffic.connections))
-        return;
-
-    double share = blame(analysis, NET(process_row, failed_connects), failed, &suspicion->evidence);
-    double trying_s = peer ? fmax(0, seconds_of_us(peer->traffic.connect_us)) * share : 0;
-    bool retried = failed >= analysis->config->min_failed_connects;
-
-    if (!retried && trying_s * 1000 < analysis->config->slow_connect_ms)
-        return;
-    suspicion->seconds = trying_s + (retried ? retry_pauses_s(analysis) : 0);
-    buffer_printf(&suspicion->message, "%s attempt%s to connect", units_count((double)failed).text,
-                  units_plural((double)failed));
-    name_peer(peer && peer->traffic.failed_connects < failed ? ", most to" : " to",
-              peer ? peer->remote : NULL, suspicion);
-    buffer_printf(&suspicion->message, "%s refused or timed out.", failed == 1 ? " was" : " were");
-    buffer_puts(
-        &suspicion->advice,
-        "Check that the address is right and that the service is up before the job needs it. "
-        "Compute nodes often cannot reach the internet: download data beforehand.");
 }
 
 void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
@@ -204,8 +156,7 @@ void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
     }
     name_peer("; the worst connection was to", connection ? connection->remote : NULL, suspicion);
     buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice, "Give your support team the job ID: a link is faulty or "
-                                    "congested.");
+    buffer_puts(&suspicion->advice, "Tell your support team: a link is faulty or congested.");
     if (node && node->node && profile->job.node_count > 1)
         buffer_printf(&suspicion->advice, " Until it is mended, try --exclude=%s.", node->node);
 }

@@ -4,10 +4,13 @@
 
 /* Each rank must have read this much of a file for all to have read the same. */
 #define WHOLE_FILE 0.8
+/* Below this, a file's time is only that of whichever rank found it cold. */
+#define LEAST_SHARED_BYTES (1 << 20)
 
 static bool is_shared(const struct file_row *file)
 {
-    return !file->row.other && file->rank_count >= 2;
+    return !file->row.other && file->rank_count >= 2 &&
+           value_sum(file->use.read_bytes, file->use.write_bytes) >= LEAST_SHARED_BYTES;
 }
 
 static struct charge charge_transfers(const struct file_row *file, double share)

@@ -6,6 +6,8 @@
 #define IDLE_CPU_US 50e3
 #define IDLE_CPU_US_PER_RANK 200.0
 #define IDLE_BYTES 16e3
+/* This much of each second shows a rank that is blocked outside MPI. */
+#define BLOCKED_RANK_US 500e3
 
 static const char *const byte_metrics[] = {"tcp_tx_bytes", "tcp_rx_bytes",    "read_bytes",
                                            "write_bytes",  "file_read_bytes", "file_write_bytes"};
@@ -50,14 +52,26 @@ static double rate(const struct profile *profile, const char *metric, int64_t fr
     return amount / (double)(to_s - from_s);
 }
 
+/* With every rank in MPI, busy messaging looks just like a deadlock. */
+static bool is_all_mpi(const struct profile *profile, int64_t from_s, int64_t to_s)
+{
+    double blocked_us = rate(profile, "sleep_us", from_s, to_s) +
+                        rate(profile, "file_io_us", from_s, to_s) +
+                        rate(profile, "network_us", from_s, to_s);
+
+    return rate(profile, "mpi_us", from_s, to_s) > 0 && blocked_us < BLOCKED_RANK_US;
+}
+
 static bool makes_progress(const struct analysis *analysis, int64_t from_s, int64_t to_s)
 {
     const struct profile *profile = analysis->profile;
     /* MPI spins while it waits, so there CPU time proves nothing. */
-    const char *work = rate(profile, "mpi_us", from_s, to_s) > 0 ? "compute_us" : "cpu_us";
+    double work_us =
+        rate(profile, "mpi_us", from_s, to_s) > 0
+            ? rate(profile, "compute_us", from_s, to_s)
+            : rate(profile, "cpu_us", from_s, to_s) + rate(profile, "cpu_wait_us", from_s, to_s);
 
-    if (rate(profile, work, from_s, to_s) >
-        IDLE_CPU_US + IDLE_CPU_US_PER_RANK * analysis->parallelism)
+    if (work_us > IDLE_CPU_US + IDLE_CPU_US_PER_RANK * analysis->parallelism)
         return true;
     for (size_t i = 0; i < ARRAY_SIZE(byte_metrics); i++)
         if (rate(profile, byte_metrics[i], from_s, to_s) > IDLE_BYTES)
@@ -68,6 +82,15 @@ static bool makes_progress(const struct analysis *analysis, int64_t from_s, int6
 struct stretch {
     int64_t from_s, to_s;
 };
+
+/* A job that went on from a stretch in MPI, or ended well, was not deadlocked. */
+static bool is_stall(const struct profile *profile, struct stretch idle, int64_t end_s)
+{
+    bool never_went_on =
+        idle.to_s == end_s && (profile->job.exit_code > 0 || text_equal(profile->state, "running"));
+
+    return never_went_on || !is_all_mpi(profile, idle.from_s, idle.to_s);
+}
 
 static struct stretch longest_stall(const struct analysis *analysis, const struct series *cpu,
                                     int64_t end_s)
@@ -83,7 +106,8 @@ static struct stretch longest_stall(const struct analysis *analysis, const struc
             break;
         if (makes_progress(analysis, from_s, to_s))
             idle_since_s = to_s;
-        else if (known(idle_since_s) && to_s - idle_since_s > longest.to_s - longest.from_s)
+        else if (known(idle_since_s) && to_s - idle_since_s > longest.to_s - longest.from_s &&
+                 is_stall(analysis->profile, (struct stretch){idle_since_s, to_s}, end_s))
             longest = (struct stretch){idle_since_s, to_s};
     }
     return longest;

@@ -222,6 +222,64 @@ UNIT_TEST(healthy_has_to_be_earned)
     expect(profile, "gpu_not_measured, no_verdict");
 }
 
+static struct profile *refused_at(int64_t port)
+{
+    struct profile *profile = four_readers(1);
+    struct process_row *process = profile_processes(profile, &(struct process_row){.pid = 9});
+    struct flow_row key = {
+        .role = "client", .local = "127.0.0.1", .remote = "127.0.0.1", .rank = NONE, .port = port};
+
+    process->time.sleep_us = 90 * US_PER_S;
+    process->counters.net.failed_connects = profile_flows(profile, &key)->traffic.failed_connects =
+        20;
+    return profile;
+}
+
+UNIT_TEST(what_mpi_does_as_it_starts_is_no_flaw)
+{
+    struct profile *profile = four_readers(5);
+    struct directory_row *libraries =
+        profile_directories(profile, &(struct directory_row){.path = "/usr/lib/openmpi"});
+
+    table_clear(&profile->files);
+    libraries->file_count = libraries->use.opens = libraries->use.read_bytes = 5000;
+    libraries->use.metadata_ns = 20 * NS_PER_S;
+
+    struct profile *data_files = profile_copy(profile);
+    libraries->use.mapped_bytes = 1 << 30;
+    expect(profile, "healthy");
+    expect(data_files, "file_flood 5");
+
+    expect(refused_at(6000), "healthy");
+    expect(refused_at(5432), "failed_connects 20");
+}
+
+/* Four ranks compute, but from 40 s until `until_s` they are in MPI, bar `sleepers` of them. */
+static struct profile *pausing(int64_t until_s, int sleepers, int exit_code)
+{
+    struct profile *profile = four_readers(1);
+
+    profile->job.exit_code = exit_code;
+    for (int64_t second = 0; second < RUN_S; second++) {
+        int64_t asleep = second >= 40 && second < until_s ? sleepers : 0;
+        const char *metric = second >= 40 && second < until_s ? "mpi_us" : "compute_us";
+
+        series_add(profile_job_series(profile, "cpu_us"), second * US_PER_S,
+                   (4 - asleep) * US_PER_S);
+        series_add(profile_job_series(profile, metric), second * US_PER_S, (4 - asleep) * US_PER_S);
+        series_add(profile_job_series(profile, "sleep_us"), second * US_PER_S, asleep * US_PER_S);
+    }
+    return profile;
+}
+
+UNIT_TEST(a_phase_of_messaging_is_no_stall)
+{
+    expect(pausing(70, 0, 0), "healthy");
+    expect(pausing(RUN_S, 0, 0), "healthy");
+    expect(pausing(70, 1, 0), "stall 30");
+    expect(pausing(RUN_S, 0, 143), "stall 60");
+}
+
 UNIT_TEST(running_out_of_memory_comes_first)
 {
     struct profile *profile = four_readers(10);
@@ -244,6 +302,8 @@ int main(void)
         cmocka_unit_test(waiting_for_a_slow_rank_is_not_communication),
         cmocka_unit_test(launches_are_not_compared_with_each_other),
         cmocka_unit_test(healthy_has_to_be_earned),
+        cmocka_unit_test(what_mpi_does_as_it_starts_is_no_flaw),
+        cmocka_unit_test(a_phase_of_messaging_is_no_stall),
         cmocka_unit_test(running_out_of_memory_comes_first),
     };
 
