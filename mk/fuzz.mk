@@ -21,5 +21,5 @@ fuzz: $(FUZZ:%=fuzz-run-%)
 fuzz-run-%: fuzzers
 	@mkdir -p $(B)/fuzz/corpus/$*
 	$(B)/fuzz/fuzz-$* -max_total_time=$(SECONDS) -max_len=16384 -timeout=20 -verbosity=0 \
-		-print_final_stats=1 -artifact_prefix=$(B)/fuzz/$*- $(B)/fuzz/corpus/$* \
-		$(wildcard tests/fixtures/import/$* tests/fuzz/$*)
+		-entropic=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(B)/fuzz/$*- \
+		$(B)/fuzz/corpus/$* $(wildcard tests/fixtures/import/$* tests/fuzz/$*)

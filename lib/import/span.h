@@ -42,10 +42,29 @@ static inline bool span_is(struct span span, const char *text)
     return span_length(span) == strlen(text) && span_starts(span, text);
 }
 
-/* Where `text` first occurs, or NULL. */
+/* Where `text` first occurs, or NULL. On lines this short, memmem spends its time preparing. */
 static inline const char *span_find(struct span span, const char *text)
 {
-    return span_empty(span) ? NULL : memmem(span.at, span_length(span), text, strlen(text));
+    for (; !span_empty(span) && (span.at = memchr(span.at, *text, span_length(span))); span.at++)
+        if (span_starts(span, text))
+            return span.at;
+    return NULL;
+}
+
+/* For uthash's BYHASHVALUE calls: a word at a time, where its own hash takes a byte. */
+static inline unsigned span_hash(struct span span)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0, word;
+
+    for (; span_length(span) >= sizeof word; span.at += sizeof word) {
+        memcpy(&word, span.at, sizeof word);
+        hash = (hash ^ word) * odd;
+        hash ^= hash >> 32;
+    }
+    for (word = 0; !span_empty(span); span.at++)
+        word = word << 8 | (uint8_t)*span.at;
+    return (unsigned)__builtin_bswap64((hash ^ word) * odd);
 }
 
 /* What follows the first `text`; empty if there is none. */

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import BIN, PATIENCE_S, ROOT
+from harness import BIN, PATIENCE_S, ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="namespaces and capturing need root")
 
@@ -32,6 +32,8 @@ class Wire:
         assert self.holder.stdout.readline() == "ready\n"
         self.inside = ["nsenter", f"--net=/proc/{self.holder.pid}/ns/net"]
         self.capture = None
+        wait_until(lambda: b"state UP" in self.run("ip", "link", "show", "near",
+                                                   capture_output=True).stdout, "the link")
 
     def run(self, *argv, **options):
         return subprocess.run([*self.inside, *map(str, argv)], timeout=PATIENCE_S, **options)

@@ -12,6 +12,7 @@ def test_fuzz_target(name, tmp_path):
              if (folder := ROOT / parent / name).is_dir()]
     assert seeds
     result = subprocess.run(
-        [BUILD / "fuzz" / f"fuzz-{name}", "-seed=1", "-runs=500", "-max_len=16384", "-reload=0",
-         tmp_path, *seeds], cwd=tmp_path, capture_output=True, errors="replace", timeout=PATIENCE_S)
+        [BUILD / "fuzz" / f"fuzz-{name}", "-seed=1", "-runs=500", "-max_len=16384", "-entropic=0",
+         "-reload=0", tmp_path, *seeds],
+        cwd=tmp_path, capture_output=True, errors="replace", timeout=PATIENCE_S)
     assert result.returncode == 0 and "Done 500 runs" in result.stderr, result.stderr[-5000:]

@@ -7,6 +7,7 @@ import pty
 import select
 import subprocess
 
+import jsonschema
 import pytest
 
 import packets
@@ -104,6 +105,22 @@ def test_an_undated_log_does_not_stretch_a_dated_one(dcprof):
                    for logs in ([CAPTURE], [LIFE, CAPTURE]))
     assert all(both["job"][name] == alone["job"][name] for name in ("start", "end"))
     assert [row["members"] for row in both["nodes"] + both["ranks"]] == [1, 1]
+
+
+@pytest.mark.parametrize("log", [LIFE, STRACE, CAPTURE], ids=lambda path: path.name)
+def test_every_output_works_and_the_json_fits_the_schema(dcprof, log):
+    jsonschema.validate(json.loads(dcprof("import", "--json", log).stdout),
+                        json.loads(dcprof("schema").stdout))
+    assert log.name in dcprof("import", "--full", log).stdout
+    assert "</html>" in dcprof("import", "--html", log).stdout
+    assert "traceEvents" in json.loads(dcprof("import", "--trace", log).stdout)
+    assert dcprof("import", "--csv", "endpoints", log).stdout.startswith("remote,")
+
+
+def test_an_empty_thread_log_is_left_out_with_a_warning(dcprof, tmp_path):
+    (tmp_path / "trace.4711").touch()
+    assert "left out: it is empty" in dcprof("import", STRACE, tmp_path / "trace.4711").stderr
+    assert dcprof("import", tmp_path / "trace.4711", check=False).returncode == 1
 
 
 def test_progress_shows_on_a_terminal():

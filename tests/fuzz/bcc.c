@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bcc_format.recognises(text);
     for (struct line line; input_split_line(&text, &line);)
         bcc_log_read(&log, &line);
-    fuzz_round_trip(bcc_node_profile(log.node));
+    fuzz_imported(bcc_node_profile(log.node), size);
     bcc_node_destroy(log.node);
     return 0;
 }

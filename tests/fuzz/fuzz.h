@@ -27,6 +27,15 @@ static inline void fuzz_round_trip(struct profile *profile)
     buffer_free(&json);
 }
 
+/* The round trip takes far longer than a parser does, so only some inputs make it. */
+static inline void fuzz_imported(struct profile *profile, size_t input_bytes)
+{
+    if (profile && input_bytes % 16 == 0)
+        fuzz_round_trip(profile);
+    else
+        profile_destroy(profile);
+}
+
 /* Reads the pieces as files of one group, each under its name. */
 static inline void fuzz_import(const struct import_format *format, const struct span *pieces,
                                char *const *names, size_t count)
@@ -52,8 +61,7 @@ static inline void fuzz_import(const struct import_format *format, const struct 
     for (size_t i = 0; i < count; i++)
         unlink(paths[i]);
     rmdir(folder);
-    if (profile)
-        fuzz_round_trip(profile);
+    fuzz_imported(profile, span_length(pieces[0]));
 }
 
 static inline struct span fuzz_span(const uint8_t *data, size_t size)

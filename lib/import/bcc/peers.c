@@ -12,7 +12,8 @@
 #include "lib/util/text.h"
 
 enum {
-    MAX_WAITING_ROWS = 1 << 14
+    MAX_WAITING_ROWS = 1 << 14,
+    ROWS_AT_A_TIME = 256,
 };
 
 struct bcc_peers {
@@ -27,7 +28,6 @@ struct bcc_peers *bcc_peers_create(void)
 
     for (int tool = 0; tool < BCC_TOOL_COUNT; tool++)
         peers->flows[tool].spec = &flows_spec;
-    peers->waiting = xcalloc(MAX_WAITING_ROWS, sizeof *peers->waiting);
     return peers;
 }
 
@@ -132,6 +132,9 @@ void bcc_peers_add(struct bcc_node *node, const struct bcc_row *row)
         settle_waiting(node, peers->flows);
         peers->waiting_count = 0;
     }
+    if (peers->waiting_count % ROWS_AT_A_TIME == 0)
+        peers->waiting = xreallocarray(peers->waiting, peers->waiting_count + ROWS_AT_A_TIME,
+                                       sizeof *peers->waiting);
     peers->waiting[peers->waiting_count++] = *row;
 }
 

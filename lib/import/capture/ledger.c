@@ -10,6 +10,7 @@
 
 enum {
     MAX_HELD_FLOWS = 1 << 14,
+    CONNECTIONS_AT_A_TIME = 256,
     RETRANSMIT_WEIGHT = 1500, /* as the profile weighs one */
 };
 
@@ -30,7 +31,6 @@ struct ledger *ledger_create(const char *node, int64_t rank)
     profile->totals.connections = 0;
     *ledger =
         (struct ledger){.profile = profile, .node = node, .rank = rank, .folded_weight = NONE};
-    ledger->heaviest = xreallocarray(NULL, 2 * connections_spec.limit, sizeof *ledger->heaviest);
     return ledger;
 }
 
@@ -180,6 +180,10 @@ static void offer_row(struct ledger *ledger, const struct connection *connection
         fold(ledger, connection);
         return;
     }
+    if (ledger->heaviest_count % CONNECTIONS_AT_A_TIME == 0)
+        ledger->heaviest =
+            xreallocarray(ledger->heaviest, ledger->heaviest_count + CONNECTIONS_AT_A_TIME,
+                          sizeof *ledger->heaviest);
     ledger->heaviest[ledger->heaviest_count++] = *connection;
     if (ledger->heaviest_count == 2 * connections_spec.limit)
         fold_lightest(ledger);

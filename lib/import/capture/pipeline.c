@@ -94,7 +94,7 @@ static void *work(void *argument)
 static void start_worker(struct pipeline *pipeline, struct worker *worker, bool with_thread)
 {
     worker->pipeline = pipeline;
-    worker->filling = worker->batches = xcalloc(BATCHES, sizeof *worker->batches);
+    worker->filling = worker->batches = xcalloc(with_thread ? BATCHES : 1, sizeof *worker->batches);
     sem_init(&worker->filled, 0, 0);
     sem_init(&worker->emptied, 0, BATCHES - 1);
     worker->has_thread = with_thread && pthread_create(&worker->thread, NULL, work, worker) == 0;

@@ -40,11 +40,12 @@ static int64_t reread_bytes(struct call *call, const struct traced_file *file, i
 {
     struct file_reading *reading;
 
-    HASH_FIND_PTR(call->process->readings, &file, reading);
+    HASH_FIND_BYHASHVALUE(hh, call->process->readings, &file, sizeof file, file->hh.hashv, reading);
     if (!reading) {
         reading = xcalloc(1, sizeof *reading);
         reading->file = file;
-        HASH_ADD_PTR(call->process->readings, file, reading);
+        HASH_ADD_BYHASHVALUE(hh, call->process->readings, file, sizeof file, file->hh.hashv,
+                             reading);
     }
     return access_reread(&reading->span, offset, call->value);
 }

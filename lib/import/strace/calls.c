@@ -105,7 +105,7 @@ struct call_type *call_type_find(const struct call_types *types, struct span nam
 {
     struct call_type *type;
 
-    HASH_FIND(hh, types->by_name, name.at, span_length(name), type);
+    HASH_FIND_BYHASHVALUE(hh, types->by_name, name.at, span_length(name), span_hash(name), type);
     return type;
 }
 
@@ -120,7 +120,8 @@ struct call_type *call_type_add(struct call_types *types, struct span name)
     type->name = xstrndup(name.at, span_length(name));
     type->rule = rule_of(type->name) ?: &only_counted;
     type->stats.latency_ns = type->stats.gap_ns = HISTOGRAM_NULL;
-    HASH_ADD_KEYPTR(hh, types->by_name, type->name, span_length(name), type);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, types->by_name, type->name, span_length(name), span_hash(name),
+                                type);
     return type;
 }
 

@@ -62,7 +62,9 @@ struct traced_file *files_find(struct traced_files *files, int64_t rank, const c
     buffer_append(key, &rank, sizeof rank);
     buffer_append(key, directory, strlen(directory) + 1);
     buffer_append(key, path, strlen(path) + 1);
-    HASH_FIND(hh, files->by_key, key->data, key->length, file);
+
+    unsigned hash = span_hash((struct span){key->data, key->data + key->length});
+    HASH_FIND_BYHASHVALUE(hh, files->by_key, key->data, key->length, hash, file);
     if (file)
         return file;
 
@@ -73,7 +75,7 @@ struct traced_file *files_find(struct traced_files *files, int64_t rank, const c
     file->rank = rank;
     file->size_bytes = NONE;
     file->special = is_special(path);
-    HASH_ADD_KEYPTR(hh, files->by_key, file->key, key->length, file);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, files->by_key, file->key, key->length, hash, file);
     return file;
 }
 

@@ -21,6 +21,8 @@ static struct span text_of(const struct strace_draft *draft)
 /* Cuts "strace: Process 12 attached" off the end of a line. Old releases leave out "strace: ". */
 static void take_notice(struct strace_reader *reader, struct span *text)
 {
+    if (span_empty(*text) || text->end[-1] < 'a')
+        return;
     if (!span_ends(*text, "ached") && !span_ends(*text, " threads") && !span_ends(*text, "quit") &&
         !span_ends(*text, "suspended") && !span_ends(*text, " resumed"))
         return;
@@ -121,6 +123,20 @@ static bool seems_whole(const struct strace_reader *reader, const struct strace_
     return !reader->has_durations && (!has_count(draft) || moved_all_it_asked(draft));
 }
 
+/* Text after a result that is still open belongs to it only if it closes it. */
+static bool find_tail(struct strace_draft *draft, size_t floor)
+{
+    struct strace_tail later;
+
+    if (!draft->has_tail)
+        return strace_parse_tail(text_of(draft), floor, &draft->tail);
+    if (!strace_parse_tail(text_of(draft), floor, &later) ||
+        (!later.closed && later.arguments_end == draft->tail.arguments_end))
+        return false;
+    draft->tail = later;
+    return true;
+}
+
 static void add_text(struct strace_reader *reader, struct span text, const struct line *line)
 {
     struct strace_draft *draft = reader->open;
@@ -132,10 +148,7 @@ static void add_text(struct strace_reader *reader, struct span text, const struc
     if (!draft->event.type)
         return;
 
-    struct strace_tail tail;
-    if (strace_parse_tail(text_of(draft), floor, &tail) &&
-        (!draft->has_tail || tail.closed || tail.arguments_end != draft->tail.arguments_end)) {
-        draft->tail = tail;
+    if (find_tail(draft, floor)) {
         draft->has_tail = !line->cut || seems_whole(reader, draft);
         draft->lines_after_tail = !draft->has_tail;
     } else {

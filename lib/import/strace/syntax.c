@@ -156,6 +156,7 @@ static bool parse_result(struct span text, const char *equals, struct strace_tai
         close--;
     if (close == text.at || close[-1] != ')' || !span_take(&detail, "= "))
         return false;
+    tail->value = 0;
     tail->returned = !span_take(&detail, "?");
     if (tail->returned && !argument_take_number(&detail, &tail->value))
         return false;
@@ -178,13 +179,12 @@ bool strace_parse_tail(struct span text, size_t floor, struct strace_tail *tail)
     if (parse_unfinished(text, tail))
         return true;
 
-    struct strace_tail found = {.duration_ns = take_duration(&text)};
+    tail->unfinished = false;
+    tail->duration_ns = take_duration(&text);
     for (struct span left = {text.at + floor, text.end};
          left.at < left.end && (left.end = last_of(left, '='));) {
-        if (parse_result(text, left.end, &found)) {
-            *tail = found;
+        if (parse_result(text, left.end, tail))
             return true;
-        }
     }
     return false;
 }

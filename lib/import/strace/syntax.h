@@ -41,5 +41,6 @@ struct strace_tail {
     bool closed;                  /* nothing is missing from its end */
 };
 
-/* Looks from the right, and no further than `floor`, because quoted data can imitate a result. */
+/* Looks from the right, and no further than `floor`, because quoted data can imitate a result.
+ * A failure leaves `tail` undefined. */
 bool strace_parse_tail(struct span text, size_t floor, struct strace_tail *tail);
