@@ -112,7 +112,7 @@ def test_every_output_works_and_the_json_fits_the_schema(dcprof, log):
     jsonschema.validate(json.loads(dcprof("import", "--json", log).stdout),
                         json.loads(dcprof("schema").stdout))
     assert log.name in dcprof("import", "--full", log).stdout
-    assert "</html>" in dcprof("import", "--html", log).stdout
+    assert log.name in dcprof("import", "--html", log).stdout
     assert "traceEvents" in json.loads(dcprof("import", "--trace", log).stdout)
     assert dcprof("import", "--csv", "endpoints", log).stdout.startswith("remote,")
 
