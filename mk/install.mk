@@ -9,7 +9,7 @@ INSTALL_client += 755:$(B)/bin/dcprof:bin/dcprof \
 	text:modulefiles/dcprof.tcl:share/dcprof/modulefiles/tcl/dcprof/$(VERSION) \
 	text:modulefiles/dcprof.lua:share/dcprof/modulefiles/lua/dcprof/$(VERSION).lua \
 	text:slurm.conf.d/dcprof.conf:share/dcprof/slurm.conf.d/dcprof.conf
-INSTALL_node += $(if $(wildcard gather/build.mk),755:$(B)/bin/dcprof-gather:bin/dcprof-gather)
+INSTALL_node += 755:$(B)/bin/dcprof-gather:bin/dcprof-gather
 INSTALL_server += 755:$(B)/bin/dcprof-server:sbin/dcprof-server
 
 PARTS := client node server

@@ -28,5 +28,5 @@ rpm: dist
 	$(Q)$(OUTSIDE_MAKE) rpmbuild -bb $(if $(wildcard /etc/debian_version),--nodeps) \
 		--define '_topdir $(abspath $(PACKAGES_DIR))/rpm' --define 'dcprof_version $(VERSION)' \
 		--define '_sourcedir $(abspath $(PACKAGES_DIR))' --define '_rpmdir $(abspath $(PACKAGES_DIR))' \
-		packaging/dcprof.spec
+		--define 'slurm_release $(basename $(SLURM_VERSION))' packaging/dcprof.spec
 	@ls $(PACKAGES_DIR)/*/*.rpm

@@ -1,5 +1,4 @@
-# Built by `make rpm`, which gives the version.
-%global slurm_release %(sinfo --version 2>/dev/null | grep -oE '[0-9]+\\.[0-9]+' | head -n 1)
+# Built by `make rpm`, which defines dcprof_version and slurm_release.
 # Not %%{_libdir}: the programs find each other below PREFIX/lib.
 %global own_lib %{_prefix}/lib
 %global settings PREFIX=%{_prefix} SYSCONFDIR=%{_sysconfdir} WERROR= INIH_STATIC=-linih

@@ -11,10 +11,11 @@ $(PLUGIN): $(call objects,$(SPANK_SOURCES)) $(LIB) spank/exports.map
 		$(filter %.o %.a,$^) $(INIH_STATIC) -ldl
 
 # Slurm loads only a plugin that was built for its own release; `dcprof doctor` compares the two.
+SLURM_VERSION = $(shell number=$$(echo SLURM_VERSION_NUMBER | \
+	$(CC) $(CPPFLAGS) -include slurm/slurm.h -E -P - | tail -n 1) && \
+	printf '%d.%02d.%d' $$((number >> 16)) $$((number >> 8 & 255)) $$((number & 255)))
 $(B)/lib/slurm-version: $(PLUGIN)
-	$(Q)number=$$(echo SLURM_VERSION_NUMBER | $(CC) $(CPPFLAGS) -include slurm/slurm.h -E -P - | \
-		tail -n 1) && printf '%d.%02d.%d\n' $$((number >> 16)) $$((number >> 8 & 255)) \
-		$$((number & 255)) >$@
+	$(Q)echo $(SLURM_VERSION) >$@
 
 $(eval $(call unit_tests,spank,$(call objects,spank/request.c spank/policy.c),))
 INSTALL_node += 644:$(PLUGIN):lib/dcprof/spank_dcprof.so \

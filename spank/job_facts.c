@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "lib/util/parse.h"
+#include "spank/job_limits.h"
 #include "spank/plugin.h"
-#include "spank/time_limit.h"
 
 #define RUN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -194,41 +194,39 @@ static void describe_layout(spank_t spank, struct step_begin *step)
         step->node_list[0] = '\0';
 }
 
-static int64_t time_limit(spank_t spank, const struct run_key *key)
+/* srun has asked the controller for all the nodes of its step. */
+static struct job_limits find_limits(spank_t spank, const struct run_key *key)
 {
     static const int64_t unlimited_s = 365 * 24 * 3600; /* the end that Slurm gives such a job */
     int64_t start = env_number(spank, "SLURM_JOB_START_TIME");
     int64_t end = env_number(spank, "SLURM_JOB_END_TIME");
+    struct job_limits limits = {env_number(spank, ENV_TIME_LIMIT),
+                                env_number(spank, ENV_MEM_PER_NODE),
+                                env_number(spank, ENV_MEM_PER_CPU)};
 
-    if (start > 0 && end > start)
-        return end - start < unlimited_s ? end - start : -1;
-    return job_facts_is_batch(key) ? time_limit_ask_controller(key->job_id)
-                                   : env_number(spank, ENV_TIME_LIMIT);
-}
-
-/* Where memory is not a resource that Slurm hands out, the job's request is all that is known. */
-static int64_t memory_megabytes(spank_t spank, int64_t cpus)
-{
-    int64_t per_node = env_number(spank, "SLURM_MEM_PER_NODE");
-    int64_t per_cpu = env_number(spank, "SLURM_MEM_PER_CPU");
-    uint64_t given = 0;
-
-    spank_get_item(spank, S_STEP_ALLOC_MEM, &given);
-    if (given > 0 && given < UINT32_MAX)
-        return (int64_t)given;
-    return per_node > 0 ? per_node : per_cpu * cpus;
+    if (job_facts_is_batch(key))
+        limits = job_limits_ask_controller(key->job_id);
+    if (start > 0 && end > start && end - start < unlimited_s)
+        limits.seconds = end - start;
+    return limits;
 }
 
 static void describe_resources(spank_t spank, struct step_begin *step)
 {
+    struct job_limits limits = find_limits(spank, &step->key);
     uint16_t cpus = 0;
+    uint64_t given = 0;
 
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
-    int64_t megabytes = memory_megabytes(spank, cpus);
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &given);
+    int64_t asked =
+        limits.megabytes_per_cpu > 0 ? limits.megabytes_per_cpu * cpus : limits.megabytes_per_node;
+    int64_t megabytes = given > 0 && given < UINT32_MAX ? (int64_t)given : asked;
+
     step->node_cpus = cpus > 0 ? cpus : -1;
     step->node_memory_bytes = megabytes > 0 && megabytes < UINT32_MAX ? megabytes << 20 : -1;
     step->node_gpus = env_number(spank, "SLURM_GPUS_ON_NODE");
-    step->time_limit_s = time_limit(spank, &step->key);
+    step->time_limit_s = limits.seconds;
 }
 
 void job_facts_describe(spank_t spank, struct step_begin *step)

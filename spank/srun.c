@@ -8,9 +8,9 @@
 #include "lib/util/parse.h"
 #include "spank/child.h"
 #include "spank/job_facts.h"
+#include "spank/job_limits.h"
 #include "spank/plugin.h"
 #include "spank/policy.h"
-#include "spank/time_limit.h"
 #include "spank/told.h"
 
 enum {
@@ -42,11 +42,18 @@ void srun_prepare(void)
     }
 }
 
+static void export_number(const char *name, int64_t number)
+{
+    char text[32];
+
+    snprintf(text, sizeof text, "%" PRId64, number);
+    setenv(name, text, true);
+}
+
 void srun_launch(spank_t spank)
 {
     const char *leader = getenv("SLURM_JOB_ID");
     int64_t leader_id;
-    char limit[32];
 
     if (!srun.is_asked || job_facts_read_ids(spank, &srun.key) < 0)
         return;
@@ -54,8 +61,10 @@ void srun_launch(spank_t spank)
     /* Slurm makes this call for any one component of a heterogeneous job. */
     if (leader && getenv("SLURM_HET_SIZE") && parse_int(leader, 1, UINT32_MAX, &leader_id))
         srun.key.job_id = (uint32_t)leader_id;
-    snprintf(limit, sizeof limit, "%" PRId64, time_limit_ask_controller(srun.key.job_id));
-    setenv(ENV_TIME_LIMIT, limit, true);
+    struct job_limits limits = job_limits_ask_controller(srun.key.job_id);
+    export_number(ENV_TIME_LIMIT, limits.seconds);
+    export_number(ENV_MEM_PER_NODE, limits.megabytes_per_node);
+    export_number(ENV_MEM_PER_CPU, limits.megabytes_per_cpu);
 }
 
 static int check_policy(struct error *error)

@@ -74,3 +74,9 @@ def test_the_module_brings_the_command_its_manual_and_completion(prefix):
 def test_manual_pages_render(prefix, page, expected):
     assert expected in output("man", "-l", prefix / "share/man" / page, env={
         "PATH": os.defpath, "LC_ALL": "C"})
+
+
+def test_bpf_programs_compile_for_aarch64(tmp_path):
+    objects = [tmp_path / f"obj/bpf/{source.stem}.o" for source in ROOT.glob("bpf/*.bpf.c")]
+    make(f"B={tmp_path}", "BPF_ARCH=arm64", *objects)
+    assert objects and all(path.stat().st_size for path in objects)

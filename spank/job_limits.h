@@ -1,0 +1,15 @@
+/* Before 23.02, Slurm tells neither a plugin nor the job how long the job may run; nor, where
+ * memory is not a resource that it hands out, how much of it an srun asked for. */
+#pragma once
+
+#include <stdint.h>
+
+/* -1 is unknown, or no limit. */
+struct job_limits {
+    int64_t seconds;
+    int64_t megabytes_per_node, megabytes_per_cpu;
+};
+
+/* All unknown if the controller is slow, and on a Slurm that puts the time limit in the
+ * environment. It costs an RPC, so only one process of a step may ask. */
+struct job_limits job_limits_ask_controller(uint32_t job_id);
