@@ -1,5 +1,6 @@
 """Whatever keeps a profile from being made, the job runs and its user gets one line."""
 import contextlib
+import re
 
 import pytest
 
@@ -84,7 +85,8 @@ def test_configuration_broken(site):
 
 def test_collector_killed(site):
     job = site.start_srun("-N2", "-n4", "sh", "-c",
-                          "touch began.$SLURM_PROCID; until [ -e go ]; do sleep .1; done; echo out")
+                          "touch began.$SLURM_PROCID; until [ -e go ]; do sleep .1; done; echo out",
+                          dcprof="interval=3600")
     wait_until(lambda: len(list(site.work.glob("began.?"))) == 4)
     for node in ("n1", "n2"):
         site.kill("dcprof-collector", node)
@@ -137,7 +139,7 @@ def test_the_daemon_inherits_nothing_from_the_step(idle):
     idle.run("scancel", "-n", "heir")
     job.wait(check=False)
     assert "Umask:\t0022" in facts and "Groups:\t2001" not in facts and "SECRET" not in facts
-    assert "/slurm" not in facts and " 200 " not in facts
+    assert "/slurm" not in facts and not re.search(r"open files +200 ", facts)
 
 
 @pytest.mark.parametrize("settings, reason", [
@@ -170,7 +172,7 @@ def test_site_default_is_quiet_and_per_partition(site):
 
 
 def test_a_sites_own_endpoint_gets_its_link(site):
-    """The last test of this file: the token is no good to the sandbox's server."""
+    """Last in this file: the token is no good to the sandbox's server, so parts stay spooled."""
     with site.configured({"reporter.token_file": "/etc/dcprof/token",
                           "site.job_link": "https://portal.example.org/{job}/view"}):
         job, batch = site.srun(*JOB), site.sbatch("true").wait()

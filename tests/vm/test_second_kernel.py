@@ -6,15 +6,13 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import ROOT
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     if platform.machine() != "x86_64":
         pytest.skip("the virtual machine runs this one's programs, and is x86-64")
-    if subprocess.run([ROOT / "tests/vm/fetch-kernel", BUILD / "vm-kernel"]).returncode != 0:
-        pytest.skip("Debian's kernel could not be downloaded")
     folder = tmp_path_factory.mktemp("vm")
     shutil.copy(ROOT / "tests/vm/guest/profiled-job", folder)
     guest = subprocess.run([ROOT / "tests/vm/boot", folder, "bash profiled-job"], text=True,
