@@ -23,6 +23,7 @@ void collector_start(struct supervisor *supervisor, int64_t now)
                         .fds = {STEP_LISTENER_FD, stream[1]},
                         .without_network = true};
     supervisor->frame_fd = stream[0];
+    supervisor->collector_suspect = false;
     if (!child_start(&supervisor->collector, &how, now))
         close_and_clear(&supervisor->frame_fd);
     close_and_clear(&stream[1]);
@@ -59,6 +60,7 @@ void collector_read_frames(struct supervisor *supervisor)
             break;
         }
         buffer_set_length(frames, frames->length + (size_t)got);
+        supervisor->collector_suspect = false;
         if (queue_whole_frames(supervisor) < 0) {
             log_line("the collector sent something that is not a frame of this release");
             kill(supervisor->collector.pid, SIGKILL);

@@ -29,7 +29,8 @@ struct supervisor {
 
     struct child collector;
     int frame_fd;
-    struct buffer frames; /* the start of one that is not whole yet */
+    bool collector_suspect; /* a step was waiting for it at the last look, and no frame has come */
+    struct buffer frames;   /* the start of one that is not whole yet */
 
     struct child reporter;
     int notice_fd, request_fd;

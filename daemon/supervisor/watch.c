@@ -33,6 +33,7 @@ struct watch {
     int signal_fd;
     int lock_fd;
     int64_t stop_at; /* NEVER until SIGTERM */
+    int64_t next_look_at;
 };
 
 static bool step_is_waiting(void)
@@ -58,6 +59,20 @@ static void start_collector(struct supervisor *supervisor, int64_t now)
         turn_waiting_steps_away();
 }
 
+/* One that hangs, as on a dead fabric's counters, would delay every later step on the node. */
+static void look_for_hang(struct watch *watch, int64_t now)
+{
+    struct supervisor *supervisor = watch->supervisor;
+
+    if (now < watch->next_look_at)
+        return;
+    bool is_behind = supervisor->collector.pid && step_is_waiting();
+    if (is_behind && supervisor->collector_suspect)
+        supervisor->collector.kill_at = now;
+    supervisor->collector_suspect = is_behind;
+    watch->next_look_at = supervisor_stall_deadline(supervisor, now);
+}
+
 static void child_changed(struct supervisor *supervisor, pid_t pid, int status, int64_t now)
 {
     struct child *child = pid == supervisor->collector.pid  ? &supervisor->collector
@@ -70,7 +85,7 @@ static void child_changed(struct supervisor *supervisor, pid_t pid, int status, 
                 WIFSTOPPED(status) ? supervisor_stall_deadline(supervisor, now) : NEVER;
     } else if (child == &supervisor->collector) {
         collector_ended(supervisor, status, now);
-        if (child->quick_failures >= COLLECTOR_ATTEMPTS && WIFEXITED(status))
+        if (child->quick_failures >= COLLECTOR_ATTEMPTS)
             turn_waiting_steps_away();
     } else if (child == &supervisor->reporter) {
         reporter_ended(supervisor, status, now);
@@ -140,6 +155,7 @@ static void wait_for_events(const struct watch *watch, int64_t now)
     };
     const int64_t deadlines[] = {
         supervisor->collector.kill_at,
+        watch->next_look_at,
         supervisor->reporter.pid ? supervisor->reporter.kill_at : supervisor->reporter.restart_at,
         has_work(supervisor) ? NEVER : now + LOCK_RETRY_US,
     };
@@ -158,6 +174,7 @@ static bool tend(struct watch *watch, int64_t now)
     collector_read_frames(supervisor);
     reporter_read_requests(supervisor);
     read_signals(watch, now);
+    look_for_hang(watch, now);
     child_kill_if_overdue(&supervisor->collector, now);
     child_kill_if_overdue(&supervisor->reporter, now);
     if (!supervisor->collector.pid && watch->stop_at == NEVER && step_is_waiting())

@@ -1,5 +1,6 @@
 /* A job from its steps: a merge, but for what steps share rather than add to. */
 #include "lib/profile/profile.h"
+#include "lib/util/clock.h"
 #include "lib/util/text.h"
 
 static void list_step(struct profile *job, const struct profile *step)
@@ -15,6 +16,9 @@ static void list_step(struct profile *job, const struct profile *step)
     row->exit_code = facts->exit_code;
     row->node_count = facts->node_count;
     row->task_count = facts->task_count;
+    TABLE_FOR_EACH (const struct node_row, node, &step->nodes)
+        row->peak_memory_bytes =
+            value_max(row->peak_memory_bytes, node->stats.step.peak_memory_bytes);
 }
 
 /* Steps share the job's allocation, so it is the largest of theirs rather than their sum. */
@@ -36,8 +40,15 @@ static void adopt_batch_step(struct profile *job)
     }
 }
 
-static void drop_node_wide(struct profile *profile, struct node_row *node)
+static void drop_node_wide(struct profile *profile, struct node_row *node,
+                           const struct node_row *kept)
 {
+    bool is_covered =
+        node->start_us >= kept->start_us - US_PER_S && node->end_us - US_PER_S <= kept->end_us;
+
+    if (!is_covered && known(node->stats.node_wide.elapsed_us))
+        words_add(&profile->quality.blind_spots,
+                  "Steps overlapped, so node-wide and device figures cover only part of the job.");
     record_clear(node_wide_columns, &node->stats.node_wide);
     TABLE_FOR_EACH (struct device_row, device, &profile->devices)
         if (text_equal(device->node, node->node) && !device->row.other)
@@ -53,9 +64,9 @@ static void count_nodes_once(struct profile *job, struct profile *step)
         if (!present || added->start_us >= present->end_us || added->end_us <= present->start_us)
             continue;
         if (added->stats.node_wide.elapsed_us > present->stats.node_wide.elapsed_us)
-            drop_node_wide(job, present);
+            drop_node_wide(job, present, added);
         else
-            drop_node_wide(step, added);
+            drop_node_wide(step, added, present);
     }
 }
 

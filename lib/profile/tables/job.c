@@ -5,11 +5,40 @@ DEFINE_RECORD(part, PART_COLUMNS);
 DEFINE_RECORD(quality, QUALITY_COLUMNS);
 DEFINE_RECORD(step_row, STEP_COLUMNS);
 
+enum {
+    NOTABLE_MEMORY_BYTES = 64 << 20
+};
+
 static double step_weight(const void *row)
 {
     const struct step_row *step = row;
 
     return known(step->end_us) ? (double)(step->end_us - step->start_us) : (double)INT64_MAX;
+}
+
+static int64_t memory_at(const struct table *steps, int64_t time_us)
+{
+    int64_t bytes = NONE;
+
+    TABLE_FOR_EACH (const struct step_row, step, steps)
+        if (step->start_us <= time_us && (!known(step->end_us) || time_us < step->end_us))
+            value_add(&bytes, step->peak_memory_bytes);
+    return bytes;
+}
+
+/* A node's peak is its largest step's, which is too low where steps ran side by side. */
+static void derive_memory_ceiling(struct profile *profile)
+{
+    int64_t ceiling = NONE, largest = NONE;
+
+    TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
+        ceiling = value_max(ceiling, memory_at(&profile->steps, step->start_us));
+        largest = value_max(largest, step->peak_memory_bytes);
+    }
+    profile->job.memory_ceiling_bytes = value_max(ceiling, largest);
+    if (known(largest) && ceiling - largest > value_max(largest / 10, NOTABLE_MEMORY_BYTES))
+        words_add(&profile->quality.blind_spots,
+                  "Steps ran at the same time, so a node's peak memory may be higher than shown.");
 }
 
 const struct table_spec steps_spec = {
@@ -18,5 +47,6 @@ const struct table_spec steps_spec = {
     ROWS_OF(step_row),
     .limit = 1024,
     .weight = step_weight,
+    .derive = derive_memory_ceiling,
     .keys_never_recur = true,
 };

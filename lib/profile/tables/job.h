@@ -30,6 +30,8 @@
     X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
     X(INT, gpus, SUM, "", "GPUs given, likewise.") \
     X(INT, memory_bytes, SUM, "B", "Memory given, likewise.") \
+    X(INT, memory_ceiling_bytes, DERIVED, "B", \
+      "In a merged job, the most that a node can have held: the peaks of concurrent steps, summed.") \
     X(SECONDS, time_limit, MAX, "s", "The time requested.")
 
 #define PART_COLUMNS(X) \
@@ -59,7 +61,8 @@
     X(TIME, end, MAX, "s", "When it ended.") \
     X(INT, exit_code, MAX, "", "The highest of its tasks.") \
     X(INT, node_count, MAX, "", "Its nodes.") \
-    X(INT, task_count, MAX, "", "Its tasks.")
+    X(INT, task_count, MAX, "", "Its tasks.") \
+    X(INT, peak_memory_bytes, MAX, "B", "Its peak memory on any node.")
 // clang-format on
 
 #define PROFILE_STATES "complete|partial|running"

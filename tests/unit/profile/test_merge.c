@@ -188,6 +188,29 @@ UNIT_TEST(node_wide_figures_count_once_where_steps_overlap)
     profile_add_step(job, watching_n1("2", 50, 90));
     assert_int_equal(((struct device_row *)job->devices.rows)->in_bytes, 100);
     assert_int_equal(((struct node_row *)job->nodes.rows)->stats.node_wide.elapsed_us, 100);
+    assert_int_equal(job->quality.blind_spots.count, 0);
+    profile_add_step(job, watching_n1("3", 99, 9000000));
+    profile_add_step(job, watching_n1("4", 8000000, 12000000));
+    assert_contains(job->quality.blind_spots.items[0], "only part of the job");
+    profile_destroy(job);
+}
+
+UNIT_TEST(only_concurrent_steps_add_to_the_memory_ceiling)
+{
+    static const int64_t spans[][2] = {{0, 10}, {10, 20}, {11, 30}, {12, 15}, {30, 40}};
+    struct profile *job = profile_create();
+
+    for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
+        struct profile *part = step((char[]){(char)('0' + i), 0}, "n1", "complete", 0);
+
+        part->job.start_us = spans[i][0];
+        part->job.end_us = spans[i][1];
+        ((struct node_row *)part->nodes.rows)->stats.step.peak_memory_bytes = 1 << 30;
+        profile_add_step(job, part);
+    }
+    profile_finish(job);
+    assert_int_equal(job->job.memory_ceiling_bytes, INT64_C(3) << 30);
+    assert_contains(job->quality.blind_spots.items[0], "peak memory may be higher");
     profile_destroy(job);
 }
 
@@ -201,6 +224,7 @@ int main(void)
         cmocka_unit_test(sums_saturate_and_nulls_stay_null),
         cmocka_unit_test(a_job_is_its_steps_within_one_allocation),
         cmocka_unit_test(node_wide_figures_count_once_where_steps_overlap),
+        cmocka_unit_test(only_concurrent_steps_add_to_the_memory_ceiling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
