@@ -74,6 +74,20 @@ static double run_io_s(const struct analysis *analysis, double traced_ns, double
     return fmin(wall_s + others_s / (ranks_ns > 0 ? 1 : analysis->parallelism), analysis->wall_s);
 }
 
+/* The sampler saw the calls that the hooks missed, and those are taken to be like the rest. It also
+ * knows when a call was only waiting for a CPU, which is another rule's loss. */
+static double correction(const struct profile *profile, double traced_ns)
+{
+    const struct time_split *time = &profile->totals.time;
+    double sampled = (double)or_zero(time->file_io_us) * 1000 / traced_ns;
+
+    if (sampled > 1)
+        return profile->quality.hooks.syscall_coverage < 1 ? sampled : 1;
+    if (time->cpu_wait_us <= 0)
+        return 1;
+    return fmax(sampled, 1 - (double)time->cpu_wait_us / (double)time_split_total_us(time));
+}
+
 void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
@@ -91,9 +105,7 @@ void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysi
     if (!ledger->timed)
         return;
 
-    /* The sampler saw the calls that the hooks missed, and those are taken to be like the rest. */
-    if (profile->quality.hooks.syscall_coverage < 1)
-        ledger->unseen = fmax(1, (double)profile->totals.time.file_io_us * 1000 / traced_ns);
+    ledger->unseen = correction(profile, traced_ns);
     ledger->wall_s = ledger->wall_left_s = run_io_s(analysis, traced_ns, ledger->unseen);
     ledger->wall_per_ns = ledger->wall_s / traced_ns;
 }

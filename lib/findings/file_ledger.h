@@ -25,7 +25,7 @@ struct file_ledger {
     struct file_account *accounts;
     size_t count;
     bool timed;         /* false for a log without times */
-    double unseen;      /* time in all calls, over the time in those that were traced */
+    double unseen;      /* the true time in calls, over the time that was traced */
     double wall_per_ns; /* what a traced nanosecond on any rank costs the run, in seconds */
     double wall_s;      /* the run's time in file I/O */
     double wall_left_s; /* the part of it that is unexplained */

@@ -15,7 +15,7 @@ import pytest
 
 from harness import wait_until
 
-SHORT_JOBS = {"min_lost_percent": 0.1, "min_lost_seconds": 0.005, "min_sampled_seconds": 0.1,
+SHORT_JOBS = {"min_lost_percent": 0.1, "min_lost_seconds": 0.003, "min_sampled_seconds": 0.1,
               "allocation_seconds": 0.5}
 # On a busy machine every job truly waits for a CPU, and that would claim the time first.
 NO_NEIGHBOURS = "cpu_contention shared_cores"

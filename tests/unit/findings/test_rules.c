@@ -144,6 +144,18 @@ UNIT_TEST(calls_that_the_hooks_missed_are_costed_by_the_sampler)
     expect(profile, "small_io 40");
 }
 
+UNIT_TEST(waiting_for_a_cpu_inside_a_call_is_not_the_calls_cost)
+{
+    struct profile *profile = four_readers(20);
+    struct time_split *time = &profile->totals.time;
+
+    time->file_io_us /= 2;
+    time->compute_us /= 2;
+    time->mpi_us /= 2;
+    time->cpu_wait_us = time_split_total_us(time);
+    expect(profile, "small_io 10");
+}
+
 UNIT_TEST(a_log_without_times_gets_no_invented_cost)
 {
     struct profile *profile = profile_create();
@@ -296,6 +308,7 @@ int main(void)
         cmocka_unit_test(one_loss_is_claimed_once),
         cmocka_unit_test(one_ranks_loss_is_not_averaged_away),
         cmocka_unit_test(calls_that_the_hooks_missed_are_costed_by_the_sampler),
+        cmocka_unit_test(waiting_for_a_cpu_inside_a_call_is_not_the_calls_cost),
         cmocka_unit_test(a_log_without_times_gets_no_invented_cost),
         cmocka_unit_test(a_slow_file_system_is_blamed_rather_than_its_victim),
         cmocka_unit_test(larger_calls_may_rightly_take_longer),
