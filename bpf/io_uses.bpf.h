@@ -89,6 +89,11 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
         return slot;
 
     retire_use(thread, slot);
+    if (node_holdings.uses >= node_limits.uses / 2 * 3 &&
+        holdings_of(thread->step)->uses >= node_limits.uses / 16) {
+        step_lose_event(thread->step);
+        return NO_SLOT;
+    }
     if (file && ring_has_room(thread->step, URGENCY_HEAVY_NAME))
         send_name(thread, file, 0);
     use = add_use(thread, slot, new_serial());
@@ -110,7 +115,8 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     /* Files on the kernel's own mounts, such as those of memfd_create, are memory. */
     if (FILE_MEMBER(file, f_path.mnt, mnt_flags) & MOUNT_IS_INTERNAL)
         return NO_SLOT;
-    if (heavy ? node_holdings.uses >= node_limits.uses : !HAS_ROOM(thread->step, uses))
+    /* Beyond its share, a step leaves the last eighth to its neighbours even for heavy files. */
+    if (!HAS_ROOM(thread->step, uses) && !(heavy && node_holdings.uses < node_limits.uses / 8 * 7))
         return spill_slot(thread, file);
 
     __u64 serial = new_serial();

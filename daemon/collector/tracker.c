@@ -116,6 +116,10 @@ void tracker_collect(void)
                       ? 0
                       : layer_visit_records(tracker.programs->links.scan_tasks,
                                             sizeof(struct usage_event), on_scanned_task, &error);
+    /* A layer may be unable to read its maps until it has had the events that go with them. */
+    for (const struct step *step = steps_first(); step; step = step->next)
+        if (step->tracked && step->ending)
+            drain_all_of(step);
     layers_collect();
     tracker_drain();
 

@@ -3,12 +3,12 @@
 The sandbox's nodes share one kernel, so each would pay for the others' calls: tests of coverage
 use one node."""
 import shutil
-import subprocess
 
 import pytest
 
+from container_runtime import container_runtime
 from file_profiles import MEBIBYTE, files_in, pick
-from harness import ROOT, WORKLOADS, wait_until
+from harness import WORKLOADS, wait_until
 
 LAMMPS_INPUT = """
 units lj
@@ -59,14 +59,13 @@ def test_node_local_files_of_one_path_stay_apart(cluster, folder):
 
 
 def test_paths_in_a_container_read_as_the_program_saw_them(cluster, folder):
-    runtime = subprocess.run([ROOT / "container/find-runtime"], capture_output=True, text=True,
-                             check=True)
+    runtime = container_runtime()
     for name in ("root/bin", "root/data", "root/etc", "root/proc", "root/dev", "root/sys", "out"):
         (folder / name).mkdir(parents=True)
     (folder / "out").chmod(0o777)
     shutil.copy(WORKLOADS / "file_calls_static", folder / "root/bin/work")
     shutil.copy("/bin/sh", folder / "root/bin/sh")
-    profile = cluster.srun(runtime.stdout.strip(), "exec", "--userns", "--no-home", "--bind",
+    profile = cluster.srun(runtime, "exec", "--userns", "--no-home", "--bind",
                            f"/usr,/lib,/lib64,{folder}/out:/data", "--pwd", "/data",
                            folder / "root", "/bin/work", dcprof="io,exact").profile()
     files = files_in(profile, "/data")

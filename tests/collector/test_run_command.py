@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import BIN, BUILD, PATIENCE_S, ROOT, WORKLOADS
+from container_runtime import container_runtime
+from harness import BIN, BUILD, PATIENCE_S, WORKLOADS
 from local_run import NOBODY, environment, profile_of
 
 
@@ -71,7 +72,7 @@ def test_without_root_it_asks_for_sudo():
 
 
 def test_the_image_runs_it_on_its_own():
-    runtime = subprocess.check_output([ROOT / "container/find-runtime"], text=True).strip()
+    runtime = container_runtime()
     result = subprocess.run(
         [runtime, "exec", "--no-privs", "--add-caps", "CAP_BPF,CAP_PERFMON,CAP_SYS_ADMIN", "--bind",
          f"{WORKLOADS}:/tmp", BUILD / "lib/dcprof.sif", "dcprof", "run", "--json", "--",

@@ -67,6 +67,7 @@ static void enter(struct step *step, struct process *process, const struct place
     record_merge(io_counters_columns, &process->counters.io, &amounts);
     plot_for_rank(step, entry, "file_read_bytes", amounts.file_read_bytes);
     plot_for_rank(step, entry, "file_write_bytes", amounts.file_write_bytes);
+    table_bound(&step->profile->series);
 }
 
 static struct use_reading *add_reading(struct step_io *state, uint64_t serial, struct place place)

@@ -40,12 +40,14 @@ static void derive_coverage(struct profile *profile)
         return;
     hooks->syscall_coverage =
         (double)or_zero(hooks->hooks_attached_us) / (double)hooks->hooks_wanted_us;
-    if (hooks->hooks_attached_us >= hooks->hooks_wanted_us)
+    if (hooks->hooks_attached_us >= hooks->hooks_wanted_us && profile->quality.lost_events <= 0)
         return;
     for (size_t i = 0; i < ARRAY_SIZE(traced); i++) {
         TABLE_FOR_EACH (struct row, row, traced[i])
             row->lower_bound = true;
     }
+    TABLE_FOR_EACH (struct link_row, link, &profile->links)
+        link->row.lower_bound |= text_equal(link->transport, "cma");
 }
 
 /* The job's series of these metrics, summed, in the slots of `frame`. */

@@ -44,10 +44,36 @@ UNIT_TEST(a_short_job_has_no_trend)
     profile_destroy(profile);
 }
 
+UNIT_TEST(what_the_hooks_may_have_missed_is_a_lower_bound)
+{
+    static const struct {
+        int64_t attached_us, lost_events;
+        bool lower_bound;
+    } cases[] = {{10, 0, false}, {9, 0, true}, {10, 1, true}};
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct profile *profile = profile_create();
+        struct file_row *file = profile_files(profile, &(struct file_row){.path = "/a"});
+
+        profile_links(profile, &(struct link_row){.transport = "cma"})->bytes = 1;
+        profile_links(profile, &(struct link_row){.transport = "tcp"})->bytes = 1;
+        profile->quality.hooks.hooks_wanted_us = 10;
+        profile->quality.hooks.hooks_attached_us = cases[i].attached_us;
+        profile->quality.lost_events = cases[i].lost_events;
+        profile_finish(profile);
+        assert_int_equal(file->row.lower_bound, cases[i].lower_bound);
+        TABLE_FOR_EACH (const struct link_row, link, &profile->links)
+            assert_int_equal(link->row.lower_bound,
+                             cases[i].lower_bound && strcmp(link->transport, "cma") == 0);
+        profile_destroy(profile);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(trends_compare_means_of_whole_slots),
+        cmocka_unit_test(what_the_hooks_may_have_missed_is_a_lower_bound),
         cmocka_unit_test(a_short_job_has_no_trend),
     };
 
