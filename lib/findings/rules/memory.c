@@ -21,6 +21,12 @@ static const struct node_row *fullest_node(const struct profile *profile)
     return fullest;
 }
 
+/* A node's own peak is only its largest step's, and steps may have run side by side. */
+static double most_needed(const struct profile *profile, const struct node_row *node)
+{
+    return (double)value_max(node->stats.step.peak_memory_bytes, profile->job.memory_ceiling_bytes);
+}
+
 /* Rounded up to what one would type. */
 static void append_option(double bytes, struct buffer *out)
 {
@@ -30,13 +36,17 @@ static void append_option(double bytes, struct buffer *out)
         buffer_printf(out, "--mem=%.0fM", 100 * fmax(1, ceil(bytes / 0x1p20 / 100)));
 }
 
-static void describe_peak(const struct node_row *node, struct suspicion *suspicion)
+static void describe_peak(const struct profile *profile, const struct node_row *node,
+                          struct suspicion *suspicion)
 {
     suspicion->evidence.node = node->node;
     suspicion->evidence.bytes = node->stats.step.peak_memory_bytes;
     buffer_printf(&suspicion->message, "Memory peaked at %s on %s, %s of the %s requested.",
                   units_bytes((double)node->stats.step.peak_memory_bytes).text, node->node,
                   units_percent(fullness(node)).text, units_bytes((double)node->memory_bytes).text);
+    if (most_needed(profile, node) > HEADROOM * (double)node->stats.step.peak_memory_bytes)
+        buffer_printf(&suspicion->message, " Steps that ran together may have held up to %s.",
+                      units_bytes(most_needed(profile, node)).text);
 }
 
 void check_out_of_memory(struct analysis *analysis, struct suspicion *suspicion)
@@ -70,9 +80,9 @@ void check_memory_near_limit(struct analysis *analysis, struct suspicion *suspic
         fullness(node) * 100 < analysis->config->memory_high_percent)
         return;
     suspicion->severity = "warning";
-    describe_peak(node, suspicion);
+    describe_peak(analysis->profile, node, suspicion);
     buffer_puts(&suspicion->advice, "Ask for ");
-    append_option(HEADROOM * (double)node->stats.step.peak_memory_bytes, &suspicion->advice);
+    append_option(HEADROOM * most_needed(analysis->profile, node), &suspicion->advice);
     buffer_puts(&suspicion->advice, ", or a slightly larger run may be killed.");
 }
 
@@ -87,11 +97,13 @@ void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
         profile->job.exit_code > 0 || text_equal(profile->job.step, "batch") ||
         analysis_found(analysis, "out_of_memory") ||
         !(analysis->wall_s >= config->allocation_seconds) ||
-        fullness(node) * 100 >= config->memory_low_percent ||
-        node->memory_bytes - node->stats.step.peak_memory_bytes < config->memory_unused_bytes)
+        most_needed(profile, node) * 100 >=
+            (double)node->memory_bytes * config->memory_low_percent ||
+        (double)node->memory_bytes - most_needed(profile, node) <
+            (double)config->memory_unused_bytes)
         return;
-    describe_peak(node, suspicion);
+    describe_peak(analysis->profile, node, suspicion);
     buffer_puts(&suspicion->advice, "Ask for ");
-    append_option(HEADROOM * (double)node->stats.step.peak_memory_bytes, &suspicion->advice);
+    append_option(HEADROOM * most_needed(analysis->profile, node), &suspicion->advice);
     buffer_puts(&suspicion->advice, ": the job may start sooner, and others can use the rest.");
 }

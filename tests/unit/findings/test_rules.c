@@ -292,6 +292,42 @@ UNIT_TEST(a_phase_of_messaging_is_no_stall)
     expect(pausing(RUN_S, 0, 143), "stall 60");
 }
 
+/* Steps of 10 GiB each run together on a node of 64. Returns the finding's advice, or "". */
+static const char *memory_advice(int steps)
+{
+    static char advice[128];
+    struct profile *profile = four_readers(1);
+    struct node_row *node = profile_nodes(profile, &(struct node_row){.node = "n1"});
+    struct config config;
+
+    node->memory_bytes = INT64_C(64) << 30;
+    node->stats.step.peak_memory_bytes = INT64_C(10) << 30;
+    for (int i = 0; i < steps; i++) {
+        struct step_row *step =
+            profile_steps(profile, &(struct step_row){.step = (char[]){(char)('0' + i), 0}});
+
+        step->start_us = 0;
+        step->end_us = RUN_S * US_PER_S;
+        step->peak_memory_bytes = node->stats.step.peak_memory_bytes;
+    }
+    config_set_defaults(&config);
+    profile_finish(profile);
+    findings_evaluate(profile, &config.findings, NULL);
+
+    const struct finding_row *finding =
+        table_find(&profile->findings, &(struct finding_row){.id = "memory_unused"});
+    snprintf(advice, sizeof advice, "%s", finding ? finding->advice : "");
+    profile_destroy(profile);
+    return advice;
+}
+
+UNIT_TEST(advised_memory_holds_concurrent_steps)
+{
+    assert_contains(memory_advice(1), "--mem=12G");
+    assert_contains(memory_advice(3), "--mem=36G");
+    assert_string_equal(memory_advice(5), "");
+}
+
 UNIT_TEST(running_out_of_memory_comes_first)
 {
     struct profile *profile = four_readers(10);
@@ -317,6 +353,7 @@ int main(void)
         cmocka_unit_test(healthy_has_to_be_earned),
         cmocka_unit_test(what_mpi_does_as_it_starts_is_no_flaw),
         cmocka_unit_test(a_phase_of_messaging_is_no_stall),
+        cmocka_unit_test(advised_memory_holds_concurrent_steps),
         cmocka_unit_test(running_out_of_memory_comes_first),
     };
 
