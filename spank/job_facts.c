@@ -194,8 +194,27 @@ static void describe_layout(spank_t spank, struct step_begin *step)
         step->node_list[0] = '\0';
 }
 
-/* srun has asked the controller for all the nodes of its step. */
-static struct job_limits find_limits(spank_t spank, const struct run_key *key)
+static void export_number(spank_t spank, const char *name, int64_t number)
+{
+    char text[32];
+
+    snprintf(text, sizeof text, "%" PRId64, number);
+    if (spank_remote(spank) == 1)
+        spank_setenv(spank, name, text, true);
+    else
+        setenv(name, text, true);
+}
+
+void job_facts_export_limits(spank_t spank, uint32_t job_id)
+{
+    struct job_limits limits = job_limits_ask_controller(job_id);
+
+    export_number(spank, ENV_TIME_LIMIT, limits.seconds);
+    export_number(spank, ENV_MEM_PER_NODE, limits.megabytes_per_node);
+    export_number(spank, ENV_MEM_PER_CPU, limits.megabytes_per_cpu);
+}
+
+static struct job_limits find_limits(spank_t spank)
 {
     static const int64_t unlimited_s = 365 * 24 * 3600; /* the end that Slurm gives such a job */
     int64_t start = env_number(spank, "SLURM_JOB_START_TIME");
@@ -204,8 +223,6 @@ static struct job_limits find_limits(spank_t spank, const struct run_key *key)
                                 env_number(spank, ENV_MEM_PER_NODE),
                                 env_number(spank, ENV_MEM_PER_CPU)};
 
-    if (job_facts_is_batch(key))
-        limits = job_limits_ask_controller(key->job_id);
     if (start > 0 && end > start && end - start < unlimited_s)
         limits.seconds = end - start;
     return limits;
@@ -213,7 +230,7 @@ static struct job_limits find_limits(spank_t spank, const struct run_key *key)
 
 static void describe_resources(spank_t spank, struct step_begin *step)
 {
-    struct job_limits limits = find_limits(spank, &step->key);
+    struct job_limits limits = find_limits(spank);
     uint16_t cpus = 0;
     uint64_t given = 0;
 

@@ -11,6 +11,9 @@
 /* The job and step IDs, in srun or stepd. Fails for the extern step, which has no user's task. */
 int job_facts_read_ids(spank_t spank, struct run_key *key);
 
+/* Asks the controller, and leaves the answer in the job's environment for all its stepds. */
+void job_facts_export_limits(spank_t spank, uint32_t job_id);
+
 /* The rest are for stepd. */
 
 /* All but the IDs and what the request decides. The environment is complete once tasks fork. */

@@ -8,7 +8,6 @@
 #include "lib/util/parse.h"
 #include "spank/child.h"
 #include "spank/job_facts.h"
-#include "spank/job_limits.h"
 #include "spank/plugin.h"
 #include "spank/policy.h"
 #include "spank/told.h"
@@ -42,14 +41,6 @@ void srun_prepare(void)
     }
 }
 
-static void export_number(const char *name, int64_t number)
-{
-    char text[32];
-
-    snprintf(text, sizeof text, "%" PRId64, number);
-    setenv(name, text, true);
-}
-
 void srun_launch(spank_t spank)
 {
     const char *leader = getenv("SLURM_JOB_ID");
@@ -61,10 +52,9 @@ void srun_launch(spank_t spank)
     /* Slurm makes this call for any one component of a heterogeneous job. */
     if (leader && getenv("SLURM_HET_SIZE") && parse_int(leader, 1, UINT32_MAX, &leader_id))
         srun.key.job_id = (uint32_t)leader_id;
-    struct job_limits limits = job_limits_ask_controller(srun.key.job_id);
-    export_number(ENV_TIME_LIMIT, limits.seconds);
-    export_number(ENV_MEM_PER_NODE, limits.megabytes_per_node);
-    export_number(ENV_MEM_PER_CPU, limits.megabytes_per_cpu);
+    /* Within an allocation the batch step has asked, once for all its steps. */
+    if (!srun.is_in_allocation)
+        job_facts_export_limits(spank, srun.key.job_id);
 }
 
 static int check_policy(struct error *error)

@@ -110,6 +110,8 @@ void stepd_prepare(spank_t spank)
         slurm_verbose("dcprof: no profile: %s", stepd.reason.text);
     if (stepd.status != PROFILING)
         return;
+    if (job_facts_is_batch(&step->key))
+        job_facts_export_limits(spank, step->key.job_id);
     stepd.connection =
         node_daemon_connect(deadline_after(plugin.config.plugin.start_timeout_s), &stepd.reason);
     if (stepd.connection < 0)

@@ -26,6 +26,12 @@ const char *submit_export_request(void)
     struct request request;
     struct error error;
 
+    /* A job that is submitted from another must not take that one's limits for its own. */
+    if (spank_context() == S_CTX_ALLOCATOR) {
+        unsetenv(ENV_TIME_LIMIT);
+        unsetenv(ENV_MEM_PER_NODE);
+        unsetenv(ENV_MEM_PER_CPU);
+    }
     if (!list)
         return NULL;
     if (request_parse(list, &request, &error) < 0) {

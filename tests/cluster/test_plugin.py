@@ -76,7 +76,7 @@ def test_steps_inherit_from_the_batch_job_and_may_differ(cluster):
     assert sorted(step["step"] for step in job.profile()["steps"]) == ["0", "1", "2", "batch"]
     assert [job.profile(step)["quality"]["layers"] for step in ("batch", 0, 1, 2)] == [
         ["net"], ["net"], ["time"], ["node"]]
-    assert job.profile("batch")["job"]["time_limit_s"] == 180
+    assert [job.profile(step)["job"]["time_limit_s"] for step in ("batch", 0)] == [180, 180]
 
 
 @pytest.mark.parametrize("how", [{"dcprof": "net"}, {"dcprof": None, "env": {"DCPROF": "net"}}])

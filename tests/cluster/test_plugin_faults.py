@@ -61,10 +61,10 @@ def test_image_missing(idle):
 
 
 def test_image_broken(idle):
+    if "runtime = none" in idle.config.read_text():
+        pytest.skip("there is no container runtime")
     with idle.configured({"plugin.image": "/etc/hosts"}):
-        job = idle.srun(*JOB)
-    if "runtime = none" not in idle.config.read_text():
-        assert "could not start" in only_line(job)
+        assert "could not start" in only_line(idle.srun(*JOB))
 
 
 def test_files_that_others_can_write_are_refused(idle):
