@@ -25,6 +25,7 @@ struct step {
     bool heard;   /* something was not a repeat */
     bool changed; /* a merge would differ */
     bool notable; /* by more than a pulse */
+    bool ending;  /* by a final part */
 };
 
 struct node {
@@ -94,6 +95,7 @@ static void keep_part(struct db *db, struct step *step, const struct node *node,
     step->final_nodes += kind == PART_FINAL;
     step->ended_nodes += (kind == PART_FINAL || kind == PART_LOST) && !node->lost;
     step->notable |= kind != PART_PULSE;
+    step->ending |= kind == PART_FINAL;
     arrival->stored = step->changed = step->heard = true;
 }
 
@@ -199,6 +201,9 @@ static void write_step(struct db *db, const struct server_config *config, const 
                db_int(kept), db_int(EVENTS_KEPT_PER_NODE), db_int(step->job));
     if (changed)
         update_job_state(db, step->job);
+    /* While final parts pour in, a merge would decode them all again and be out of date at once. */
+    if (running && step->ending)
+        DB_RUN(db, "UPDATE jobs SET due_us = NULL WHERE key = ?", db_int(step->job));
     if (step->notable)
         schedule_merge(db, step->job, now_us);
 }
