@@ -135,13 +135,30 @@ int json_parse(struct json_slice text, struct json_object **value, struct error 
     return 0;
 }
 
+/* json-c escapes only ASCII's controls, and terminals obey U+0080 to U+009F too. */
+static void append_without_controls(struct buffer *out, const char *text, size_t length)
+{
+    const char *end = text + length;
+
+    for (const char *lead; (lead = memchr(text, 0xc2, (size_t)(end - text))) && lead + 1 < end;) {
+        unsigned char code = (unsigned char)lead[1];
+        bool is_control = code >= 0x80 && code < 0xa0;
+
+        buffer_append(out, text, (size_t)(lead - text) + (is_control ? 0 : 2));
+        if (is_control)
+            buffer_printf(out, "\\u%04x", code);
+        text = lead + 2;
+    }
+    buffer_append(out, text, (size_t)(end - text));
+}
+
 void json_append(struct buffer *out, struct json_object *value)
 {
     size_t length;
     const char *text = json_object_to_json_string_length(
         value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
 
-    buffer_append(out, allocated((char *)text), length);
+    append_without_controls(out, allocated((char *)text), length);
     json_object_put(value);
 }
 

@@ -67,11 +67,13 @@ UNIT_TEST(values_are_written_as_documented)
     profile->totals.counters.usage.cpu_user_us = 2000000;
     profile->totals.time.mpi_us = 0;
     text_set(&profile->job.name, "caf\xe9");
+    text_set(&profile->job.account, "\xc2\x9b\xc2\xb5");
     histogram_add(&profile->totals.counters.net.lifetime_ns, 5);
 
     char *json = sample_json(profile);
     assert_contains(json, "\"start\":1700000000.00001,");
     assert_contains(json, "\"cpu_user_s\":2.0,\"cpu_system_s\":null");
+    assert_contains(json, "\"account\":\"\\u009b\xc2\xb5\"");
     assert_contains(json, "\"mpi_s\":0.0,");
     assert_contains(json, "\"name\":\"caf\\\\xe9\"");
     assert_contains(json, "{\"count\":1,\"sum\":5,\"min\":5,\"max\":5,\"bins\":[0,0,0,1]");
