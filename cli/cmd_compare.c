@@ -53,6 +53,9 @@ static int run(int argc, char **argv)
     }
     if (argc - optind != 2)
         return usage_error("compare takes two jobs or files, but got %d", argc - optind);
+    for (int i = optind; i < argc; i++)
+        if (!load_names_job(argv[i]) && (status = output_check_input(&output, argv[i])))
+            return status;
 
     struct profile *a = load(argv[optind]);
     struct profile *b = a ? load(argv[optind + 1]) : NULL;

@@ -101,16 +101,6 @@ static void apply_option(struct request *request, int option)
     }
 }
 
-static bool same_file(const char *a, const char *b)
-{
-    char *first = realpath(a, NULL), *second = realpath(b, NULL);
-    bool same = first && second && strcmp(first, second) == 0;
-
-    free(first);
-    free(second);
-    return same;
-}
-
 /* strace -ff writes a log for each thread, and the logs of living threads are open together. */
 static void allow_many_files(void)
 {
@@ -126,9 +116,12 @@ static int import_and_write(const struct request *request, const struct import_p
 {
     struct error error;
 
-    for (size_t i = 0; request->output.path && i < request->file_count; i++)
-        if (same_file(paths[i].path, request->output.path))
-            return usage_error("-o would overwrite the input %s", paths[i].path);
+    for (size_t i = 0; i < request->file_count; i++) {
+        int status = output_check_input(&request->output, paths[i].path);
+
+        if (status)
+            return status;
+    }
     allow_many_files();
 
     struct profile *profile = import_paths(paths, request->file_count, &request->import, &error);

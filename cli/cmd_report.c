@@ -40,6 +40,8 @@ static int parse_options(int argc, char **argv, struct load_options *load,
     if (optind != argc - 1)
         return usage_error("report takes one job or file; `dcprof list` shows your jobs");
     load->closing = load->wait_s > 0 && output->format == OUTPUT_BRIEF;
+    if (!load_names_job(argv[optind]) && (status = output_check_input(output, argv[optind])))
+        return status;
     return output_check(output);
 }
 

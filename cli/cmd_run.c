@@ -87,7 +87,7 @@ static void describe_step(struct step_begin *request, const struct account *user
     request->node_count = request->task_count = 1;
     request->node_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : NONE;
     request->restart_count = request->array_job_id = request->array_task_id = NONE;
-    request->het_job_id = request->het_offset = NONE;
+    request->het_job_id = request->het_offset = request->allocated_nodes = NONE;
     request->node_gpus = request->node_memory_bytes = request->time_limit_s = NONE;
     gethostname(request->node, sizeof request->node - 1);
     memccpy(request->user, user->name, '\0', sizeof request->user - 1);

@@ -89,7 +89,7 @@ const struct command watch_command = {
             "this job's: cpus kept busy, TCP bytes (tx, rx) and retransmits, file bytes (read,\n"
             "write) and system calls, a second. After 40 lines, + or - marks a figure whose last\n"
             "20 are over 5% above or below the 20 before. > marks a lower bound.\n\n"
-            "  --node NAME      only this node\n"
+            "  --node NAME      only this node; says so if it is silent for 10 s\n"
             "  --summary        one line for all nodes, and those that stand out; the default\n"
             "                   beyond 16 nodes. Node columns are means, job columns sums\n"
             "  --each           a line for each node, however many\n"

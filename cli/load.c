@@ -79,3 +79,10 @@ struct profile *load_profile(const char *job_or_file, struct error *error)
 {
     return load_profile_with(job_or_file, &(struct load_options){0}, error);
 }
+
+bool load_names_job(const char *job_or_file)
+{
+    struct job_name name;
+
+    return job_name_parse(job_or_file, &name);
+}

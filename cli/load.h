@@ -15,3 +15,4 @@ struct load_options {
 struct profile *load_profile(const char *job_or_file, struct error *error);
 struct profile *load_profile_with(const char *job_or_file, const struct load_options *options,
                                   struct error *error);
+bool load_names_job(const char *job_or_file);

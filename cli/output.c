@@ -128,6 +128,22 @@ int output_check(const struct output_options *options)
     return EXIT_SUCCESS;
 }
 
+static bool same_file(const char *input, const char *output)
+{
+    struct stat in, out;
+
+    return (text_equal(input, "-") ? fstat(STDIN_FILENO, &in) : stat(input, &in)) == 0 &&
+           stat(output, &out) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
+           in.st_ino == out.st_ino;
+}
+
+int output_check_input(const struct output_options *options, const char *input)
+{
+    if (options->path && same_file(input, options->path))
+        return usage_error("-o would overwrite the input %s", input);
+    return EXIT_SUCCESS;
+}
+
 int output_prepare(struct profile *profile)
 {
     struct config config;

@@ -77,6 +77,8 @@ enum {
 int output_option(struct output_options *options, int option, char **argv);
 /* Finds what would make output_write fail, before the work that it would waste. */
 int output_check(const struct output_options *options);
+/* Refuses to write over an input file; - is standard input. */
+int output_check_input(const struct output_options *options, const char *input);
 /* Finishes the profile, evaluates its findings unless it has some, and writes it. */
 int output_write(struct profile *profile, const struct output_options *options);
 

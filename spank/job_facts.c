@@ -178,8 +178,11 @@ static void describe_layout(spank_t spank, struct step_begin *step)
 {
     int64_t all_nodes = env_number(spank, "SLURM_STEP_NUM_NODES");
 
+    step->allocated_nodes = -1;
     if (job_facts_is_batch(&step->key)) {
         step->node_count = step->task_count = 1;
+        if (step->het_job_id < 0)
+            step->allocated_nodes = env_number(spank, "SLURM_JOB_NUM_NODES");
         snprintf(step->node_list, sizeof step->node_list, "%s", step->node);
         return;
     }

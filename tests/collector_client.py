@@ -22,7 +22,7 @@ class RunKey(c.Structure):
 class StepBegin(c.Structure):
     _fields_ = [("version", c.c_uint32), ("type", c.c_uint32), ("key", RunKey),
                 ("layers", c.c_uint32), ("exact", c.c_uint32), ("interval_us", c.c_int64),
-                ("job_facts", c.c_int64 * 12), ("node", c.c_char * 64),
+                ("job_facts", c.c_int64 * 13), ("node", c.c_char * 64),
                 ("names", c.c_char * 448), ("node_list", c.c_char * 16384)]
 
 
@@ -39,7 +39,7 @@ class Step:
         self.socket = collector.connect()
         self.refusal = self.ask(bytes(StepBegin(
             version, STEP_BEGIN, RunKey(b"test", b"0", b"run", 0, job_id), layers, exact,
-            int(interval_s * 1e6), (c.c_int64 * 12)(*[-1] * 12), b"here")))
+            int(interval_s * 1e6), (c.c_int64 * 13)(*[-1] * 13), b"here")))
 
     def ask(self, message, fds=()):
         socket.send_fds(self.socket, [message], fds)

@@ -27,9 +27,8 @@ static bool dispatch(struct event_reader *reader, char *lines)
     return !data || reader->on_event(type, data, reader->context);
 }
 
-bool event_reader_feed(const char *data, size_t length, void *context)
+bool event_reader_feed(const char *data, size_t length, struct event_reader *reader)
 {
-    struct event_reader *reader = context;
     struct buffer *unread = &reader->unread;
     bool go_on = true;
 

@@ -13,8 +13,8 @@ struct event_reader {
     struct buffer unread;
 };
 
-/* For http_request's on_data, with the reader as its context. */
-bool event_reader_feed(const char *data, size_t length, void *reader);
+/* Returns whether to read on. */
+bool event_reader_feed(const char *data, size_t length, struct event_reader *reader);
 /* Forgets an event that a broken connection cut short. */
 void event_reader_restart(struct event_reader *reader);
 void event_reader_free(struct event_reader *reader);

@@ -18,6 +18,7 @@ enum {
     MAX_POLL_S = 15,
     MAX_OUTAGE_S = 900,
     MAX_RETRY_PAUSE_S = 5,
+    NODE_PATIENCE_S = 8, /* just short of the first sign of life on a stream without pulses */
 };
 
 struct follower {
@@ -31,7 +32,8 @@ struct follower {
     double poll_s;          /* how long the next request waits for something to send */
     double unheard_s;       /* for which the job has run without a pulse */
     double outage_s;
-    bool reached, ended, partial;
+    int64_t streaming_since_us; /* 0 until the server has sent something */
+    bool reached, ended, partial, doubted_node;
 };
 
 enum outcome {
@@ -76,6 +78,31 @@ static bool on_event(const char *type, const char *data, void *context)
     return !watcher_is_full(follower->watcher) && !ferror(stdout);
 }
 
+/* The server knows the job by now, so a node that stays silent may well be misspelt. */
+static void doubt_silent_node(struct follower *follower)
+{
+    int64_t now_us = clock_monotonic_us();
+
+    if (!follower->streaming_since_us)
+        follower->streaming_since_us = now_us;
+    if (!follower->node || follower->doubted_node || follower->watcher->display.lines > 0 ||
+        now_us - follower->streaming_since_us < NODE_PATIENCE_S * US_PER_S)
+        return;
+    follower->doubted_node = true;
+    log_line("no node called %s has sent a pulse for job %s yet; still waiting. Without --node, "
+             "watch shows those that have",
+             follower->node, follower->name->job);
+}
+
+static bool on_data(const char *data, size_t length, void *context)
+{
+    struct follower *follower = context;
+    bool go_on = event_reader_feed(data, length, &follower->reader);
+
+    doubt_silent_node(follower);
+    return go_on;
+}
+
 /* Having waited for the job to start, we want all of it rather than only the newest. */
 static int listen_once(struct follower *follower, struct http_response *response,
                        struct error *error)
@@ -94,8 +121,8 @@ static int listen_once(struct follower *follower, struct http_response *response
 
     struct http_request request = {.path = path.data,
                                    .silence_timeout_s = SILENCE_TIMEOUT_S,
-                                   .on_data = event_reader_feed,
-                                   .context = &follower->reader};
+                                   .on_data = on_data,
+                                   .context = follower};
     int status = client_send(follower->client, request, response, error);
     buffer_free(&path);
     return status;

@@ -10,6 +10,9 @@ static const char *const needed_layers[] = {"time", "io", "net", "node"};
 /* Fewer samples than this say nothing about where the time went. */
 #define SHORTEST_RUN_S 1.0
 #define LEAST_COMPUTE_SHARE 0.5
+/* Below this, the traced calls are too few to stand for the rest. */
+#define LEAST_COVERAGE 0.5
+#define MOST_LOST_EVENTS_PERCENT 1
 
 static double compute_share(const struct profile *profile)
 {
@@ -42,14 +45,63 @@ static bool has_hidden_mpi(const struct profile *profile)
     return !known(profile->totals.time.mpi_us);
 }
 
+static bool name_failure(const struct profile *profile, struct buffer *out)
+{
+    if (profile->job.exit_code > 0) {
+        buffer_printf(out, "the job failed, with exit code %d", (int)profile->job.exit_code);
+        return true;
+    }
+    /* A script may carry on after a step has crashed, and end well. */
+    TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
+        if (step->exit_code > 0) {
+            buffer_printf(out, "%s%s failed, with exit code %d", step->step ? "step " : "a step",
+                          step->step ? step->step : "", (int)step->exit_code);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lost_many_events(const struct profile *profile)
+{
+    const struct counters *totals = &profile->totals.counters;
+    double lost = (double)or_zero(profile->quality.lost_events);
+    double counted = (double)or_zero(value_sum(totals->calls.syscalls, totals->net.tcp_events));
+
+    return reaches_percent(lost, lost + counted, MOST_LOST_EVENTS_PERCENT);
+}
+
+/* Whether a flaw that is worth a finding could hide in the calls that were not traced. */
+static bool has_untraced_file_time(const struct analysis *analysis)
+{
+    const struct time_split *time = &analysis->profile->totals.time;
+
+    return analysis->profile->quality.hooks.syscall_coverage < LEAST_COVERAGE &&
+           reaches_percent(seconds_of_us(time->file_io_us),
+                           seconds_of_us(time_split_total_us(time)),
+                           analysis->config->min_lost_percent);
+}
+
+static void name_costly_finding(const struct analysis *analysis, struct buffer *out)
+{
+    TABLE_FOR_EACH (const struct finding_row, finding, &analysis->profile->findings) {
+        if (reaches_percent(finding->seconds_lost, analysis->wall_s,
+                            analysis->config->critical_percent)) {
+            buffer_printf(out, "one finding (%s) cost %s of the run", finding->id,
+                          units_percent(finding->seconds_lost / analysis->wall_s).text);
+            return;
+        }
+    }
+}
+
 /* Leaves `doubt` empty if there is none. */
 static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
 {
     const struct profile *profile = analysis->profile;
 
-    if (profile->job.exit_code > 0)
-        buffer_printf(doubt, "the job failed, with exit code %d", (int)profile->job.exit_code);
-    else if (!known(profile->job.id) && !profile_has_layer(profile, "time"))
+    if (name_failure(profile, doubt))
+        return;
+    if (!known(profile->job.id) && !profile_has_layer(profile, "time"))
         buffer_puts(doubt, "this input does not show where the time went");
     else if (name_missing_layers(profile, doubt))
         return;
@@ -59,6 +111,8 @@ static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
         buffer_puts(doubt, "the job is still running");
     else if (text_equal(profile->state, "partial"))
         buffer_puts(doubt, "figures from some nodes are missing");
+    else if (!known(profile->job.exit_code))
+        buffer_puts(doubt, "how the job ended is not known");
     else if (!(analysis->wall_s >= SHORTEST_RUN_S) || isnan(compute_share(profile)))
         buffer_puts(doubt, "the run was too short to judge");
     else if (has_hidden_mpi(profile))
@@ -66,6 +120,12 @@ static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
     else if (compute_share(profile) < LEAST_COMPUTE_SHARE)
         buffer_printf(doubt, "computing took %s of the time",
                       units_percent(compute_share(profile)).text);
+    else if (lost_many_events(profile))
+        buffer_puts(doubt, "too many events were lost to judge");
+    else if (has_untraced_file_time(analysis))
+        buffer_puts(doubt, "too few of its file calls were traced to judge them");
+    else
+        name_costly_finding(analysis, doubt);
 }
 
 void verdict_add(const struct analysis *analysis, struct profile *profile)

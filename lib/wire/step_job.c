@@ -32,6 +32,7 @@ void step_describe_job(const struct step_begin *step, struct job *job)
     job->het_job_id = given(step->het_job_id);
     job->het_offset = given(step->het_offset);
     job->node_count = given(step->node_count);
+    job->allocated_nodes = given(step->allocated_nodes);
     job->task_count = given(step->task_count);
     job->cpus = given(step->node_cpus);
     job->gpus = given(step->node_gpus);

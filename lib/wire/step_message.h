@@ -56,6 +56,7 @@ struct step_begin {
     int64_t array_job_id, array_task_id;
     int64_t het_job_id, het_offset;
     int64_t node_count, task_count; /* of the whole step */
+    int64_t allocated_nodes;        /* of the job; told by the batch step only */
     int64_t node_cpus, node_gpus;   /* given to the step on this node */
     int64_t node_memory_bytes;      /* likewise */
     int64_t time_limit_s;

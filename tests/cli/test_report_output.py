@@ -297,3 +297,21 @@ def test_compare_does_not_take_untraced_calls_for_fewer(compare, job):
     text = flat(compare(writing(job, 12_000, 1_000_000), governed))
     assert "fewer calls seen 12,000 ≥1,200" in text
     assert "written to files - 960 MiB ≥96 MiB" in text
+
+
+@pytest.mark.parametrize("command", ["report p.json -o p.json", "report --html p.json -o link",
+                                     "compare other.json p.json -o ./p.json"])
+def test_the_output_never_replaces_an_input(dcprof, job, tmp_path, command):
+    for name in ("p.json", "other.json"):
+        (tmp_path / name).write_text(json.dumps(job))
+    os.link(tmp_path / "p.json", tmp_path / "link")
+    result = dcprof(*command.split(), cwd=tmp_path, check=False, env=ENVIRONMENT)
+    assert result.returncode == 2 and "would overwrite the input p.json" in result.stderr
+    assert json.loads((tmp_path / "p.json").read_text()) == job
+
+
+def test_a_tcplife_log_alone_shows_churn(dcprof):
+    log = "PID COMM LADDR LPORT RADDR RPORT TX_KB RX_KB MS\n" + "".join(
+        f"22597 curl 10.0.0.1 {30000 + i} 10.0.0.2 80 0 0 1.23\n" for i in range(600))
+    assert "600 connections to 10.0.0.2:80 were opened" in flat(
+        dcprof("import", "-", input=log, env=ENVIRONMENT))

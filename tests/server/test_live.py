@@ -129,6 +129,14 @@ def test_watch_as_text_with_bounds_and_missing_layers(server):
     assert "does not measure io; next time add" in result.stderr
 
 
+def test_watch_says_that_a_node_is_silent_and_waits_on(server):
+    server.upload(pulse(31, 1, nodes=2))
+    with server.start_cli("watch", "--json", "--count", 1, "--node", "n2", 31) as watch:
+        assert "no node called n2 has sent a pulse" in watch.stderr.readline()
+        server.upload(pulse(31, 1, "n2", nodes=2))
+        assert json.loads(watch.stdout.readline())["node"] == "n2"
+
+
 def test_watch_sums_a_large_job_and_names_the_outlier(server):
     server.upload(*(pulse(4, 1, f"n{i}", nodes=20, cpus=0 if i == 7 else 4) for i in range(1, 21)))
     line = json.loads(server.cli("watch", "--json", "--count", 1, 4).stdout)

@@ -71,13 +71,14 @@ static void describe(const struct analysis *analysis, const struct bill *bill,
 static struct charge judge_rereading(const struct analysis *analysis, const struct file_row *file)
 {
     const struct file_use *use = &file->use;
+    /* What was written in between is new data, though it is in the same place. */
+    int64_t bytes = or_zero(use->reread_bytes) - or_zero(use->write_bytes);
 
-    if (!reaches_percent((double)use->reread_bytes, (double)use->read_bytes,
-                         analysis->config->reread_percent))
+    if (!reaches_percent((double)bytes, (double)use->read_bytes, analysis->config->reread_percent))
         return (struct charge){0};
-    return (struct charge){.share[CALL_READ] = (double)use->reread_bytes / (double)use->read_bytes,
+    return (struct charge){.share[CALL_READ] = (double)bytes / (double)use->read_bytes,
                            .calls = use->reads,
-                           .bytes = use->reread_bytes};
+                           .bytes = bytes};
 }
 
 void check_rereading(struct analysis *analysis, struct suspicion *suspicion)

@@ -1,4 +1,7 @@
 /* CPUs that the job was given and did not use. */
+#include <ctype.h>
+#include <stdlib.h>
+
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
@@ -51,10 +54,40 @@ static double spreading_saves_s(const struct analysis *analysis, double used, do
     return computing_s * (1 - used / given);
 }
 
+/* Slurm numbers steps from 0, so one that was not profiled leaves a gap, unless it was the last. */
+static bool has_unprofiled_steps(const struct profile *profile)
+{
+    int64_t numbered = 0, highest = -1;
+
+    TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
+        if (step->row.other) {
+            numbered += or_zero(step->row.folded_rows);
+        } else if (step->step && isdigit((unsigned char)step->step[0])) {
+            numbered++;
+            highest = value_max(highest, strtoll(step->step, NULL, 10));
+        }
+    }
+    if (numbered > 0)
+        return highest >= numbered;
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
+        if (text_equal(process->comm, "srun"))
+            return true;
+    return false;
+}
+
+/* Those of the allocation, if the profile would show any step that ran on them. */
+static int64_t nodes_to_judge(const struct profile *profile)
+{
+    if (profile->job.step || !text_equal(profile->state, "complete") ||
+        has_unprofiled_steps(profile))
+        return profile->job.node_count;
+    return value_max(profile->job.node_count, profile->job.allocated_nodes);
+}
+
 void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
-    double nodes = (double)profile->job.node_count;
+    double nodes = (double)nodes_to_judge(profile);
     double busiest_s = 0, idle = 0;
 
     if (!can_judge(analysis) || nodes < 2)
@@ -74,17 +107,20 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
     if (idle == 0 || idle >= nodes)
         return;
 
+    bool some_unseen = nodes > (double)profile->job.node_count;
     suspicion->seconds = fmin(busiest_s, analysis->wall_s) * idle / nodes;
     suspicion->evidence.count = (int64_t)idle;
-    buffer_printf(&suspicion->message, "%s%s of the %s nodes did no work",
-                  all_listed ? "" : "At least ", units_count(idle).text, units_count(nodes).text);
+    buffer_printf(&suspicion->message, "%s%s of the %s nodes did no %swork",
+                  all_listed ? "" : "At least ", units_count(idle).text, units_count(nodes).text,
+                  some_unseen ? "profiled " : "");
     if (suspicion->evidence.node)
         buffer_printf(&suspicion->message, "%s %s", idle > 1 ? ", such as" : ":",
                       suspicion->evidence.node);
     buffer_puts(&suspicion->message, ".");
     buffer_printf(&suspicion->advice,
-                  "Ask for --nodes=%.0f, or start the program on all of them with srun. Only MPI "
+                  "%s for --nodes=%.0f, or start the program on all of them with srun. Only MPI "
                   "programs and the like can use more than one node.",
+                  some_unseen ? "Unless they ran something without dcprof, ask" : "Ask",
                   nodes - idle);
 }
 

@@ -95,7 +95,9 @@ void check_connection_churn(struct analysis *analysis, struct suspicion *suspici
 {
     const struct profile *profile = analysis->profile;
     const struct net_counters *net = &profile->totals.counters.net;
-    int64_t opened = or_zero(net->connects) - or_zero(net->failed_connects);
+    bool saw_connects = known(net->connects); /* tcplife sees only how connections end */
+    int64_t opened =
+        saw_connects ? net->connects - or_zero(net->failed_connects) : or_zero(net->closes);
     double lifetime_ns = (double)histogram_percentile(&net->lifetime_ns, 50);
 
     if (opened < analysis->config->min_connections || lifetime_ns < 0 ||
@@ -103,7 +105,9 @@ void check_connection_churn(struct analysis *analysis, struct suspicion *suspici
         return;
 
     const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(connections));
-    double share = blame(analysis, NET(process_row, connects), opened, &suspicion->evidence);
+    double share =
+        blame(analysis, saw_connects ? NET(process_row, connects) : NET(process_row, closes),
+              opened, &suspicion->evidence);
     double handshake_ns = (double)histogram_percentile(&net->connect_latency_ns, 50);
 
     /* Closing costs about as much as opening. The median leaves slow ones to their own rule. */

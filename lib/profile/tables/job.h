@@ -26,6 +26,7 @@
     X(INT, exit_code, MAX, "", "The highest of the tasks; 128 + N after signal N.") \
     X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
     X(INT, node_count, MAX, "", "Nodes.") \
+    X(INT, allocated_nodes, MAX, "", "The nodes of the allocation; only a batch step tells.") \
     X(INT, task_count, MAX, "", "Tasks, or the ranks of the largest launch.") \
     X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
     X(INT, gpus, SUM, "", "GPUs given, likewise.") \

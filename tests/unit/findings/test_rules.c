@@ -6,6 +6,7 @@
 #include "lib/findings/findings.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
+#include "lib/wire/step_job.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -19,6 +20,7 @@ static struct profile *new_job(void)
 
     text_set(&profile->state, "complete");
     profile->job.id = 1;
+    profile->job.exit_code = 0;
     profile->job.start_us = 0;
     profile->job.end_us = RUN_S * US_PER_S;
     for (int i = 0; i < 4; i++)
@@ -234,6 +236,115 @@ UNIT_TEST(healthy_has_to_be_earned)
     expect(profile, "gpu_not_measured, no_verdict");
 }
 
+/* One finding's message and advice, or "". Destroys the profile. */
+static const char *words_of(struct profile *profile, const char *id)
+{
+    static char words[512];
+    struct config config;
+
+    config_set_defaults(&config);
+    profile_finish(profile);
+    findings_evaluate(profile, &config.findings, NULL);
+
+    const struct finding_row *finding =
+        table_find(&profile->findings, &(struct finding_row){.id = id});
+    words[0] = '\0';
+    if (finding)
+        snprintf(words, sizeof words, "%s %s", finding->message,
+                 finding->advice ? finding->advice : "");
+    profile_destroy(profile);
+    return words;
+}
+
+UNIT_TEST(a_crashed_step_is_named_though_the_script_succeeded)
+{
+    struct profile *profile = four_readers(1);
+
+    profile_steps(profile, &(struct step_row){.step = "batch"})->exit_code = 0;
+    profile_steps(profile, &(struct step_row){.step = "0"})->exit_code = 139;
+    assert_contains(words_of(profile, "no_verdict"), "step 0 failed, with exit code 139");
+}
+
+static struct profile *traced(int64_t file_s, double coverage, int64_t lost_events)
+{
+    struct profile *profile = new_job();
+
+    add_rank(profile, "0", 0, RUN_S - file_s, file_s);
+    profile->quality.hooks.syscall_coverage = coverage;
+    profile->quality.lost_events = lost_events;
+    profile->totals.counters.calls.syscalls = 10000;
+    return profile;
+}
+
+UNIT_TEST(what_was_not_seen_is_not_healthy)
+{
+    struct profile *profile = traced(1, 1, 0);
+
+    profile->job.exit_code = NONE;
+    expect(profile, "no_verdict");
+    expect(traced(1, 1, 5), "healthy");
+    expect(traced(1, 1, 500), "no_verdict");
+    expect(traced(1, 0.1, 0), "healthy");
+    expect(traced(10, 0.9, 0), "healthy");
+    expect(traced(10, 0.1, 0), "no_verdict");
+}
+
+UNIT_TEST(a_costly_note_is_not_healthy)
+{
+    assert_contains(words_of(traced(45, 1, 0), "no_verdict"), "(io_share) cost 45%");
+}
+
+UNIT_TEST(reading_back_what_was_written_is_not_rereading)
+{
+    struct profile *profile = four_readers(20);
+
+    TABLE_FOR_EACH (struct file_row, file, &profile->files) {
+        file->use.reread_bytes = file->use.read_bytes / 10 * 9;
+        file->use.write_bytes = file->use.read_bytes;
+    }
+    expect(profile, "small_io 20");
+}
+
+/* A job of four nodes, whose script keeps the first one busy. */
+static struct profile *script_on_four_nodes(void)
+{
+    struct profile *job = profile_create(), *batch = traced(0, 1, 0);
+    struct step_begin request = {.key = {.step = "batch", .job_id = 1},
+                                 .node_count = 1,
+                                 .allocated_nodes = 4,
+                                 .node_cpus = 1};
+    struct node_row *node = profile_nodes(batch, &(struct node_row){.node = "n1"});
+
+    step_describe_job(&request, &batch->job);
+    node->counters.usage.cpu_user_us = batch->totals.counters.usage.cpu_user_us = RUN_S * US_PER_S;
+    profile_add_step(job, batch);
+    return job;
+}
+
+UNIT_TEST(nodes_without_a_step_are_idle_unless_steps_went_unprofiled)
+{
+    expect(script_on_four_nodes(), "idle_nodes 75");
+    assert_contains(words_of(script_on_four_nodes(), "idle_nodes"),
+                    "3 of the 4 nodes did no profiled work. Unless they ran something without "
+                    "dcprof, ask for --nodes=1");
+
+    struct profile *profile = script_on_four_nodes();
+    profile_steps(profile, &(struct step_row){.step = "0"});
+    expect(profile, "idle_nodes 75");
+
+    profile = script_on_four_nodes();
+    profile_steps(profile, &(struct step_row){.step = "1"});
+    assert_string_equal(words_of(profile, "idle_nodes"), "");
+
+    profile = script_on_four_nodes();
+    profile_processes(profile, &(struct process_row){.pid = 9, .comm = "srun"});
+    assert_string_equal(words_of(profile, "idle_nodes"), "");
+
+    profile = script_on_four_nodes();
+    text_set(&profile->state, "running");
+    assert_string_equal(words_of(profile, "idle_nodes"), "");
+}
+
 static struct profile *refused_at(int64_t port)
 {
     struct profile *profile = four_readers(1);
@@ -292,13 +403,11 @@ UNIT_TEST(a_phase_of_messaging_is_no_stall)
     expect(pausing(RUN_S, 0, 143), "stall 60");
 }
 
-/* Steps of 10 GiB each run together on a node of 64. Returns the finding's advice, or "". */
+/* Steps of 10 GiB each run together on a node of 64. Returns the finding's words, or "". */
 static const char *memory_advice(int steps)
 {
-    static char advice[128];
     struct profile *profile = four_readers(1);
     struct node_row *node = profile_nodes(profile, &(struct node_row){.node = "n1"});
-    struct config config;
 
     node->memory_bytes = INT64_C(64) << 30;
     node->stats.step.peak_memory_bytes = INT64_C(10) << 30;
@@ -310,15 +419,7 @@ static const char *memory_advice(int steps)
         step->end_us = RUN_S * US_PER_S;
         step->peak_memory_bytes = node->stats.step.peak_memory_bytes;
     }
-    config_set_defaults(&config);
-    profile_finish(profile);
-    findings_evaluate(profile, &config.findings, NULL);
-
-    const struct finding_row *finding =
-        table_find(&profile->findings, &(struct finding_row){.id = "memory_unused"});
-    snprintf(advice, sizeof advice, "%s", finding ? finding->advice : "");
-    profile_destroy(profile);
-    return advice;
+    return words_of(profile, "memory_unused");
 }
 
 UNIT_TEST(advised_memory_holds_concurrent_steps)
@@ -351,6 +452,11 @@ int main(void)
         cmocka_unit_test(waiting_for_a_slow_rank_is_not_communication),
         cmocka_unit_test(launches_are_not_compared_with_each_other),
         cmocka_unit_test(healthy_has_to_be_earned),
+        cmocka_unit_test(a_crashed_step_is_named_though_the_script_succeeded),
+        cmocka_unit_test(what_was_not_seen_is_not_healthy),
+        cmocka_unit_test(a_costly_note_is_not_healthy),
+        cmocka_unit_test(reading_back_what_was_written_is_not_rereading),
+        cmocka_unit_test(nodes_without_a_step_are_idle_unless_steps_went_unprofiled),
         cmocka_unit_test(what_mpi_does_as_it_starts_is_no_flaw),
         cmocka_unit_test(a_phase_of_messaging_is_no_stall),
         cmocka_unit_test(advised_memory_holds_concurrent_steps),
