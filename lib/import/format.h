@@ -2,6 +2,7 @@
  * in detect.c. */
 #pragma once
 
+#include "lib/import/coverage.h"
 #include "lib/import/import.h"
 #include "lib/import/input.h"
 
@@ -20,6 +21,8 @@ struct import_run {
     const struct import_options *options;
     struct progress progress;
     int64_t next_rank; /* for IMPORT_RANK_AUTO */
+    /* A format may add each source's period; otherwise those read together have one. */
+    struct coverage coverage;
 };
 
 struct import_format {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/import/jobs.h"
 #include "lib/import/origin.h"
 #include "lib/import/survey.h"
 #include "lib/import/timeline.h"
@@ -72,6 +73,28 @@ static void accumulate(struct profile **total, struct profile *more)
         *total = more;
 }
 
+static void place(struct profile *by_timeline[TIMELINE_COUNT], struct profile *profile)
+{
+    accumulate(&by_timeline[timeline_of(profile->job.start_us)], profile);
+}
+
+static void cover(struct import_run *run, const struct profile *profile)
+{
+    coverage_add(&run->coverage, profile->job.start_us,
+                 value_max(profile->job.end_us, profile->job.updated_us));
+}
+
+static void place_jobs(struct saved_jobs *jobs, struct import_run *run,
+                       struct profile *by_timeline[TIMELINE_COUNT])
+{
+    jobs_join_steps(jobs);
+    for (size_t i = 0; i < jobs->count; i++) {
+        cover(run, jobs->profiles[i]);
+        place(by_timeline, jobs->profiles[i]);
+    }
+    free(jobs->profiles);
+}
+
 static void note_overlap(struct profile *profile, const struct import_format *format,
                          const struct import_format **tcp_format)
 {
@@ -89,10 +112,12 @@ static int read_groups(struct survey *survey, struct import_run *run,
 {
     struct queued *queue = queue_sources(survey);
     const struct import_format *tcp_format = NULL;
+    struct saved_jobs jobs = {0};
     int status = 0;
 
     for (size_t first = 0, end = 0; first < survey->count && status == 0; first = end) {
         struct source *sources = survey->sources + first;
+        size_t periods = run->coverage.count;
 
         while (end < survey->count && queue[end].place == queue[first].place)
             end++;
@@ -102,8 +127,13 @@ static int read_groups(struct survey *survey, struct import_run *run,
             continue;
         }
         note_overlap(profile, sources->format, &tcp_format);
-        accumulate(&by_timeline[timeline_of(profile->job.start_us)], profile);
+        if (jobs_hold(&jobs, profile))
+            continue;
+        if (run->coverage.count == periods)
+            cover(run, profile);
+        place(by_timeline, profile);
     }
+    place_jobs(&jobs, run, by_timeline);
     free(queue);
     return status;
 }
@@ -164,6 +194,24 @@ static void describe(struct profile *profile, const struct import_path *paths, s
     free(name);
 }
 
+static void note_holes(struct profile *profile, struct import_run *run, size_t left_out)
+{
+    const char *gaps = coverage_complaint(&run->coverage, profile);
+
+    if (gaps) {
+        words_add(&profile->quality.blind_spots, gaps);
+        if (run->options->warn)
+            run->options->warn("%s", gaps);
+    }
+    if (left_out > 0) {
+        char *text = xasprintf("%zu %s left out: damaged, or of no known format.", left_out,
+                               left_out == 1 ? "file was" : "files were");
+
+        words_add(&profile->quality.blind_spots, text);
+        free(text);
+    }
+}
+
 struct profile *import_paths(const struct import_path *paths, size_t count,
                              const struct import_options *options, struct error *error)
 {
@@ -180,9 +228,12 @@ struct profile *import_paths(const struct import_path *paths, size_t count,
     if (status == 0)
         status = read_groups(&survey, &run, by_timeline, error);
     progress_hide(&run.progress);
-    survey_free(&survey);
 
     struct profile *profile = merge_timelines(by_timeline);
+    if (status == 0)
+        note_holes(profile, &run, survey.left_out);
+    survey_free(&survey);
+    free(run.coverage.periods);
     if (status < 0) {
         profile_destroy(profile);
         return NULL;

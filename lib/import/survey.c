@@ -60,6 +60,16 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
     return text_compare((*a)->fts_name, (*b)->fts_name);
 }
 
+/* With a filter, strace -ff leaves empty logs for some threads, and a shell's * names them too. */
+static bool is_empty_thread_log(const char *path, const struct stat *status)
+{
+    const char *dot = strrchr(path, '.');
+    int64_t tid;
+
+    return S_ISREG(status->st_mode) && status->st_size == 0 && dot &&
+           parse_int(dot + 1, 1, INT32_MAX, &tid);
+}
+
 /* A directory may hold other things too, but a log that cannot be opened would leave a hole. */
 static int add_entry(struct survey *survey, const FTSENT *entry, struct import_path file,
                      struct import_run *run, struct error *error)
@@ -68,8 +78,10 @@ static int add_entry(struct survey *survey, const FTSENT *entry, struct import_p
     errno = entry->fts_errno;
     if (errno || (entry->fts_info == FTS_F && access(file.path, R_OK) < 0))
         return error_errno(error, "%s: cannot open it", file.path);
-    if (entry->fts_info == FTS_F && add_file(survey, &file, entry->fts_statp, run, error) < 0)
+    if (entry->fts_info == FTS_F && add_file(survey, &file, entry->fts_statp, run, error) < 0) {
         source_warn(&(struct source){.name = file.path}, run, "left out: %s", error->text);
+        survey->left_out += !is_empty_thread_log(file.path, entry->fts_statp);
+    }
     return 0;
 }
 
@@ -90,16 +102,6 @@ static int add_directory(struct survey *survey, const struct import_path *direct
     if (status == 0 && survey->count == 0)
         return error_set(error, "%s: no file in it can be imported", directory->path);
     return status;
-}
-
-/* With a filter, strace -ff leaves empty logs for some threads, and a shell's * names them too. */
-static bool is_empty_thread_log(const char *path, const struct stat *status)
-{
-    const char *dot = strrchr(path, '.');
-    int64_t tid;
-
-    return S_ISREG(status->st_mode) && status->st_size == 0 && dot &&
-           parse_int(dot + 1, 1, INT32_MAX, &tid);
 }
 
 int survey_path(struct survey *survey, const struct import_path *path, struct import_run *run,

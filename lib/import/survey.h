@@ -7,8 +7,9 @@
 struct survey {
     struct source *sources;
     size_t count;
-    int64_t bytes; /* NONE if one is a pipe */
-    void *seen;    /* a tsearch tree of inodes */
+    size_t left_out; /* files in directories that could not be used */
+    int64_t bytes;   /* NONE if one is a pipe */
+    void *seen;      /* a tsearch tree of inodes */
 };
 
 int survey_path(struct survey *survey, const struct import_path *path, struct import_run *run,

@@ -137,3 +137,48 @@ def test_progress_shows_on_a_terminal():
     assert os.read(screen, 4096).startswith(b"\rdcprof: read ")
     os.close(screen)
     os.close(terminal)
+
+
+def blind_spots(result):
+    return " ".join(json.loads(result.stdout)["quality"]["blind_spots"] or [])
+
+
+def test_files_left_out_of_a_directory_are_a_blind_spot(dcprof, tmp_path):
+    (tmp_path / "good").write_bytes(STRACE.read_bytes())
+    (tmp_path / "trace.4711").touch()
+    assert "left out" not in blind_spots(dcprof("import", "--json", tmp_path))
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(STRACE.read_bytes())[:20])
+    (tmp_path / "zeros").write_bytes(bytes(100))
+    assert "2 files were left out" in blind_spots(dcprof("import", "--json", tmp_path))
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("app.0", "app.1")])
+@pytest.mark.parametrize("later_s, declared", [(5, False), (25, False), (3600, True)])
+def test_a_long_gap_between_logs_is_declared(dcprof, tmp_path, names, later_s, declared):
+    for name, start in zip(names, (1700000000, 1700000000 + later_s)):
+        (tmp_path / name).write_text(f"{start}.0 close(3) = 0\n{start + 10}.0 close(4) = 0\n")
+    result = dcprof("import", "--json", tmp_path)
+    assert ("import them apart" in result.stderr) == declared
+    assert ("import them apart" in blind_spots(result)) == declared
+
+
+@pytest.mark.parametrize("saved, allocations, overlap", [
+    ([(7, "0", None), (7, "1", None)], 1, False),
+    ([(7, "0", "n1"), (7, "0", "n2")], 2, False),
+    ([(7, "0", "n1"), (7, "1", "n1"), (7, "0", "n2")], 2, False),
+    ([(7, "0", None), (8, "0", None), (7, "1", None)], None, False),
+    ([(7, None, None), (7, "0", None)], None, True),
+], ids=["steps", "parts", "parts-of-steps", "jobs", "job-and-its-step"])
+def test_saved_profiles_count_an_allocation_once(dcprof, tmp_path, saved, allocations, overlap):
+    given = {"cpus": 4, "gpus": 1, "memory_bytes": 1000}
+    for index, (job, step, node) in enumerate(saved):
+        part = {"part": {"node": node, "round": 1, "kind": "final"}} if node else {}
+        (tmp_path / f"{index}.json").write_text(json.dumps({
+            "schema": 1, "job": {"id": job, "step": step, **given}, "totals": {"cpu_user_s": 5},
+            **part}))
+    result = dcprof("import", "--json", tmp_path)
+    profile = json.loads(result.stdout)
+    assert {name: profile["job"][name] for name in given} == {
+        name: allocations and allocations * amount for name, amount in given.items()}
+    assert profile["totals"]["cpu_user_s"] == 5 * len(saved)
+    assert ("counts twice" in blind_spots(result)) == overlap

@@ -122,10 +122,14 @@ def rank_log(size):
     (["app.0", "app.1", "app.2"], []),
     (["rank0.log", "rank-1.log", "out_rank_2"], []),
     (["out.4711", "out.4712", "out.5000"], ["--rank", "auto"]),
+    (["frank2/app.0", "frank2/app.1", "frank2/app.2"], []),
+    (["rank2/app.0", "rank2/app.1", "rank2/app.2"], []),
+    (["rank0/crank90", "rank1/crank90", "rank2/crank90"], []),
     (["a", "b", "c"], ["--rank", "auto"]),
 ])
 def test_a_log_for_each_rank(dcprof, tmp_path, names, options):
     for rank, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(rank_log(100 * (rank + 1)))
     profile = load(dcprof, *options, *names, cwd=tmp_path)
     assert [(row["rank"], row["write_bytes"]) for row in profile["ranks"]] == [
@@ -133,6 +137,14 @@ def test_a_log_for_each_rank(dcprof, tmp_path, names, options):
     assert profile["job"]["task_count"] == 3
     [shared] = profile["files"]
     assert (shared["rank_count"], shared["slowest_rank"]["rank"]) == (3, 2)
+
+
+def test_numbers_that_override_a_folders_rank_are_declared(dcprof, tmp_path):
+    (tmp_path / "rank2").mkdir()
+    for name in "app.0", "app.1":
+        (tmp_path / "rank2" / name).write_text(rank_log(100))
+    assert "--rank overrides" in dcprof("import", "rank2", cwd=tmp_path).stderr
+    assert [row["rank"] for row in load(dcprof, "--rank=2", "rank2", cwd=tmp_path)["ranks"]] == [2]
 
 
 def test_ranks_from_the_environment(dcprof, tmp_path):
@@ -192,3 +204,40 @@ def test_totals_stay_exact_beyond_the_tables(dcprof):
     assert [(row["path"], row["file_count"]) for row in profile["directories"]] == [("d", 6000)]
     assert all(row.get("other") or row.get("lower_bound") or row["write_bytes"] == 14
                for row in profile["files"])
+
+
+WAITING_OPEN = '1 open("p", O_RDONLY) = 4 <2.000000>'
+
+
+@pytest.mark.parametrize("calls, file_calls", [
+    (['1 mknodat(AT_FDCWD, "p", S_IFIFO|0666) = 0 <0.000100>', WAITING_OPEN,
+      '1 read(4, "x", 1) = 1 <2.000000>'], 1),
+    ([WAITING_OPEN, '1 fork() = 2 <0.000100>', '1 +++ exited with 0 +++',
+      '2 fstat(4, {st_mode=S_IFIFO|0644, st_size=0, ...}) = 0 <0.000100>'], 1),
+    (['1 flock(3, LOCK_EX) = 0 <2.000000>'], 2),
+    (['1 fcntl(3, F_SETLKW, {l_type=F_WRLCK}) = -1 EINTR (Interrupted) <2.000000>'], 2),
+], ids=["mknod", "stat", "flock", "fcntl"])
+def test_waiting_for_another_process_is_not_file_time(dcprof, calls, file_calls):
+    lines = ['1 open("a", O_RDWR) = 3 <0.000010>', *calls]
+    log = "".join(line.replace(" ", f" {1700000000 + 3 * i}.000000 ", 1) + "\n"
+                  for i, line in enumerate(lines))
+    profile = load(dcprof, "--rank=0", "--node=n1", "-", input=log)
+    for rows in [profile["totals"]], profile["processes"], profile["ranks"], profile["nodes"]:
+        assert sum(row["file_time_ns"] for row in rows) == 10000
+        assert sum(row["file_calls"] for row in rows) == file_calls
+    assert [sum(row["slots"]["values"]) for row in profile["series"]
+            if row["metric"] == "file_time_ns"] == [10000]
+    assert [(row["path"], row["metadata_ns"]) for row in profile["files"]] == [("a", 10000)]
+
+
+def test_a_file_can_take_a_fifos_name(dcprof):
+    log = ('mknod("a", S_IFIFO|0666) = 0\nunlink("a") = 0\n'
+           'open("a", O_WRONLY|O_CREAT, 0666) = 3\nwrite(3, "x", 9) = 9\n')
+    assert load(dcprof, "-", input=log)["totals"]["file_write_bytes"] == 9
+
+
+@pytest.mark.parametrize("before", ["", "dup(1) = 10\ndup2(10, 1) = 1\n"], ids=["plain", "copied"])
+@pytest.mark.parametrize("size, declared", [(65536, False), (65537, True)])
+def test_much_data_on_an_unnamed_stdout_is_declared(dcprof, before, size, declared):
+    profile = load(dcprof, "-", input=f'{before}write(1, "x"..., {size}) = {size}\n')
+    assert any("strace -y" in text for text in profile["quality"]["blind_spots"] or []) == declared

@@ -40,7 +40,7 @@ static void duplicate(struct call *call, bool close_on_exec)
 {
     /* A copy of a standard stream is as little of a mystery as the stream. */
     if (!call->subject && (uint64_t)argument_number(call->arguments) <= 2)
-        subject_new_descriptor(call, NULL, close_on_exec);
+        subject_new_descriptor(call, NULL, close_on_exec)->copies_stream = true;
     else
         descriptors_set(call->task->descriptors, call->value, call->subject, close_on_exec);
 }

@@ -26,8 +26,13 @@ void act_open(struct call *call)
     struct description *description =
         subject_new_descriptor(call, labelled ? NULL : subject_file(call),
                                argument_has_flag(flags, "O_CLOEXEC", O_CLOEXEC));
-    struct file_use *use = call_use_file(call, description->file, TIME_METADATA);
+    struct traced_file *file = description->file;
 
+    if (file && file->unlinked &&
+        (argument_has_flag(flags, "O_CREAT", O_CREAT) || strcmp(call->type->name, "creat") == 0))
+        file->special = file->unlinked = false; /* a new file has taken the name */
+
+    struct file_use *use = call_use_file(call, file, TIME_METADATA);
     description->readable = !span_find(flags, "O_WRONLY");
     description->writable = !span_find(flags, "O_RDONLY");
     description->appends = argument_has_flag(flags, "O_APPEND", O_APPEND);
@@ -113,8 +118,12 @@ static void move_bytes(struct call *call, struct description *description, bool 
         description->file = NULL;
 
     if (!description) {
-        if ((uint64_t)argument_number(call->arguments) > 2) /* not a standard stream */
-            value_add(&call->trace->unplaced_bytes, call->value);
+        bool is_stream = (uint64_t)argument_number(call->arguments) <= 2;
+
+        value_add(is_stream ? &call->trace->stream_bytes : &call->trace->unplaced_bytes,
+                  call->value);
+    } else if (description->copies_stream && !description->label) {
+        value_add(&call->trace->stream_bytes, call->value);
     } else if (description->tcp) {
         value_add(writing ? &description->tcp->tx_bytes : &description->tcp->rx_bytes, call->value);
         value_add(&amounts[writing ? METRIC_TCP_TX_BYTES : METRIC_TCP_RX_BYTES], call->value);
@@ -184,14 +193,19 @@ void act_seek(struct call *call)
     description->placed = true;
 }
 
+/* `type` is what follows S_IF in a mode. */
+static bool is_special_type(struct span type)
+{
+    return span_starts(type, "CHR") || span_starts(type, "IFO") || span_starts(type, "SOCK");
+}
+
 void act_stat(struct call *call)
 {
     struct traced_file *file = subject_file(call);
     struct span status = span_after(call->arguments, "_mode=S_IF");
 
     if (file) {
-        file->special |=
-            span_starts(status, "CHR") || span_starts(status, "IFO") || span_starts(status, "SOCK");
+        file->special |= is_special_type(status);
         if (span_starts(status, "REG"))
             file->size_bytes =
                 value_max(file->size_bytes, argument_number(span_after(status, "_size=")));
@@ -208,6 +222,27 @@ void act_metadata(struct call *call)
 
     if (use)
         value_add(&use->other_calls, 1);
+}
+
+void act_make_node(struct call *call)
+{
+    struct traced_file *file = subject_file(call);
+    struct span mode = argument_at(call->arguments, (call->type->rule->subject == ON_PATH_AT) + 1);
+
+    if (file) {
+        file->special = is_special_type(span_after(mode, "S_IF"));
+        file->unlinked = false;
+    }
+    act_metadata(call);
+}
+
+void act_unlink(struct call *call)
+{
+    struct traced_file *file = subject_file(call);
+
+    if (file)
+        file->unlinked = true;
+    act_metadata(call);
 }
 
 void call_fail_on_file(struct call *call)

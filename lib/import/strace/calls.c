@@ -38,21 +38,26 @@ static const struct call_rule rules[] = {
     {"fstat fstat64 oldfstat", act_stat, ON(ON_DESCRIPTOR)},
     {"lseek _llseek llseek", act_seek, ON(ON_DESCRIPTOR)},
     {"fsync fdatasync syncfs sync_file_range sync_file_range2", act_sync, ON(ON_DESCRIPTOR)},
-    {"ftruncate ftruncate64 fallocate getdents getdents64 fchmod fchown fchown32 flock fstatfs "
+    {"ftruncate ftruncate64 fallocate getdents getdents64 fchmod fchown fchown32 fstatfs "
      "fstatfs64 fgetxattr fsetxattr flistxattr",
      act_metadata, ON(ON_DESCRIPTOR)},
-    {"unlink rename mkdir rmdir link readlink chmod chown chown32 lchown truncate truncate64 utime "
+    {"flock", act_metadata, ON(ON_DESCRIPTOR), MAY_WAIT_FOR_LOCK},
+    {"mknod", act_make_node, ON(ON_PATH)},
+    {"mknodat", act_make_node, ON(ON_PATH_AT)},
+    {"unlink", act_unlink, ON(ON_PATH)},
+    {"unlinkat", act_unlink, ON(ON_PATH_AT)},
+    {"rename mkdir rmdir link readlink chmod chown chown32 lchown truncate truncate64 utime "
      "utimes statfs statfs64 getxattr lgetxattr setxattr listxattr llistxattr",
      act_metadata, ON(ON_PATH)},
-    {"unlinkat renameat renameat2 mkdirat linkat readlinkat fchmodat fchownat utimensat",
-     act_metadata, ON(ON_PATH_AT)},
+    {"renameat renameat2 mkdirat linkat readlinkat fchmodat fchownat utimensat", act_metadata,
+     ON(ON_PATH_AT)},
     {"mmap mmap2 old_mmap", act_map, ON(ON_NOTHING)},
     {"io_uring_enter io_submit", act_async, ON(ON_NOTHING)},
 
     {"close", act_close, ON(ON_DESCRIPTOR)},
     {"close_range", act_close_range, ON(ON_NOTHING)},
     {"dup dup2 dup3", act_dup, MAKES(ON_DESCRIPTOR)},
-    {"fcntl fcntl64", act_fcntl, ON(ON_DESCRIPTOR)},
+    {"fcntl fcntl64", act_fcntl, ON(ON_DESCRIPTOR), MAY_WAIT_FOR_LOCK},
     {"ioctl", act_ioctl, ON(ON_DESCRIPTOR)},
     {"eventfd eventfd2 epoll_create epoll_create1 timerfd_create signalfd signalfd4 inotify_init "
      "inotify_init1 fanotify_init memfd_create pidfd_open perf_event_open userfaultfd mq_open "

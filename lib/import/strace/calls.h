@@ -19,7 +19,8 @@ enum {
     HAS_OFFSET = 1 << 0,
     HAS_FLAGS_LAST = 1 << 1,
     IS_SOCKET_CALL = 1 << 2,
-    IS_LOOKUP = 1 << 3, /* its failures are failed_lookups */
+    IS_LOOKUP = 1 << 3,         /* its failures are failed_lookups */
+    MAY_WAIT_FOR_LOCK = 1 << 4, /* so its time says nothing of the storage */
 };
 
 struct call_rule {
@@ -66,6 +67,8 @@ void act_copy(struct call *call);
 void act_seek(struct call *call);
 void act_stat(struct call *call);
 void act_metadata(struct call *call);
+void act_make_node(struct call *call);
+void act_unlink(struct call *call);
 void act_sync(struct call *call);
 void act_map(struct call *call);
 void act_async(struct call *call);

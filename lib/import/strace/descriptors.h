@@ -29,6 +29,7 @@ struct description {
     int64_t offset;
     bool placed; /* otherwise `offset` counts from an unknown start */
     bool readable, writable, appends;
+    bool copies_stream;       /* a standard one, which the log does not explain */
     long long access_ends[2]; /* of reads, and of writes */
 };
 

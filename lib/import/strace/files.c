@@ -1,6 +1,7 @@
 #include "lib/import/strace/files.h"
 
 #include <stdlib.h>
+#include <utlist.h>
 
 #include "lib/import/origin.h"
 #include "lib/util/alloc.h"
@@ -140,14 +141,29 @@ static void list_file(struct traced_files *files, struct traced_file *file)
     file->listed = true;
 }
 
+static void settle_receipts(struct traced_files *files, struct traced_file *file, bool refunded)
+{
+    struct receipt *receipt, *next;
+
+    LL_FOREACH_SAFE (file->receipts, receipt, next) {
+        if (refunded)
+            LL_PREPEND(files->refunds, receipt);
+        else
+            free(receipt);
+    }
+    file->receipts = NULL;
+}
+
 static void list_held(struct traced_files *files)
 {
     for (; files->held; files->held = files->held->next_held) {
         const struct file_use *use = files->held->use;
 
         /* Bytes that moved before it turned out to be no file are already in the totals. */
-        if (!files->held->special || use->reads > 0 || use->writes > 0)
+        bool is_kept = !files->held->special || use->reads > 0 || use->writes > 0;
+        if (is_kept)
             list_file(files, files->held);
+        settle_receipts(files, files->held, !is_kept);
         free(files->held->use);
         files->held->use = NULL;
     }

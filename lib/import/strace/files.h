@@ -5,15 +5,25 @@
 #include "lib/profile/profile.h"
 #include "lib/util/buffer.h"
 
+/* What one process was charged in one second, for calls on a path that may prove to be no file. */
+struct receipt {
+    int64_t pid, rank, start_us; /* of the process */
+    int64_t second;
+    int64_t calls, time_ns;
+    struct receipt *next;
+};
+
 /* One path, as one rank uses it. It lasts as long as the set. */
 struct traced_file {
     const char *path;      /* as opened, but joined to a directory's descriptor */
     const char *directory; /* of a relative path, after a chdir; or NULL */
     int64_t rank;
     int64_t size_bytes;
-    bool special; /* a terminal or a pipe, and so no file */
+    bool special;  /* a terminal or a pipe, and so no file */
+    bool unlinked; /* since it was last made */
     bool listed;
-    struct file_use *use; /* since it was last listed: large, so held for few files at once */
+    struct receipt *receipts; /* held as long as `use` */
+    struct file_use *use;     /* since it was last listed: large, so held for few files at once */
     struct traced_file *next_held;
     UT_hash_handle hh;
     char key[];
@@ -26,6 +36,7 @@ struct traced_files {
     struct traced_file *by_key;
     struct traced_file *held;
     size_t held_count;
+    struct receipt *refunds; /* of paths that proved to be no file */
     struct buffer key;
 };
 

@@ -11,6 +11,11 @@
 #define COUNTER(member) offsetof(struct counters, member)
 #define NO_COUNTER SIZE_MAX
 
+/* More than this through the standard streams is data rather than messages. */
+enum {
+    MAX_MESSAGE_BYTES = 64 << 10
+};
+
 static const struct {
     const char *name;
     size_t counter;
@@ -180,7 +185,7 @@ static void list_blind_spots(const struct trace *trace)
     if (trace->estimated_times)
         words_add(blind_spots, "Without strace -T, a call is timed up to the next line, and so "
                                "includes the work after it.");
-    if (trace->unplaced_bytes > 0)
+    if (trace->unplaced_bytes > 0 || trace->stream_bytes > MAX_MESSAGE_BYTES)
         words_add(blind_spots, "Some bytes went through descriptors whose opening is not in the "
                                "log, and are in no file's figures; strace -y names them.");
 }
@@ -199,6 +204,7 @@ void list_trace(struct trace *trace)
 
     trace->saw_tcp |= seems_unfiltered(trace);
     files_finish(&trace->files);
+    refund_all(trace);
     list_calls(trace);
     zero_measured(trace, &profile->totals.counters);
     TABLE_FOR_EACH (struct process_row, process, &profile->processes)

@@ -23,6 +23,8 @@ void replay_charge(struct task *task, int64_t duration_ns)
 
     if (charge->lookup_error)
         list_failed_lookup(task, duration_ns);
+    if (charge->type && (charge->type->rule->variant & MAY_WAIT_FOR_LOCK))
+        charge->file_count = 0;
     if (charge->type && known(duration_ns)) {
         files->timed = true;
         histogram_add(&charge->type->stats.latency_ns, duration_ns);
@@ -34,6 +36,8 @@ void replay_charge(struct task *task, int64_t duration_ns)
             charge_file(files_use(files, charge->files[i]), charge->kinds[i],
                         duration_ns >> (charge->file_count - 1));
     }
+    if (charge->file_count == 1)
+        refund_note(charge->files[0], task->process, duration_ns);
     charge->type = NULL;
     charge->file_count = 0;
     charge->lookup_error = NULL;

@@ -3,6 +3,7 @@
  * Under -ff each thread has a log, NAME.TID, and uses descriptors that were opened in others. Logs
  * of one NAME are therefore replayed together: in the order of their times if they have any, and a
  * child's log from its parent's clone on. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -52,14 +53,17 @@ static char *group(const struct source *source)
     return xstrndup(name.at, span_length(name));
 }
 
-/* As in app-rank3.strace or rank_3/trace.4711. */
+/* As in app-rank3.strace or rank_3/trace.4711, but not crank90.strace. */
 static int64_t rank_in_name(const char *path)
 {
     int64_t rank = NONE, number;
 
     for (struct span rest = span_of(path); !span_empty(rest = span_after(rest, "rank"));) {
         struct span digits = rest;
+        const char *word = rest.at - strlen("rank");
 
+        if (word > path && isalpha((unsigned char)word[-1]))
+            continue;
         if (!span_take(&digits, "-"))
             span_take(&digits, "_");
         if (span_take_number(&digits, &number) && number <= INT32_MAX)
@@ -169,6 +173,8 @@ static int end_log(struct log *log, struct error *error)
     struct trace *trace = log->trace;
 
     log_end_tasks(log);
+    if (known(log->first_ns) && known(log->last_ns))
+        coverage_add(&trace->run->coverage, log->first_ns / 1000, log->last_ns / 1000);
     skipped_warn(&log->reader.skipped, log->source, trace->run);
     value_add(&trace->profile->quality.skipped_lines, log->reader.skipped.count);
     if (log->has_unfollowed_children && !log->has_pids)
@@ -194,6 +200,8 @@ static int step(struct schedule *schedule, struct error *error)
     if (!log->event)
         return end_log(log, error);
 
+    if (known(log->event->time_ns))
+        log->last_ns = log->event->time_ns + or_zero(log->event->duration_ns);
     log->trace->spawned = NULL;
     replay_event(log, log->event);
     log->event = strace_reader_next(&log->reader);
@@ -220,7 +228,8 @@ static int replay_logs(struct log *logs, size_t count, struct error *error)
     return status;
 }
 
-/* No task has the number 0, so where a log has it, the numbers are ranks. */
+/* No task has the number 0, so where a log has it, the numbers are ranks. They outweigh a
+ * rank in the path, which the logs share. */
 static void name_logs(struct trace *trace, struct log *logs, struct source *sources, size_t count)
 {
     bool numbered_by_rank = false;
@@ -233,13 +242,18 @@ static void name_logs(struct trace *trace, struct log *logs, struct source *sour
             .suffix = split_suffix(sources[i].path, &name),
             .rank = sources[i].rank != NONE ? sources[i].rank : rank_in_name(sources[i].path),
             .first_ns = NONE,
+            .last_ns = NONE,
         };
         numbered_by_rank |= logs[i].suffix == 0 && count > 1;
     }
+    if (numbered_by_rank && sources->rank == NONE && known(logs->rank))
+        source_warn(sources, trace->run,
+                    "this and the logs named like it take their ranks from their last numbers, "
+                    "not from the rank in their path; --rank overrides that");
     for (struct log *log = logs; log < logs + count; log++) {
         if (!numbered_by_rank)
             HASH_ADD(hh, trace->logs_by_suffix, suffix, sizeof log->suffix, log);
-        else if (!known(log->rank))
+        else if (!known(log->source->rank))
             log->rank = log->suffix;
     }
     trace->one_log_for_each_task = count > 1 && !numbered_by_rank;

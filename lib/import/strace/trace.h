@@ -83,7 +83,7 @@ struct log {
     const struct strace_event *event; /* the next to replay */
     int64_t suffix;                   /* the number that ends its name, or NONE */
     int64_t rank;
-    int64_t first_ns;
+    int64_t first_ns, last_ns; /* the first is known only among several logs */
     bool starts_with_exec, opened, is_child;
     bool has_pids, has_unfollowed_children; /* the second counts only without the first */
     struct task *tasks;                     /* those with a tid, oldest first */
@@ -107,6 +107,7 @@ struct trace {
     struct buffer scratch;
     bool saw_transfers, saw_tcp, saw_threads_in_logs, estimated_times;
     int64_t unplaced_bytes; /* through descriptors that the log does not explain */
+    int64_t stream_bytes;   /* the same for the standard streams */
 };
 
 /* A finished call. */
@@ -159,6 +160,12 @@ void call_fail_on_file(struct call *call);
 void tcp_socket_learn(struct task *task, struct description *description, struct span label);
 /* Lists and frees it. */
 void tcp_socket_finish(struct tcp_socket *tcp);
+
+/* refund.c */
+/* Remembers a call on a file that has moved no bytes yet. */
+void refund_note(struct traced_file *file, const struct process *process, int64_t duration_ns);
+/* After every process and file has been listed. */
+void refund_all(struct trace *trace);
 
 /* listing.c: into the profile. */
 void list_amounts(struct trace *trace, struct process *process);
