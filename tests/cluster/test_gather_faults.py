@@ -104,7 +104,7 @@ def outcomes(request, make_module_cluster):
         finally:
             free_pairs.put(nodes)
 
-    chosen = [item.callspec.id for item in request.session.items if item.module is request.module]
+    chosen = [item.callspec.id for item in request.session.items if item.path == request.path]
     with ThreadPoolExecutor(len(PAIRS)) as pool:
         futures = {name: pool.submit(run, CASES[name]) for name in chosen}
     assert cluster.run("sinfo", "--noheader", "--list-reasons").stdout == ""
