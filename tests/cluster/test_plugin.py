@@ -112,3 +112,8 @@ def test_a_timed_out_job_has_a_report(overdue_job):
     overdue_job.wait_for_state("TIMEOUT")
     assert_ended_by_slurm(overdue_job.profile(0))
     wait_until(lambda: f"run: dcprof report {overdue_job.id}\n" in overdue_job.output)
+
+
+def test_a_script_that_starts_no_step_knows_its_whole_allocation(cluster):
+    job = cluster.sbatch("true", "-N2").wait().profile()["job"]
+    assert (job["node_count"], job["allocated_nodes"]) == (1, 2)

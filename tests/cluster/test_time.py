@@ -84,7 +84,8 @@ def test_totals_and_series_are_the_sums_of_the_ranks(outcome):
         total = sum(rank["time"][f"{share}_s"] for rank in profile["ranks"])
         assert profile["totals"]["time"][f"{share}_s"] == pytest.approx(total)
         assert series[None, f"{share}_us"] == pytest.approx(total)
-    assert (None, "gpu_wait_us") not in series
+    for share, seconds in profile["totals"]["time"].items():
+        assert ((None, share.replace("_s", "_us")) in series) == bool(seconds)
 
 
 def test_ranks_have_their_binding_and_threads(outcome):
