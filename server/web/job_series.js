@@ -7,8 +7,7 @@ import { launchOptions } from './job_time.js';
 
 /** Each panel's title, format and divisor, and its lines' metric, name and colour. */
 const PANELS = [
-  { title: 'CPU', format: (/** @type {number} */ cores) => `${plain(cores)} cores`, divisor: 1e6,
-    lines: [['cpu_us', 'CPU', 'blue']] },
+  { title: 'CPU', format: plain, divisor: 1e6, lines: [['cpu_us', 'busy cores', 'blue']] },
   { title: 'TCP', format: rate, divisor: 1,
     lines: [['tcp_tx_bytes', 'sent', 'orange'], ['tcp_rx_bytes', 'received', 'red']] },
   { title: 'files', format: rate, divisor: 1,

@@ -72,8 +72,8 @@ export function findings(profile) {
   const [worst] = profile.findings;
   const elapsed = duration(profile.job);
   const costly = profile.findings.filter((finding) => finding.seconds_lost > 0);
-  const verdict = costly.length && elapsed
-    ? `${plural(costly.length, 'thing')} to change; the costliest took about `
+  const verdict = worst && worst.seconds_lost > 0 && elapsed
+    ? `${plural(costly.length, 'finding')}; ${costly.length > 1 ? 'the worst' : 'it'} cost about `
       + `${percent(Math.min(1, worst.seconds_lost / elapsed))} of the run`
     : 'Verdict';
   return worst && card('findings', verdict, null, profile.findings.map(findingView));
@@ -124,5 +124,5 @@ export function notMeasured(profile) {
     gaps.length ? el('ul', {}, gaps.map((gap) => el('li', {}, gap)))
       : el('p', {}, 'Every layer was on, and nothing was lost.'),
     overhead != null && el('p.note', {},
-      `Profiling slowed the job by an estimated ${overhead.toFixed(2)}%.`));
+      `Profiling slowed the job by an estimated ${overhead.toFixed(overhead < 1 ? 2 : 1)}%.`));
 }

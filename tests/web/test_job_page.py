@@ -38,7 +38,7 @@ def test_the_finding_comes_first_and_charts_hold_the_jobs_figures(show):
     lines = {line["label"]: [point["y"] for point in line["data"]]
              for line in page.execute_script(CHART, "#timeline")["datasets"]}
     assert sum(lines["written"][:generated.SECONDS]) == 12 * generated.RANK_BYTES
-    assert set(lines["CPU"]) == {10.8}
+    assert set(lines["busy cores"]) == {10.8}
     sizes = page.execute_script(CHART, "#sizes")
     assert dict(zip(sizes["labels"], sizes["datasets"][1]["data"]))["≤ 1 MiB"] == 12 * 80
     assert page.execute_script("return performance.getEntriesByType('resource')") == []
