@@ -61,6 +61,7 @@ static inline void fuzz_import(const struct import_format *format, const struct 
     for (size_t i = 0; i < count; i++)
         unlink(paths[i]);
     rmdir(folder);
+    free(run.coverage.periods);
     fuzz_imported(profile, span_length(pieces[0]));
 }
 
