@@ -68,6 +68,9 @@ bool analysis_uses_gpus(const struct analysis *analysis)
 
 const char *analysis_at_least(const struct analysis *analysis)
 {
+    TABLE_FOR_EACH (const struct row, file, &analysis->profile->files)
+        if (file->lower_bound)
+            return "at least ";
     return analysis->profile->quality.hooks.syscall_coverage < 1 ? "at least " : "";
 }
 

@@ -87,9 +87,15 @@ FILE_RULES = {
 @pytest.mark.parametrize("rule", FILE_RULES)
 def test_file_rule(rule, run, judge):
     ranks, settings, evidence = FILE_RULES[rule]
-    flawed, repaired = (judge(run("-N1", "-n", ranks, "flaws_files", rule, twin), **settings)
-                        for twin in ("flawed", "repaired"))
+    profiles = [run("-N1", "-n", ranks, "flaws_files", rule, twin)
+                for twin in ("flawed", "repaired")]
+    flawed, repaired = (judge(profile, **settings) for profile in profiles)
     assert flawed[rule]["seconds_lost"] > 0
+    # A storm of opens can outrun the naming of files. The profile says so, and its sums hold.
+    if "count" in evidence and "could be named" in " ".join(profiles[0]["quality"]["blind_spots"]):
+        opens = sum(row["opens"] for row in profiles[0]["mounts"])
+        assert flawed[rule]["evidence"]["count"] <= evidence["count"] <= opens
+        evidence = {key: value for key, value in evidence.items() if key != "count"}
     assert_evidence(flawed[rule], evidence)
     assert rule not in repaired
 
