@@ -63,7 +63,14 @@ double analysis_claimed_s(const struct analysis *analysis, const char *id)
 
 bool analysis_uses_gpus(const struct analysis *analysis)
 {
-    return analysis->profile->job.gpus > 0 || analysis->profile->totals.time.gpu_wait_us > 0;
+    enum {
+        LEAST_WAIT_US = 100000
+    };
+    const struct time_split *time = &analysis->profile->totals.time;
+
+    /* MPI's start-up passes through GPU libraries as it looks for devices. */
+    return analysis->profile->job.gpus > 0 ||
+           time->gpu_wait_us > value_max(LEAST_WAIT_US, time_split_total_us(time) / 100);
 }
 
 const char *analysis_at_least(const struct analysis *analysis)

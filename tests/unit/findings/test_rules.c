@@ -234,6 +234,14 @@ UNIT_TEST(healthy_has_to_be_earned)
     profile = four_readers(1);
     profile->job.gpus = 1;
     expect(profile, "gpu_not_measured, no_verdict");
+
+    profile = four_readers(1);
+    profile->totals.time.gpu_wait_us = time_split_total_us(&profile->totals.time) / 10;
+    expect(profile, "gpu_not_measured, no_verdict");
+
+    profile = four_readers(1);
+    profile->totals.time.gpu_wait_us = 20000;
+    expect(profile, "healthy");
 }
 
 /* One finding's message and advice, or "". Destroys the profile. */
