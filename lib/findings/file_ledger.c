@@ -1,50 +1,12 @@
 #include "lib/findings/file_ledger.h"
 
-#include <string.h>
-
 #include "lib/findings/analysis.h"
+#include "lib/findings/background.h"
 #include "lib/findings/launch.h"
 #include "lib/util/alloc.h"
 
 /* Heavy files come first. One that cost less than this share of the worst is not worth naming. */
 #define TRIFLE 0.005
-
-double file_use_kind_ns(const struct file_use *use, enum call_kind kind)
-{
-    const int64_t ns[CALL_KINDS] = {histogram_sum(&use->read_latency_ns),
-                                    histogram_sum(&use->write_latency_ns), use->metadata_ns,
-                                    use->sync_ns};
-
-    return (double)or_zero(ns[kind]);
-}
-
-int64_t file_use_kind_calls(const struct file_use *use, enum call_kind kind)
-{
-    const int64_t calls[CALL_KINDS] = {
-        use->reads, use->writes,
-        value_sum(value_sum(use->opens, use->closes), value_sum(use->stats, use->seeks)),
-        use->syncs};
-
-    return or_zero(calls[kind]);
-}
-
-bool file_use_is_loading(const struct file_use *use)
-{
-    return use->writes <= 0 && use->mapped_bytes > or_zero(use->read_bytes);
-}
-
-static bool is_below(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-
-    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
-bool path_is_virtual(const char *path)
-{
-    return path && (is_below(path, "/proc") || is_below(path, "/sys") ||
-                    (is_below(path, "/dev") && !is_below(path, "/dev/shm")));
-}
 
 /* A launch waits for its slowest rank. */
 static double launch_io_s(const struct analysis *analysis, const struct launch_row *launch,
@@ -52,10 +14,10 @@ static double launch_io_s(const struct analysis *analysis, const struct launch_r
 {
     double slowest_s = 0;
 
-    LAUNCH_FOR_EACH_RANK(rank, &analysis->profile->ranks, launch)
-    slowest_s = fmax(slowest_s, rank_mean(rank, rank->counters.io.file_time_ns) / 1e9);
-    LAUNCH_FOR_EACH_RANK(rank, &analysis->profile->rank_outliers, launch)
-    slowest_s = fmax(slowest_s, rank_mean(rank, rank->counters.io.file_time_ns) / 1e9);
+    LAUNCH_FOR_EACH_RANK (rank, &analysis->profile->ranks, launch)
+        slowest_s = fmax(slowest_s, rank_mean(rank, rank->counters.io.file_time_ns) / 1e9);
+    LAUNCH_FOR_EACH_RANK (rank, &analysis->profile->rank_outliers, launch)
+        slowest_s = fmax(slowest_s, rank_mean(rank, rank->counters.io.file_time_ns) / 1e9);
     return fmin(slowest_s * unseen, launch_seconds(launch)) * analysis->launch_weight;
 }
 

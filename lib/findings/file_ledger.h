@@ -2,19 +2,11 @@
  * three rules, but its time is lost only once. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "lib/findings/call_kind.h"
 #include "lib/util/buffer.h"
 
 struct analysis;
 struct suspicion;
-
-enum call_kind {
-    CALL_READ,
-    CALL_WRITE,
-    CALL_METADATA,
-    CALL_SYNC,
-    CALL_KINDS,
-};
 
 struct file_account {
     const struct file_row *file;
@@ -59,10 +51,3 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
 double file_ledger_withdraw(struct file_ledger *ledger, double seconds);
 /* Appends the worst file's name, and how many more there are. */
 void bill_name_files(const struct bill *bill, struct buffer *out);
-
-double file_use_kind_ns(const struct file_use *use, enum call_kind kind);
-int64_t file_use_kind_calls(const struct file_use *use, enum call_kind kind);
-/* Mapped rather than read: how a program's libraries are loaded. */
-bool file_use_is_loading(const struct file_use *use);
-/* /proc, /sys and devices: no advice about storage applies to them. */
-bool path_is_virtual(const char *path);

@@ -34,6 +34,3 @@ void findings_evaluate(struct profile *profile, const struct findings_config *co
 
 /* The verdict among a profile's findings; NULL where a warning speaks for it. */
 const struct finding_row *findings_verdict(const struct profile *profile);
-
-/* hwloc, inside every MPI, looks for GPUs by trying the node's first ten X displays. */
-bool is_display_probe(const char *local, int64_t port);

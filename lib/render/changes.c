@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "lib/findings/file_ledger.h"
+#include "lib/findings/call_kind.h"
 #include "lib/render/caveats.h"
 #include "lib/render/phrases.h"
 #include "lib/util/alloc.h"

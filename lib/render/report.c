@@ -1,7 +1,6 @@
 #include "lib/render/report.h"
 
-#include "lib/findings/file_ledger.h"
-#include "lib/findings/findings.h"
+#include "lib/findings/background.h"
 #include "lib/render/caveats.h"
 #include "lib/render/charts.h"
 #include "lib/render/finding_list.h"

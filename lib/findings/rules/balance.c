@@ -8,9 +8,9 @@ static const struct rank_row *slowest_rank(const struct analysis *analysis,
 {
     const struct rank_row *slowest = NULL;
 
-    LAUNCH_FOR_EACH_RANK(rank, single_ranks(analysis->profile), launch)
-    if (!slowest || rank->time.compute_us > slowest->time.compute_us)
-        slowest = rank;
+    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch)
+        if (!slowest || rank->time.compute_us > slowest->time.compute_us)
+            slowest = rank;
     /* The outliers are the whole job's, and may miss this launch's. */
     return slowest && slowest->time.compute_us >= launch->compute_ns.max / 1000 ? slowest : NULL;
 }
@@ -28,9 +28,9 @@ static double median_compute_s(const struct analysis *analysis, const struct lau
     double *seconds = xcalloc(table_count(&analysis->profile->ranks) + 1, sizeof *seconds);
     size_t count = 0;
 
-    LAUNCH_FOR_EACH_RANK(rank, &analysis->profile->ranks, launch)
-    if (known(rank->time.compute_us))
-        seconds[count++] = rank_mean(rank, rank->time.compute_us) / 1e6;
+    LAUNCH_FOR_EACH_RANK (rank, &analysis->profile->ranks, launch)
+        if (known(rank->time.compute_us))
+            seconds[count++] = rank_mean(rank, rank->time.compute_us) / 1e6;
     qsort(seconds, count, sizeof *seconds, compare_doubles);
 
     double median = count ? seconds[(count - 1) / 2] : histogram_mean(&launch->compute_ns) / 1e9;
@@ -60,8 +60,7 @@ static const char *straggling_node(const struct analysis *analysis, const struct
 
     if (!slowest || !slowest->node || analysis->profile->job.node_count < 2)
         return NULL;
-    LAUNCH_FOR_EACH_RANK(rank, single_ranks(analysis->profile), launch)
-    {
+    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch) {
         bool slow = seconds_of_us(rank->time.compute_us) > slow_s;
 
         if (slow != text_equal(rank->node, slowest->node))

@@ -31,9 +31,9 @@ static const struct rank_row *most_delayed(const struct analysis *analysis,
 {
     const struct rank_row *worst = NULL;
 
-    LAUNCH_FOR_EACH_RANK(rank, single_ranks(analysis->profile), launch)
-    if (cpu_wait_s(rank) > (worst ? cpu_wait_s(worst) : 0))
-        worst = rank;
+    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch)
+        if (cpu_wait_s(rank) > (worst ? cpu_wait_s(worst) : 0))
+            worst = rank;
     return worst && reaches_percent(cpu_wait_s(worst), launch_seconds(launch),
                                     analysis->config->cpu_wait_percent)
                ? worst

@@ -1,4 +1,5 @@
 /* File time that is not the program's doing, or that no pattern explains. */
+#include "lib/findings/background.h"
 #include "lib/findings/rules.h"
 
 enum {

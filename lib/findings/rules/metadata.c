@@ -1,4 +1,5 @@
 /* Calls that move no data: syncs, opens, stats and look-ups. */
+#include "lib/findings/background.h"
 #include "lib/findings/rules.h"
 
 enum {

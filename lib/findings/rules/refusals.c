@@ -1,19 +1,9 @@
 /* Attempts to connect that failed. */
+#include "lib/findings/background.h"
 #include "lib/findings/rules.h"
 #include "lib/util/address.h"
 
-enum {
-    FIRST_X11_PORT = 6000,
-    LAST_X11_PORT = 6009,
-};
-
 #define LONGEST_RETRY_PAUSE_S 1.0
-
-bool is_display_probe(const char *local, int64_t port)
-{
-    return port >= FIRST_X11_PORT && port <= LAST_X11_PORT &&
-           (!local || address_is_loopback(local));
-}
 
 /* A refusal is instant: what costs is the pause before the next attempt. */
 static double retry_pauses_s(const struct analysis *analysis, const struct flow_row *flow)

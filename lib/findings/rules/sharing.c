@@ -52,8 +52,7 @@ void check_same_file_read(struct analysis *analysis, struct suspicion *suspicion
 static const struct rank_row *busiest_rank(const struct analysis *analysis,
                                            const struct launch_row *launch)
 {
-    LAUNCH_FOR_EACH_RANK(rank, single_ranks(analysis->profile), launch)
-    {
+    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch) {
         const struct io_counters *io = &rank->counters.io;
 
         if (value_sum(io->file_read_bytes, io->file_write_bytes) == launch->file_bytes.max)
