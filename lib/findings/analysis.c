@@ -73,14 +73,6 @@ bool analysis_uses_gpus(const struct analysis *analysis)
            time->gpu_wait_us > value_max(LEAST_WAIT_US, time_split_total_us(time) / 100);
 }
 
-const char *analysis_at_least(const struct analysis *analysis)
-{
-    TABLE_FOR_EACH (const struct row, file, &analysis->profile->files)
-        if (file->lower_bound)
-            return "at least ";
-    return analysis->profile->quality.hooks.syscall_coverage < 1 ? "at least " : "";
-}
-
 double cpu_demand_s(const struct counters *counters, const struct time_split *time)
 {
     double cpu_s = seconds_of_us(counters_cpu_us(counters));

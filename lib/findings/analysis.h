@@ -39,8 +39,6 @@ void analysis_free(struct analysis *analysis);
 bool analysis_found(const struct analysis *analysis, const char *id);
 double analysis_claimed_s(const struct analysis *analysis, const char *id);
 bool analysis_uses_gpus(const struct analysis *analysis);
-/* "at least " where the syscall hooks missed some calls, else "". */
-const char *analysis_at_least(const struct analysis *analysis);
 
 static inline double seconds_of_us(int64_t us)
 {
@@ -59,6 +57,12 @@ static inline bool reaches_percent(double part, double whole, double percent)
 
 /* The CPU time that threads used or were waiting for. */
 double cpu_demand_s(const struct counters *counters, const struct time_split *time);
+
+/* What goes before a figure that comes from a row marked as a lower bound. */
+static inline const char *at_least_if(bool lower_bound)
+{
+    return lower_bound ? "at least " : "";
+}
 
 /* The last components of a long path, which are enough for a sentence. */
 const char *path_tail(const char *path);

@@ -131,6 +131,7 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
         bill.files += file->row.other ? value_max(file->row.folded_rows, 1) : 1;
         value_add(&bill.calls, charge.calls);
         value_add(&bill.bytes, charge.bytes);
+        bill.lower_bound |= file->row.lower_bound;
         total_ns += ns;
         if (!file->row.other)
             one_rank_ns = fmax(one_rank_ns, ns * slowest_share(file));

@@ -40,6 +40,7 @@ struct bill {
     int64_t files;
     int64_t calls;
     int64_t bytes;
+    bool lower_bound; /* as one of those files is */
     double ns[CALL_KINDS];
 };
 

@@ -1,10 +1,12 @@
 /* Runs the rules, and keeps what cost enough. */
 #include "lib/findings/findings.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/findings/rules.h"
 #include "lib/util/alloc.h"
+#include "lib/util/spelling.h"
 
 struct rule {
     const char *id;
@@ -25,6 +27,28 @@ static bool is_disabled(const struct findings_config *config, const char *id)
         word += length;
     }
     return false;
+}
+
+static const char *nearest_rule(const char *typed)
+{
+    const char *nearest = rules[0].id;
+
+    for (size_t i = 1; i < ARRAY_SIZE(rules); i++)
+        if (spelling_distance(typed, rules[i].id) < spelling_distance(typed, nearest))
+            nearest = rules[i].id;
+    return nearest;
+}
+
+int findings_check_config(const struct findings_config *config, struct error *error)
+{
+    char list[sizeof config->disabled], *rest;
+
+    snprintf(list, sizeof list, "%s", config->disabled);
+    for (char *id = strtok_r(list, ", ", &rest); id; id = strtok_r(NULL, ", ", &rest))
+        if (strcmp(id, nearest_rule(id)) != 0)
+            return error_set(error, "[findings] disabled names no rule '%s'; the nearest is '%s'",
+                             id, nearest_rule(id));
+    return 0;
 }
 
 static bool cost_enough(const struct analysis *analysis, const struct rule *rule, double seconds)

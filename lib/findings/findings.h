@@ -25,6 +25,9 @@ struct findings_context {
 /* The figures above for one mount row, or for the sum of many jobs' rows. */
 struct usual_latency findings_latency_of(const struct file_use *use);
 
+/* Fails if `disabled` names a rule that does not exist, which findings_evaluate passes over. */
+int findings_check_config(const struct findings_config *config, struct error *error);
+
 /* Replaces the findings of a finished profile. `context` may be NULL.
  *
  * There is always at least one: where no rule warns, the verdict is an info finding, "healthy" or

@@ -49,13 +49,12 @@ static bool mostly_writes(const struct bill *bill)
 }
 
 /* As in "210,000 random writes of 96 B to out/field.dat". */
-static void describe(const struct analysis *analysis, const struct bill *bill,
-                     const char *adjective, struct buffer *out)
+static void describe(const struct bill *bill, const char *adjective, struct buffer *out)
 {
     bool both = fmin(bill->ns[CALL_READ], bill->ns[CALL_WRITE]) > 0;
     bool writes = mostly_writes(bill);
 
-    buffer_printf(out, "%s%s %s%s of %s %s ", analysis_at_least(analysis),
+    buffer_printf(out, "%s%s %s%s of %s %s ", at_least_if(bill->lower_bound),
                   units_count((double)bill->calls).text, adjective,
                   both     ? "reads and writes"
                   : writes ? "writes"
@@ -89,7 +88,7 @@ void check_rereading(struct analysis *analysis, struct suspicion *suspicion)
     if (!bill.worst || (!analysis->files.timed && bill.calls < analysis->config->min_calls))
         return;
     buffer_printf(&suspicion->message, "The same data was read again and again: %s%s from ",
-                  analysis_at_least(analysis), units_bytes((double)bill.bytes).text);
+                  at_least_if(bill.lower_bound), units_bytes((double)bill.bytes).text);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, " had been read before.");
     buffer_puts(&suspicion->advice,
@@ -134,7 +133,7 @@ void check_backward_io(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    describe(analysis, &bill, "", &suspicion->message);
+    describe(&bill, "", &suspicion->message);
     buffer_puts(&suspicion->message, " each went backwards in the file.");
     buffer_puts(&suspicion->advice,
                 "Go through the file from front to back, in large blocks. Read-ahead and write "
@@ -157,9 +156,10 @@ void check_random_io(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    describe(analysis, &bill, "random ", &suspicion->message);
+    describe(&bill, "random ", &suspicion->message);
     if (bill.worst->use.backward_seeks > 0)
-        buffer_printf(&suspicion->message, ", with %s backward seeks",
+        buffer_printf(&suspicion->message, ", with %s%s backward seeks",
+                      at_least_if(bill.worst->row.lower_bound),
                       units_count((double)bill.worst->use.backward_seeks).text);
     buffer_puts(&suspicion->message, ".");
     buffer_puts(&suspicion->advice,
@@ -226,7 +226,7 @@ void check_small_io(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    describe(analysis, &bill, "small ", &suspicion->message);
+    describe(&bill, "small ", &suspicion->message);
     buffer_puts(&suspicion->message, ".");
     buffer_puts(&suspicion->advice,
                 mostly_writes(&bill)
@@ -258,7 +258,7 @@ void check_misaligned_io(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    describe(analysis, &bill, "", &suspicion->message);
+    describe(&bill, "", &suspicion->message);
     buffer_printf(&suspicion->message, ", which %s ranks share, started off a block boundary.",
                   units_count((double)bill.worst->rank_count).text);
     buffer_puts(&suspicion->advice,

@@ -7,11 +7,9 @@ enum {
     FLOOD_OPENS_PER_FILE = 4,
 };
 
-static void say_count(const struct analysis *analysis, int64_t count, const char *what,
-                      struct buffer *out)
+static void say_count(int64_t count, bool lower_bound, const char *what, struct buffer *out)
 {
-    buffer_printf(out, "%s%s %s", analysis_at_least(analysis), units_count((double)count).text,
-                  what);
+    buffer_printf(out, "%s%s %s", at_least_if(lower_bound), units_count((double)count).text, what);
     capitalise(out);
 }
 
@@ -31,7 +29,7 @@ void check_fsync_storm(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    say_count(analysis, bill.calls, "fsync calls on ", &suspicion->message);
+    say_count(bill.calls, bill.lower_bound, "fsync calls on ", &suspicion->message);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, " each waited for the storage.");
     buffer_puts(&suspicion->advice,
@@ -56,7 +54,7 @@ void check_open_close_storm(struct analysis *analysis, struct suspicion *suspici
 
     if (!bill.worst)
         return;
-    say_count(analysis, bill.calls, "opens and closes of ", &suspicion->message);
+    say_count(bill.calls, bill.lower_bound, "opens and closes of ", &suspicion->message);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, ".");
     buffer_puts(&suspicion->advice, "Open the file once, outside the loop, and keep it open. On a "
@@ -75,11 +73,13 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct directory_row *worst = NULL;
     double files = 0, metadata_ns = 0, bytes = 0;
+    bool lower_bound = false;
 
     TABLE_FOR_EACH (const struct directory_row, directory, &analysis->profile->directories) {
         if (!is_flooded(directory))
             continue;
         files += (double)directory->file_count;
+        lower_bound |= directory->row.lower_bound;
         metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA);
         bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
         if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
@@ -95,7 +95,7 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = worst->file_count;
     buffer_printf(&suspicion->message, "%s%s files of %s on average were %s%s, %s of them in %s.",
-                  analysis_at_least(analysis), units_count(files).text,
+                  at_least_if(lower_bound), units_count(files).text,
                   units_bytes(bytes / files).text, written ? "written" : "read",
                   !written && analysis->profile->job.node_count > 1 ? " (counted on each node)"
                                                                     : "",
@@ -128,7 +128,8 @@ void check_metadata_time(struct analysis *analysis, struct suspicion *suspicion)
 
     if (!bill.worst)
         return;
-    say_count(analysis, bill.calls, "stat, open, close and seek calls on ", &suspicion->message);
+    say_count(bill.calls, bill.lower_bound, "stat, open, close and seek calls on ",
+              &suspicion->message);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, " moved no data.");
     buffer_puts(
@@ -141,12 +142,14 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
 {
     const struct failed_lookup_row *worst = NULL;
     int64_t count = 0, time_ns = NONE;
+    bool lower_bound = false;
 
     TABLE_FOR_EACH (const struct failed_lookup_row, lookup, &analysis->profile->failed_lookups) {
         if (path_is_virtual(lookup->path))
             continue;
         value_add(&count, lookup->count);
         value_add(&time_ns, lookup->time_ns);
+        lower_bound |= lookup->row.lower_bound;
         if (lookup->path && (!worst || lookup->count > worst->count))
             worst = lookup;
     }
@@ -157,7 +160,7 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
     file_ledger_withdraw(&analysis->files, fmax(suspicion->seconds, 0));
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = count;
-    say_count(analysis, count, "look-ups of files failed", &suspicion->message);
+    say_count(count, lower_bound, "look-ups of files failed", &suspicion->message);
     buffer_printf(&suspicion->message, ", such as %s (%s).", path_tail(worst->path),
                   worst->error ? worst->error : "error");
     buffer_puts(

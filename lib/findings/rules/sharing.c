@@ -43,7 +43,7 @@ void check_same_file_read(struct analysis *analysis, struct suspicion *suspicion
     buffer_printf(&suspicion->message, "%s ranks each read all of ",
                   units_count((double)bill.worst->rank_count).text);
     bill_name_files(&bill, &suspicion->message);
-    buffer_printf(&suspicion->message, ", %s%s in total.", analysis_at_least(analysis),
+    buffer_printf(&suspicion->message, ", %s%s in total.", at_least_if(bill.lower_bound),
                   units_bytes((double)bill.bytes).text);
     buffer_puts(&suspicion->advice, "Let one rank read it and pass it on with MPI_Bcast. Without "
                                     "changing the code, copy it to each node first with sbcast.");
@@ -92,6 +92,7 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     const struct rank_row *rank = busiest_rank(analysis, launch);
+    bool missed_calls = analysis->profile->quality.hooks.syscall_coverage < 1;
     /* Once its calls are mended, only the rest of its time is there to share out. */
     suspicion->seconds =
         file_ledger_withdraw(ledger, seconds * ledger->wall_left_s / ledger->wall_s);
@@ -109,7 +110,8 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
     buffer_printf(&suspicion->message, "Rank %lld", (long long)rank->rank);
     launch_name(analysis, launch, &suspicion->message);
     buffer_printf(&suspicion->message, " does the file I/O for all %s ranks: %s%s.",
-                  units_count((double)launch->file_bytes.count).text, analysis_at_least(analysis),
+                  units_count((double)launch->file_bytes.count).text,
+                  at_least_if(rank->row.lower_bound || missed_calls),
                   units_bytes((double)launch->file_bytes.max).text);
     buffer_puts(&suspicion->advice, "Let each rank read and write its own part. MPI-IO "
                                     "(MPI_File_write_at_all) and parallel HDF5 keep it one file.");
@@ -151,8 +153,9 @@ void check_io_imbalance(struct analysis *analysis, struct suspicion *suspicion)
         return;
     double mean_bytes =
         (double)value_sum(file->use.read_bytes, file->use.write_bytes) / (double)file->rank_count;
-    buffer_printf(&suspicion->message, "Rank %lld moves %s of %s, %s the average of its %s ranks.",
-                  (long long)file->slowest_rank.rank,
+    buffer_printf(&suspicion->message,
+                  "Rank %lld moves %s%s of %s, %s the average of its %s ranks.",
+                  (long long)file->slowest_rank.rank, at_least_if(file->row.lower_bound),
                   units_bytes((double)file->slowest_rank.bytes).text, path_tail(file->path),
                   units_factor((double)file->slowest_rank.bytes / mean_bytes).text,
                   units_count((double)file->rank_count).text);

@@ -445,6 +445,38 @@ UNIT_TEST(running_out_of_memory_comes_first)
     expect(profile, "out_of_memory, small_io 10");
 }
 
+UNIT_TEST(only_a_count_from_a_lower_bound_says_at_least)
+{
+    static const char *const starts[] = {"10,000 small reads", "At least 10,000 small reads"};
+    struct config config;
+
+    config_set_defaults(&config);
+    for (int incomplete = 0; incomplete < 2; incomplete++) {
+        struct profile *profile = new_job();
+
+        add_rank(profile, "0", 0, 80, 10);
+        add_small_reads(profile, 0, 10)->row.lower_bound = incomplete;
+        profile_files(profile, &(struct file_row){.path = "/unrelated"})->row.lower_bound = true;
+        profile_finish(profile);
+        findings_evaluate(profile, &config.findings, NULL);
+
+        const char *message = ((const struct finding_row *)profile->findings.rows)->message;
+        assert_memory_equal(message, starts[incomplete], strlen(starts[incomplete]));
+        profile_destroy(profile);
+    }
+}
+
+UNIT_TEST(a_misspelt_rule_cannot_be_disabled)
+{
+    struct error error;
+
+    assert_int_equal(
+        findings_check_config(&(struct findings_config){.disabled = "stall, small_io"}, &error), 0);
+    assert_int_equal(
+        findings_check_config(&(struct findings_config){.disabled = "stall smal_io"}, &error), -1);
+    assert_contains(error.text, "'smal_io'; the nearest is 'small_io'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -469,6 +501,8 @@ int main(void)
         cmocka_unit_test(a_phase_of_messaging_is_no_stall),
         cmocka_unit_test(advised_memory_holds_concurrent_steps),
         cmocka_unit_test(running_out_of_memory_comes_first),
+        cmocka_unit_test(only_a_count_from_a_lower_bound_says_at_least),
+        cmocka_unit_test(a_misspelt_rule_cannot_be_disabled),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
