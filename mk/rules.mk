@@ -1,7 +1,7 @@
 # How C becomes programs. V=1 shows the commands.
 Q := $(if $(V),,@)
 LIB := $(B)/libdcprof-internal.a
-LIB_PACKAGES := json-c zlib inih
+LIB_PACKAGES := json-c libdeflate zlib inih
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 # Used in recipes only, so that `make deps` works before the packages exist.

@@ -140,6 +140,10 @@ int dcprof_set_real(dcprof_record record, const char *field, double value)
 
     if (find_settable(record, field, &found) < 0)
         return -1;
+    if (!isfinite(value))
+        return wrong_type(field, "infinity or NaN");
+    if (found.column->storage == STORAGE_REAL)
+        return assign(&found, json_object_new_double(value));
     /* Seconds are rounded to the microsecond, where reading would cut them off. */
     snprintf(text, sizeof text, "%.0fe-6", round(value * 1e6));
     return assign(&found, json_object_new_double_s(value, text));

@@ -80,6 +80,7 @@ typedef const struct column *(*record_type)(void);
 
 struct column {
     const char *name; /* as in JSON */
+    size_t name_length;
     enum column_type type;
     enum storage storage;
     enum column_merge merge;
@@ -126,10 +127,12 @@ int column_choice(const struct column *column, const char *text);
 #define MEMBER_OF_RECORD(name, record) struct record name;
 #define AS_MEMBER(type, name, merge, unit, description) TYPE_##type(MEMBER_OF, name, merge)
 
-#define COLUMN_OF(storage, c_type, suffix, json_suffix, type, name, merge) \
-#name json_suffix, type, STORAGE_##storage, MERGE_##merge, NULL, offsetof(self, name##suffix)
+#define COLUMN_NAME(text) text, sizeof text - 1
+#define COLUMN_OF(storage, c_type, suffix, json_suffix, type, name, merge)        \
+    COLUMN_NAME(#name json_suffix), type, STORAGE_##storage, MERGE_##merge, NULL, \
+        offsetof(self, name##suffix)
 #define COLUMN_OF_RECORD(type, name, record) \
-#name, type, STORAGE_RECORD, MERGE_SUM, record##_columns, offsetof(self, name)
+    COLUMN_NAME(#name), type, STORAGE_RECORD, MERGE_SUM, record##_columns, offsetof(self, name)
 #define AS_COLUMN(type, name, merge, unit, description) \
     {TYPE_##type(COLUMN_OF, COLUMN_##type, name, merge), unit, description},
 

@@ -1,22 +1,28 @@
 #include "lib/profile/decimal.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_EXPONENT = 400 /* past any double's */
 };
+
+/* Dividing 128 bits is a slow call, which few numbers need. */
+static char take_last_digit(wide_sum *value)
+{
+    wide_sum rest = *value <= UINT64_MAX ? (uint64_t)*value / 10 : *value / 10;
+    char digit = (char)('0' + (*value - rest * 10));
+
+    *value = rest;
+    return digit;
+}
 
 const char *decimal_format(wide_sum value, int places, char text[DECIMAL_BYTES])
 {
     char *end = text + DECIMAL_BYTES - 2;
     char *at = end;
 
-    for (int place = 0; place <= places || value; place++, value /= 10) {
+    for (int place = 0; place <= places || value; place++) {
         if (place == places)
             *--at = '.';
-        *--at = (char)('0' + value % 10);
+        *--at = take_last_digit(&value);
     }
     while (end[-1] == '0')
         end--;
@@ -26,20 +32,41 @@ const char *decimal_format(wide_sum value, int places, char text[DECIMAL_BYTES])
     return at;
 }
 
-bool decimal_parse(const char *text, int places, wide_sum max, wide_sum *value)
+static const char *past_digits(const char *at, const char *end)
 {
-    const char *exponent = strpbrk(text, "eE");
-    long shift = exponent ? strtol(exponent + 1, NULL, 10) : 0;
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
 
-    if (!isdigit((unsigned char)*text) || shift > MAX_EXPONENT || shift < -MAX_EXPONENT)
-        return false;
+/* `at` is the letter e, or the end. The result stops growing once it is past MAX_EXPONENT. */
+static long read_exponent(const char *at, const char *end)
+{
+    long sign = 1, size = 0;
 
-    *value = 0;
-    for (long digits = (long)strspn(text, "0123456789") + shift + places; digits > 0; digits--) {
-        text += *text == '.';
-        *value = *value * 10 + (isdigit((unsigned char)*text) ? *text++ - '0' : 0);
-        if (*value > max)
-            return false;
+    for (; at < end && size <= MAX_EXPONENT; at++) {
+        if (*at == '-')
+            sign = -1;
+        else if (*at >= '0' && *at <= '9')
+            size = size * 10 + (*at - '0');
     }
-    return true;
+    return sign * size;
+}
+
+bool decimal_parse(struct json_slice number, int places, wide_sum max, wide_sum *value)
+{
+    const char *at = number.data, *end = at + number.length;
+    const char *point = past_digits(at, end);
+    const char *last = point < end && *point == '.' ? past_digits(point + 1, end) : point;
+    long shift = read_exponent(last, end);
+    wide_sum sum = 0;
+
+    if (point == at || shift > MAX_EXPONENT || shift < -MAX_EXPONENT)
+        return false;
+    for (long digits = point - at + shift + places; digits > 0 && sum <= max; digits--) {
+        at += at == point && at < last;
+        sum = sum * 10 + (at < last ? *at++ - '0' : 0);
+    }
+    *value = sum;
+    return sum <= max;
 }

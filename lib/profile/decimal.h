@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "lib/profile/histogram.h"
+#include "lib/util/json_scan.h"
 
 enum {
     DECIMAL_BYTES = 48
@@ -11,5 +12,5 @@ enum {
 
 /* Always with a point, so that json-c keeps the text. Returns a pointer into `text`. */
 const char *decimal_format(wide_sum value, int places, char text[DECIMAL_BYTES]);
-/* Reads a JSON number from 0 to `max`. Further places are cut off. */
-bool decimal_parse(const char *text, int places, wide_sum max, wide_sum *value);
+/* Reads a valid JSON number from 0 to `max`. Further places are cut off. */
+bool decimal_parse(struct json_slice number, int places, wide_sum max, wide_sum *value);

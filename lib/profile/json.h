@@ -18,6 +18,11 @@ void profile_write_part(struct profile *profile, struct buffer *out);
 
 /* Reads a profile or a part. An error names the field, as in "files: row 3: reads: ...". */
 struct profile *profile_read_json(const char *data, size_t length, struct error *error);
+/* The same for the next value of a larger document. */
+struct profile *profile_scan_json(struct json_scanner *scanner, struct error *error);
+
+/* Appends a record without its nulls and histograms. */
+void record_write_scalars(record_type type, const void *record, struct buffer *out);
 
 /* Any record, or one column of it, as a json-c value with every field present. */
 struct json_object *record_to_json(record_type type, const void *record);

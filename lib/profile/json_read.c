@@ -1,258 +1,161 @@
-/* JSON to profiles, a row at a time. The text is untrusted: whatever is accepted here is safe to
- * merge, finish and write. */
+/* JSON to profiles, in one pass and straight into their structs. The text is untrusted: whatever is
+ * accepted here is safe to merge, finish and write. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#include "lib/profile/decimal.h"
 #include "lib/profile/json.h"
-#include "lib/util/clock.h"
-#include "lib/util/text.h"
+#include "lib/profile/json_values.h"
+#include "lib/util/alloc.h"
 
 enum {
-    MAX_VALUE_BYTES = 1 << 20, /* of one row or field, which json-c holds as a tree */
-    MAX_TEXT_BYTES = 1 << 16,
+    MAX_VALUE_BYTES = 1 << 20 /* of one row or field */
 };
 
-#define MAX_SERIES_S (INT64_MAX / US_PER_S)
+/* What a row's object holds beside its table's columns. */
+#define ROW_MARK_COLUMNS(X)           \
+    X(BOOL, other, MAX, "", "")       \
+    X(BOOL, lower_bound, MAX, "", "") \
+    X(INT, folded_rows, SUM, "", "")
 
-static int expected(struct error *error, const char *what)
-{
-    return error_set(error, "expected %s", what);
-}
+DECLARE_RECORD(row_marks, ROW_MARK_COLUMNS);
+DEFINE_RECORD(row_marks, ROW_MARK_COLUMNS);
 
-static struct json_object *member(struct json_object *object, const char *name)
-{
-    return json_object_object_get(object, name);
-}
+/* An object that is being read. */
+struct members {
+    struct json_scanner *scanner;
+    bool has_next;
+    struct json_slice name; /* of the next, whose value is yet to be read */
+};
 
-static bool is_number(struct json_object *value)
-{
-    return json_object_is_type(value, json_type_int) ||
-           json_object_is_type(value, json_type_double);
-}
+static int read_record(struct json_scanner *scanner, record_type type, void *record,
+                       struct row_marks *marks, struct error *error);
 
-static bool decode_decimal(struct json_object *value, int places, wide_sum max, wide_sum *number)
-{
-    return is_number(value) && decimal_parse(json_object_get_string(value), places, max, number);
-}
-
-static bool decode_int(struct json_object *value, int64_t *number)
-{
-    *number = json_object_get_int64(value);
-    return json_object_is_type(value, json_type_int) && *number >= 0 &&
-           json_object_get_uint64(value) <= INT64_MAX;
-}
-
-static bool decode_int_or_null(struct json_object *value, int64_t *number)
-{
-    *number = NONE;
-    return !value || decode_int(value, number);
-}
-
-static bool decode_ints(struct json_object *array, int64_t *values, size_t max_count)
-{
-    if (!json_object_is_type(array, json_type_array) || json_object_array_length(array) > max_count)
-        return false;
-    for (size_t i = 0; i < json_object_array_length(array); i++)
-        if (!decode_int(json_object_array_get_idx(array, i), &values[i]))
-            return false;
-    return true;
-}
-
-static int decode_number(enum column_type type, struct json_object *value, int64_t *number,
-                         struct error *error)
-{
-    wide_sum microseconds;
-
-    if (type == COLUMN_BOOL) {
-        *number = json_object_get_boolean(value);
-        return json_object_is_type(value, json_type_boolean) ? 0 : expected(error, "true or false");
-    }
-    if (type != COLUMN_SECONDS && type != COLUMN_TIME)
-        return decode_int(value, number) ? 0 : expected(error, "a whole number, 0 or more");
-    if (!decode_decimal(value, 6, INT64_MAX, &microseconds))
-        return expected(error, "seconds, 0 or more");
-    *number = (int64_t)microseconds;
-    return 0;
-}
-
-static int decode_real(struct json_object *value, double *real, struct error *error)
-{
-    *real = json_object_get_double(value);
-    return is_number(value) && isfinite(*real) ? 0 : expected(error, "a number");
-}
-
-static bool is_text(struct json_object *value)
-{
-    return json_object_is_type(value, json_type_string) &&
-           json_object_get_string_len(value) <= MAX_TEXT_BYTES;
-}
-
-static int decode_text(const struct column *column, struct json_object *value, const char **text,
+static int read_column(struct json_scanner *scanner, const struct column *column, void *record,
                        struct error *error)
 {
-    if (!is_text(value))
-        return expected(error, "text of at most 64 KiB");
-    *text = json_to_text(value);
-    if (column->type == COLUMN_CHOICE && column_choice(column, *text) < 0)
-        return expected(error, column->unit);
-    return 0;
-}
+    void *value = column_value(column, record);
 
-static int decode_words(struct json_object *array, struct words *words, struct error *error)
-{
-    if (!json_object_is_type(array, json_type_array))
-        return expected(error, "a list of text");
-    for (size_t i = 0; i < json_object_array_length(array); i++) {
-        if (!is_text(json_object_array_get_idx(array, i)))
-            return expected(error, "a list of text");
-
-        char *word = json_to_text(json_object_array_get_idx(array, i));
-        words_add(words, word);
-        free(word);
-    }
-    return 0;
-}
-
-static int decode_histogram(struct json_object *object, struct histogram *histogram,
-                            size_t max_bins, struct error *error)
-{
-    bool valid = decode_int(member(object, "count"), &histogram->count) &&
-                 decode_decimal(member(object, "sum"), 0, WIDE_SUM_MAX, &histogram->sum) &&
-                 decode_int_or_null(member(object, "min"), &histogram->min) &&
-                 decode_int_or_null(member(object, "max"), &histogram->max) &&
-                 decode_ints(member(object, "bins"), histogram->bins, max_bins);
-
-    return valid ? 0 : expected(error, "a histogram: count, sum, min, max and bins");
-}
-
-static int decode_series(struct json_object *object, struct series *series, struct error *error)
-{
-    struct json_object *values = member(object, "values");
-    bool valid = decode_int(member(object, "start"), &series->start_s) &&
-                 decode_int(member(object, "width_s"), &series->width_s) &&
-                 decode_ints(values, series->values, SERIES_SLOTS) &&
-                 series->start_s <= MAX_SERIES_S && series->width_s <= MAX_SERIES_S &&
-                 __builtin_popcountll((uint64_t)series->width_s) == 1 &&
-                 series->start_s % series->width_s == 0 && json_object_array_length(values) > 0;
-
-    if (!valid)
-        return expected(error,
-                        "a series: values, a power of two in width_s, a start aligned to it");
-    series->length = (int64_t)json_object_array_length(values);
-    return 0;
-}
-
-static int decode_column(const struct column *column, void *into, struct json_object *value,
-                         struct error *error)
-{
-    switch (column->storage) {
-    case STORAGE_NUMBER:
-        return decode_number(column->type, value, into, error);
-    case STORAGE_REAL:
-        return decode_real(value, into, error);
-    case STORAGE_TEXT:
-        return decode_text(column, value, into, error);
-    case STORAGE_WORDS:
-        return decode_words(value, into, error);
-    case STORAGE_HISTOGRAM:
-        return decode_histogram(value, into,
-                                column->type == COLUMN_SIZES ? SIZE_BINS : HISTOGRAM_BINS, error);
-    case STORAGE_SERIES:
-        return decode_series(value, into, error);
-    case STORAGE_RECORD:
-        return record_from_json(column->record, into, value, error);
-    }
-    return 0;
-}
-
-int column_from_json(const struct column *column, void *record, struct json_object *value,
-                     struct error *error)
-{
     column_clear(column, record);
-    if (!value || decode_column(column, column_value(column, record), value, error) == 0)
+    if (json_scan_null(scanner) ||
+        (column->record ? read_record(scanner, column->record, value, NULL, error)
+                        : value_scan_json(scanner, column, value, error)) == 0)
         return 0;
     column_clear(column, record);
     return error_prefix(error, "%s", column->name);
 }
 
-int record_from_json(record_type type, void *record, struct json_object *object,
-                     struct error *error)
+static void advance(struct members *members)
 {
-    if (!json_object_is_type(object, json_type_object))
-        return expected(error, "an object");
-    json_object_object_foreach (object, name, value) {
-        void *holder = record;
-        const struct column *column = column_find(type, name, &holder);
+    members->has_next = json_scan_member(members->scanner, &members->name);
+}
 
-        if (column && column_from_json(column, holder, value, error) < 0)
-            return -1;
+/* Reads members for as long as they come in the columns' order. Ours all do, so one walk over the
+ * columns finds them all; another writer's take more walks. */
+static int read_in_order(struct members *members, record_type type, void *record,
+                         struct error *error)
+{
+    for (const struct column *column = type(); column->name && members->has_next; column++) {
+        if (column->type == COLUMN_INLINE) {
+            if (read_in_order(members, column->record, column_value(column, record), error) < 0)
+                return -1;
+        } else if (members->name.length == column->name_length &&
+                   memcmp(members->name.data, column->name, column->name_length) == 0) {
+            if (read_column(members->scanner, column, record, error) < 0)
+                return -1;
+            advance(members);
+        }
     }
     return 0;
 }
 
-static int parse_piece(struct json_slice text, struct json_object **value, struct error *error)
+/* `marks` is NULL unless the record is a row. */
+static int read_record(struct json_scanner *scanner, record_type type, void *record,
+                       struct row_marks *marks, struct error *error)
 {
-    *value = NULL;
-    if (text.length > MAX_VALUE_BYTES)
-        return error_set(error, "longer than the limit of %d bytes", MAX_VALUE_BYTES);
-    return json_parse(text, value, error);
+    struct members members = {scanner, false, {NULL, 0}};
+
+    if (!json_scan_object(scanner))
+        return json_scan_expected(scanner, "an object", error);
+    for (advance(&members); members.has_next;) {
+        const char *before = scanner->at;
+
+        if (read_in_order(&members, type, record, error) < 0 ||
+            (marks && read_in_order(&members, row_marks_columns, marks, error) < 0))
+            return -1;
+        if (scanner->at == before) {
+            json_scan_skip(scanner);
+            advance(&members);
+        }
+    }
+    return json_scan_check(scanner, error);
 }
 
-struct table_reader {
-    struct table *table;
-    size_t index;
-};
-
-static int decode_row(struct table *table, struct json_object *object, struct error *error)
+static int check_length(const struct json_scanner *scanner, const char *start, struct error *error)
 {
-    struct row *row = table_new_row(table);
+    if (scanner->at - start > MAX_VALUE_BYTES)
+        return error_set(error, "longer than the limit of %d bytes", MAX_VALUE_BYTES);
+    return 0;
+}
 
-    if (record_from_json(table->spec->columns, row, object, error) < 0) {
+static int read_row(struct json_scanner *scanner, struct table *table, struct error *error)
+{
+    const char *start = json_scan_position(scanner);
+    struct row *row = table_new_row(table);
+    struct row_marks marks = {0};
+
+    if (read_record(scanner, table->spec->columns, row, &marks, error) < 0 ||
+        check_length(scanner, start, error) < 0) {
         table_free_row(table, row);
         return -1;
     }
-    row->other = json_object_get_boolean(member(object, "other"));
-    row->lower_bound = json_object_get_boolean(member(object, "lower_bound"));
-    row->folded_rows = or_zero(json_object_get_int64(member(object, "folded_rows")));
+    row->other = marks.other > 0;
+    row->lower_bound = marks.lower_bound > 0;
+    row->folded_rows = or_zero(marks.folded_rows);
     table_insert(table, row);
     table_bound(table);
     return 0;
 }
 
-static int read_row(const char *name, struct json_slice text, void *context, struct error *error)
+static int read_table(struct json_scanner *scanner, struct table *table, struct error *error)
 {
-    struct table_reader *reader = context;
-    struct json_object *object;
-    int status = parse_piece(text, &object, error);
-
-    (void)name;
-    if (status == 0)
-        status = decode_row(reader->table, object, error);
-    json_object_put(object);
-    if (status < 0)
-        return error_prefix(error, "row %zu", reader->index + 1);
-    reader->index++;
+    if (!json_scan_array(scanner))
+        return json_scan_expected(scanner, "a JSON array", error);
+    for (size_t number = 1; json_scan_element(scanner); number++)
+        if (read_row(scanner, table, error) < 0)
+            return error_prefix(error, "row %zu", number);
     return 0;
 }
 
-static int read_field(const char *name, struct json_slice text, void *context, struct error *error)
+static int read_field(struct json_scanner *scanner, const char *name, struct profile *profile,
+                      struct error *error)
 {
-    struct profile *profile = context;
-    struct table_reader reader = {.table = profile_table(profile, name)};
-    const struct column *column = column_find(profile_columns, name, &context);
-    struct json_object *value;
+    void *holder = profile;
+    struct table *table = profile_table(profile, name);
+    const struct column *column = column_find(profile_columns, name, &holder);
+    const char *start = json_scan_position(scanner);
 
-    if (reader.table && json_walk_array(text, read_row, &reader, error) < 0)
-        return error_prefix(error, "%s", name);
-    if (!column)
+    if (table)
+        return read_table(scanner, table, error) < 0 ? error_prefix(error, "%s", name) : 0;
+    if (!column) {
+        json_scan_skip(scanner);
         return 0;
-    if (parse_piece(text, &value, error) < 0)
-        return error_prefix(error, "%s", name);
-    int status = column_from_json(column, profile, value, error);
-    json_object_put(value);
-    return status;
+    }
+    if (read_column(scanner, column, holder, error) < 0)
+        return -1;
+    return check_length(scanner, start, error) < 0 ? error_prefix(error, "%s", name) : 0;
+}
+
+static int read_fields(struct json_scanner *scanner, struct profile *profile, struct error *error)
+{
+    int status = json_scan_object(scanner) ? 0 : error_set(error, "expected a JSON object");
+
+    for (struct json_slice spelt; status == 0 && json_scan_member(scanner, &spelt);) {
+        char *name = xstrndup(spelt.data, spelt.length);
+
+        status = read_field(scanner, name, profile, error);
+        free(name);
+    }
+    return status < 0 ? -1 : json_scan_check(scanner, error);
 }
 
 static void default_grouping(struct grouping *grouping)
@@ -261,12 +164,12 @@ static void default_grouping(struct grouping *grouping)
     grouping->node_wildcards = or_zero(grouping->node_wildcards);
 }
 
-struct profile *profile_read_json(const char *data, size_t length, struct error *error)
+struct profile *profile_scan_json(struct json_scanner *scanner, struct error *error)
 {
     struct profile *profile = profile_create();
 
     profile->schema = NONE;
-    int status = json_walk_object((struct json_slice){data, length}, read_field, profile, error);
+    int status = read_fields(scanner, profile, error);
 
     /* A newer format explains any other complaint. */
     if (profile->schema > PROFILE_SCHEMA)
@@ -281,4 +184,39 @@ struct profile *profile_read_json(const char *data, size_t length, struct error 
     default_grouping(&profile->groups.rows);
     default_grouping(&profile->groups.series);
     return profile;
+}
+
+struct profile *profile_read_json(const char *data, size_t length, struct error *error)
+{
+    struct json_scanner scanner = json_scan_begin((struct json_slice){data, length});
+    struct profile *profile = profile_scan_json(&scanner, error);
+
+    if (json_scan_end(&scanner, profile ? 0 : -1, error) == 0)
+        return profile;
+    profile_destroy(profile);
+    return NULL;
+}
+
+static struct json_scanner scan_tree(struct json_object *value)
+{
+    struct json_slice text;
+
+    text.data = json_object_to_json_string_length(value, JSON_C_TO_STRING_PLAIN, &text.length);
+    return json_scan_begin(text);
+}
+
+int column_from_json(const struct column *column, void *record, struct json_object *value,
+                     struct error *error)
+{
+    struct json_scanner scanner = scan_tree(value);
+
+    return json_scan_end(&scanner, read_column(&scanner, column, record, error), error);
+}
+
+int record_from_json(record_type type, void *record, struct json_object *object,
+                     struct error *error)
+{
+    struct json_scanner scanner = scan_tree(object);
+
+    return json_scan_end(&scanner, read_record(&scanner, type, record, NULL, error), error);
 }

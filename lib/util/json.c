@@ -7,112 +7,18 @@
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
-struct cursor {
-    const char *at;
-    const char *end;
-};
-
-static bool is_space(char c)
-{
-    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
-}
-
-static void skip_space(struct cursor *cursor)
-{
-    while (cursor->at < cursor->end && is_space(*cursor->at))
-        cursor->at++;
-}
-
-static bool take(struct cursor *cursor, char wanted)
-{
-    skip_space(cursor);
-    if (cursor->at == cursor->end || *cursor->at != wanted)
-        return false;
-    cursor->at++;
-    return true;
-}
-
-/* Up to the punctuation that follows the value, or to the end of the text. */
-static struct json_slice take_value(struct cursor *cursor)
-{
-    skip_space(cursor);
-
-    const char *start = cursor->at;
-    const char *at = start;
-    size_t depth = 0;
-    for (bool quoted = false; at < cursor->end; at++) {
-        if (*at == '"')
-            quoted = !quoted;
-        else if (quoted)
-            at += *at == '\\' && at + 1 < cursor->end;
-        else if (*at == '{' || *at == '[')
-            depth++;
-        else if (*at == '}' || *at == ']' ? depth-- == 0 : depth == 0 && (*at == ',' || *at == ':'))
-            break;
-    }
-    cursor->at = at;
-    while (at > start && is_space(at[-1]))
-        at--;
-    return (struct json_slice){start, (size_t)(at - start)};
-}
-
-static int syntax_error(const struct cursor *cursor, struct error *error)
-{
-    return error_set(error, cursor->at == cursor->end ? "the JSON is cut short" : "not valid JSON");
-}
-
-static int visit_value(struct cursor *cursor, const char *name, json_visitor visit, void *context,
-                       struct error *error)
-{
-    struct json_slice value = take_value(cursor);
-
-    if (value.length == 0 || cursor->at == cursor->end)
-        return syntax_error(cursor, error);
-    return visit(name, value, context, error);
-}
-
-static int visit_member(struct cursor *cursor, json_visitor visit, void *context,
-                        struct error *error)
-{
-    struct json_object *name = NULL;
-    int status;
-
-    if (json_parse(take_value(cursor), &name, error) < 0 ||
-        !json_object_is_type(name, json_type_string) || !take(cursor, ':'))
-        status = syntax_error(cursor, error);
-    else
-        status = visit_value(cursor, json_object_get_string(name), visit, context, error);
-    json_object_put(name);
-    return status;
-}
-
-static int walk(struct json_slice text, bool object, json_visitor visit, void *context,
-                struct error *error)
-{
-    struct cursor cursor = {text.data, text.data + text.length};
-    char close = object ? '}' : ']';
-
-    if (!take(&cursor, object ? '{' : '['))
-        return error_set(error, "expected a JSON %s", object ? "object" : "array");
-    for (bool first = true; !take(&cursor, close); first = false) {
-        if (!first && !take(&cursor, ','))
-            return syntax_error(&cursor, error);
-        if ((object ? visit_member(&cursor, visit, context, error)
-                    : visit_value(&cursor, NULL, visit, context, error)) < 0)
-            return -1;
-    }
-    skip_space(&cursor);
-    return cursor.at == cursor.end ? 0 : error_set(error, "more text follows the JSON");
-}
-
-int json_walk_object(struct json_slice text, json_visitor visit, void *context, struct error *error)
-{
-    return walk(text, true, visit, context, error);
-}
-
 int json_walk_array(struct json_slice text, json_visitor visit, void *context, struct error *error)
 {
-    return walk(text, false, visit, context, error);
+    struct json_scanner scanner = json_scan_begin(text);
+    int status = json_scan_array(&scanner) ? 0 : error_set(error, "expected a JSON array");
+
+    while (status == 0 && json_scan_element(&scanner)) {
+        struct json_slice value = json_scan_skip(&scanner);
+
+        if (!scanner.fault)
+            status = visit(NULL, value, context, error);
+    }
+    return json_scan_end(&scanner, status, error);
 }
 
 int json_parse(struct json_slice text, struct json_object **value, struct error *error)
@@ -160,6 +66,27 @@ void json_append(struct buffer *out, struct json_object *value)
 
     append_without_controls(out, allocated((char *)text), length);
     json_object_put(value);
+}
+
+static bool is_plain_ascii(const char *text, size_t length)
+{
+    for (const unsigned char *at = (const unsigned char *)text; length > 0; at++, length--)
+        if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\')
+            return false;
+    return true;
+}
+
+void json_append_text(struct buffer *out, const char *text)
+{
+    size_t length = strlen(text);
+
+    if (!is_plain_ascii(text, length)) {
+        json_append(out, json_from_text(text));
+        return;
+    }
+    buffer_append(out, "\"", 1);
+    buffer_append(out, text, length);
+    buffer_append(out, "\"", 1);
 }
 
 struct json_object *json_from_text(const char *text)

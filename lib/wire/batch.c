@@ -1,7 +1,5 @@
 #include "lib/wire/batch.h"
 
-#include <string.h>
-
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
@@ -12,31 +10,21 @@ static const char *const kind_names[] = {
     [PART_FINAL] = "final",
 };
 
-struct fields {
-    struct json_slice schema, gather, parts;
-};
-
-static int note_field(const char *name, struct json_slice value, void *context, struct error *error)
-{
-    struct fields *fields = context;
-
-    (void)error;
-    if (strcmp(name, "schema") == 0)
-        fields->schema = value;
-    else if (strcmp(name, "gather") == 0)
-        fields->gather = value;
-    else if (strcmp(name, "parts") == 0)
-        fields->parts = value;
-    return 0;
-}
+static const char *const gather_names[] = {"mpi", "direct", "local"};
 
 bool batch_detect(struct json_slice text)
 {
-    struct fields fields = {0};
+    struct json_scanner scanner = json_scan_begin(text);
+    struct json_slice name;
     struct error ignored;
+    bool found = false;
 
-    json_walk_object(text, note_field, &fields, &ignored);
-    return fields.parts.data || fields.gather.data;
+    if (json_scan_object(&scanner))
+        while (json_scan_member(&scanner, &name) &&
+               !(found = json_slice_is(name, "parts") || json_slice_is(name, "gather")))
+            json_scan_skip(&scanner);
+    json_scan_end(&scanner, 0, &ignored);
+    return found;
 }
 
 enum part_kind part_kind_of(const struct profile *part)
@@ -68,17 +56,17 @@ static int check_part(const struct profile *part, const struct job *first, struc
     return 0;
 }
 
-static int read_part(const char *name, struct json_slice text, void *context, struct error *error)
+static int read_part(struct json_scanner *scanner, struct batch *batch, struct error *error)
 {
-    struct batch *batch = context;
-
-    (void)name;
     if (batch->count == BATCH_MAX_PARTS)
         return error_set(error, "a batch may hold at most %d parts", BATCH_MAX_PARTS);
 
-    struct profile *part = profile_read_json(text.data, text.length, error);
+    const char *start = json_scan_position(scanner);
+    struct profile *part = profile_scan_json(scanner, error);
     if (!part)
         return error_prefix(error, "part %zu", batch->count + 1);
+
+    struct json_slice text = {start, (size_t)(scanner->at - start)};
     batch->parts = xreallocarray(batch->parts, batch->count + 1, sizeof *batch->parts);
     batch->parts[batch->count++] = (struct batch_part){part, part_kind_of(part), text};
     if (check_part(part, &batch->parts[0].profile->job, error) < 0)
@@ -86,28 +74,59 @@ static int read_part(const char *name, struct json_slice text, void *context, st
     return 0;
 }
 
-static bool slice_is(struct json_slice slice, const char *text)
+static int read_parts(struct json_scanner *scanner, struct batch *batch, struct error *error)
 {
-    return slice.length == strlen(text) && memcmp(slice.data, text, slice.length) == 0;
+    if (!json_scan_array(scanner))
+        return json_scan_expected(scanner, "a JSON array", error);
+    while (json_scan_element(scanner))
+        if (read_part(scanner, batch, error) < 0)
+            return -1;
+    return 0;
+}
+
+static const char *read_gather(struct json_scanner *scanner)
+{
+    struct json_slice text;
+
+    if (json_scan_string(scanner, &text))
+        for (size_t i = 0; i < ARRAY_SIZE(gather_names); i++)
+            if (json_slice_is(text, gather_names[i]))
+                return gather_names[i];
+    return NULL;
+}
+
+static int read_fields(struct json_scanner *scanner, struct batch *batch, struct error *error)
+{
+    bool has_schema = false;
+
+    if (!json_scan_object(scanner))
+        return error_set(error, "expected a JSON object");
+    for (struct json_slice name; json_scan_member(scanner, &name);) {
+        if (json_slice_is(name, "schema")) {
+            if (!(has_schema = json_slice_is(json_scan_skip(scanner), "1")))
+                break;
+        } else if (json_slice_is(name, "gather")) {
+            batch->gather = read_gather(scanner);
+        } else if (!json_slice_is(name, "parts")) {
+            json_scan_skip(scanner);
+        } else if (read_parts(scanner, batch, error) < 0) {
+            return error_prefix(error, "parts");
+        }
+    }
+    if (json_scan_check(scanner, error) < 0)
+        return -1;
+    return has_schema ? 0 : error_set(error, "this dcprof reads only batches with \"schema\": 1");
 }
 
 int batch_read(struct json_slice text, struct batch *batch, struct error *error)
 {
-    struct fields fields = {0};
+    struct json_scanner scanner = json_scan_begin(text);
 
     *batch = (struct batch){0};
-    if (json_walk_object(text, note_field, &fields, error) < 0)
+    if (json_scan_end(&scanner, read_fields(&scanner, batch, error), error) < 0)
         return -1;
-    if (!slice_is(fields.schema, "1"))
-        return error_set(error, "this dcprof reads only batches with \"schema\": 1");
-    batch->gather = slice_is(fields.gather, "\"mpi\"")      ? "mpi"
-                    : slice_is(fields.gather, "\"direct\"") ? "direct"
-                    : slice_is(fields.gather, "\"local\"")  ? "local"
-                                                            : NULL;
     if (!batch->gather)
         return error_set(error, "gather: expected mpi, direct or local");
-    if (fields.parts.data && json_walk_array(fields.parts, read_part, batch, error) < 0)
-        return error_prefix(error, "parts");
     return batch->count ? 0 : error_set(error, "the batch holds no parts");
 }
 

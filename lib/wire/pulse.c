@@ -1,30 +1,9 @@
 #include "lib/wire/pulse.h"
 
-#include <string.h>
-
 #include "lib/profile/json.h"
-#include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
 DEFINE_RECORD(pulse, PULSE_COLUMNS);
-
-static void add_scalars(struct json_object *object, record_type type, const void *record)
-{
-    COLUMNS_FOR_EACH (column, type) {
-        if (column->storage == STORAGE_HISTOGRAM || column_is_null(column, record))
-            continue;
-        if (column->storage != STORAGE_RECORD) {
-            json_object_object_add(object, column->name, column_to_json(column, record));
-            continue;
-        }
-
-        struct json_object *holder = object;
-        if (column->type != COLUMN_INLINE)
-            json_object_object_add(object, column->name,
-                                   holder = allocated(json_object_new_object()));
-        add_scalars(holder, column->record, column_value(column, record));
-    }
-}
 
 static void add_fabric(struct pulse *pulse, const struct profile *part)
 {
@@ -40,7 +19,6 @@ static void add_fabric(struct pulse *pulse, const struct profile *part)
 char *pulse_describe(const struct profile *part)
 {
     const struct node_row *node = (const struct node_row *)part->nodes.rows;
-    struct json_object *object = allocated(json_object_new_object());
     struct buffer text = {0};
     struct pulse pulse; /* it only borrows from the part */
 
@@ -58,7 +36,6 @@ char *pulse_describe(const struct profile *part)
         pulse.node_wide = node->stats.node_wide;
     add_fabric(&pulse, part);
 
-    add_scalars(object, pulse_columns, &pulse);
-    json_append(&text, object);
+    record_write_scalars(pulse_columns, &pulse, &text);
     return buffer_take(&text);
 }

@@ -61,7 +61,7 @@ static struct arrival *prepare_arrivals(const struct batch *batch)
         const struct batch_part *part = &batch->parts[i];
 
         arrivals[i].part = part;
-        gzip_compress(part->text.data, part->text.length, &arrivals[i].packed);
+        gzip_compress_quickly(part->text.data, part->text.length, &arrivals[i].packed);
         if (part->kind != PART_LOST)
             arrivals[i].event = pulse_describe(part->profile);
     }

@@ -1,0 +1,202 @@
+/* Reads a column's value from untrusted JSON. */
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/profile/decimal.h"
+#include "lib/profile/json_values.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
+
+enum {
+    MAX_TEXT_BYTES = 1 << 16
+};
+
+#define MAX_SERIES_S (INT64_MAX / US_PER_S)
+
+/* Compiles to a few comparisons of words, where json_slice_is would be a call. */
+#define NAME_IS(name, literal) \
+    ((name).length == sizeof literal - 1 && memcmp((name).data, literal, sizeof literal - 1) == 0)
+
+static bool scan_decimal(struct json_scanner *scanner, int places, wide_sum max, wide_sum *value)
+{
+    struct json_slice number;
+
+    return json_scan_number(scanner, &number) && decimal_parse(number, places, max, value);
+}
+
+static bool scan_count_or_null(struct json_scanner *scanner, int64_t *count)
+{
+    *count = NONE;
+    return json_scan_null(scanner) || json_scan_count(scanner, count);
+}
+
+/* Refuses a second list for the same place: `*length` must be NONE. */
+static bool scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room,
+                        int64_t *length)
+{
+    if (known(*length) || !json_scan_array(scanner))
+        return false;
+    for (*length = 0; json_scan_element(scanner); ++*length)
+        if (*length == room || !json_scan_count(scanner, &counts[*length]))
+            return false;
+    return true;
+}
+
+static bool scan_flag(struct json_scanner *scanner, int64_t *flag)
+{
+    bool value = false;
+    bool valid = json_scan_bool(scanner, &value);
+
+    *flag = value;
+    return valid;
+}
+
+static bool scan_seconds(struct json_scanner *scanner, int64_t *microseconds)
+{
+    wide_sum value = 0;
+    bool valid = scan_decimal(scanner, 6, INT64_MAX, &value);
+
+    *microseconds = (int64_t)value;
+    return valid;
+}
+
+/* A program that links the library may have chosen a locale with a decimal comma. */
+static bool scan_real(struct json_scanner *scanner, double *real)
+{
+    struct json_slice number;
+
+    if (!json_scan_number(scanner, &number))
+        return false;
+
+    char *text = xstrndup(number.data, number.length);
+    locale_t plain = allocated(newlocale(LC_ALL_MASK, "C", NULL));
+    *real = strtod_l(text, NULL, plain);
+    freelocale(plain);
+    free(text);
+    return isfinite(*real);
+}
+
+/* Returns NULL if the value is not text, or is too long. */
+static char *scan_text(struct json_scanner *scanner)
+{
+    struct json_slice string;
+    struct buffer bytes = {0};
+
+    if (!json_scan_string(scanner, &string) || string.length > MAX_TEXT_BYTES)
+        return NULL;
+
+    char *text = xstrndup(string.data, string.length);
+    if (!strchr(text, '\\'))
+        return text;
+    text_append_unescaped(&bytes, text);
+    free(text);
+    return buffer_take(&bytes);
+}
+
+static bool scan_words(struct json_scanner *scanner, struct words *words)
+{
+    if (!json_scan_array(scanner))
+        return false;
+    while (json_scan_element(scanner)) {
+        char *word = scan_text(scanner);
+
+        if (!word)
+            return false;
+        words_add(words, word);
+        free(word);
+    }
+    return true;
+}
+
+static bool scan_histogram(struct json_scanner *scanner, struct histogram *histogram, int max_bins)
+{
+    bool valid = json_scan_object(scanner), has_sum = false;
+    int64_t bins = NONE;
+
+    for (struct json_slice name; valid && json_scan_member(scanner, &name);) {
+        if (NAME_IS(name, "count"))
+            valid = json_scan_count(scanner, &histogram->count);
+        else if (NAME_IS(name, "sum"))
+            valid = has_sum = scan_decimal(scanner, 0, WIDE_SUM_MAX, &histogram->sum);
+        else if (NAME_IS(name, "min"))
+            valid = scan_count_or_null(scanner, &histogram->min);
+        else if (NAME_IS(name, "max"))
+            valid = scan_count_or_null(scanner, &histogram->max);
+        else if (NAME_IS(name, "bins"))
+            valid = scan_counts(scanner, histogram->bins, max_bins, &bins);
+        else
+            json_scan_skip(scanner);
+    }
+    return valid && known(histogram->count) && has_sum && known(bins);
+}
+
+static bool scan_series(struct json_scanner *scanner, struct series *series)
+{
+    bool valid = json_scan_object(scanner);
+
+    series->start_s = series->width_s = series->length = NONE;
+    for (struct json_slice name; valid && json_scan_member(scanner, &name);) {
+        if (NAME_IS(name, "start"))
+            valid = json_scan_count(scanner, &series->start_s);
+        else if (NAME_IS(name, "width_s"))
+            valid = json_scan_count(scanner, &series->width_s);
+        else if (NAME_IS(name, "values"))
+            valid = scan_counts(scanner, series->values, SERIES_SLOTS, &series->length);
+        else
+            json_scan_skip(scanner);
+    }
+    return valid && series->length > 0 && known(series->start_s) &&
+           series->start_s <= MAX_SERIES_S && series->width_s <= MAX_SERIES_S &&
+           __builtin_popcountll((uint64_t)series->width_s) == 1 &&
+           series->start_s % series->width_s == 0;
+}
+
+/* Returns NULL, or what was expected instead. */
+static const char *scan_value(struct json_scanner *scanner, const struct column *column,
+                              void *value)
+{
+    const char **text = value;
+
+    switch (column->type) {
+    case COLUMN_INT:
+    case COLUMN_RANK:
+        return json_scan_count(scanner, value) ? NULL : "a whole number, 0 or more";
+    case COLUMN_BOOL:
+        return scan_flag(scanner, value) ? NULL : "true or false";
+    case COLUMN_SECONDS:
+    case COLUMN_TIME:
+        return scan_seconds(scanner, value) ? NULL : "seconds, 0 or more";
+    case COLUMN_REAL:
+        return scan_real(scanner, value) ? NULL : "a number";
+    case COLUMN_TEXT:
+    case COLUMN_NODE:
+        return (*text = scan_text(scanner)) ? NULL : "text of at most 64 KiB";
+    case COLUMN_CHOICE:
+        return column_choice(column, *text = scan_text(scanner)) >= 0 ? NULL : column->unit;
+    case COLUMN_WORDS:
+        return scan_words(scanner, value) ? NULL : "a list of text";
+    case COLUMN_HISTOGRAM:
+    case COLUMN_SIZES:
+        return scan_histogram(scanner, value,
+                              column->type == COLUMN_SIZES ? SIZE_BINS : HISTOGRAM_BINS)
+                   ? NULL
+                   : "a histogram: count, sum, min, max and bins";
+    case COLUMN_SERIES:
+        return scan_series(scanner, value)
+                   ? NULL
+                   : "a series: values, a power of two in width_s, a start aligned to it";
+    default:
+        return "an object";
+    }
+}
+
+int value_scan_json(struct json_scanner *scanner, const struct column *column, void *value,
+                    struct error *error)
+{
+    const char *expected = scan_value(scanner, column, value);
+
+    return expected ? json_scan_expected(scanner, expected, error) : 0;
+}
