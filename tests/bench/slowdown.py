@@ -1,0 +1,211 @@
+#!/usr/bin/python3
+"""How much slower applications and worst cases run under dcprof, and under its peers.
+Usage: slowdown.py [SECONDS [TURNS [WORD...]]]; the words choose applications by name.
+
+The first table is of short runs, in turns. The second is of long ones within the default budget.
+Whole runs differ by more than dcprof costs, so it has two finer figures. `in run` compares the laps
+of one run with and without the syscall hooks. `derived` is each event's cost times its count."""
+import contextlib
+import ctypes
+import json
+import os
+import re
+import select
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from applications import Hpcc, Lammps, Storm
+from harness import WORKLOADS
+from local_run import environment
+from tracers import SYSTEM_PATH, Darshan, Dcprof, Strace, Syscount, Tcplife, Tracer
+
+TURN_S = 1
+STRACE_PATIENCE_S = 20
+CALLS_A_LAP = 10000
+UNTRACED, BUDGETED = Tracer(), Dcprof("all layers")
+EXACT, FREE = Dcprof("exact", "--exact"), Dcprof("net,time,node", "--layers", "net,time,node")
+TRACERS = [EXACT, FREE, Darshan(), Syscount(), Tcplife(), Strace()]
+WRITES = Storm("write")
+# Each with its target in percent, and whether it also has a long run under FREE.
+APPLICATIONS = [
+    (Lammps("shared memory"), 0.3, True), (Hpcc("shared memory"), 0.3, False),
+    (Lammps("TCP"), 1.5, False), (Hpcc("TCP"), 1.5, False),
+    (Storm("getppid"), 1.5, False), (WRITES, 1.5, False), (Storm("pingpong"), 1.5, True),
+    *((Storm(kind, is_bystander=True), 1.5, False) for kind in Storm.TITLES),
+]
+FREE_TARGET = 0.1
+# sh -c HOLD sh COMMAND...: keeps the tracer waiting before and after the command.
+HOLD = 'echo; read go; "$@" </dev/null >output || exit; echo; read go'
+
+
+@dataclass
+class Run:
+    output: str
+    seconds: float
+    profile: dict
+    always_ns: float  # what dcprof took, outside the syscall hooks
+    result_bytes: int
+
+
+def collector_ns(parent, interrupt_ns):
+    """The CPU time so far of the collector of `dcprof run`, its BPF programs and their timers."""
+    pid = subprocess.check_output(["pgrep", "-P", str(parent), "dcprof-collect"], text=True).strip()
+    links = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    ours = set(map(int, re.findall(r"^prog_id:\s*(\d+)", links, re.M)))
+
+    def show(what):
+        return json.loads(subprocess.check_output(["bpftool", "--json", what, "show"],
+                                                  env={"PATH": SYSTEM_PATH}))
+
+    # Iterators run in the collector's own time.
+    ours -= {link["prog_id"] for link in show("link") if link["type"] == "iter"}
+    return (sum(int(path.read_text().split()[0])
+                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) +
+            sum(program.get("run_time_ns", 0) +
+                (program["type"] == "perf_event") * program.get("run_cnt", 0) * interrupt_ns
+                for program in show("prog") if program["id"] in ours))
+
+
+def run(application, tracer, seconds, interrupt_ns=None):
+    """With interrupt_ns, it also measures `always_ns`."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
+        folder = Path(scratch)
+        stack.enter_context(tracer.active(folder))
+        command = application.prepare(folder, seconds, tracer.rank_prefix)
+        options = {"cwd": folder, "env": environment(), "text": True}
+        holder = stack.enter_context(subprocess.Popen(
+            [*tracer.prefix, "sh", "-c", HOLD, "sh",
+             *(["true"] if application.is_bystander else command)],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options))
+        assert holder.stdout.readline(), f"{tracer.name} did not start"
+        before_ns = interrupt_ns and collector_ns(holder.pid, interrupt_ns)
+        start = time.monotonic()
+        print(file=holder.stdin, flush=True)
+        if isinstance(tracer, Strace) and not select.select([holder.stdout], [], [],
+                                                            STRACE_PATIENCE_S)[0]:
+            os.killpg(holder.pid, signal.SIGTERM)
+            return None
+        assert holder.stdout.readline(), f"{application.name} failed under {tracer.name}"
+        output = (subprocess.check_output(command, **options) if application.is_bystander
+                  else (folder / "output").read_text())
+        elapsed = time.monotonic() - start
+        always_ns = interrupt_ns and collector_ns(holder.pid, interrupt_ns) - before_ns
+        holder.communicate("\n")
+        result = application.result_file and (folder / application.result_file).stat().st_size
+        return Run(output, elapsed, tracer.profile(), always_ns, result)
+
+
+def percent(figure):
+    return f"{figure:+.{0 if abs(figure) >= 20 else 1}f}"
+
+
+def with_spread(figures):
+    return f"{percent(statistics.median(figures))} ±{(max(figures) - min(figures)) / 2:.1f}"
+
+
+def print_row(name, *cells):
+    print(f"{name:40}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
+
+
+def take_turns(application, tracers, turns):
+    """Prints a row of the first table, and returns each tracer's paces."""
+    usable = [each for each in tracers if each.taxes_bystanders or not application.is_bystander]
+    paces = {tracer: [] for tracer in [UNTRACED, *usable]}
+    reported = []
+    for turn in range(turns):
+        # The untraced run moves through the turn, and strace is too slow to need a second.
+        order = [each for each in paces if turn == 0 or not isinstance(each, Strace)]
+        for tracer in order[turn % len(order):] + order[:turn % len(order)]:
+            if result := run(application, tracer, TURN_S):
+                paces[tracer].append(application.pace(result.output))
+            if tracer is EXACT:
+                reported.append(result.profile["quality"]["overhead_percent"])
+    base = statistics.median(paces[UNTRACED])
+
+    def cell(tracer):
+        if tracer not in paces:
+            return "none"
+        slowdowns = [100 * (pace / base - 1) for pace in paces[tracer]]
+        if isinstance(tracer, Strace):
+            return percent(slowdowns[0]) if slowdowns else f"over {STRACE_PATIENCE_S} s"
+        return with_spread(slowdowns)
+
+    print_row(application.name, *map(cell, [UNTRACED, *tracers]),
+              "" if application.is_bystander else f"{statistics.median(reported):.2f}")
+    return paces
+
+
+def whole_run(application, tracer, seconds, **options):
+    """A long run, and its slowdown against short untraced ones on either side."""
+    def untraced():
+        return application.pace(run(application, UNTRACED, 2 * TURN_S).output)
+
+    before, result, after = untraced(), run(application, tracer, seconds, **options), untraced()
+    return result, with_spread([100 * (application.pace(result.output) / base - 1)
+                                for base in (before, after)])
+
+
+def measure_free_layers(application, seconds, interrupt_ns):
+    """Prints a row, and returns the percent of each rank's time that these layers take."""
+    # The kernel times BPF programs while this descriptor is open.
+    statistics_fd = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
+    result, whole = whole_run(application, FREE, seconds, interrupt_ns=interrupt_ns)
+    os.close(statistics_fd)
+    derived = 100 * result.always_ns / 1e9 / result.seconds / application.ranks
+    print_row(f"{application.name}: {FREE.name}", FREE_TARGET, whole, "", f"{derived:.3f}",
+              f"{result.profile['quality']['overhead_percent']:.3f}")
+    return derived
+
+
+def share_seen(application, result):
+    if not application.result_file:
+        return ""
+    seen = sum(row["write_bytes"] for row in result.profile["files"]
+               if (row["path"] or "").endswith(application.result_file))
+    return f"{100 * seen / result.result_bytes:.0f}%"
+
+
+def measure_all_layers(application, target, seconds, call_s, free_percent):
+    result, whole = whole_run(application, BUDGETED, seconds)
+    quality, calls = result.profile["quality"], result.profile["totals"]["syscalls"]
+    in_run = derived = reported = ""
+    if isinstance(application, Storm):
+        in_run = f"{application.percent_lost_to_hooks(result.output) + free_percent:.2f}"
+    if not application.is_bystander:
+        derived = f"{100 * calls * call_s / application.ranks / result.seconds + free_percent:.2f}"
+        reported = f"{quality['overhead_percent']:.2f}"
+    print_row(application.name, target, whole, in_run, derived, reported,
+              f"{quality['syscall_coverage']:.3f}", share_seen(application, result))
+
+
+def main(seconds=60, turns=3, *words):
+    assert os.geteuid() == 0, "this needs root"
+    chosen = [row for row in APPLICATIONS
+              if not words or any(word in row[0].name for word in words) or row[0] is WRITES]
+    tracers = [tracer for tracer in TRACERS if not tracer.absence]
+    for tracer in set(TRACERS) - set(tracers):
+        print(f"skipping {tracer.name}: {tracer.absence}")
+
+    print_row("percent slower, ± half the range", *(each.name for each in [UNTRACED, *tracers]),
+              "exact reports")
+    paces = {each: take_turns(each, tracers, int(turns)) for each, *_ in chosen}
+    call_s = (min(paces[WRITES][EXACT]) - min(paces[WRITES][UNTRACED])) / CALLS_A_LAP
+    interrupt_ns = float(subprocess.check_output([WORKLOADS / "timer_cost"]))
+
+    print(f"\nA traced call costs {call_s * 1e9:.0f} ns, a timer interrupt {interrupt_ns:.0f} ns.")
+    print_row(f"percent slower over {seconds} s", "target", "whole run", "in run", "derived",
+              "reported", "coverage", "file bytes")
+    free_percent = max(measure_free_layers(application, seconds, interrupt_ns)
+                       for application, _, with_free in APPLICATIONS if with_free)
+    for application, target, _ in chosen:
+        measure_all_layers(application, target, seconds, call_s, free_percent)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
