@@ -39,17 +39,17 @@ static bool wait_until_idle(struct channel *channel, int64_t deadline_us)
 }
 
 /* Synchronous, so that messages cannot pile up before a stuck rank 0. */
-bool exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us)
+void exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us)
 {
     if (!wait_until_idle(channel, deadline_us))
-        return false;
+        return;
     buffer_free(&channel->in_transit);
     channel->in_transit = *snapshot;
     *snapshot = (struct buffer){0};
     MPI_Issend(channel->in_transit.data, (int)channel->in_transit.length, MPI_BYTE, 0, TAG,
                MPI_COMM_WORLD, &channel->request);
     channel->busy = true;
-    return wait_until_idle(channel, deadline_us);
+    wait_until_idle(channel, deadline_us);
 }
 
 static bool start_receiving(struct channel *channel, int rank)

@@ -23,7 +23,7 @@ struct sender {
     int64_t silent_rounds;
 };
 
-/* Takes the snapshot, unless the last message is still on its way. Returns whether all is sent. */
-bool exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us);
+/* Takes the snapshot, unless the last message is still on its way. */
+void exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us);
 /* Returns once every rank has been heard, or at the deadline; with whether any snapshot changed. */
 bool exchange_receive(struct sender *senders, int size, int64_t deadline_us);

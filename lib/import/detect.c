@@ -8,12 +8,8 @@ enum {
     LAST_LOOK_BYTES = 4 << 20,
 };
 
-static const struct import_format *const formats[] = {
-    &capture_format,
-    &saved_format,
-    &bcc_format,
-    &strace_format,
-};
+#define AS_FORMAT(name) &name##_format,
+static const struct import_format *const formats[] = {IMPORT_FORMATS(AS_FORMAT)};
 
 /* Files that people have at hand, and what to do with each. */
 static const struct near_miss {

@@ -1,5 +1,5 @@
-/* What an import format provides, and what it is given. A new format is one such struct, and a row
- * in detect.c. */
+/* What an import format provides, and what it is given. A new format is a row of IMPORT_FORMATS
+ * and a file that defines NAME_format. */
 #pragma once
 
 #include "lib/import/coverage.h"
@@ -37,7 +37,17 @@ struct import_format {
                             struct error *error);
 };
 
-extern const struct import_format bcc_format, strace_format, capture_format, saved_format;
+// clang-format off
+/* The first that recognises a file reads it, so a format with a sure mark comes early. */
+#define IMPORT_FORMATS(X) \
+    X(capture) \
+    X(saved) \
+    X(bcc) \
+    X(strace)
+// clang-format on
+
+#define DECLARE_FORMAT(name) extern const struct import_format name##_format;
+IMPORT_FORMATS(DECLARE_FORMAT)
 
 /* The format of what the input holds, or NULL with a message that says what it seems to be. */
 const struct import_format *format_detect(struct input *input, struct error *error);

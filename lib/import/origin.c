@@ -2,6 +2,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
+#include "lib/wire/layer_names.h"
 
 struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t rank)
 {
@@ -37,11 +38,9 @@ void origin_credit(struct profile *profile, const char *node, int64_t rank)
 
 void origin_layers(struct profile *profile, const char *const *measured)
 {
-    static const char *const layers[] = {"net", "time", "node", "io", "syscalls"};
-
     for (; *measured; measured++)
         words_add(&profile->quality.layers, *measured);
-    for (size_t i = 0; i < ARRAY_SIZE(layers); i++)
-        if (!profile_has_layer(profile, layers[i]))
-            words_add(&profile->quality.layers_off, layers[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
+        if (!profile_has_layer(profile, layer_names[i].name))
+            words_add(&profile->quality.layers_off, layer_names[i].name);
 }

@@ -4,7 +4,7 @@
 
 #include "lib/findings/call_kind.h"
 #include "lib/render/caveats.h"
-#include "lib/render/phrases.h"
+#include "lib/render/time_shares.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 #include "lib/util/text.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "lib/render/phrases.h"
+#include "lib/render/time_shares.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/units.h"

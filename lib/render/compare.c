@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "lib/findings/findings.h"
-#include "lib/profile/json.h"
 #include "lib/render/caveats.h"
 #include "lib/render/changes.h"
 #include "lib/render/field.h"
@@ -308,35 +307,5 @@ void render_comparison(const struct profile *a, const struct profile *b, struct 
         terminal_paragraph(terminal, STYLE_STRONG, "notes", INDENT, STYLE_PLAIN,
                            "The runs had different layers on. Only what both measured is compared; "
                            "- is not measured.");
-    table_clear(&changes);
-}
-
-static struct json_object *rows_to_json(const struct table *table)
-{
-    struct json_object *rows = allocated(json_object_new_array());
-
-    TABLE_FOR_EACH (const struct row, row, table)
-        json_object_array_add(rows, record_to_json(table->spec->columns, row));
-    return rows;
-}
-
-static struct json_object *run_to_json(const struct profile *profile)
-{
-    struct json_object *run = record_to_json(profile_columns, profile);
-
-    json_object_object_add(run, "findings", rows_to_json(&profile->findings));
-    return run;
-}
-
-void render_comparison_json(const struct profile *a, const struct profile *b, struct buffer *out)
-{
-    struct json_object *comparison = allocated(json_object_new_object());
-    struct table changes = changes_between(a, b);
-
-    json_object_object_add(comparison, "a", run_to_json(a));
-    json_object_object_add(comparison, "b", run_to_json(b));
-    json_object_object_add(comparison, "changes", rows_to_json(&changes));
-    json_append(out, comparison);
-    buffer_puts(out, "\n");
     table_clear(&changes);
 }

@@ -5,6 +5,7 @@
 
 #include "lib/render/caveats.h"
 #include "lib/render/field.h"
+#include "lib/render/time_shares.h"
 #include "lib/util/text.h"
 #include "lib/util/units.h"
 
@@ -95,23 +96,6 @@ void phrase_origin(const struct profile *profile, struct buffer *out)
         buffer_printf(out, ", partition %s", job->partition);
     if (table_count(&profile->steps) > 1)
         list_count(out, start, (int64_t)table_count(&profile->steps), "step");
-}
-
-void time_shares_of(const struct time_split *time, struct time_share shares[TIME_SHARES])
-{
-    const struct time_share parts[TIME_SHARES] = {
-        {"compute", time->compute_us, 0},   {"MPI", time->mpi_us, 0},
-        {"GPU wait", time->gpu_wait_us, 0}, {"file I/O", time->file_io_us, 0},
-        {"network", time->network_us, 0},   {"kernel", time->kernel_us, 0},
-        {"sleep", time->sleep_us, 0},       {"CPU wait", time->cpu_wait_us, 0},
-    };
-    double total_us = (double)time_split_total_us(time);
-
-    for (int i = 0; i < TIME_SHARES; i++) {
-        shares[i] = parts[i];
-        shares[i].fraction =
-            known(parts[i].us) && total_us > 0 ? (double)parts[i].us / total_us : NAN;
-    }
 }
 
 void phrase_time(const struct profile *profile, struct buffer *out)

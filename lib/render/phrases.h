@@ -20,16 +20,3 @@ void phrase_quiet_tcp(const struct profile *profile, struct buffer *out);
 void phrase_files(const struct profile *profile, struct buffer *out);
 void phrase_syscalls(const struct profile *profile, struct buffer *out);
 void phrase_overhead(const struct profile *profile, struct buffer *out);
-
-struct time_share {
-    const char *label;
-    int64_t us;
-    double fraction; /* NaN if it was not measured */
-};
-
-enum {
-    TIME_SHARES = 8
-};
-
-/* The parts of a split, in the order of their columns. */
-void time_shares_of(const struct time_split *time, struct time_share shares[TIME_SHARES]);

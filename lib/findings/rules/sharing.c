@@ -92,7 +92,8 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     const struct rank_row *rank = busiest_rank(analysis, launch);
-    bool missed_calls = analysis->profile->quality.hooks.syscall_coverage < 1;
+    const struct quality *quality = &analysis->profile->quality;
+    bool missed_calls = quality->hooks.syscall_coverage < 1 || quality->lost_events > 0;
     /* Once its calls are mended, only the rest of its time is there to share out. */
     suspicion->seconds =
         file_ledger_withdraw(ledger, seconds * ledger->wall_left_s / ledger->wall_s);

@@ -4,6 +4,7 @@
 
 #include "lib/import/capture/pipeline.h"
 #include "lib/import/capture/savefile.h"
+#include "lib/import/capture/tally.h"
 #include "lib/import/format.h"
 #include "lib/import/origin.h"
 #include "lib/util/alloc.h"

@@ -16,21 +16,29 @@ enum {
     MAX_MESSAGE_BYTES = 64 << 10
 };
 
+/* Who has a series of a metric, besides the job. */
+enum {
+    BY_NODE = 1 << 0,
+    BY_RANK = 1 << 1,
+};
+
 static const struct {
     const char *name;
     size_t counter;
+    int series;
 } metrics[METRIC_COUNT] = {
-    [METRIC_FILE_READ_BYTES] = {"file_read_bytes", COUNTER(io.file_read_bytes)},
-    [METRIC_FILE_WRITE_BYTES] = {"file_write_bytes", COUNTER(io.file_write_bytes)},
-    [METRIC_FILE_CALLS] = {"file_calls", COUNTER(io.file_calls)},
-    [METRIC_FILE_TIME_NS] = {"file_time_ns", COUNTER(io.file_time_ns)},
-    [METRIC_READ_BYTES] = {"read_bytes", COUNTER(usage.read_bytes)},
-    [METRIC_WRITE_BYTES] = {"write_bytes", COUNTER(usage.write_bytes)},
-    [METRIC_TCP_TX_BYTES] = {"tcp_tx_bytes", COUNTER(net.tcp_tx_bytes)},
-    [METRIC_TCP_RX_BYTES] = {"tcp_rx_bytes", COUNTER(net.tcp_rx_bytes)},
-    [METRIC_SYSCALLS] = {"syscalls", COUNTER(calls.syscalls)},
-    [METRIC_SYSCALL_LATENCY_NS] = {"syscall_latency_ns", NO_COUNTER},
-    [METRIC_SYSCALL_GAP_NS] = {"syscall_gap_ns", NO_COUNTER},
+    [METRIC_FILE_READ_BYTES] = {"file_read_bytes", COUNTER(io.file_read_bytes), BY_NODE | BY_RANK},
+    [METRIC_FILE_WRITE_BYTES] = {"file_write_bytes", COUNTER(io.file_write_bytes),
+                                 BY_NODE | BY_RANK},
+    [METRIC_FILE_CALLS] = {"file_calls", COUNTER(io.file_calls), 0},
+    [METRIC_FILE_TIME_NS] = {"file_time_ns", COUNTER(io.file_time_ns), 0},
+    [METRIC_READ_BYTES] = {"read_bytes", COUNTER(usage.read_bytes), BY_NODE},
+    [METRIC_WRITE_BYTES] = {"write_bytes", COUNTER(usage.write_bytes), BY_NODE},
+    [METRIC_TCP_TX_BYTES] = {"tcp_tx_bytes", COUNTER(net.tcp_tx_bytes), BY_NODE},
+    [METRIC_TCP_RX_BYTES] = {"tcp_rx_bytes", COUNTER(net.tcp_rx_bytes), BY_NODE},
+    [METRIC_SYSCALLS] = {"syscalls", COUNTER(calls.syscalls), 0},
+    [METRIC_SYSCALL_LATENCY_NS] = {"syscall_latency_ns", NO_COUNTER, 0},
+    [METRIC_SYSCALL_GAP_NS] = {"syscall_gap_ns", NO_COUNTER, 0},
 };
 
 static int64_t to_us(int64_t ns)
@@ -46,10 +54,9 @@ static void add_to_series(struct trace *trace, const struct process *process, en
     trace->job_series[metric] =
         trace->job_series[metric] ?: profile_job_series(trace->profile, name);
     series_add(trace->job_series[metric], time_us, amount);
-    if (trace->node && metric <= METRIC_TCP_RX_BYTES && metric != METRIC_FILE_CALLS &&
-        metric != METRIC_FILE_TIME_NS)
+    if (trace->node && (metrics[metric].series & BY_NODE))
         series_add(profile_node_series(trace->profile, trace->node, name), time_us, amount);
-    if (known(process->rank) && metric <= METRIC_FILE_WRITE_BYTES)
+    if (known(process->rank) && (metrics[metric].series & BY_RANK))
         series_add(profile_rank_series(trace->profile, IMPORT_LAUNCH, process->rank, name), time_us,
                    amount);
 }

@@ -7,7 +7,7 @@
 #include "lib/util/access_pattern.h"
 
 enum metric {
-    METRIC_FILE_READ_BYTES, /* a rank has these first two */
+    METRIC_FILE_READ_BYTES,
     METRIC_FILE_WRITE_BYTES,
     METRIC_FILE_CALLS,
     METRIC_FILE_TIME_NS,
@@ -122,6 +122,10 @@ struct call {
     const char *error;           /* or NULL */
     struct description *subject; /* of its first argument; NULL if unknown */
 };
+
+/* schedule.c */
+/* Replays every log to its end, and closes it. */
+int schedule_replay(struct log *logs, size_t count, struct error *error);
 
 /* replay.c */
 void replay_event(struct log *log, const struct strace_event *event);

@@ -1,0 +1,17 @@
+/* A split of time as a list, with the names that reports give its parts. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+struct time_share {
+    const char *label;
+    int64_t us;
+    double fraction; /* NaN if it was not measured */
+};
+
+enum {
+    TIME_SHARES = 8
+};
+
+/* The parts of a split, in the order of their columns. */
+void time_shares_of(const struct time_split *time, struct time_share shares[TIME_SHARES]);
