@@ -25,6 +25,7 @@ struct open_log {
     size_t mark_length;
     struct buffer unfinished; /* a line without its end */
     int64_t line_number;
+    bool unreadable;
     struct bcc_log log;
 };
 
@@ -114,7 +115,11 @@ static bool read_new(struct open_log *file, const char *path)
     for (;;) {
         char *room = buffer_reserve(&file->unfinished, READ_BYTES);
         ssize_t got = read(file->fd, room, READ_BYTES);
+        bool failed = got < 0 && errno != EAGAIN && errno != EINTR;
 
+        if (failed && !file->unreadable)
+            log_line("%s: %s; its figures stand still", path, strerror(errno));
+        file->unreadable = failed;
         if (got <= 0)
             return any;
         any = true;

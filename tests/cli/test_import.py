@@ -43,6 +43,13 @@ def test_banners_and_prompts_are_skipped_and_counted(dcprof, log):
     assert "skipped 3 lines" in warning and "line 2: Welcome" in warning and "\x1b" not in warning
 
 
+def test_the_way_a_profile_was_saved_changes_nothing(dcprof):
+    text = dcprof("import", "--json", STRACE).stdout
+    for data in (text.encode("utf-8-sig"), text.replace("\n", "\r\n").encode("utf-16"),
+                 gzip.compress(text.encode())):
+        assert dcprof("report", "--json", "-", input=data, text=False).stdout.decode() == text
+
+
 def test_a_repeated_header_changes_nothing(dcprof):
     header, *rows = LIFE.read_bytes().splitlines(True)
     assert read(dcprof, b"".join(header + row for row in rows)) == read(dcprof, LIFE.read_bytes())
@@ -63,6 +70,7 @@ def test_a_repeated_header_changes_nothing(dcprof):
     (packets.pcap_header()[:10], "cut short"),
     (CAPTURE.read_bytes()[:24] + b"\xff" * 99, "damaged after packet 0"),
     (packets.pcap_header(link=105) + packets.pcap_record(0, bytes(60)), "link type, 105"),
+    (b'{"schema": 1, "gather": "mpi", "parts": [{"schema": 1}]}', "use `dcprof report FILE`"),
     (b'{"schema": 1, "files": [{"reads": "many"}]}', "reads"),
     (b"close(3) = 0\n" + b"x" * (65 << 20), "line 2 is longer than the limit of 64 MiB"),
 ], ids=lambda value: value if isinstance(value, str) else "")
