@@ -146,11 +146,11 @@ static int open_socket(struct live_thread *thread, struct error *error)
 
     if (!handle)
         return error_set(error, "%s", text);
-    pcap_set_snaplen(handle, HEADER_BYTES);
-    pcap_set_promisc(handle, options->promiscuous);
-    pcap_set_timeout(handle, BLOCK_TIMEOUT_MS);
-    pcap_set_buffer_size(handle, options->buffer_bytes);
-    pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
+    if (pcap_set_snaplen(handle, HEADER_BYTES) || pcap_set_promisc(handle, options->promiscuous) ||
+        pcap_set_timeout(handle, BLOCK_TIMEOUT_MS) ||
+        pcap_set_buffer_size(handle, options->buffer_bytes) ||
+        pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO))
+        return error_set(error, "libpcap refuses the settings of the capture");
 
     int status = pcap_activate(handle);
     if (status == PCAP_ERROR_PERM_DENIED)
@@ -196,7 +196,9 @@ static int start_threads(struct live_capture *capture, struct error *error)
     capture->stopping = false;
     capture->resumed_ns = clock_read_ns(CLOCK_REALTIME);
     for (struct live_thread *thread = capture->threads; thread < end; thread++) {
-        pcap_stats(thread->handle, &thread->counts);
+        if (pcap_stats(thread->handle, &thread->counts) < 0)
+            return error_set(error, "cannot count dropped packets: %s",
+                             pcap_geterr(thread->handle));
         if ((errno = pthread_create(&thread->id, NULL, capture_packets, thread)))
             return error_errno(error, "cannot start a thread");
         thread->running = true;

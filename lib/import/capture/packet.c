@@ -41,12 +41,12 @@ static const struct link {
 struct cursor {
     const uint8_t *at;
     int64_t captured, length;
-    int protocol;      /* an EtherType, or IP_PROTOCOL plus an IP protocol */
+    int protocol;      /* an EtherType, or AFTER_IP plus an IP protocol */
     const uint8_t *ip; /* the innermost IP header */
 };
 
 enum {
-    IP_PROTOCOL = 0x10000,
+    AFTER_IP = 0x10000,
     NOT_TCP = -2,
     UNREADABLE = -3,
 };
@@ -90,7 +90,7 @@ static int peel_ipv4(struct cursor *cursor)
     if (read16(ip + 6) & 0x3fff)
         return ip[9] == IPPROTO_TCP ? UNREADABLE : NOT_TCP;
     take_ip_length(cursor, read16(ip + 2), 0);
-    return advance(cursor, (ip[0] & 15) * 4, IP_PROTOCOL + ip[9]);
+    return advance(cursor, (ip[0] & 15) * 4, AFTER_IP + ip[9]);
 }
 
 static int peel_ipv6(struct cursor *cursor)
@@ -100,7 +100,7 @@ static int peel_ipv6(struct cursor *cursor)
     if (cursor->captured < IPV6_HEADER_BYTES || ip[0] >> 4 != 6)
         return UNREADABLE;
     take_ip_length(cursor, read16(ip + 4), IPV6_HEADER_BYTES);
-    return advance(cursor, IPV6_HEADER_BYTES, IP_PROTOCOL + ip[6]);
+    return advance(cursor, IPV6_HEADER_BYTES, AFTER_IP + ip[6]);
 }
 
 /* Headers that come between IP and TCP, and tunnels. */
@@ -110,17 +110,17 @@ static int peel_ip_payload(struct cursor *cursor)
 
     if (cursor->captured < 8)
         return NOT_TCP;
-    switch (cursor->protocol - IP_PROTOCOL) {
+    switch (cursor->protocol - AFTER_IP) {
     case IPPROTO_HOPOPTS:
     case IPPROTO_ROUTING:
     case IPPROTO_DSTOPTS:
-        return advance(cursor, (at[1] + 1) * 8, IP_PROTOCOL + at[0]);
+        return advance(cursor, (at[1] + 1) * 8, AFTER_IP + at[0]);
     case IPPROTO_AH:
-        return advance(cursor, (at[1] + 2) * 4, IP_PROTOCOL + at[0]);
+        return advance(cursor, (at[1] + 2) * 4, AFTER_IP + at[0]);
     case IPPROTO_FRAGMENT:
         if (read16(at + 2) & 0xfff9)
             return at[0] == IPPROTO_TCP ? UNREADABLE : NOT_TCP;
-        return advance(cursor, 8, IP_PROTOCOL + at[0]);
+        return advance(cursor, 8, AFTER_IP + at[0]);
     case IPPROTO_IPIP:
     case IPPROTO_IPV6:
         return BY_IP_VERSION;
@@ -157,7 +157,7 @@ static int peel(struct cursor *cursor)
             return UNREADABLE;
         return advance(cursor, 4, cursor->at[2] & 1 ? BY_IP_VERSION : ETH_P_MPLS_UC);
     default:
-        return cursor->protocol >= IP_PROTOCOL ? peel_ip_payload(cursor) : NOT_TCP;
+        return cursor->protocol >= AFTER_IP ? peel_ip_payload(cursor) : NOT_TCP;
     }
 }
 
@@ -245,7 +245,7 @@ enum packet_kind packet_decode(const struct packet *packet, struct segment *segm
     for (int layer = 0; layer < MAX_LAYERS && cursor.protocol != NOT_TCP; layer++) {
         if (cursor.protocol == UNREADABLE)
             return PACKET_UNREADABLE;
-        if (cursor.protocol == IP_PROTOCOL + IPPROTO_TCP)
+        if (cursor.protocol == AFTER_IP + IPPROTO_TCP)
             return decode_tcp(&cursor, segment);
         cursor.protocol = peel(&cursor);
     }
