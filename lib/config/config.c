@@ -1,5 +1,6 @@
 #include "lib/config/config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <float.h>
 #include <ini.h>
@@ -141,16 +142,58 @@ static int set_key(struct config *config, const char *section_name, const char *
     return 0;
 }
 
+/* inih would keep the quotes as part of the value. */
+static const char *unquoted(const char *value, char inside[CONFIG_TEXT_BYTES])
+{
+    size_t length = strlen(value);
+
+    if (length < 2 || length - 2 >= CONFIG_TEXT_BYTES || !strchr("\"'", value[0]) ||
+        strchr(value + 1, value[0]) != value + length - 1)
+        return value;
+    snprintf(inside, CONFIG_TEXT_BYTES, "%.*s", (int)length - 2, value + 1);
+    return inside;
+}
+
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
     struct reader *reader = context;
+    char inside[CONFIG_TEXT_BYTES];
 
-    if (!reader->error_line && set_key(reader->config, section, name, value, reader->error) < 0)
+    if (!reader->error_line &&
+        set_key(reader->config, section, name, unquoted(value, inside), reader->error) < 0)
         reader->error_line = reader->line;
     return 1;
 }
 
-/* inih would split a long line silently, and read an indented key as more of the last value. */
+/* Text from a web page has no-break spaces. A comment may follow a value, as in slurm.conf. inih
+ * would read an indented key as more of the last value. Returns whether there was a comment. */
+static bool clean_line(char *line)
+{
+    for (char *space; (space = strstr(line, "\xc2\xa0"));)
+        space[0] = space[1] = ' ';
+
+    size_t indent = strspn(line, " \t");
+    memmove(line, line + indent, strlen(line + indent) + 1);
+    for (char *mark = line; (mark = strpbrk(mark, "#;")); mark++) {
+        if (mark == line || isblank((unsigned char)mark[-1])) {
+            *mark = '\0';
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Passes over the rest of a line, and says whether there was any. */
+static bool skip_excess(FILE *file)
+{
+    bool any = false;
+
+    for (int c; (c = getc(file)) != EOF && c != '\n';)
+        any |= c != '\r';
+    return any;
+}
+
+/* inih would split a long line silently, and take a file with CR line ends for one line. */
 static char *next_line(char *line, int size, void *context)
 {
     struct reader *reader = context;
@@ -158,17 +201,18 @@ static char *next_line(char *line, int size, void *context)
     if (reader->error_line || !fgets(line, size, reader->file))
         return NULL;
     reader->line++;
-    size_t indent = strspn(line, " \t");
-    memmove(line, line + indent, strlen(line + indent) + 1);
-    if (strchr(line, '\n'))
-        return line;
 
-    size_t excess = 0;
-    for (int c; (c = getc(reader->file)) != EOF && c != '\n';)
-        excess += c != '\r';
-    if (excess == 0 || line[0] == '#' || line[0] == ';')
+    const char *end = line + strcspn(line, "\r\n");
+    bool goes_on = end[strspn(end, "\r\n")] != '\0';
+    bool is_cut = !strchr(line, '\n') && skip_excess(reader->file);
+    bool has_comment = clean_line(line);
+
+    if (goes_on)
+        error_set(reader->error, "a line ends in CR alone; save the file with Unix line ends");
+    else if (is_cut && !has_comment)
+        error_set(reader->error, "the line is longer than %d characters", size - 1);
+    else
         return line;
-    error_set(reader->error, "the line is longer than %d characters", size - 1);
     reader->error_line = reader->line;
     return NULL;
 }

@@ -32,6 +32,19 @@ UNIT_TEST(a_file_as_people_save_it)
     assert_string_equal(config.site.reporter_user, "dcprof");
 }
 
+UNIT_TEST(comments_quotes_and_pasted_spaces_are_no_part_of_a_value)
+{
+    assert_int_equal(
+        load("[site] # ours\nurl =\xc2\xa0https://a:1  # checked\nca_file = \"/my ca\"\n"
+             "job_link = https://b/#{job}\n[plugin]\nenabled = 'no'\t# for now\nusers = # all\n"),
+        0);
+    assert_string_equal(config.site.url, "https://a:1");
+    assert_string_equal(config.site.ca_file, "/my ca");
+    assert_string_equal(config.site.job_link, "https://b/#{job}");
+    assert_string_equal(config.plugin.users, "");
+    assert_false(config.plugin.enabled);
+}
+
 UNIT_TEST(errors_give_the_line_and_the_nearest_key)
 {
     static const char *const cases[][2] = {
@@ -39,6 +52,7 @@ UNIT_TEST(errors_give_the_line_and_the_nearest_key)
          ":3: unknown key 'ca_fiel' in [site]; the nearest is 'ca_file'"},
         {"[sever]\ndatabase = x\n", "the nearest is 'database' in [server]"},
         {"[server]\nport = many\n", ":2: port is 'many'; expected a whole number"},
+        {"# ours\r[plugin]\renabled = no\r", ":1: a line ends in CR alone"},
         {"[site]\nurl\n", ":2: expected [section] or key = value"},
     };
 
@@ -69,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_as_people_save_it),
+        cmocka_unit_test(comments_quotes_and_pasted_spaces_are_no_part_of_a_value),
         cmocka_unit_test(errors_give_the_line_and_the_nearest_key),
         cmocka_unit_test(a_long_value_is_refused_rather_than_cut),
         cmocka_unit_test(every_default_is_a_valid_value),
