@@ -30,9 +30,11 @@ export function seconds(value) {
 /** @type {Format} */
 export const nanoseconds = (value) => seconds(value / 1e9);
 
+// Only none and all give 0% and 100%.
 /** @type {Format} */
 export function percent(share) {
-  return share > 0 && share < 0.005 ? '<1%' : `${Math.round(100 * share)}%`;
+  if (share > 0 && share < 0.005) return '<1%';
+  return share >= 0.995 && share < 1 ? '>99%' : `${Math.round(100 * share)}%`;
 }
 
 /** @type {Format} */
@@ -54,9 +56,14 @@ export function sum(...values) {
 /** @param {number | null} part @param {number | null} whole @returns {number | null} */
 export const ratio = (part, whole) => (part != null && whole ? part / whole : null);
 
+/** @param {Row} quality @returns {boolean} whether file and syscall figures are lower bounds */
+export const missedCalls = ({ syscall_coverage: coverage }) => coverage != null && coverage < 1;
+
 /** @param {Row} job @returns {string} the job as Slurm writes it */
 export function jobLabel(job) {
-  const id = job.array_task_id != null ? `${job.array_job_id}_${job.array_task_id}` : job.id;
+  let { id } = job;
+  if (job.array_task_id != null) id = `${job.array_job_id}_${job.array_task_id}`;
+  else if (job.het_job_id != null) id = `${job.het_job_id}+${job.het_offset}`;
   return job.step == null ? `${id}` : `${id}.${job.step}`;
 }
 

@@ -1,7 +1,7 @@
 // The job over time: one timeline of CPU, network and files, and file I/O rank by rank.
 import { axis, chart, tooltip } from './charts.js';
 import { card, choice, colour, el, fill, note } from './dom.js';
-import { plain, rankLabel, rate, seconds } from './format.js';
+import { missedCalls, plain, rankLabel, rate, seconds } from './format.js';
 import { heatmap } from './heatmap.js';
 import { launchOptions } from './job_time.js';
 
@@ -110,7 +110,7 @@ export function timelineCard(profile) {
 
 /** @param {Profile} profile @returns {Child} */
 function coverageNote({ quality }) {
-  return quality.syscall_coverage != null && quality.syscall_coverage < 1
+  return missedCalls(quality)
     && note('File I/O was traced only part of the time; the true rates may be higher.');
 }
 

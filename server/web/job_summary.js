@@ -1,6 +1,8 @@
 // The top of a job's page: what ran, the verdict, the findings and the main figures.
 import { badge, card, el } from './dom.js';
-import { bytes, count, date, jobLabel, percent, plural, seconds, sum } from './format.js';
+import {
+  bytes, count, date, jobLabel, missedCalls, percent, plural, seconds, sum,
+} from './format.js';
 
 // A log that gives no date is imported into 1970.
 const FIRST_DATED_S = 365 * 86400;
@@ -81,7 +83,7 @@ export function findings(profile) {
 
 /** @param {Profile} profile @returns {Child} */
 export function figures({ totals, quality }) {
-  const traced = quality.syscall_coverage != null && quality.syscall_coverage < 1 ? '≥ ' : '';
+  const traced = missedCalls(quality) ? '≥ ' : '';
   /** @type {[string, number | null, Format][]} */
   const list = [
     ['CPU time', sum(totals.cpu_user_s, totals.cpu_system_s), seconds],
@@ -111,7 +113,7 @@ export function notMeasured(profile) {
     ...Object.keys(LAYERS)
       .filter((layer) => !quality.layers.includes(layer) || quality.layers_off.includes(layer))
       .map((layer) => layerNote(profile, layer)),
-    coverage != null && coverage < 1 && `System calls were traced ${Math.floor(100 * coverage)}% `
+    missedCalls(quality) && `System calls were traced ${Math.floor(100 * coverage)}% `
       + 'of the time, so the figures for files and calls are lower bounds. '
       + quality.coverage_causes.join(' '),
     quality.lost_events > 0 && `${plural(quality.lost_events, 'event')} could not be recorded.`,

@@ -23,6 +23,11 @@ function byRank({ ranks, groups }, launch) {
   };
 }
 
+/** @param {Row} link @param {string | null} launch @returns {boolean} */
+function byRankShows(link, launch) {
+  return link.from_launch === launch && link.from_rank != null && link.to_rank != null;
+}
+
 /** @param {Profile} profile @returns {View} */
 function byNode({ nodes }) {
   return {
@@ -78,9 +83,4 @@ export function trafficCard(profile) {
   const body = el('div');
   return card('traffic', 'Traffic',
     choice('traffic-by', 'By', views, (view) => fill(body, matrix(links, view))), body);
-}
-
-/** @param {Row} link @param {string | null} launch @returns {boolean} */
-function byRankShows(link, launch) {
-  return link.from_launch === launch && link.from_rank != null && link.to_rank != null;
 }

@@ -1,6 +1,6 @@
 // What each node of a running job is doing now, from the pulses that the server pushes.
 import { card, el, fill, note, refocus } from './dom.js';
-import { bytes, count, naturalOrder, plain, rate, ratio, sum } from './format.js';
+import { bytes, count, missedCalls, naturalOrder, plain, rate, ratio, sum } from './format.js';
 import { number, table, text } from './table.js';
 
 const REDRAW_MS = 250;
@@ -46,7 +46,7 @@ export function liveCard() {
     const rows = [...nodes.keys()].sort(naturalOrder).map((key) => nodes.get(key) || {});
     timer = 0;
     fill(body, rows.length ? table('live-table', rows, COLUMNS) : note('No step is running.'),
-      rows.some(({ now }) => now.syscall_coverage < 1)
+      rows.some(({ now }) => missedCalls(now))
         && note('Calls were traced only part of the time: file and call rates are lower bounds.'));
     refocus(focused);
   }

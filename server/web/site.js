@@ -30,9 +30,9 @@ function linkColumn(title, key) {
 const listing = (id, rows, columns) =>
   (rows.length ? table(`${id}-table`, rows, columns) : el('p.muted', {}, 'None in this window.'));
 
-/** @param {'mount' | 'node'} key @param {Row} window @returns {Promise<Child>} */
-async function loadCard(key, window) {
-  const load = await get('site/load', { ...window, [key]: pageQuery()[key] });
+/** @param {'mount' | 'node'} key @param {Row} period @returns {Promise<Child>} */
+async function loadCard(key, period) {
+  const load = await get('site/load', { ...period, [key]: pageQuery()[key] });
   const [now, before] = [load.window.latency_ns, load.week_before.latency_ns];
   const factor = ratio(now, before);
   return card(`${key}-load`, `Who loaded ${load[key]}`, null,
@@ -45,27 +45,27 @@ async function loadCard(key, window) {
     note('Only profiled jobs are counted.'));
 }
 
-/** @param {Row} window @returns {Promise<Child>} */
-async function lossesCard(window) {
-  const { jobs } = await get('jobs', { ...window, all: 1, sort: 'lost' });
+/** @param {Row} period @returns {Promise<Child>} */
+async function lossesCard(period) {
+  const { jobs } = await get('jobs', { ...period, all: 1, sort: 'lost' });
   return card('losses', 'Jobs that lose most', null,
     listing('losses', jobs.filter((/** @type {Row} */ row) => row.seconds_lost > 0),
       [job, user, name, nodes, finding, lost,
         number('Node time lost', 'node_seconds_lost', seconds)]));
 }
 
-/** @param {Row} window @returns {Promise<Child>} */
-async function mountsCard(window) {
-  const { mounts } = await get('site/mounts', window);
+/** @param {Row} period @returns {Promise<Child>} */
+async function mountsCard(period) {
+  const { mounts } = await get('site/mounts', period);
   return card('site-mounts', 'File systems', null, listing('site-mounts', mounts, [
     linkColumn('Mount', 'mount'), number('Jobs', 'job_count'), ...FILE_LOAD,
     number('Against the week before',
       (row) => ratio(row.latency_ns, row.week_before_latency_ns), times)]));
 }
 
-/** @param {Row} window @returns {Promise<Child>} */
-async function nodesCard(window) {
-  const answer = await get('site/nodes', window);
+/** @param {Row} period @returns {Promise<Child>} */
+async function nodesCard(period) {
+  const answer = await get('site/nodes', period);
   return card('site-nodes', 'Nodes that straggle or retransmit', null,
     listing('site-nodes', answer.nodes, [linkColumn('Node', 'node'), number('Jobs', 'job_count'),
       number('Straggled in', 'straggled_jobs'), number('Lost', 'seconds_lost', seconds),
@@ -80,7 +80,7 @@ const unixSeconds = (local) => Math.floor(Date.parse(local || '') / 1000);
 export async function showSite(main) {
   const query = pageQuery();
   const until = unixSeconds(query.to) || Math.ceil(Date.now() / 60000) * 60;
-  const window = { since: unixSeconds(query.from) || until - 7 * DAY_S, until };
+  const period = { since: unixSeconds(query.from) || until - 7 * DAY_S, until };
   /** @param {number} time */
   const when = (time) => ({ type: 'datetime-local', value: date(time).replace(' ', 'T') });
   /** @param {Error} error */
@@ -88,11 +88,11 @@ export async function showSite(main) {
 
   document.title = 'Site · dcprof';
   const cards = await Promise.all([
-    ...(query.mount ? [loadCard('mount', window)] : []),
-    ...(query.node ? [loadCard('node', window)] : []),
-    lossesCard(window), mountsCard(window), nodesCard(window),
+    ...(query.mount ? [loadCard('mount', period)] : []),
+    ...(query.node ? [loadCard('node', period)] : []),
+    lossesCard(period), mountsCard(period), nodesCard(period),
   ].map((made) => made.catch(failure)));
   fill(main, el('h1', {}, 'Site'), el('div.card', {},
-    queryForm(field('From', 'from', when(window.since)), field('To', 'to', when(until)),
+    queryForm(field('From', 'from', when(period.since)), field('To', 'to', when(until)),
       field('Mount', 'mount', { size: 12 }), field('Node', 'node', { size: 8 }))), cards);
 }

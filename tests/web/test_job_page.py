@@ -83,6 +83,14 @@ def test_what_is_missing_is_said(show):
     assert page.texts("#files td")[0] == "/scratch/out/0.dat at least"
 
 
+def test_a_job_is_named_and_a_share_rounded_as_in_the_terminal(show):
+    part = generated.part(0, 1, 1, job={"het_job_id": 4126, "het_offset": 1})
+    part["totals"]["time"] = {"compute_s": 998, "mpi_s": 2}
+    page = show(part)
+    assert page.texts("h1") == ["solver job 4126+1.0"]
+    assert page.texts("#time > .row > span") == ["compute >99%", "MPI <1%"]
+
+
 def test_an_empty_profile_shows_no_zeros(show):
     part = job()[0]
     page = show({key: part[key] for key in ("schema", "part", "job")})
