@@ -154,6 +154,8 @@ int output_prepare(struct profile *profile)
         return EXIT_SUCCESS;
     if (config_load_for_user(&config, &error) < 0)
         return fail(&error);
+    if (findings_check_config(&config.findings, &error) < 0)
+        log_line("%s", error.text);
     findings_evaluate(profile, &config.findings, NULL);
     return EXIT_SUCCESS;
 }

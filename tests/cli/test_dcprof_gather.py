@@ -185,6 +185,12 @@ def test_past_the_capacity_no_byte_is_lost(nodes):
         assert ("too many processes" in result.stderr) == (capacity == 20)
 
 
+def test_a_log_that_cannot_be_read_is_named():
+    # Reading a process's memory from address 0 fails as a bad disk would.
+    result = run([GATHER, "--life_file", "/proc/self/mem", "--rounds", "1"])
+    assert result.stderr.count("/proc/self/mem: Input/output error") == 1
+
+
 def test_an_output_that_cannot_be_written_fails_at_once(nodes):
     result = run(mpirun(nodes[:1], "--life_file", "life", "-o", "no/such/folder"))
     assert result.returncode == 1 and "cannot write no/such/folder" in result.stderr

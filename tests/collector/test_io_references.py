@@ -105,10 +105,11 @@ def test_figures_equal_fios(tmp_path):
     assert pick(files["strided"], "consecutive", "sequential", "random") == [1, 256, 0]
 
 
-def test_asynchronous_requests_are_counted_and_named_as_a_blind_spot(tmp_path):
+@pytest.mark.parametrize("engine", ["libaio", "io_uring"])
+def test_asynchronous_requests_are_counted_and_named_as_a_blind_spot(tmp_path, engine):
     (tmp_path / "data").write_bytes(bytes(MEBIBYTE))
     profile = exact_profile(tmp_path, "fio", "--name=a", "--filename=data", "--rw=read", "--bs=4k",
-                            "--ioengine=libaio")
+                            f"--ioengine={engine}")
     assert profile["totals"]["async_requests"] == 256
     assert any("AIO" in spot for spot in profile["quality"]["blind_spots"])
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from container_runtime import container_runtime
-from harness import BIN, BUILD, PATIENCE_S, WORKLOADS
+from harness import BIN, BUILD, PATIENCE_S, ROOT, WORKLOADS
 from local_run import NOBODY, environment, profile_of
 
 
@@ -81,3 +81,15 @@ def test_the_image_runs_it_on_its_own():
     assert result.returncode == 0, result.stderr
     profile = json.loads(result.stdout)
     assert (profile["totals"]["tcp_tx_bytes"], profile["quality"]["layers_off"]) == (1500, [])
+
+
+def test_the_image_imports_as_the_host_does(dcprof):
+    fixtures = ROOT / "tests/fixtures/import"
+    names = ["strace/f-ttt-T-y.strace", "bcc/tcplife-libbpf-T-w.txt", "capture/loopback.pcapng"]
+    result = subprocess.run(
+        [container_runtime(), "exec", "--no-privs", "--bind", f"{fixtures}:/tmp", "--pwd", "/tmp",
+         BUILD / "lib/dcprof.sif", "dcprof", "import", "--json", *names],
+        capture_output=True, text=True, env=environment(), cwd="/", timeout=PATIENCE_S)
+    assert result.returncode == 0, result.stderr
+    on_host = dcprof("import", "--json", *names, cwd=fixtures, env=environment())
+    assert json.loads(result.stdout) == json.loads(on_host.stdout)
