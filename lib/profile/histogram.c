@@ -43,7 +43,8 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     into->min = value_min(into->min, from->min);
     into->max = value_max(into->max, from->max);
     for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
-        value_add(&into->bins[bin], from->bins[bin]);
+        if (from->bins[bin])
+            value_add(&into->bins[bin], from->bins[bin]);
 }
 
 int64_t histogram_sum(const struct histogram *histogram)

@@ -1,9 +1,12 @@
 #include "lib/profile/pairing.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/profile/profile.h"
 #include "lib/util/address.h"
+#include "lib/util/alloc.h"
+#include "lib/util/buffer.h"
 #include "lib/util/text.h"
 
 /* Some flows of one role. */
@@ -38,24 +41,70 @@ static const char *scope_of(const struct flow_row *flow)
     return on_node ? flow->node : NULL;
 }
 
-static int compare_channels(const struct flow_row *a, const struct flow_row *b, bool by_port)
-{
-    int order = text_compare(scope_of(a), scope_of(b));
+/* The flows between one client address and one server address. */
+struct route {
+    char *name;
+    struct side ends; /* of both roles */
+    size_t room, clients;
+    UT_hash_handle hh;
+};
 
-    if (order == 0)
-        order = strcmp(is_client(a) ? a->local : a->remote, is_client(b) ? b->local : b->remote);
-    if (order == 0)
-        order = strcmp(is_client(a) ? a->remote : a->local, is_client(b) ? b->remote : b->local);
-    return order == 0 && by_port ? (a->port > b->port) - (a->port < b->port) : order;
+static void name_route(const struct flow_row *flow, struct buffer *name)
+{
+    const char *scope = scope_of(flow);
+    const char *pieces[] = {is_client(flow) ? flow->local : flow->remote,
+                            is_client(flow) ? flow->remote : flow->local, scope};
+
+    buffer_set_length(name, 0);
+    for (size_t i = 0; i < ARRAY_SIZE(pieces) && pieces[i]; i++)
+        buffer_append(name, pieces[i], strlen(pieces[i]) + 1);
 }
 
-/* Flows that can pair come first, by channel, each channel's clients before its servers. */
-static int compare_flows(const void *a, const void *b, void *by_port)
+static void add_to_route(struct route *route, struct flow_row *flow)
 {
-    if (!can_pair(a) || !can_pair(b))
-        return can_pair(b) - can_pair(a);
+    if (route->ends.count == route->room) {
+        route->room = 2 * route->room + 2;
+        route->ends.flows = xreallocarray(route->ends.flows, route->room, sizeof(void *));
+    }
+    route->ends.flows[route->ends.count++] = flow;
+    route->clients += is_client(flow);
+}
 
+static struct route *find_routes(const struct table *flows)
+{
+    struct route *routes = NULL, *route;
+    struct buffer name = {0};
+
+    TABLE_FOR_EACH (struct flow_row, flow, flows) {
+        if (!can_pair(flow))
+            continue;
+        name_route(flow, &name);
+        HASH_FIND(hh, routes, name.data, name.length, route);
+        if (!route) {
+            size_t length = name.length;
+
+            route = xcalloc(1, sizeof *route);
+            route->name = buffer_take(&name);
+            HASH_ADD_KEYPTR(hh, routes, route->name, length, route);
+        }
+        add_to_route(route, flow);
+    }
+    buffer_free(&name);
+    return routes;
+}
+
+/* With `by_port` a channel is a port of a route, and without it the whole route. */
+static int compare_channels(const struct flow_row *a, const struct flow_row *b, bool by_port)
+{
+    return by_port ? (a->port > b->port) - (a->port < b->port) : 0;
+}
+
+/* By channel, each channel's clients before its servers. */
+static int compare_ends(const void *first, const void *second, void *by_port)
+{
+    const struct flow_row *a = *(void *const *)first, *b = *(void *const *)second;
     int order = compare_channels(a, b, *(bool *)by_port);
+
     return order ? order : is_client(b) - is_client(a);
 }
 
@@ -184,21 +233,34 @@ static void pair_channel(struct table *flows, struct table *links, struct side c
 }
 
 /* With `by_port`, channels whose port is known; without, those where a flow has lost its port. */
-static void pair_channels(struct table *flows, struct table *links, bool by_port)
+static void pair_route(struct table *flows, struct table *links, struct side ends, bool by_port)
 {
-    struct flow_row **sorted = (struct flow_row **)table_sorted(flows, compare_flows, &by_port);
-    size_t count = table_count(flows);
+    struct flow_row **sorted = ends.flows;
 
-    for (size_t first = 0, end = 0; first < count && can_pair(sorted[first]); first = end) {
+    qsort_r(sorted, ends.count, sizeof(void *), compare_ends, &by_port);
+    for (size_t first = 0, end = 0; first < ends.count; first = end) {
         bool lost_port = false;
 
-        while (end < count && can_pair(sorted[end]) &&
-               compare_channels(sorted[first], sorted[end], by_port) == 0)
+        while (end < ends.count && compare_channels(sorted[first], sorted[end], by_port) == 0)
             lost_port |= !known(sorted[end++]->port);
         if (lost_port != by_port)
             pair_channel(flows, links, (struct side){sorted + first, end - first});
     }
-    free(sorted);
+}
+
+static void pair_channels(struct table *flows, struct table *links, bool by_port)
+{
+    struct route *routes = find_routes(flows), *route = routes;
+
+    HASH_CLEAR(hh, routes);
+    for (struct route *next; route; route = next) {
+        next = route->hh.next;
+        if (route->clients > 0 && route->clients < route->ends.count)
+            pair_route(flows, links, route->ends, by_port);
+        free(route->ends.flows);
+        free(route->name);
+        free(route);
+    }
 }
 
 void pairing_make_links(struct profile *profile)

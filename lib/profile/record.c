@@ -1,12 +1,13 @@
 #include "lib/profile/record.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/util/text.h"
 
 #define AT(c_type, record) (*(c_type *)column_value(column, record))
 
-static void column_init(const struct column *column, void *record)
+static inline void column_init(const struct column *column, void *record)
 {
     switch (column->storage) {
     case STORAGE_NUMBER:
@@ -55,6 +56,18 @@ void record_clear(record_type type, void *record)
 {
     COLUMNS_FOR_EACH (column, type)
         column_clear(column, record);
+}
+
+void record_release(record_type type, void *record)
+{
+    COLUMNS_FOR_EACH (column, type) {
+        if (column->storage == STORAGE_TEXT)
+            free(AT(char *, record));
+        else if (column->storage == STORAGE_WORDS)
+            words_clear(column_value(column, record));
+        else if (column->storage == STORAGE_RECORD)
+            record_release(column->record, column_value(column, record));
+    }
 }
 
 void record_zero(record_type type, void *record)

@@ -7,6 +7,8 @@
 void record_init(record_type type, void *record);
 /* Frees what the record owns, and leaves every column null. */
 void record_clear(record_type type, void *record);
+/* Frees what the record owns, when the record itself is about to go. */
+void record_release(record_type type, void *record);
 /* Says "measured, and nothing so far": null sums become 0 and null histograms empty. */
 void record_zero(record_type type, void *record);
 /* `into` must have been initialised. */

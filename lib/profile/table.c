@@ -5,37 +5,71 @@
 #include <string.h>
 
 #include "lib/util/alloc.h"
-#include "lib/util/buffer.h"
 
 /* The bytes that identify a row: equal exactly when the keys are. */
-static struct buffer encode_key(const struct table *table, const struct row *row)
+struct key {
+    char *bytes;
+    size_t length;
+    unsigned hash;
+    char room[256]; /* where all but long ones fit, which saves a look-up an allocation */
+};
+
+static void key_append(struct key *key, const void *bytes, size_t length)
 {
-    struct buffer key = {0};
+    if (key->length + length > sizeof key->room) {
+        bool in_room = key->bytes == key->room;
 
-    buffer_reserve(&key, 47);
-    buffer_append(&key, &row->other, sizeof row->other);
-    if (row->other)
-        return key;
-    COLUMNS_FOR_EACH (column, table->spec->columns) {
-        if (column->merge != MERGE_KEY)
-            continue;
-        bool null = column_is_null(column, row);
-        const void *value = column_value(column, row);
-
-        buffer_append(&key, &null, sizeof null);
-        if (!null && column->storage == STORAGE_TEXT)
-            buffer_append(&key, *(char *const *)value, strlen(*(char *const *)value) + 1);
-        else if (!null)
-            buffer_append(&key, value, sizeof(int64_t));
+        key->bytes = xreallocarray(in_room ? NULL : key->bytes, key->length + length, 1);
+        if (in_room)
+            memcpy(key->bytes, key->room, key->length);
     }
-    return key;
+    memcpy(key->bytes + key->length, bytes, length);
+    key->length += length;
 }
 
-static struct row *find_encoded(const struct table *table, const struct buffer *key)
+static void key_append_column(struct key *key, const struct column *column, const struct row *row)
+{
+    bool null = column_is_null(column, row);
+    const void *value = column_value(column, row);
+
+    key_append(key, &null, sizeof null);
+    if (!null && column->storage == STORAGE_TEXT)
+        key_append(key, *(char *const *)value, strlen(*(char *const *)value) + 1);
+    else if (!null)
+        key_append(key, value, sizeof(int64_t));
+}
+
+static void key_encode(struct key *key, const struct table *table, const struct row *row)
+{
+    key->bytes = key->room;
+    key->length = 0;
+    key_append(key, &row->other, sizeof row->other);
+    COLUMNS_FOR_EACH (column, table->spec->columns)
+        if (column->merge == MERGE_KEY && !row->other)
+            key_append_column(key, column, row);
+    HASH_VALUE(key->bytes, key->length, key->hash);
+}
+
+static void key_free(struct key *key)
+{
+    if (key->bytes != key->room)
+        free(key->bytes);
+}
+
+static struct row *find_encoded(const struct table *table, const struct key *key)
 {
     struct row *found;
 
-    HASH_FIND(hh, table->rows, key->data, key->length, found);
+    HASH_FIND_BYHASHVALUE(hh, table->rows, key->bytes, key->length, key->hash, found);
+    return found;
+}
+
+/* The row with the key that `row` has, or had, in another table. */
+static struct row *find_twin(const struct table *table, const struct row *row)
+{
+    struct row *found;
+
+    HASH_FIND_BYHASHVALUE(hh, table->rows, row->hh.key, row->hh.keylen, row->hh.hashv, found);
     return found;
 }
 
@@ -52,10 +86,11 @@ size_t table_count(const struct table *table)
 
 void *table_find(const struct table *table, const void *key)
 {
-    struct buffer encoded = encode_key(table, key);
-    struct row *found = find_encoded(table, &encoded);
+    struct key encoded;
 
-    buffer_free(&encoded);
+    key_encode(&encoded, table, key);
+    struct row *found = find_encoded(table, &encoded);
+    key_free(&encoded);
     return found;
 }
 
@@ -66,8 +101,9 @@ void *table_other(const struct table *table)
 
 void *table_new_row(const struct table *table)
 {
-    struct row *row = xcalloc(1, table->spec->row_size);
+    struct row *row = xreallocarray(NULL, 1, table->spec->row_size);
 
+    *row = (struct row){0};
     record_init(table->spec->columns, row);
     return row;
 }
@@ -86,27 +122,35 @@ void *table_copy_row(const struct table *table, const void *row)
 
 void table_free_row(const struct table *table, void *row)
 {
-    record_clear(table->spec->columns, row);
+    record_release(table->spec->columns, row);
     free(row);
+}
+
+static void absorb(const struct table *table, struct row *kept, struct row *added)
+{
+    record_merge(table->spec->columns, kept, added);
+    kept->lower_bound |= added->lower_bound;
+    value_add(&kept->folded_rows, added->folded_rows);
+    table_free_row(table, added);
 }
 
 void *table_insert(struct table *table, void *row)
 {
     struct row *added = row;
-    struct buffer key = encode_key(table, added);
-    struct row *found = find_encoded(table, &key);
+    struct key key;
 
+    key_encode(&key, table, added);
+    struct row *found = find_encoded(table, &key);
     table->lossy |= added->other;
-    if (!found) {
-        HASH_ADD_KEYPTR(hh, table->rows, key.data, key.length, added);
-        return added;
+    if (found) {
+        absorb(table, found, added);
+    } else {
+        void *bytes = memcpy(xreallocarray(NULL, key.length, 1), key.bytes, key.length);
+
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->rows, bytes, key.length, key.hash, added);
     }
-    record_merge(table->spec->columns, found, added);
-    found->lower_bound |= added->lower_bound;
-    value_add(&found->folded_rows, added->folded_rows);
-    table_free_row(table, added);
-    buffer_free(&key);
-    return found;
+    key_free(&key);
+    return found ? found : added;
 }
 
 /* Whether a key that this table lacks may have been here before. */
@@ -150,11 +194,23 @@ static void mark_unmatched(struct table *table, const struct table *partner)
 {
     if (!may_have_lost_keys(partner))
         return;
-    TABLE_FOR_EACH (struct row, row, table) {
-        struct buffer key = {.data = (char *)row->hh.key, .length = row->hh.keylen};
-
+    TABLE_FOR_EACH (struct row, row, table)
         if (!row->other && !row->lower_bound)
-            row->lower_bound = !find_encoded(partner, &key);
+            row->lower_bound = !find_twin(partner, row);
+}
+
+/* The row takes its encoded key along. */
+static void move_row(struct table *into, struct table *from, struct row *row)
+{
+    struct row *found = find_twin(into, row);
+    UT_hash_handle was = row->hh;
+
+    HASH_DELETE(hh, from->rows, row);
+    if (found) {
+        free((void *)was.key);
+        absorb(into, found, row);
+    } else {
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, into->rows, was.key, was.keylen, was.hashv, row);
     }
 }
 
@@ -163,11 +219,13 @@ void table_merge(struct table *into, struct table *from)
     mark_unmatched(into, from);
     mark_unmatched(from, into);
     into->lossy |= from->lossy;
-    TABLE_FOR_EACH (struct row, row, from) {
-        detach(from, row);
-        table_insert(into, row);
-    }
     from->lossy = false;
+    if (!into->rows) {
+        into->rows = from->rows;
+        from->rows = NULL;
+    }
+    TABLE_FOR_EACH (struct row, row, from)
+        move_row(into, from, row);
 }
 
 void table_move_rows(struct table *table, void **rows, size_t count,

@@ -1,4 +1,5 @@
 /* A table's order, and how it is kept within bounds. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "lib/profile/table.h"
@@ -38,26 +39,57 @@ int table_compare_keys(const void *a, const void *b, void *table)
 {
     int order = other_last(a, b);
 
-    COLUMNS_FOR_EACH (column, ((struct table *)table)->spec->columns)
-        if (order == 0 && column->merge == MERGE_KEY)
+    for (const struct column *column = ((struct table *)table)->spec->columns();
+         column->name && order == 0; column++)
+        if (column->merge == MERGE_KEY)
             order = column_compare(column, a, b);
     return order;
 }
 
-static int compare_weights(const void *a, const void *b, void *table)
-{
-    const struct table_spec *spec = ((struct table *)table)->spec;
-    double difference = spec->weight(b) - spec->weight(a);
+struct weighed_row {
+    double weight;
+    struct row *row;
+};
 
-    if (difference == 0 || other_last(a, b))
+static int heaviest_first(const void *first, const void *second, void *table)
+{
+    const struct weighed_row *a = first, *b = second;
+
+    if (a->weight == b->weight)
+        return table_compare_keys(a->row, b->row, table);
+    return a->weight < b->weight ? 1 : -1;
+}
+
+/* As table_sorted, with `other` last. Each row is weighed once, not at each comparison. */
+static void **sorted_by_weight(struct table *table)
+{
+    struct weighed_row *weighed = xreallocarray(NULL, table_count(table), sizeof *weighed);
+    void **rows = xreallocarray(NULL, table_count(table), sizeof *rows);
+    size_t count = 0;
+
+    TABLE_FOR_EACH (struct row, row, table)
+        weighed[count++] =
+            (struct weighed_row){row->other ? -INFINITY : table->spec->weight(row), row};
+    qsort_r(weighed, count, sizeof *weighed, heaviest_first, table);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = weighed[i].row;
+    free(weighed);
+    return rows;
+}
+
+static int compare_listed(struct row *a, struct row *b, struct table *table)
+{
+    const struct table_spec *spec = table->spec;
+
+    if (!spec->heaviest_first || other_last(a, b))
         return table_compare_keys(a, b, table);
-    return difference > 0 ? 1 : -1;
+    return heaviest_first(&(struct weighed_row){spec->weight(a), a},
+                          &(struct weighed_row){spec->weight(b), b}, table);
 }
 
 void table_sort(struct table *table)
 {
-#define IN_ORDER(a, b) \
-    (table->spec->heaviest_first ? compare_weights(a, b, table) : table_compare_keys(a, b, table))
+#define IN_ORDER(a, b) compare_listed(a, b, table)
     HASH_SORT(table->rows, IN_ORDER);
 #undef IN_ORDER
 }
@@ -86,7 +118,7 @@ static void fold_row(void *folded, const void *spec)
 static void change_lightest(struct table *table, size_t spared,
                             void (*change)(void *row, const void *spec))
 {
-    void **rows = table_sorted(table, compare_weights, table);
+    void **rows = sorted_by_weight(table);
 
     table_move_rows(table, rows + spared, table_count(table) - spared, change, table->spec);
     table->lossy = true;

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 #include "lib/util/hostlist.h"
 #include "lib/util/text.h"
 
 enum {
     NAMED_NODES = 3, /* in a sentence */
     MAX_REASONS = 8,
+    MAX_START_SPREAD_S = 15,
 };
 
 struct contributor {
@@ -197,6 +199,27 @@ static void list_missing(struct assembly *assembly, int64_t nodes, bool running)
         explain_loss(quality, NULL, unnamed);
 }
 
+/* A step's nodes start together, so a wide spread is likely that of their clocks. */
+static void note_clock_spread(struct profile *profile)
+{
+    int64_t latest_us = NONE;
+
+    TABLE_FOR_EACH (const struct node_row, node, &profile->nodes)
+        latest_us = value_max(latest_us, node->start_us);
+    if (!known(latest_us) || !known(profile->job.start_us))
+        return;
+
+    int64_t spread_s = (latest_us - profile->job.start_us) / US_PER_S;
+    if (spread_s <= MAX_START_SPREAD_S)
+        return;
+    char *sentence = xasprintf("The nodes began %" PRId64 " s apart by their own clocks. If those "
+                               "differ, the elapsed time, and rates and series across nodes, are "
+                               "off by as much.",
+                               spread_s);
+    words_add(&profile->quality.blind_spots, sentence);
+    free(sentence);
+}
+
 struct profile *assembly_finish(struct assembly *assembly, bool silent)
 {
     struct profile *profile = assembly->profile;
@@ -222,6 +245,7 @@ struct profile *assembly_finish(struct assembly *assembly, bool silent)
         words_add(&profile->quality.blind_spots,
                   "Nodes that have sent no checkpoint count in the totals, but their ranks, "
                   "processes, files and connections are not listed.");
+    note_clock_spread(profile);
 
     assembly->profile = NULL;
     assembly_destroy(assembly);
