@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <grp.h>
+#include <libgen.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
+#include "lib/util/trust.h"
 #include "server/server.h"
 #include "server/store/backup.h"
 #include "server/store/upkeep.h"
@@ -48,6 +50,25 @@ static int become_server_user(const struct site_config *site, struct error *erro
     if (geteuid() != user.uid)
         return error_set(error, "run this as %s, which is site.server_user, or as root", user.name);
     return 0;
+}
+
+/* Whoever could change one of these could read every job. The database has files beside it. */
+static int check_paths(const struct server_config *config, struct error *error)
+{
+    char *database = xstrdup(config->database);
+    const char *const settings[][2] = {
+        {"server.database", dirname(database)},
+        {"server.database", config->database},
+        {"server.web_dir", config->web_dir},
+        {"server.proxy_secret_file", config->proxy_secret_file},
+        {"server.forward_ca_file", config->forward_ca_file},
+    };
+    int status = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(settings) && status == 0; i++)
+        status = trust_setting(settings[i][0], settings[i][1], geteuid(), error);
+    free(database);
+    return status;
 }
 
 /* Held until the process ends. */
@@ -150,8 +171,9 @@ int main(int argc, char **argv)
     }
 
     umask(0077);
-    if (config_load(&config, path, &error) < 0 || become_server_user(&config.site, &error) < 0 ||
-        chores[chosen](&config, argument, &error) < 0) {
+    if (trust_setting("the configuration", path, geteuid(), &error) < 0 ||
+        config_load(&config, path, &error) < 0 || become_server_user(&config.site, &error) < 0 ||
+        check_paths(&config.server, &error) < 0 || chores[chosen](&config, argument, &error) < 0) {
         log_line("%s", error.text);
         return EXIT_FAILURE;
     }

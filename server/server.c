@@ -10,10 +10,10 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
+#include "lib/util/secret.h"
 #include "server/http/listener.h"
 #include "server/merge/merger.h"
 #include "server/merge/premerge.h"
-#include "server/secret.h"
 #include "server/tasks/tasks.h"
 
 enum {
@@ -45,9 +45,8 @@ static int read_proxy_secret(struct server *server, struct error *error)
     if (!config->proxy_secret_file[0])
         return error_set(error, "server.proxy_user_header needs server.proxy_secret_file, or "
                                 "anyone could send that header");
-    if (!(server->proxy_secret = secret_read(config->proxy_secret_file, error)))
+    if (!(server->proxy_secret = secret_read_line(config->proxy_secret_file, error)))
         return -1;
-    server->proxy_secret[strcspn(server->proxy_secret, "\r\n")] = '\0';
     if (strlen(server->proxy_secret) < MIN_PROXY_SECRET_BYTES)
         return error_set(error, "%s must hold at least %d characters", config->proxy_secret_file,
                          MIN_PROXY_SECRET_BYTES);

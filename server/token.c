@@ -12,7 +12,7 @@
 #include "lib/util/clock.h"
 #include "lib/util/file.h"
 #include "lib/util/hex.h"
-#include "server/secret.h"
+#include "lib/util/secret.h"
 
 enum {
     SIGNATURE_BYTES = 20

@@ -116,3 +116,10 @@ int trust_path(const char *path, uid_t owner, struct error *error)
             return -1;
     }
 }
+
+int trust_setting(const char *key, const char *path, uid_t owner, struct error *error)
+{
+    if (trust_path(path, owner, error) == 0 || errno == ENOENT)
+        return 0;
+    return error_prefix(error, "refusing %s", key);
+}

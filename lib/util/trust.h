@@ -9,3 +9,6 @@
  * and symbolic link on the way is checked. A sticky folder such as /tmp may lie on the way, and
  * root's group may write. Fails with errno EPERM if others can, or as lstat does. */
 int trust_path(const char *path, uid_t owner, struct error *error);
+/* The same for a setting that names a path. One that is empty or leads nowhere passes, so that
+ * whatever needs the file can say that it is missing. */
+int trust_setting(const char *key, const char *path, uid_t owner, struct error *error);

@@ -8,14 +8,13 @@
 
 #include "lib/util/address.h"
 #include "lib/util/alloc.h"
-#include "lib/util/file.h"
 #include "lib/util/gzip.h"
 #include "lib/util/json.h"
+#include "lib/util/secret.h"
 #include "lib/wire/credential.h"
 
 enum {
     DEFAULT_CONNECT_TIMEOUT_S = 5,
-    MAX_TOKEN_BYTES = 8192,
 };
 
 struct http_client {
@@ -87,18 +86,10 @@ void http_client_destroy(struct http_client *client)
 
 static char *bearer_header(const char *token_file, struct error *error)
 {
-    struct buffer token = {0};
-    char *header = NULL;
+    char *token = secret_read_line(token_file, error);
+    char *header = token ? xasprintf("Authorization: Bearer %s", token) : NULL;
 
-    if (file_read(token_file, MAX_TOKEN_BYTES, &token, error) == 0) {
-        int length = (int)strcspn(token.data, "\r\n");
-
-        if (length == 0)
-            error_set(error, "%s holds no token", token_file);
-        else
-            header = xasprintf("Authorization: Bearer %.*s", length, token.data);
-    }
-    buffer_free(&token);
+    free(token);
     return header;
 }
 

@@ -9,14 +9,14 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/file.h"
+#include "lib/util/secret.h"
 #include "server/http/connections.h"
 #include "server/http/exchange.h"
-#include "server/secret.h"
 
 enum {
     GRACE_S = 10,
     MAX_CERTIFICATE_BYTES = 1 << 20,
-    HEADER_BYTES = 64 * 1024, /* a connection's memory, of which the headers may take half */
+    HEADER_BYTES = 64 * 1024, /* a connection's memory, which the headers must fit into */
     STACK_BYTES = 1 << 20,
 };
 

@@ -9,20 +9,24 @@ enum {
     NAMED_STEPS = 8
 };
 
-#define FIND_JOB(by_name)                                                                  \
+/* A job learns its leader from its own environment, so it could claim to be part of anyone's. */
+#define OWNS_LEADER "EXISTS (SELECT 1 FROM jobs AS leader WHERE id = ?1 AND +uid = jobs.uid) DESC, "
+
+#define FIND_JOB(by_name, preferred)                                                       \
     "SELECT key, id, uid, run, state = 'running', heard_us, step_count > 1"                \
     "  OR EXISTS (SELECT 1 FROM steps WHERE job = jobs.key AND step IN ('batch', '1'))"    \
     " FROM jobs WHERE " by_name " AND (?3 OR +uid = ?4 OR +key = ?5)"                      \
     "  AND cluster = coalesce(?6, cluster)"                                                \
     "  AND (?7 IS NULL OR EXISTS (SELECT 1 FROM steps WHERE job = jobs.key AND run = ?7))" \
-    " ORDER BY +start_us DESC, key DESC LIMIT 1"
+    " ORDER BY " preferred "+start_us DESC, key DESC LIMIT 1"
 
 static void find_job(struct db *db, const struct lookup *lookup, struct found *found)
 {
     const struct job_name *name = &lookup->name;
-    const char *sql = known(name->array_task) ? FIND_JOB("array_job_id = ?1 AND array_task_id = ?2")
-                      : known(name->het_offset) ? FIND_JOB("het_job_id = ?1 AND het_offset = ?2")
-                                                : FIND_JOB("id = ?1");
+    const char *sql =
+        known(name->array_task)   ? FIND_JOB("array_job_id = ?1 AND array_task_id = ?2", "")
+        : known(name->het_offset) ? FIND_JOB("het_job_id = ?1 AND het_offset = ?2", OWNS_LEADER)
+                                  : FIND_JOB("id = ?1", "");
     sqlite3_stmt *row =
         DB_QUERY(db, sql, db_int(name->id), db_int(value_max(name->array_task, name->het_offset)),
                  db_int(lookup->sight.everyone), db_int(lookup->sight.uid),
