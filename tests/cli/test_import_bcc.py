@@ -1,16 +1,12 @@
 """BCC logs: a recording of libbpf's tcplife, and all five tools in their print formats."""
-import json
 
 import pytest
 
 from harness import ROOT
+from imported import load
 
 FIXTURES = ROOT / "tests" / "fixtures" / "import" / "bcc"
 LOGS = sorted(FIXTURES.glob("printed-*"))
-
-
-def load(dcprof, *arguments, **options):
-    return json.loads(dcprof("import", "--json", *arguments, **options).stdout)
 
 
 def columns(rows, *names):

@@ -1,10 +1,10 @@
 """The real strace, with each mix of flags, on a program whose bytes are known."""
-import json
 import subprocess
 
 import pytest
 
 from harness import ROOT, WORKLOADS
+from imported import load
 
 FIXTURES = ROOT / "tests" / "fixtures" / "import" / "strace"
 ODD_NAME = 'sub/café, "a" <b>) = 3'
@@ -25,10 +25,6 @@ def record(folder, flags, to_stderr=False):
     if to_stderr:
         (logs / "trace").write_bytes(result.stderr)
     return logs
-
-
-def load(dcprof, *arguments, **options):
-    return json.loads(dcprof("import", "--json", *arguments, **options).stdout)
 
 
 def bytes_by_file(profile, folder):

@@ -10,18 +10,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "tests/workloads/basics.h"
+
 struct flaw {
     const char *name;
     void (*run)(bool flawed);
 };
-
-static inline long checked(long result, const char *call)
-{
-    if (result < 0)
-        err(1, "%s", call);
-    return result;
-}
-#define CHECK(call) checked((call), #call)
 
 static inline long slurm_number(const char *variable, long otherwise)
 {
@@ -31,14 +25,6 @@ static inline long slurm_number(const char *variable, long otherwise)
 }
 #define RANK slurm_number("SLURM_PROCID", 0)
 #define RANKS slurm_number("SLURM_NTASKS", 1)
-
-static inline double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static inline void compute_on(clockid_t clock, double seconds)
 {

@@ -18,12 +18,12 @@ static void pin_to(long nth)
     cpu_set_t allowed, one;
     int cpu = 0;
 
-    CHECK(sched_getaffinity(0, sizeof allowed, &allowed));
+    MUST(sched_getaffinity(0, sizeof allowed, &allowed));
     for (nth %= CPU_COUNT(&allowed); !CPU_ISSET(cpu, &allowed) || nth-- > 0;)
         cpu++;
     CPU_ZERO(&one);
     CPU_SET(cpu, &one);
-    CHECK(sched_setaffinity(0, sizeof one, &one));
+    MUST(sched_setaffinity(0, sizeof one, &one));
 }
 
 static void shared_cores(bool flawed)
@@ -80,16 +80,16 @@ static void starved_main(bool flawed)
     int batches[2];
     char batch = 0;
 
-    CHECK(pipe(batches));
-    if (CHECK(fork()) == 0) {
+    MUST(pipe(batches));
+    if (MUST(fork()) == 0) {
         for (int i = 0; i < 25; i++) {
             compute(flawed ? 0.06 : 0.002);
-            CHECK(write(batches[1], &batch, 1));
+            MUST(write(batches[1], &batch, 1));
         }
         _exit(0);
     }
     close(batches[1]);
-    while (CHECK(read(batches[0], &batch, 1)))
+    while (MUST(read(batches[0], &batch, 1)))
         compute(0.015);
     wait(NULL);
 }

@@ -16,7 +16,7 @@ static char block[RECORD * RECORDS];
 
 static int open_data(void)
 {
-    return CHECK(open("data", O_RDWR | O_CREAT, 0644));
+    return MUST(open("data", O_RDWR | O_CREAT, 0644));
 }
 
 /* A file of holes reads like any other, and takes no time to make. */
@@ -24,20 +24,20 @@ static int open_input(long bytes)
 {
     int fd = open_data();
 
-    CHECK(ftruncate(fd, bytes));
+    MUST(ftruncate(fd, bytes));
     return fd;
 }
 
 static void read_mib(int fd, long first, long count)
 {
     for (long i = first; i < first + count; i++)
-        CHECK(pread(fd, block, MIB, i * MIB));
+        MUST(pread(fd, block, MIB, i * MIB));
 }
 
 static void write_pieces(int fd, long offset, long count, long bytes)
 {
     for (long i = 0; i < count; i++)
-        CHECK(pwrite(fd, block, bytes, offset + i * bytes));
+        MUST(pwrite(fd, block, bytes, offset + i * bytes));
 }
 
 static void small_io(bool flawed)
@@ -50,10 +50,10 @@ static void read_records(bool one_by_one, long stride)
     int fd = open_input(sizeof block);
 
     if (!one_by_one)
-        CHECK(read(fd, block, sizeof block));
+        MUST(read(fd, block, sizeof block));
     for (long i = 0; one_by_one && i < RECORDS; i++) {
-        CHECK(lseek(fd, i * stride % RECORDS * RECORD, SEEK_SET));
-        CHECK(read(fd, block, RECORD));
+        MUST(lseek(fd, i * stride % RECORDS * RECORD, SEEK_SET));
+        MUST(read(fd, block, RECORD));
     }
 }
 
@@ -82,17 +82,17 @@ static void fsync_storm(bool flawed)
     int fd = open_data();
 
     for (int i = 0; i < 150 || (flawed && seconds_on(CLOCK_MONOTONIC) < end); i++) {
-        CHECK(write(fd, block, RECORD));
+        MUST(write(fd, block, RECORD));
         if (flawed)
-            CHECK(fsync(fd));
+            MUST(fsync(fd));
     }
-    CHECK(fsync(fd));
+    MUST(fsync(fd));
 }
 
 static void open_close_storm(bool flawed)
 {
     for (int i = 0; i < (flawed ? RECORDS : 1); i++)
-        CHECK(close(open_data()));
+        MUST(close(open_data()));
 }
 
 static void metadata_time(bool flawed)
@@ -101,7 +101,7 @@ static void metadata_time(bool flawed)
 
     open_data();
     for (int i = 0; i < (flawed ? 2 * RECORDS : 1); i++)
-        CHECK(stat("data", &status));
+        MUST(stat("data", &status));
 }
 
 static void failed_lookups(bool flawed)
@@ -123,9 +123,9 @@ static void file_flood(bool flawed)
     for (int step = 0; step < (flawed ? 1500 : 1); step++) {
         snprintf(path, sizeof path, "step%d.rank%ld", step, RANK);
 
-        int fd = CHECK(open(path, O_WRONLY | O_CREAT, 0644));
-        CHECK(write(fd, block, flawed ? RECORD : 1500 * RECORD));
-        CHECK(close(fd));
+        int fd = MUST(open(path, O_WRONLY | O_CREAT, 0644));
+        MUST(write(fd, block, flawed ? RECORD : 1500 * RECORD));
+        MUST(close(fd));
     }
 }
 
@@ -164,7 +164,7 @@ static void io_straggler(bool flawed)
     long piece = RANK == 0 && flawed ? 16 : MIB;
 
     snprintf(path, sizeof path, flawed ? "data" : "data%ld", RANK);
-    write_pieces(CHECK(open(path, O_WRONLY | O_CREAT, 0644)), RANK * 2 * MIB, 2 * MIB / piece,
+    write_pieces(MUST(open(path, O_WRONLY | O_CREAT, 0644)), RANK * 2 * MIB, 2 * MIB / piece,
                  piece);
 }
 

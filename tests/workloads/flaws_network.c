@@ -14,12 +14,12 @@ static struct sockaddr_in address;
 
 static int bound_socket(void)
 {
-    int fd = CHECK(socket(AF_INET, SOCK_STREAM, 0));
+    int fd = MUST(socket(AF_INET, SOCK_STREAM, 0));
     socklen_t length = sizeof address;
 
     address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(host)};
-    CHECK(bind(fd, (struct sockaddr *)&address, length));
-    CHECK(getsockname(fd, (struct sockaddr *)&address, &length));
+    MUST(bind(fd, (struct sockaddr *)&address, length));
+    MUST(getsockname(fd, (struct sockaddr *)&address, &length));
     return fd;
 }
 
@@ -27,14 +27,14 @@ static int listening_socket(int backlog)
 {
     int fd = bound_socket();
 
-    CHECK(listen(fd, backlog));
+    MUST(listen(fd, backlog));
     return fd;
 }
 
 /* -1 if it is refused. */
 static int try_connect(void)
 {
-    int fd = CHECK(socket(AF_INET, SOCK_STREAM, 0));
+    int fd = MUST(socket(AF_INET, SOCK_STREAM, 0));
 
     if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
         return fd;
@@ -49,8 +49,8 @@ static void failed_connects(bool flawed)
 
     for (int i = 0; flawed && i < 12 && try_connect() < 0; i++)
         usleep(50000);
-    CHECK(listen(server, 8));
-    CHECK(try_connect());
+    MUST(listen(server, 8));
+    MUST(try_connect());
 }
 
 /* A full backlog drops the second request, which is sent again a second later. */
@@ -58,13 +58,13 @@ static void slow_connects(bool flawed)
 {
     int server = listening_socket(flawed ? 0 : 8);
 
-    CHECK(try_connect());
-    if (CHECK(fork()) == 0) {
+    MUST(try_connect());
+    if (MUST(fork()) == 0) {
         usleep(500000);
-        CHECK(accept(server, NULL, NULL));
+        MUST(accept(server, NULL, NULL));
         _exit(0);
     }
-    CHECK(try_connect());
+    MUST(try_connect());
     wait(NULL);
 }
 
@@ -74,12 +74,12 @@ static void connection_churn(bool flawed)
     char byte = 0;
 
     for (int connection = 0; connection < (flawed ? 3000 : 1); connection++) {
-        int client = CHECK(try_connect());
-        int served = CHECK(accept(server, NULL, NULL));
+        int client = MUST(try_connect());
+        int served = MUST(accept(server, NULL, NULL));
 
         for (int request = 0; request < (flawed ? 1 : 3000); request++) {
-            CHECK(write(client, &byte, 1));
-            CHECK(read(served, &byte, 1));
+            MUST(write(client, &byte, 1));
+            MUST(read(served, &byte, 1));
         }
         close(client);
         close(served);
@@ -94,15 +94,15 @@ static void retransmits(bool flawed)
     host = flawed ? LOSSY_HOST : host;
 
     int server = listening_socket(8);
-    int client = CHECK(try_connect());
-    int served = CHECK(accept(server, NULL, NULL));
+    int client = MUST(try_connect());
+    int served = MUST(accept(server, NULL, NULL));
 
-    CHECK(setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
+    MUST(setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
     for (int batch = 0; batch < 300; batch++) {
         for (int i = 0; i < 10; i++)
-            CHECK(send(client, block, sizeof block, MSG_EOR));
+            MUST(send(client, block, sizeof block, MSG_EOR));
         for (int i = 0; i < 10; i++)
-            CHECK(recv(served, block, sizeof block, MSG_WAITALL));
+            MUST(recv(served, block, sizeof block, MSG_WAITALL));
     }
 }
 

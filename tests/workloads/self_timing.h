@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/workloads/basics.h"
+
 enum share {
     COMPUTE,
     MPI,
@@ -28,14 +30,6 @@ static struct {
     long blocks;
     int schedstat;
 } timing;
-
-static inline double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static inline double run_delay(void)
 {

@@ -9,20 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MUST(call) must(call, #call)
+#include "tests/workloads/basics.h"
 
 union address {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
 };
-
-static inline long must(long result, const char *what)
-{
-    if (result < 0)
-        err(1, "%s", what);
-    return result;
-}
 
 static inline long number(const char *text)
 {
