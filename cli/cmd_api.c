@@ -5,7 +5,6 @@
 
 #include "cli/client/client.h"
 #include "cli/command.h"
-#include "lib/util/log.h"
 
 enum {
     SILENCE_TIMEOUT_S = 120
@@ -58,10 +57,8 @@ static int run(int argc, char **argv)
 
     struct client *client = client_open(&error);
     int status = client ? get(client, argv[optind], &error) : -1;
-    if (status < 0)
-        log_line("%s", error.text);
     client_close(client);
-    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return status < 0 ? command_failed(&error) : EXIT_SUCCESS;
 }
 
 const struct command api_command = {

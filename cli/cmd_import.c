@@ -125,10 +125,8 @@ static int import_and_write(const struct request *request, const struct import_p
     allow_many_files();
 
     struct profile *profile = import_paths(paths, request->file_count, &request->import, &error);
-    if (!profile) {
-        log_line("%s", error.text);
-        return EXIT_FAILURE;
-    }
+    if (!profile)
+        return command_failed(&error);
     int status = output_write(profile, &request->output);
     profile_destroy(profile);
     return status;

@@ -73,10 +73,8 @@ static int run(int argc, char **argv)
         return status;
 
     struct profile *profile = load_profile_with(argv[optind], &load, &error);
-    if (!profile) {
-        log_line("%s", error.text);
-        return EXIT_FAILURE;
-    }
+    if (!profile)
+        return command_failed(&error);
     if (text_equal(profile->state, "partial") &&
         (load.closing || (!profile->nodes.rows && output.format <= OUTPUT_BRIEF)))
         status = explain_partial(profile, argv[optind]);

@@ -108,12 +108,6 @@ static int report(struct profile *profile, const struct output_options *output)
     return status;
 }
 
-static int fail(const struct error *error)
-{
-    log_line("%s", error->text);
-    return EXIT_FAILURE;
-}
-
 static int profile_command(struct run *run)
 {
     struct account user;
@@ -121,24 +115,26 @@ static int profile_command(struct run *run)
     struct task task;
 
     if (task_become_invoker(&user, &error) < 0)
-        return fail(&error);
-    if (output_check(&run->output) != EXIT_SUCCESS)
-        return EXIT_FAILURE;
+        return command_failed(&error);
+
+    int status = output_check(&run->output);
+    if (status != EXIT_SUCCESS)
+        return status;
     describe_step(&run->request, &user, run->command[0]);
     if (local_collector_begin_step(&run->collector, &run->request, &error) < 0 ||
         task_prepare(&task, run->command, &error) < 0)
-        return fail(&error);
+        return command_failed(&error);
     if (local_collector_add_task(&run->collector, task.pid, &error) < 0) {
         task_cancel(&task);
-        return fail(&error);
+        return command_failed(&error);
     }
 
     int ending = task_run(&task);
-    int status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
+    status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
     struct profile *profile = local_collector_end_step(&run->collector, ending, &error);
     if (!profile)
         error_prefix(&error, "no profile");
-    int reported = profile ? report(profile, &run->output) : fail(&error);
+    int reported = profile ? report(profile, &run->output) : command_failed(&error);
     return status != EXIT_SUCCESS ? status : reported;
 }
 
@@ -154,8 +150,8 @@ static int start(int argc, char **argv)
         log_line("run needs root to load BPF programs: use sudo, or srun --dcprof on a cluster");
         return EXIT_FAILURE;
     }
-    status =
-        local_collector_start(&run.collector, &error) < 0 ? fail(&error) : profile_command(&run);
+    status = local_collector_start(&run.collector, &error) < 0 ? command_failed(&error)
+                                                               : profile_command(&run);
     fflush(stdout);
     local_collector_stop(&run.collector);
     return status;

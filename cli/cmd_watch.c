@@ -3,7 +3,6 @@
 
 #include "cli/command.h"
 #include "cli/watch/follow.h"
-#include "lib/util/log.h"
 #include "lib/util/parse.h"
 
 enum {
@@ -71,10 +70,8 @@ static int run(int argc, char **argv)
         return status;
     if (!job_name_parse(argv[optind], &name))
         return usage_error("'%s' is not a job such as 123, 123.0, 123_4 or 123+1", argv[optind]);
-    if (follow_job(&name, &load, node, &watcher, &error) < 0) {
-        log_line("%s", error.text);
-        status = EXIT_FAILURE;
-    }
+    if (follow_job(&name, &load, node, &watcher, &error) < 0)
+        status = command_failed(&error);
     watcher_clear(&watcher);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/util/log.h"
@@ -28,4 +29,10 @@ int option_error(int result, char **argv)
     if (optopt && strncmp(word, "--", 2) != 0)
         return usage_error("%s has no option -%c", argv[0], optopt);
     return usage_error("%s has no option %s", argv[0], word);
+}
+
+int command_failed(const struct error *error)
+{
+    log_line("%s", error->text);
+    return EXIT_FAILURE;
 }

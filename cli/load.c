@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "cli/client/fetch.h"
 #include "lib/import/saved.h"
 #include "lib/wire/assembly.h"
 

@@ -1,14 +1,7 @@
 /* A profile by the name that a user gives it: a job on the server, or a file. */
 #pragma once
 
-#include "lib/profile/profile.h"
-#include "lib/util/error.h"
-
-struct load_options {
-    const char *cluster, *run; /* NULL for the newest */
-    double wait_s;             /* until the job has ended; 0 takes it as it is */
-    bool closing; /* srun's user is waiting, so trouble with the server is not waited out */
-};
+#include "cli/client/fetch.h"
 
 /* What reads as a job is one, so a file called 123 is ./123; `-` is standard input. A file holds a
  * profile or a batch of parts, gzipped or not. An error is one line that says why there is none. */

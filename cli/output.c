@@ -27,12 +27,6 @@ static const char *const format_options[] = {
     [OUTPUT_CSV] = "--csv",     [OUTPUT_TRACE] = "--trace",
 };
 
-static int fail(const struct error *error)
-{
-    log_line("%s", error->text);
-    return EXIT_FAILURE;
-}
-
 static int check_name(const char *kind, const char *name, struct words *names)
 {
     struct buffer list = {0};
@@ -123,7 +117,7 @@ int output_check(const struct output_options *options)
                            format_options[options->format]);
     if (options->path && check_writable(options->path) < 0) {
         error_errno(&error, "cannot write %s", options->path);
-        return fail(&error);
+        return command_failed(&error);
     }
     return EXIT_SUCCESS;
 }
@@ -153,7 +147,7 @@ int output_prepare(struct profile *profile)
     if (profile->findings.rows)
         return EXIT_SUCCESS;
     if (config_load_for_user(&config, &error) < 0)
-        return fail(&error);
+        return command_failed(&error);
     if (findings_check_config(&config.findings, &error) < 0)
         log_line("%s", error.text);
     findings_evaluate(profile, &config.findings, NULL);
@@ -172,7 +166,7 @@ int output_deliver(const struct buffer *text, const char *path)
     if (fd >= 0 && file_write_fd(fd, text->data, text->length) == 0 && close(fd) == 0)
         return EXIT_SUCCESS;
     error_errno(&error, "cannot write %s", path);
-    return fail(&error);
+    return command_failed(&error);
 }
 
 /* A table has no room to say that its figures are too low, or why it is empty. */
@@ -231,7 +225,7 @@ int output_write(struct profile *profile, const struct output_options *options)
         return EXIT_FAILURE;
     }
     if (options->process && !(program = profile_of_program(profile, options->process, &error)))
-        return fail(&error);
+        return command_failed(&error);
     render(program ? program : profile, options, &text);
 
     int status = output_deliver(&text, options->path);

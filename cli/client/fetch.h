@@ -1,9 +1,16 @@
 /* A job's profile from the server, now or once the job has ended. */
 #pragma once
 
-#include "cli/load.h"
+#include "lib/profile/profile.h"
 #include "lib/util/buffer.h"
+#include "lib/util/error.h"
 #include "lib/wire/job_name.h"
+
+struct load_options {
+    const char *cluster, *run; /* NULL for the newest */
+    double wait_s;             /* until the job has ended; 0 takes it as it is */
+    bool closing; /* srun's user is waiting, so trouble with the server is not waited out */
+};
 
 struct profile *fetch_profile(const struct job_name *name, const struct load_options *options,
                               struct error *error);

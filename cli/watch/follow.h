@@ -1,7 +1,7 @@
 /* Follows a job's live stream: from before the job starts, through breaks, to its end. */
 #pragma once
 
-#include "cli/load.h"
+#include "cli/client/fetch.h"
 #include "cli/watch/watcher.h"
 #include "lib/wire/job_name.h"
 

@@ -56,6 +56,7 @@ def test_an_interrupted_command_has_a_report(send, number):
 @pytest.mark.parametrize("arguments, status, message", [
     ([], 2, "needs a command"),
     (["--layers", "nett", "true"], 2, "no layer 'nett'"),
+    (["--json", "--full", "true"], 2, "cannot go with --json"),
     (["--interval", "0", "true"], 2, "--interval takes"),
     (["--layers", "net", "no-such-program"], 127, "cannot run no-such-program"),
 ])
