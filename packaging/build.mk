@@ -8,8 +8,14 @@ INSTALL_server += $(call unit,dcprof-server.service)
 PACKAGES_DIR := $(B)/packages
 SOURCE_NAME := dcprof-$(VERSION)
 OUTSIDE_MAKE := env -u MAKEFLAGS -u MAKELEVEL -u B
+# Raise it to build one version again, such as for a new Slurm, so that the result is an upgrade.
+PACKAGE_RELEASE ?= 1
+# Whoever builds a package maintains it. Debian insists on an address, so the default is one that
+# cannot exist.
+DEBFULLNAME ?= Local build of dcprof
+DEBEMAIL ?= no-address@dcprof.invalid
 
-.PHONY: dist deb rpm
+.PHONY: dist deb rpm check-packages
 dist:
 	$(Q)mkdir -p $(PACKAGES_DIR)
 	$(Q)git -c safe.directory='*' ls-files -z >$(PACKAGES_DIR)/files
@@ -17,9 +23,10 @@ dist:
 		--owner 0 --group 0 -czf $(PACKAGES_DIR)/$(SOURCE_NAME).tar.gz
 
 deb: dist
-	$(Q)cd $(PACKAGES_DIR) && rm -rf $(SOURCE_NAME) && tar -xzf $(SOURCE_NAME).tar.gz && \
+	$(Q)cd $(PACKAGES_DIR) && rm -rf $(SOURCE_NAME) *.deb && tar -xzf $(SOURCE_NAME).tar.gz && \
 		cd $(SOURCE_NAME) && cp -r packaging/debian . && \
-		sed -i 's/@VERSION@/$(VERSION)/' debian/changelog && \
+		sed -i -e 's/@VERSION@/$(VERSION)+$(PACKAGE_RELEASE)/' -e "s/@DATE@/$$(date -R)/" \
+			-e "s|@MAINTAINER@|$(DEBFULLNAME) <$(DEBEMAIL)>|" debian/changelog debian/control && \
 		$(OUTSIDE_MAKE) dpkg-buildpackage --build=binary --no-sign
 	@ls $(PACKAGES_DIR)/*.deb
 
@@ -28,5 +35,12 @@ rpm: dist
 	$(Q)$(OUTSIDE_MAKE) rpmbuild -bb $(if $(wildcard /etc/debian_version),--nodeps) \
 		--define '_topdir $(abspath $(PACKAGES_DIR))/rpm' --define 'dcprof_version $(VERSION)' \
 		--define '_sourcedir $(abspath $(PACKAGES_DIR))' --define '_rpmdir $(abspath $(PACKAGES_DIR))' \
-		--define 'slurm_release $(basename $(SLURM_VERSION))' packaging/dcprof.spec
+		--define 'slurm_release $(basename $(SLURM_VERSION))' \
+		--define 'package_release $(PACKAGE_RELEASE)' packaging/dcprof.spec
 	@ls $(PACKAGES_DIR)/*/*.rpm
+
+# Follows the admin guide on two fresh machines. It needs root and a Debian mirror.
+check-packages:
+	$(Q)scripts/deps build packaging tests on-demand/package-checks
+	$(Q)$(MAKE) --no-print-directory deb
+	$(Q)$(PYTEST) tests/packages/check_admin_guide.py

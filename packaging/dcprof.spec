@@ -1,11 +1,11 @@
-# Built by `make rpm`, which defines dcprof_version and slurm_release.
+# Built by `make rpm`, which defines dcprof_version, package_release and slurm_release.
 # Not %%{_libdir}: the programs find each other below PREFIX/lib.
 %global own_lib %{_prefix}/lib
 %global settings PREFIX=%{_prefix} SYSCONFDIR=%{_sysconfdir} WERROR= INIH_STATIC=-linih
 
 Name: dcprof
 Version: %{dcprof_version}
-Release: 1%{?dist}
+Release: %{package_release}%{?dist}
 Summary: Profiler for Slurm jobs: the client
 License: GPL-2.0-or-later
 Source0: dcprof-%{version}.tar.gz
@@ -82,16 +82,19 @@ systemctl start dcprofd.socket >/dev/null 2>&1 || :
 %{_datadir}/dcprof/slurm.conf.d/dcprof.conf
 %{_datadir}/bash-completion/completions/dcprof
 %{_datadir}/doc/dcprof
-%{_mandir}/man[15]/*
+%{_mandir}/man1/dcprof.1*
+%{_mandir}/man5/*
 
 %files node
 %{_bindir}/dcprof-gather
 %{own_lib}/dcprof
 %{own_lib}/systemd/system/dcprofd.*
 %{_datadir}/dcprof/slurm.conf.d/plugstack.conf
+%{_mandir}/man1/dcprof-gather.1*
+%{_mandir}/man8/dcprofd.8*
 
 %files server
 %{_sbindir}/dcprof-server
 %{own_lib}/systemd/system/dcprof-server.service
 %{_datadir}/dcprof/web
-%{_mandir}/man8/*
+%{_mandir}/man8/dcprof-server.8*

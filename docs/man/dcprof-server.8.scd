@@ -17,18 +17,10 @@ SIGTERM stops it gracefully.
 
 # OPTIONS
 
-*--config* _FILE_
-	Instead of @SYSCONFDIR@/dcprof/dcprof.conf.
-
-*--backup* _FILE_
-	Copy the database, whether the server runs or not.
-
-*--restore* _FILE_
-	Replace the database by a backup. Stop the server first.
-
-*--delete-user* _USER_
-	Delete every job and link of a user name or uid.
+GENERATED
 
 # SEE ALSO
 
 *dcprof*(1), *dcprof.conf*(5)
+
+@PREFIX@/share/doc/dcprof/server.md and api.md

@@ -58,4 +58,6 @@ all else to standard error.
 
 # SEE ALSO
 
-*dcprof.conf*(5), *dcprof-server*(8), *srun*(1), *sbatch*(1)
+*dcprof.conf*(5), *dcprofd*(8), *dcprof-server*(8), *srun*(1), *sbatch*(1)
+
+The manual is in @PREFIX@/share/doc/dcprof; begin with user-guide.md.

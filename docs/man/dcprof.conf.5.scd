@@ -30,4 +30,6 @@ GENERATED
 
 # SEE ALSO
 
-*dcprof*(1), *dcprof-server*(8), *spank*(8)
+*dcprof*(1), *dcprofd*(8), *dcprof-server*(8), *spank*(8)
+
+@PREFIX@/share/doc/dcprof/admin.md
