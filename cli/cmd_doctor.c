@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "cli/doctor/probe.h"
+#include "lib/findings/findings.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
@@ -24,6 +25,7 @@ static const struct {
     {"every machine", ROLE_LOGIN | ROLE_COMPUTE | ROLE_SERVER, site_checks},
     {"login or compute node", ROLE_LOGIN | ROLE_COMPUTE, plugin_checks},
     {"compute node", ROLE_COMPUTE, compute_checks},
+    {"compute node's uploads", ROLE_COMPUTE, reporter_checks},
     {"server", ROLE_SERVER, server_checks},
 };
 
@@ -87,7 +89,8 @@ static int examine(struct installation *here, int roles)
     struct error error;
     int failures = 0;
 
-    if (config_load(&here->config, here->config_path, &error) < 0) {
+    if (config_load(&here->config, here->config_path, &error) < 0 ||
+        findings_check_config(&here->config.findings, &error) < 0) {
         print_line("FAIL", "config", error.text);
         print_line("", "  fix:", "correct it, or start from share/dcprof/slurm.conf.d/dcprof.conf");
         return EXIT_FAILURE;

@@ -29,7 +29,8 @@ struct check {
 };
 
 /* Each ends with a NULL name. */
-extern const struct check site_checks[], plugin_checks[], compute_checks[], server_checks[];
+extern const struct check site_checks[], plugin_checks[], compute_checks[], reporter_checks[],
+    server_checks[];
 
 /* These say what was seen, and `advise` what to do about it; each returns its verdict. */
 #define CONCLUDE(verdict, diagnosis, ...) (error_set(&(diagnosis)->seen, __VA_ARGS__), verdict)

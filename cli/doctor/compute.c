@@ -1,6 +1,4 @@
-/* What a compute node needs. */
-#include <dirent.h>
-#include <errno.h>
+/* What a compute node needs to collect. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -9,10 +7,7 @@
 #include "cli/doctor/probe.h"
 #include "lib/config/runtime.h"
 #include "lib/profile/json.h"
-#include "lib/util/account.h"
 #include "lib/util/alloc.h"
-#include "lib/util/hostlist.h"
-#include "lib/util/trust.h"
 
 static bool file_holds(const char *path, const char *text)
 {
@@ -54,18 +49,6 @@ static enum verdict check_selinux(const struct installation *here, struct diagno
                   "if a profiled job fails, `ausearch -m avc -ts recent` shows what to allow");
 }
 
-/* Takes a command's failure, and its last words, as what was seen. */
-static bool command_works(const char *const *argv, struct diagnosis *diagnosis)
-{
-    bool succeeded;
-    char *output = probe_command(argv, &succeeded);
-    const char *last_line = output && strrchr(output, '\n') ? strrchr(output, '\n') + 1 : output;
-
-    error_set(&diagnosis->seen, "%s", last_line && *last_line ? last_line : "it failed silently");
-    free(output);
-    return succeeded;
-}
-
 static enum verdict check_image(const struct installation *here, struct diagnosis *diagnosis)
 {
     static struct runtime_paths paths;
@@ -81,7 +64,7 @@ static enum verdict check_image(const struct installation *here, struct diagnosi
         return passed(diagnosis, "runtime = none: %s runs on the host", paths.payload);
     if (geteuid() != 0)
         return skipped(diagnosis, "%s is there; only root can try it", paths.payload);
-    if (!command_works(argv, diagnosis))
+    if (!probe_works(argv, diagnosis))
         return advise(VERDICT_FAILED, diagnosis,
                       "install the image again, and see that loop and squashfs are available");
     if (strcmp(diagnosis->seen.text, "dcprof " DCPROF_VERSION) == 0)
@@ -144,63 +127,6 @@ static enum verdict check_local_accounts(const struct installation *here,
     return verdict;
 }
 
-static enum verdict check_node_list(const struct installation *here, struct diagnosis *diagnosis)
-{
-    struct hostlist nodes = {0};
-
-    if (!here->config.reporter.nodes[0]) {
-        error_set(&diagnosis->seen, "no node is listed, so each uploads by itself, without MPI");
-        return advise(VERDICT_WARNING, diagnosis, "set nodes in [reporter] to: sinfo -h -o %%N");
-    }
-    if (hostlist_expand(here->config.reporter.nodes, &nodes, &diagnosis->seen) < 0)
-        return advise(VERDICT_FAILED, diagnosis, "set nodes in [reporter] to: sinfo -h -o %%N");
-    error_set(&diagnosis->seen, "%zu may take part in a gather", nodes.count);
-    hostlist_free(&nodes);
-    return VERDICT_OK;
-}
-
-static enum verdict check_port(const struct installation *here, struct diagnosis *diagnosis)
-{
-    const struct reporter_config *reporter = &here->config.reporter;
-    const char *const find_reporter[] = {"pgrep", "-x", "dcprof-reporter", NULL};
-
-    if (!probe_port_is_taken(reporter->port) || command_works(find_reporter, diagnosis))
-        return passed(diagnosis, "%ld is dcprof's; it and %ld-%ld must be open between nodes",
-                      reporter->port, reporter->relay_port_min,
-                      reporter->relay_port_min + reporter->relay_port_count - 1);
-    error_set(&diagnosis->seen, "another program has port %ld", reporter->port);
-    return advise(VERDICT_FAILED, diagnosis, "set another port in [reporter], on every node");
-}
-
-static int is_part(const struct dirent *entry)
-{
-    return strstr(entry->d_name, ".part") && !strstr(entry->d_name, "-lost.");
-}
-
-static enum verdict check_spool(const struct installation *here, struct diagnosis *diagnosis)
-{
-    const char *path = here->config.reporter.spool_dir;
-    struct account owner = {0};
-    struct dirent **parts;
-
-    account_by_name(here->config.site.reporter_user, &owner, &diagnosis->seen);
-    if (trust_path(path, owner.uid, &diagnosis->seen) < 0)
-        return errno == ENOENT ? passed(diagnosis, "%s will be made by the first job", path)
-                               : advise(VERDICT_FAILED, diagnosis, "install -d -m 700 -o %s %s",
-                                        owner.name, path);
-    int count = scandir(path, &parts, is_part, NULL);
-    if (count < 0)
-        return skipped(diagnosis, "only root can look into %s", path);
-    for (int i = 0; i < count; i++)
-        free(parts[i]);
-    free(parts);
-    if (count == 0)
-        return passed(diagnosis, "nothing waits in %s", path);
-    error_set(&diagnosis->seen, "%d parts wait in %s", count, path);
-    return advise(VERDICT_WARNING, diagnosis,
-                  "if they stay, dcprofd's log says why the server does not take them");
-}
-
 static enum verdict check_activation(const struct installation *here, struct diagnosis *diagnosis)
 {
     const char *const argv[] = {"systemctl", "is-active", "dcprofd.socket", NULL};
@@ -208,22 +134,15 @@ static enum verdict check_activation(const struct installation *here, struct dia
     (void)here;
     if (access("/run/systemd/system", F_OK) < 0)
         return passed(diagnosis, "no systemd, so the plugin starts dcprofd");
-    if (command_works(argv, diagnosis))
+    if (probe_works(argv, diagnosis))
         return passed(diagnosis, "systemd starts dcprofd");
     error_set(&diagnosis->seen, "dcprofd.socket is not active, so the plugin starts dcprofd");
     return advise(VERDICT_WARNING, diagnosis, "systemctl enable --now dcprofd.socket");
 }
 
 const struct check compute_checks[] = {
-    {"kernel", check_kernel},
-    {"lockdown", check_lockdown},
-    {"selinux", check_selinux},
-    {"bpf", check_layers},
-    {"image", check_image},
-    {"passwd", check_local_accounts},
-    {"nodes", check_node_list},
-    {"port", check_port},
-    {"spool", check_spool},
-    {"activation", check_activation},
-    {0},
+    {"kernel", check_kernel},         {"lockdown", check_lockdown},
+    {"selinux", check_selinux},       {"bpf", check_layers},
+    {"image", check_image},           {"passwd", check_local_accounts},
+    {"activation", check_activation}, {0},
 };

@@ -1,4 +1,5 @@
 /* What the machine that runs dcprof-server needs. */
+#include <grp.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,24 +17,30 @@ enum {
 static enum verdict check_key(const struct installation *here, struct diagnosis *diagnosis)
 {
     const struct server_config *server = &here->config.server;
-    struct account owner = {0};
-    struct stat key;
 
     if (!server->tls_cert_file[0])
         return skipped(diagnosis, "none, so the server listens only on loopback, for a proxy");
-    if (access(server->tls_cert_file, F_OK) < 0 || stat(server->tls_key_file, &key) < 0) {
-        error_errno(&diagnosis->seen, "%.200s or %.200s", server->tls_cert_file,
-                    server->tls_key_file);
-        return advise(VERDICT_FAILED, diagnosis, "install the server's certificate and key there");
+    if (access(server->tls_cert_file, F_OK) < 0) {
+        error_errno(&diagnosis->seen, "%.300s", server->tls_cert_file);
+        return advise(VERDICT_FAILED, diagnosis, "install the server's certificate there");
     }
-    account_by_name(here->config.site.server_user, &owner, &diagnosis->seen);
-    bool is_readable =
-        key.st_uid == owner.uid || (key.st_gid == owner.gid && key.st_mode & S_IRGRP);
-    if (is_readable && !(key.st_mode & S_IRWXO))
-        return passed(diagnosis, "%s is private to %s", server->tls_key_file, owner.name);
-    error_set(&diagnosis->seen, "%s is not private to %s", server->tls_key_file, owner.name);
-    return advise(VERDICT_FAILED, diagnosis, "chown %s %s; chmod 600 %s", owner.name,
-                  server->tls_key_file, server->tls_key_file);
+    return check_secret(server->tls_key_file, here->config.site.server_user, diagnosis);
+}
+
+static enum verdict check_staff(const struct installation *here, struct diagnosis *diagnosis)
+{
+    const char *const groups[] = {here->config.server.admin_group,
+                                  here->config.server.support_group};
+
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        if (!groups[i][0] || getgrnam(groups[i]))
+            continue;
+        error_set(&diagnosis->seen, "there is no group '%.64s'", groups[i]);
+        return advise(VERDICT_WARNING, diagnosis,
+                      "correct admin_group or support_group in [server]");
+    }
+    return passed(diagnosis, "root%s%.64s%s%.64s may read every job", groups[0][0] ? ", @" : "",
+                  groups[0], groups[1][0] ? ", @" : "", groups[1]);
 }
 
 static enum verdict judge_folder(const char *folder, const char *user, struct diagnosis *diagnosis)
@@ -91,9 +98,6 @@ static enum verdict check_listening(const struct installation *here, struct diag
 }
 
 const struct check server_checks[] = {
-    {"certificate", check_key},
-    {"database", check_database},
-    {"pages", check_pages},
-    {"port", check_listening},
-    {0},
+    {"certificate", check_key}, {"database", check_database}, {"staff", check_staff},
+    {"pages", check_pages},     {"port", check_listening},    {0},
 };

@@ -6,11 +6,6 @@
 #include "lib/util/alloc.h"
 #include "lib/util/trust.h"
 #include "lib/wire/credential.h"
-#include "lib/wire/http.h"
-
-enum {
-    SERVER_TIMEOUT_S = 15
-};
 
 static enum verdict check_permissions(const struct installation *here, struct diagnosis *diagnosis)
 {
@@ -59,6 +54,8 @@ static enum verdict judge_answer(const struct site_config *site, int cause, long
                       "same uids for dcprof's accounts");
     if (status)
         return advise(VERDICT_FAILED, diagnosis, "url in [site] must lead to dcprof-server");
+    if (cause == EINVAL)
+        return advise(VERDICT_FAILED, diagnosis, "set url in [site] to https://HOST:PORT");
     if (cause == EACCES)
         return advise(VERDICT_FAILED, diagnosis,
                       "munged must run, ca_file in [site] must hold the CA of the server's "
@@ -69,22 +66,13 @@ static enum verdict judge_answer(const struct site_config *site, int cause, long
 
 static enum verdict check_server(const struct installation *here, struct diagnosis *diagnosis)
 {
-    const struct site_config *site = &here->config.site;
-    const struct http_request request = {.path = "/api/v1/me", .timeout_s = SERVER_TIMEOUT_S};
     struct http_response response = {0};
 
     if (here->config.reporter.token_file[0])
         return skipped(diagnosis, "url is the site's own endpoint");
-    struct http_client *client =
-        http_client_create(&(struct http_options){.site = site}, &diagnosis->seen);
-    if (!client)
-        return advise(VERDICT_FAILED, diagnosis, "set url in [site] to https://HOST:PORT");
-    int cause = http_send(client, &request, &response, &diagnosis->seen) < 0 ? errno : 0;
-    if (!cause && response.status != 200)
-        http_response_error(&response, &diagnosis->seen);
+    int cause = probe_server(&here->config.site, &response, &diagnosis->seen) < 0 ? errno : 0;
     buffer_free(&response.body);
-    http_client_destroy(client);
-    return judge_answer(site, cause, cause ? 0 : response.status, diagnosis);
+    return judge_answer(&here->config.site, cause, response.status, diagnosis);
 }
 
 const struct check site_checks[] = {
