@@ -1,7 +1,6 @@
 #include "lib/render/phrases.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "lib/render/caveats.h"
 #include "lib/render/field.h"
@@ -212,7 +211,7 @@ void phrase_quiet_tcp(const struct profile *profile, struct buffer *out)
         if (text_equal(link->transport, "tcp") && known(link->from_rank) && known(link->to_rank))
             value_add(&tcp_bytes, link->bytes);
     TABLE_FOR_EACH (const struct device_row, device, &profile->devices)
-        if (device->kind && strstr("infiniband efa slingshot", device->kind))
+        if (device_is_fabric(device))
             value_add(&port_bytes, device->out_bytes);
 
     bool fabric = (double)port_bytes > fmax(10 * (double)tcp_bytes, START_UP_BYTES * ranks);

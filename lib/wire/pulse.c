@@ -1,15 +1,13 @@
 #include "lib/wire/pulse.h"
 
 #include "lib/profile/json.h"
-#include "lib/util/text.h"
 
 DEFINE_RECORD(pulse, PULSE_COLUMNS);
 
 static void add_fabric(struct pulse *pulse, const struct profile *part)
 {
     TABLE_FOR_EACH (const struct device_row, device, &part->devices) {
-        if (text_equal(device->kind, "infiniband") || text_equal(device->kind, "efa") ||
-            text_equal(device->kind, "slingshot")) {
+        if (device_is_fabric(device)) {
             value_add(&pulse->fabric_rx_bytes, device->in_bytes);
             value_add(&pulse->fabric_tx_bytes, device->out_bytes);
         }

@@ -36,9 +36,7 @@ static int64_t tcp_bytes_between_nodes(const struct profile *profile)
 
 static bool is_rdma_port(const struct device_row *device)
 {
-    return device->active == 1 && known(device->out_bytes) &&
-           (text_equal(device->kind, "infiniband") || text_equal(device->kind, "efa") ||
-            text_equal(device->kind, "slingshot"));
+    return device->active == 1 && known(device->out_bytes) && device_is_fabric(device);
 }
 
 void check_mpi_over_tcp(struct analysis *analysis, struct suspicion *suspicion)

@@ -30,3 +30,9 @@ const struct table_spec devices_spec = {
     .coarsen = device_on_any_node,
     .grouping = GROUPED_AS_ROWS,
 };
+
+bool device_is_fabric(const struct device_row *device)
+{
+    return text_equal(device->kind, "infiniband") || text_equal(device->kind, "efa") ||
+           text_equal(device->kind, "slingshot");
+}

@@ -69,3 +69,6 @@ DECLARE_RECORD(node_stats, NODE_STATS_COLUMNS);
 DECLARE_ROW(device_row, DEVICE_COLUMNS);
 
 #define NODE_TABLES(X) X(devices, device_row)
+
+/* Whether it is a port of an RDMA fabric. */
+bool device_is_fabric(const struct device_row *device);
