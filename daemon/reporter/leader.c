@@ -128,13 +128,10 @@ static void on_received(void *context, uint32_t rank, const void *data, size_t l
 {
     struct leader *leader = context;
     struct seat *seat = rank > 0 && rank < leader->size ? leader->by_rank[rank] : NULL;
-    struct peer_message message;
-    struct part *parts = NULL;
 
     if (leader->group.ended || !seat || seat->state != SEAT_EXPECTED)
         return;
-    if (peer_message_open(&seat->peer->session, CHANNEL_MPI, data, length, &message))
-        parts = peer_message_parts(&message);
+    struct part *parts = peer_message_open_parts(&seat->peer->session, data, length);
     if (!parts) {
         expel(seat, "what came over MPI in its name has no valid seal");
         return;

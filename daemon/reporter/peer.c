@@ -43,12 +43,12 @@ static void on_readable(struct bufferevent *stream, void *context)
     struct peer *peer = context;
 
     for (int status = 1; peer->stream && status > 0;) {
-        struct buffer sealed = {0};
+        struct buffer sealed = {0}, plain = {0};
         struct peer_message message;
 
         status = peer_stream_read(stream, PEER_MAX_MESSAGE_BYTES, &sealed);
         if (status > 0 && !peer_message_open(&peer->session, peer->receives_on, sealed.data,
-                                             sealed.length, &message))
+                                             sealed.length, &plain, &message))
             status = -1;
         if (status > 0)
             peer->handler->on_message(peer->context, &message);
@@ -57,6 +57,7 @@ static void on_readable(struct bufferevent *stream, void *context)
             peer->handler->on_closed(peer->context, "it sent something without a valid seal");
         }
         buffer_free(&sealed);
+        buffer_free(&plain);
     }
 }
 
@@ -66,8 +67,8 @@ static void on_event(struct bufferevent *stream, short events, void *context)
 
     (void)stream;
     if (events & (BEV_EVENT_EOF | BEV_EVENT_ERROR))
-        peer->handler->on_closed(peer->context, events & BEV_EVENT_EOF ? "it closed the connection"
-                                                                       : strerror(errno));
+        peer->handler->on_closed(
+            peer->context, (events & BEV_EVENT_EOF) ? "it closed the connection" : strerror(errno));
 }
 
 /* Keep-alives tell a leader of a member that has vanished, in about two minutes. */

@@ -1,8 +1,7 @@
 #include "daemon/reporter/peer_message.h"
 
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -10,8 +9,10 @@
 
 #define HELLO_MAGIC "dcprof peer"
 
-enum {
-    SEAL_BYTES = SHA256_DIGEST_LENGTH
+/* A seal is AES-256-GCM's nonce and tag, and goes before the encrypted bytes. The nonce is random
+ * because a hello that is replayed to another node brings its key there too. */
+struct seal {
+    unsigned char nonce[12], tag[16];
 };
 
 void peer_hello_encode(struct buffer *out, const struct peer_hello *hello)
@@ -39,40 +40,63 @@ bool peer_hello_decode(const void *data, size_t length, struct peer_hello *hello
            version == PEER_PROTOCOL_VERSION;
 }
 
-static void compute_seal(const struct peer_session *session, const void *data, size_t length,
-                         unsigned char seal[SEAL_BYTES])
+/* Encrypts and sets the tag, or decrypts and checks it. */
+static bool run_cipher(const struct peer_session *session, bool encrypts, struct seal *seal,
+                       const void *data, size_t length, struct buffer *out)
 {
-    allocated(
-        HMAC(EVP_sha256(), session->secret, sizeof session->secret, data, length, seal, NULL));
+    EVP_CIPHER_CTX *cipher = allocated(EVP_CIPHER_CTX_new());
+    unsigned char *result = (unsigned char *)buffer_reserve(out, length);
+    int done;
+    bool succeeded = EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, session->secret,
+                                       seal->nonce, encrypts) &&
+                     EVP_CipherUpdate(cipher, result, &done, data, (int)length) &&
+                     (encrypts || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG,
+                                                      sizeof seal->tag, seal->tag)) &&
+                     EVP_CipherFinal_ex(cipher, result + length, &done) &&
+                     (!encrypts || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG,
+                                                       sizeof seal->tag, seal->tag));
+
+    EVP_CIPHER_CTX_free(cipher);
+    if (succeeded)
+        buffer_set_length(out, out->length + length);
+    return succeeded;
 }
 
 void peer_message_seal(struct peer_session *session, enum peer_channel channel,
                        const struct peer_message *message, struct buffer *out)
 {
-    unsigned char seal[SEAL_BYTES];
+    struct buffer plain = {0};
+    struct seal seal = {0};
     size_t start = out->length;
 
-    encode_number(out, channel);
-    encode_number(out, session->counts[channel]++);
-    encode_number(out, message->type);
-    encode_number(out, message->number);
-    encode_number(out, message->size);
-    encode_bytes(out, message->data, message->length);
-    compute_seal(session, out->data + start, out->length - start, seal);
-    buffer_append(out, seal, sizeof seal);
+    encode_number(&plain, channel);
+    encode_number(&plain, session->counts[channel]++);
+    encode_number(&plain, message->type);
+    encode_number(&plain, message->number);
+    encode_number(&plain, message->size);
+    encode_bytes(&plain, message->data, message->length);
+    arc4random_buf(seal.nonce, sizeof seal.nonce);
+    buffer_append(out, &seal, sizeof seal);
+    if (!run_cipher(session, true, &seal, plain.data, plain.length, out))
+        allocated(NULL);
+    memcpy(out->data + start, &seal, sizeof seal);
+    buffer_free(&plain);
 }
 
 bool peer_message_open(struct peer_session *session, enum peer_channel channel, const void *data,
-                       size_t length, struct peer_message *message)
+                       size_t length, struct buffer *plain, struct peer_message *message)
 {
-    unsigned char seal[SEAL_BYTES];
+    struct seal seal;
 
-    if (length < sizeof seal)
+    if (length <= sizeof seal)
         return false;
-    struct decoder in = {data, length - sizeof seal, false};
-    compute_seal(session, in.next, in.left, seal);
-    if (CRYPTO_memcmp(seal, in.next + in.left, sizeof seal) != 0 || decode_number(&in) != channel ||
-        decode_number(&in) != session->counts[channel])
+    memcpy(&seal, data, sizeof seal);
+    if (!run_cipher(session, false, &seal, (const char *)data + sizeof seal, length - sizeof seal,
+                    plain))
+        return false;
+
+    struct decoder in = {(const unsigned char *)plain->data, plain->length, false};
+    if (decode_number(&in) != channel || decode_number(&in) != session->counts[channel])
         return false;
     session->counts[channel]++;
     message->type = decode_number(&in);
@@ -82,7 +106,7 @@ bool peer_message_open(struct peer_session *session, enum peer_channel channel, 
     return decode_finish(&in);
 }
 
-struct part *peer_message_parts(const struct peer_message *message)
+static struct part *decode_parts(const struct peer_message *message)
 {
     struct decoder in = {message->data, message->length, message->type != PEER_PARTS};
     struct part *parts = NULL, *part;
@@ -93,4 +117,16 @@ struct part *peer_message_parts(const struct peer_message *message)
         return parts;
     part_destroy_list(parts);
     return NULL;
+}
+
+struct part *peer_message_open_parts(struct peer_session *session, const void *data, size_t length)
+{
+    struct buffer plain = {0};
+    struct peer_message message;
+    struct part *parts = NULL;
+
+    if (peer_message_open(session, CHANNEL_MPI, data, length, &plain, &message))
+        parts = decode_parts(&message);
+    buffer_free(&plain);
+    return parts;
 }

@@ -2,8 +2,8 @@
  *
  * The member connects and sends a hello inside a MUNGE credential that only the reporters' user
  * can open. The hello carries a fresh key, with which both sides seal all that follows, on their
- * connection and over MPI. A seal covers the channel and the message's place in it, so nothing can
- * be forged, replayed, reordered or reflected. Seals do not hide.
+ * connection and over MPI. A seal encrypts, and covers the channel and the message's place in it,
+ * so nothing can be read, forged, replayed, reordered or reflected.
  *
  *     member            leader
  *     hello      --->
@@ -18,7 +18,7 @@
 #include "daemon/reporter/part.h"
 
 enum {
-    PEER_PROTOCOL_VERSION = 1,
+    PEER_PROTOCOL_VERSION = 2,
     PEER_KEY_BYTES = 32,
     PEER_MAX_CREDENTIAL_BYTES = 2048,
     PEER_MAX_FENCE_BYTES = 16 << 10, /* from one node */
@@ -68,8 +68,8 @@ bool peer_hello_decode(const void *data, size_t length, struct peer_hello *hello
 
 void peer_message_seal(struct peer_session *session, enum peer_channel channel,
                        const struct peer_message *message, struct buffer *out);
-/* The message points into `data`. */
+/* The message points into `plain`, an empty buffer that the caller frees in any case. */
 bool peer_message_open(struct peer_session *session, enum peer_channel channel, const void *data,
-                       size_t length, struct peer_message *message);
-/* NULL unless it is PARTS, and all of at least one part is valid. */
-struct part *peer_message_parts(const struct peer_message *message);
+                       size_t length, struct buffer *plain, struct peer_message *message);
+/* For what came over MPI. NULL unless it opens, is PARTS, and all of at least one part is valid. */
+struct part *peer_message_open_parts(struct peer_session *session, const void *data, size_t length);

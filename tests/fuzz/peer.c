@@ -23,9 +23,8 @@ static void read_sealed_parts(const uint8_t *data, size_t size)
     struct buffer sealed = {0}, again = {0};
 
     peer_message_seal(&sender, CHANNEL_MPI, &message, &sealed);
-    bool opened = peer_message_open(&receiver, CHANNEL_MPI, sealed.data, sealed.length, &message);
-    assert(opened);
-    struct part *parts = peer_message_parts(&message);
+    struct part *parts = peer_message_open_parts(&receiver, sealed.data, sealed.length);
+    assert(receiver.counts[CHANNEL_MPI] == 1);
     for (const struct part *part = parts; part; part = part->next)
         part_encode(&again, part);
     assert(!parts || (again.length == size && memcmp(again.data, data, size) == 0));
@@ -37,9 +36,9 @@ static void read_sealed_parts(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct peer_session session = {.secret = "unknown"};
-    bool forged = peer_message_open(&session, CHANNEL_MPI, data, size, &(struct peer_message){0});
+    const struct part *forged = peer_message_open_parts(&session, data, size);
 
-    assert(!forged);
+    assert(!forged && session.counts[CHANNEL_MPI] == 0);
     read_hello(data, size);
     read_sealed_parts(data, size);
     return 0;
