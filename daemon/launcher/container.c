@@ -7,6 +7,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/buffer.h"
+#include "lib/util/log.h"
 
 #define DCPROFD_IN_IMAGE "/usr/lib/dcprof/dcprofd"
 
@@ -70,6 +71,17 @@ static void add_folder_of(struct command_line *command, const char *path)
     add_bind(command, is_top_level ? path : xstrndup(path, (size_t)(slash - path)), "ro");
 }
 
+/* The runtimes make their own /dev, and fail if asked to bind anything into its /dev/shm. */
+static void add_spool(struct command_line *command, const char *path)
+{
+    if (strncmp(path, "/dev/", strlen("/dev/")) == 0)
+        log_line("the spool lasts only as long as the container, which cannot reach %s; set "
+                 "reporter.spool_dir below /run instead",
+                 path);
+    else
+        add_bind(command, path, "rw");
+}
+
 static void add_binds(struct command_line *command, const struct config *config,
                       const char *config_path)
 {
@@ -89,13 +101,13 @@ static void add_binds(struct command_line *command, const struct config *config,
     add_folder_of(command, config->reporter.token_file);
     add_folder_of(command, site->munge_socket[0] ? site->munge_socket : "/run/munge/socket");
     add_bind(command, site->run_dir, "rw");
-    add_bind(command, config->reporter.spool_dir, "rw");
     for (char *path = strtok_r(extra, ", ", &rest); path; path = strtok_r(NULL, ", ", &rest))
         add_bind(command, path, "ro");
 }
 
 void container_add_command(struct command_line *command, const struct config *config,
-                           const char *config_path, const struct runtime_paths *paths)
+                           const char *config_path, const struct runtime_paths *paths,
+                           bool with_spool)
 {
     /* Not --containall: the collector must share the host's PID namespace. */
     static const char *const options[] = {"--silent",  "exec",       "--no-privs", "--contain",
@@ -106,6 +118,8 @@ void container_add_command(struct command_line *command, const struct config *co
         command_add(command, options[i]);
     add_capabilities(command);
     add_binds(command, config, config_path);
+    if (with_spool)
+        add_spool(command, config->reporter.spool_dir);
     command_add(command, paths->payload);
     command_add(command, DCPROFD_IN_IMAGE);
 }

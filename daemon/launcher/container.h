@@ -14,6 +14,8 @@ struct command_line {
 };
 
 void command_add(struct command_line *command, const char *word);
-/* Everything up to and including dcprofd's name. */
+/* Everything up to and including dcprofd's name. The caller has checked the paths of the CA, the
+ * token and, if it is to be bound, the spool. */
 void container_add_command(struct command_line *command, const struct config *config,
-                           const char *config_path, const struct runtime_paths *paths);
+                           const char *config_path, const struct runtime_paths *paths,
+                           bool with_spool);

@@ -15,6 +15,7 @@
 
 #include "daemon/launcher/container.h"
 #include "daemon/launcher/detach.h"
+#include "lib/util/account.h"
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 #include "lib/util/trust.h"
@@ -31,7 +32,8 @@ static const char usage[] = "usage: dcprof-launch CONFIG daemon|notice|systemd\n
 
 static struct config config;
 
-/* One older log is kept. Where none can be written, as on a read-only root, there is none. */
+/* One older log is kept. Where none can be written, as on a read-only root, there is none. Some
+ * systems let a group write /var/log, so it is the file that must be root's alone. */
 static void open_log(const char *path)
 {
     char older[PATH_MAX];
@@ -40,12 +42,46 @@ static void open_log(const char *path)
     snprintf(older, sizeof older, "%s.1", path);
     if (lstat(path, &status) == 0 && status.st_size > LOG_MAX_BYTES)
         rename(path, older);
-    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd >= 0) {
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    if (fstat(fd, &status) == 0 && status.st_uid == 0 && status.st_nlink == 1) {
         dup2(fd, STDOUT_FILENO);
         dup2(fd, STDERR_FILENO);
-        close(fd);
     }
+    close(fd);
+}
+
+/* Without that account, dcprofd says what is wrong. */
+static uid_t reporter_uid(void)
+{
+    struct account reporter;
+    struct error ignored;
+
+    return account_by_name(config.site.reporter_user, &reporter, &ignored) == 0 ? reporter.uid : 0;
+}
+
+/* They decide who gets the profiles. */
+static int check_upload_files(struct error *error)
+{
+    if (trust_setting("site.ca_file", config.site.ca_file, 0, error) < 0)
+        return -1;
+    return trust_setting("reporter.token_file", config.reporter.token_file, reporter_uid(), error);
+}
+
+/* dcprofd gives the spool to the reporter's user, and can do without it. Its own check is not
+ * enough: in the container, a bound folder shows nothing of the links that lead to it here. */
+static bool prepare_spool(const char *path)
+{
+    uid_t owner = reporter_uid();
+    struct error error;
+
+    if (trust_path(path, owner, &error) < 0 && errno == ENOENT)
+        mkdir(path, 0700);
+    if (trust_path(path, owner, &error) == 0)
+        return true;
+    log_line("no spool: %s", error.text);
+    return false;
 }
 
 /* The runtimes obey many variables even under --cleanenv, so they get none but these. */
@@ -97,10 +133,9 @@ static int start_daemon(const char *folder, const char *config_path, bool is_act
 
     if (runtime_locate(&config.plugin, folder, &paths, error) < 0)
         return -1;
-    /* dcprofd gives it to the reporter's user, and can do without it. */
-    mkdir(config.reporter.spool_dir, 0700);
     if (paths.runtime[0])
-        container_add_command(&command, &config, config_path, &paths);
+        container_add_command(&command, &config, config_path, &paths,
+                              prepare_spool(config.reporter.spool_dir));
     else
         command_add(&command, paths.payload);
     command_add(&command, "--config");
@@ -146,6 +181,8 @@ static int launch(const char *config_path, const char *mode, struct error *error
         return -1;
     if (!is_activated)
         open_log(config.plugin.log_file);
+    if (check_upload_files(error) < 0)
+        return -1;
     if (!realpath("/proc/self/exe", self))
         return error_errno(error, "cannot find the folder of " LAUNCHER_NAME);
     if (strcmp(mode, "notice") == 0)
