@@ -15,7 +15,6 @@ enum {
     /* Call numbers: the native ones, then the 32-bit ones. The last of each takes any beyond it. */
     NATIVE_CALLS = 1024,
     ALL_CALLS = 2 * NATIVE_CALLS,
-    METERED_CPUS = 1024,
     LATENCY_BINS = 40,
     TRANSFER_BINS = 10,
     PATH_BYTES = 4096,

@@ -126,14 +126,6 @@ extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
     (((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*pointer))))->member)
 #endif
 
-/* Hides what the compiler knows of a value, so that a check of its bounds stays for the verifier.
- * That of Linux 6.1 loses track of them in 32-bit arithmetic. */
-static __always_inline __u64 opaque(__u64 value)
-{
-    asm volatile("" : "+r"(value));
-    return value;
-}
-
 static __always_inline struct task_struct___io *current_task(void)
 {
     return (void *)bpf_get_current_task_btf();

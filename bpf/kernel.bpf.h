@@ -47,3 +47,11 @@ struct bpf_iter__task_file {
 };
 
 #pragma clang attribute pop
+
+/* Hides what the compiler knows of a value, so that a check of its bounds stays for the verifier.
+ * That of Linux 6.1 loses track of them in 32-bit arithmetic. */
+static __always_inline __u64 opaque(__u64 value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}

@@ -8,6 +8,7 @@ enum {
     STEP_SLOTS = 1024,
     EVENT_RING_BYTES = 1 << 20,
     COMM_BYTES = 16,
+    METERED_CPUS = 1024, /* any more share their meters */
 };
 
 /* What the kernel counts for each thread by itself. */
@@ -36,7 +37,7 @@ struct member {
 
 struct step_slot {
     __u32 id; /* 0 once the step has ended, though its tasks may live on */
-    __u32 uid;
+    __u32 uid, gid;
     __u32 layers; /* enum layer: those that are on */
     __u32 full;   /* it has as many processes as it may */
     __u64 lost_events;

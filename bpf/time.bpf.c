@@ -1,8 +1,13 @@
 /* Where each thread's time goes. Its life is time on a CPU, which the scheduler counts and a
- * timer's samples apportion; time blocked, which is measured from each sleep to its wake-up; and
- * the rest, which is waiting for a CPU. Nothing runs for a system call that does not block. */
-#include "bpf/time_syscall.bpf.h"
-#include "bpf/time_thread.bpf.h"
+ * timer's samples apportion; time blocked; and the rest, which is waiting for a CPU.
+ *
+ * Two hooks measure each block from the sleep to its wake-up, for as long as their budget lasts.
+ * While they are away the scheduler's counts give the time blocked, and glances apportion it. */
+#include "bpf/time_meter.bpf.h"
+#include "bpf/time_report.bpf.h"
+
+/* The timers' period, as a multiple of the shortest. */
+__u64 sample_weight;
 
 enum {
     MEMORY_LOOK_GAP_NS = 100 * 1000, /* of CPU time: too little to touch much */
@@ -18,21 +23,15 @@ struct {
     __type(value, struct library_samples);
 } libraries SEC(".maps");
 
-/* Makes the compiler test the very register that it will index with, as older verifiers need. */
-static __always_inline __u64 as_index(__u64 value)
+/* A block that was open when the hooks went is measured up to then. Two CPUs may race to end it. */
+static __always_inline void end_block(struct thread *thread, __u64 now_ns)
 {
-    __asm__ volatile("" : "+r"(value));
-    return value;
-}
-
-static __always_inline void end_block(struct thread *thread)
-{
-    __u64 activity = as_index((__u64)thread->blocked_in - 1);
-
-    if (activity >= ACTIVITIES)
+    if (!thread->blocked_in)
         return;
-    thread->blocked_ns[activity] += bpf_ktime_get_ns();
-    thread->blocked_in = 0;
+
+    __u64 activity = opaque(__sync_lock_test_and_set(&thread->blocked_in, 0) - 1);
+    if (activity < ACTIVITIES)
+        thread->blocked_ns[activity] += larger(hooks_gone_ns ?: now_ns, thread->blocked_since_ns);
 }
 
 /* Files come first, so that MPI-IO is file I/O; then the library that asked for the work. */
@@ -41,6 +40,8 @@ static __always_inline enum activity activity_for(struct thread *thread, __u32 l
 {
     if (library == LIBRARY_MPI)
         thread->used_mpi_library = true;
+    if (library == LIBRARY_GPU)
+        thread->used_gpu_library = true;
     if (otherwise == ACTIVITY_FILE)
         return ACTIVITY_FILE;
     if (library == LIBRARY_MPI || library == LIBRARY_FABRIC)
@@ -48,21 +49,25 @@ static __always_inline enum activity activity_for(struct thread *thread, __u32 l
     return library == LIBRARY_GPU ? ACTIVITY_GPU : otherwise;
 }
 
-static __always_inline __u32 blocking_library(struct thread *thread,
-                                              const struct user_context *user)
+/* Brings the site's caller up to date. A new site takes the place of the oldest. */
+static __always_inline struct call_site *visit_call_site(struct thread *thread,
+                                                         const struct user_context *user)
 {
-    struct call_site *site = &thread->call_sites[((user->ip ^ user->sp) >> 4) % CALL_SITES];
+    __u32 key = call_site_key(user);
+    __u64 found = find_call_site(&thread->call_site_keys, key);
+    __u64 place = opaque(found < CALL_SITES ? found : thread->call_sites_seen++) % CALL_SITES;
+    struct call_site *site = &thread->call_sites[place];
     struct caller *caller = &site->caller;
 
-    if (site->ip == user->ip && site->sp == user->sp &&
+    if (found < CALL_SITES &&
         (caller->slot ? read_user_word(caller->slot) : user->link) == caller->return_address)
-        return caller->kind;
+        return site;
 
-    struct caller found = {.kind = library_kind_at(user->ip), .return_address = user->link};
-    if (found.kind == LIBRARY_SYSTEM)
-        find_caller(user, &found);
-    *site = (struct call_site){.ip = user->ip, .sp = user->sp, .caller = found};
-    return found.kind;
+    thread->call_site_keys.of[place] = key;
+    *caller = (struct caller){.kind = library_kind_at(user->ip), .return_address = user->link};
+    if (caller->kind == LIBRARY_SYSTEM)
+        find_caller(user, caller);
+    return site;
 }
 
 static __always_inline enum activity blocked_activity(struct task_struct *task,
@@ -74,51 +79,60 @@ static __always_inline enum activity blocked_activity(struct task_struct *task,
         return ACTIVITY_FILE;
     read_user_context(task, &user);
 
-    enum activity call = syscall_activity(&user);
+    enum activity call = syscall_activity(bpf_get_current_task(), &user, true);
     if (call == ACTIVITY_FILE)
         return ACTIVITY_FILE;
-    return activity_for(thread, blocking_library(thread, &user),
-                        call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call);
+
+    struct call_site *site = visit_call_site(thread, &user);
+    return site->activity = activity_for(thread, site->caller.kind,
+                                         call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call);
 }
 
 static __always_inline void end_burst(struct task_struct *task, struct thread *thread)
 {
     __u64 cpu_ns = details_of(task)->se.sum_exec_runtime;
-    __u64 sampled = as_index(thread->sampled_in - 1);
+    __u64 sampled = opaque(thread->sampled_in - 1);
 
     if (cpu_ns - thread->cpu_at_block_ns < SHORT_BURST_NS) {
         thread->burst_ns += cpu_ns - thread->cpu_at_block_ns;
         if (sampled < ACTIVITIES)
-            thread->burst_samples[sampled]++;
+            thread->burst_samples[sampled] += sample_weight;
     }
     thread->cpu_at_block_ns = cpu_ns;
     thread->sampled_in = 0;
 }
 
+static __always_inline void begin_block(struct task_struct *task, struct thread *thread,
+                                        const struct member *member, __u64 now_ns)
+{
+    __u64 activity = opaque(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
+
+    if (activity >= ACTIVITIES)
+        return;
+    thread->unhooked = false;
+    thread->blocked_since_ns = now_ns;
+    thread->blocked_ns[activity] -= now_ns;
+    thread->blocked_in = activity + 1;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(time_block, bool preempted, struct task_struct *task)
 {
-    if (preempted || !details_of(task)->__state)
-        return 0;
-
-    struct thread *thread = thread_of(task);
+    struct thread *thread = !preempted && details_of(task)->__state ? thread_of(task) : NULL;
     struct member *member = thread ? timed_member(task) : NULL;
-    if (!member)
-        return 0;
-    end_block(thread); /* in case its wake-up was missed */
-    end_burst(task, thread);
+
+    if (!member || hooks_gone_ns)
+        return meter_hook(0);
 
     __u64 now_ns = bpf_ktime_get_ns();
-    __u64 activity = as_index(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
-    if (activity >= ACTIVITIES)
-        return 0;
-    thread->blocked_ns[activity] -= now_ns;
-    thread->blocked_in = activity + 1;
+    end_block(thread, now_ns); /* in case its wake-up was missed */
+    end_burst(task, thread);
+    begin_block(task, thread, member, now_ns);
     if (thread->cpu_at_block_ns - thread->cpu_at_look_ns >= MEMORY_LOOK_GAP_NS) {
         thread->cpu_at_look_ns = thread->cpu_at_block_ns;
         look_at_memory(task, member);
     }
-    return 0;
+    return meter_hook(hook_entry_ns + bpf_ktime_get_ns() - now_ns);
 }
 
 SEC("tp_btf/sched_wakeup")
@@ -126,8 +140,25 @@ int BPF_PROG(time_wake, struct task_struct *task)
 {
     struct thread *thread = thread_of(task);
 
-    if (thread)
-        end_block(thread);
+    if (!thread)
+        return meter_hook(0);
+    end_block(thread, bpf_ktime_get_ns());
+    return meter_hook(hook_entry_ns);
+}
+
+/* Runs once the two hooks above have been detached. */
+SEC("iter/task")
+int time_unhook(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? thread_of(task) : NULL;
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member)
+        return 0;
+    end_block(thread, hooks_gone_ns);
+    thread->was_unhooked = thread->unhooked = true;
+    watch_begin(task, thread, member);
     return 0;
 }
 
@@ -153,7 +184,7 @@ __noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
             __sync_fetch_and_add(&step->libraries, 1);
         count = bpf_map_lookup_elem(&libraries, &key);
     }
-    __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, 1);
+    __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, sample_weight);
     return kind;
 }
 
@@ -186,7 +217,9 @@ static __always_inline enum activity running_activity(struct task_struct *task,
     if (paging && user.ip == thread->paging_ip)
         in_kernel = true;
     if (in_kernel)
-        otherwise = user.syscall == NO_SYSCALL && paging ? ACTIVITY_FILE : syscall_activity(&user);
+        otherwise = user.syscall == NO_SYSCALL && paging
+                        ? ACTIVITY_FILE
+                        : syscall_activity(bpf_get_current_task(), &user, true);
 
     struct caller owner = {.kind = sample_library(member->step, user.ip, in_kernel)};
     if (owner.kind == LIBRARY_SYSTEM)
@@ -194,25 +227,40 @@ static __always_inline enum activity running_activity(struct task_struct *task,
     return activity_for(thread, owner.kind, otherwise);
 }
 
-SEC("perf_event")
-int time_sample(__s64 *registers)
+static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
     struct member *member = thread ? timed_member(task) : NULL;
 
     if (!member || member->foreign)
-        return 0;
-    end_block(thread);
+        return;
+    end_block(thread, now_ns);
+    if (hooks_gone_ns)
+        watch_begin(task, thread, member);
+    else
+        thread->unhooked = false;
 
-    __u64 activity =
-        as_index(running_activity(task, thread, member, registers[SAMPLE_IP_INDEX] < 0));
+    __u64 activity = opaque(running_activity(task, thread, member, in_kernel));
     if (activity < ACTIVITIES)
-        thread->samples[activity]++;
+        thread->samples[activity] += sample_weight;
     thread->sampled_in = activity + 1;
     if (member->guest || details_of(task->group_leader)->__state)
-        thread->covering_samples++;
+        thread->covering_samples += sample_weight;
     look_at_memory(task, member);
+}
+
+SEC("perf_event")
+int time_sample(__s64 *registers)
+{
+    __u64 now_ns = bpf_ktime_get_ns();
+
+    sample_running_thread(registers[SAMPLE_IP_INDEX] < 0, now_ns);
+    glance_at_next_threads();
+
+    struct time_meter *meter = this_meter();
+    meter->ticks++;
+    meter->samples_ns += bpf_ktime_get_ns() - now_ns;
     return 0;
 }
 
@@ -230,8 +278,14 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
     } else if (!thread->start_ns) {
         thread->start_ns = bpf_ktime_get_ns();
         thread->start_cpu_ns = thread->cpu_at_block_ns = details_of(task)->se.sum_exec_runtime;
-        thread->start_delay_ns = run_delay_ns(task);
+        thread->start_delay_ns = thread->charged_delay_ns = run_delay_ns(task);
+        thread->sleep_mark = 2 * details_of(task)->nvcsw;
+        thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
     }
+    if (thread && member->foreign)
+        watch_end(thread);
+    else if (thread && stale_watches < MAX_STALE_WATCHES)
+        watch_begin(task, thread, member);
     return thread;
 }
 
@@ -270,7 +324,7 @@ int BPF_PROG(time_exec, struct task_struct *task)
     thread->used_mpi_library = false; /* it may have been forked by mpirun */
     thread->is_static = has_no_loader(details_of(task)->mm);
     thread->memory = (struct process_memory){.charged_pages = thread->memory.charged_pages};
-    __builtin_memset(thread->call_sites, 0, sizeof thread->call_sites);
+    thread->call_site_keys = (struct call_site_keys){0};
     return 0;
 }
 
@@ -300,9 +354,11 @@ int BPF_PROG(time_exit, struct task_struct *task)
     if (!member)
         return 0;
     thread->ended = true;
+    end_block(thread, bpf_ktime_get_ns());
     look_at_memory(task, member);
     release_memory(task, member);
     make_report(task, thread, member, &report);
+    watch_end(thread);
     event_send(&report, sizeof report);
     return 0;
 }
@@ -318,6 +374,7 @@ int time_scan(struct bpf_iter__task *context)
     if (!member)
         return 0;
     make_report(task, thread, member, &report);
+    watch_begin(task, thread, member);
     if (bpf_seq_write(context->meta->seq, &report, sizeof report))
         step_lose_event(member->step);
     return 0;

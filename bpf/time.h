@@ -71,7 +71,24 @@ struct time_step {
     __u64 unnamed_samples; /* in libraries beyond its quota */
 };
 
-/* All members are counts, so that code may treat it as an array. */
+#define NO_ALARM (~0ULL)
+
+/* What the layer has cost one CPU. */
+struct time_meter {
+    __u64 hooks_ns;
+    __u64 alarm_ns; /* the collector is woken once hooks_ns reaches this */
+    __u64 ticks, samples_ns;
+    __u8 rest_of_cache_line[32];
+};
+
+/* How often a thread was found blocked while the scheduler's hooks were away. */
+struct glances {
+    __u32 of[ACTIVITIES];
+    __u32 without_caller; /* those of them at a place where the hooks had never seen it block */
+};
+
+/* Samples are weighted by their period. All members are counts, so that code may treat it as an
+ * array. */
 struct thread_times {
     __u64 cpu_ns;
     /* The part of cpu_ns, and of the samples, that came in short bursts between two blocks. The
@@ -91,10 +108,13 @@ enum {
 struct thread_report {
     struct event_header header;
     struct thread_times gained;
+    /* Time blocked that is not in `gained`, as the hooks were away, and how to apportion it. */
+    __u64 unhooked_ns;
+    struct glances glances;
     __u64 cpu_mask[CPU_MASK_WORDS];
     __u32 threads; /* in its process */
     __u8 is_main;
     __u8 outworks_main; /* it has had more CPU time than the main thread */
-    __u8 used_mpi_library;
+    __u8 used_mpi_library, used_gpu_library;
     __u8 is_static; /* its program has no dynamic loader */
 };

@@ -33,18 +33,18 @@ enum {
     STACK_BYTES = 1 << 16,
 };
 
-static __always_inline void read_user_context(struct task_struct *task, struct user_context *user)
+static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
 {
-    struct pt_regs___time_x86 *regs = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___time_x86 *regs = (void *)registers;
 
     *user = (struct user_context){
-        .ip = regs->ip,
-        .sp = regs->sp,
-        .frame = regs->bp,
-        .first_argument = regs->di,
-        .syscall = regs->orig_ax,
+        .ip = BPF_CORE_READ(regs, ip),
+        .sp = BPF_CORE_READ(regs, sp),
+        .frame = BPF_CORE_READ(regs, bp),
+        .first_argument = BPF_CORE_READ(regs, di),
+        .syscall = BPF_CORE_READ(regs, orig_ax),
     };
-    if (details_of(task)->thread_info.status & IN_32_BIT_SYSCALL)
+    if (BPF_CORE_READ(details_of((void *)task), thread_info.status) & IN_32_BIT_SYSCALL)
         user->syscall = FOREIGN_SYSCALL;
 }
 
@@ -151,19 +151,19 @@ enum {
     MAX_FRAMES = 16,
 };
 
-static __always_inline void read_user_context(struct task_struct *task, struct user_context *user)
+static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
 {
-    struct pt_regs___time_arm64 *regs = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___time_arm64 *regs = (void *)registers;
 
     *user = (struct user_context){
-        .ip = regs->pc,
-        .sp = regs->sp,
-        .frame = regs->regs[29],
-        .link = regs->regs[30],
-        .first_argument = regs->orig_x0,
-        .syscall = regs->syscallno,
+        .ip = BPF_CORE_READ(regs, pc),
+        .sp = BPF_CORE_READ(regs, sp),
+        .frame = BPF_CORE_READ(regs, regs[29]),
+        .link = BPF_CORE_READ(regs, regs[30]),
+        .first_argument = BPF_CORE_READ(regs, orig_x0),
+        .syscall = BPF_CORE_READ(regs, syscallno),
     };
-    if (details_of(task)->thread_info.flags & IN_32_BIT_MODE)
+    if (BPF_CORE_READ(details_of((void *)task), thread_info.flags) & IN_32_BIT_MODE)
         user->syscall = FOREIGN_SYSCALL;
 }
 
@@ -192,3 +192,9 @@ __noinline int find_caller(const struct user_context *user, struct caller *calle
 #else
 #error "the time layer knows only x86-64 and arm64"
 #endif
+
+/* `task` is the running one. */
+static __always_inline void read_user_context(struct task_struct *task, struct user_context *user)
+{
+    read_context_of((__u64)task, bpf_task_pt_regs(task), user);
+}

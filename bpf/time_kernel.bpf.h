@@ -4,7 +4,6 @@
 #include "bpf/kernel.bpf.h"
 
 enum {
-    TASK_IS_EXITING = 0x4, /* PF_EXITING */
     MAPPING_IS_CODE = 0x4, /* VM_EXEC */
 };
 
@@ -133,7 +132,7 @@ struct task_struct___time {
     struct thread_info___time thread_info;
     unsigned int __state, flags;
     unsigned in_iowait : 1;
-    unsigned long maj_flt;
+    unsigned long maj_flt, nvcsw;
     struct sched_entity___time se;
     struct sched_info___time sched_info; /* with CONFIG_SCHED_INFO */
     struct cpumask___time cpus_mask;
@@ -141,6 +140,7 @@ struct task_struct___time {
     struct mm_struct___time *mm;
     struct files_struct___time *files;
     struct signal_struct___time *signal;
+    void *bpf_storage;
 };
 
 struct pt_regs___time_x86 {

@@ -1,4 +1,4 @@
-/* Whether the running task's system call works on a file, on the network, or on neither. */
+/* Whether a task's system call works on a file, on the network, or on neither. */
 #pragma once
 
 #include <linux/magic.h>
@@ -19,11 +19,11 @@ enum {
 };
 
 /* Returns an enum activity. */
-__noinline int descriptor_activity(__u32 descriptor)
+__noinline int descriptor_activity(__u64 task, __u32 descriptor)
 {
-    struct fdtable___time *table = details_of(bpf_get_current_task_btf())->files->fdt;
+    struct fdtable___time *table = BPF_CORE_READ(details_of((void *)task), files, fdt);
 
-    if (descriptor >= table->max_fds)
+    if (descriptor >= BPF_CORE_READ(table, max_fds))
         return ACTIVITY_KERNEL;
 
     struct file___time *file =
@@ -48,12 +48,15 @@ __noinline int descriptor_activity(__u32 descriptor)
 }
 
 /* One descriptor speaks for a wait on several. Files are always ready: only sockets are awaited. */
-static __always_inline enum activity wait_activity(__u32 descriptor)
+static __always_inline enum activity wait_activity(__u64 task, __u32 descriptor)
 {
-    return descriptor_activity(descriptor) == ACTIVITY_NETWORK ? ACTIVITY_NETWORK : ACTIVITY_KERNEL;
+    return descriptor_activity(task, descriptor) == ACTIVITY_NETWORK ? ACTIVITY_NETWORK
+                                                                     : ACTIVITY_KERNEL;
 }
 
-static __always_inline enum activity syscall_activity(const struct user_context *user)
+/* Only the running task's memory can be read. */
+static __always_inline enum activity syscall_activity(__u64 task, const struct user_context *user,
+                                                      bool is_running)
 {
     __u64 number = user->syscall;
     __u32 first_polled;
@@ -64,14 +67,14 @@ static __always_inline enum activity syscall_activity(const struct user_context 
     case CALL_ON_FILE:
         return ACTIVITY_FILE;
     case CALL_ON_DESCRIPTOR:
-        return descriptor_activity(user->first_argument);
+        return descriptor_activity(task, user->first_argument);
     case CALL_ON_POLL_LIST:
-        if (!user->first_argument ||
+        if (!is_running || !user->first_argument ||
             bpf_probe_read_user(&first_polled, sizeof first_polled, (void *)user->first_argument))
             return ACTIVITY_KERNEL;
-        return wait_activity(first_polled);
+        return wait_activity(task, first_polled);
     case CALL_ON_SELECT_SET:
-        return wait_activity(user->first_argument - 1);
+        return wait_activity(task, user->first_argument - 1);
     default:
         return ACTIVITY_KERNEL;
     }

@@ -1,4 +1,5 @@
 """Drives one dcprof-collector through its two protocols, as the plugin and the reporter do."""
+import contextlib
 import ctypes as c
 import gzip
 import json
@@ -6,12 +7,13 @@ import os
 import socket
 import struct
 import subprocess
+from pathlib import Path
 
 from harness import BIN, PATIENCE_S
 from local_run import environment
 
 STEP_BEGIN, TASK_BEGIN, TASK_END, STEP_END = range(1, 5)
-LAYER_NET = 1
+LAYER_NET, LAYER_TIME = 1, 2
 
 
 class RunKey(c.Structure):
@@ -76,11 +78,12 @@ def finish(task):
 
 
 class Collector:
-    """`settings` are those of the [collector] section."""
+    """`settings` are those of the [collector] section; `more` is the text of others."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, more="", **settings):
         config = folder / "dcprof.conf"
-        config.write_text("[collector]\n" + "".join(f"{k} = {v}\n" for k, v in settings.items()))
+        lines = [more, "[collector]", *(f"{key} = {value}" for key, value in settings.items()), ""]
+        config.write_text("\n".join(lines))
         self.tasks, self.parts = [], []
         self.listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.listener.bind("")
@@ -113,6 +116,13 @@ class Collector:
     def status(self, field):
         with open(f"/proc/{self.process.pid}/status") as lines:
             return next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
+
+    def count_links(self):
+        descriptors = ""
+        for path in Path(f"/proc/{self.process.pid}/fdinfo").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # it was closed meanwhile
+                descriptors += path.read_text()
+        return descriptors.count("link_type:")
 
     def close(self):
         for process in [*self.tasks, self.process]:

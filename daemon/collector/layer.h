@@ -10,6 +10,7 @@
 #include <bpf/libbpf.h>
 #include <event2/event.h>
 
+#include "daemon/collector/ktime.h"
 #include "daemon/collector/step.h"
 #include "lib/config/config.h"
 #include "lib/util/buffer.h"

@@ -43,7 +43,7 @@ static void on_change(void)
 {
     bool idle = step_socket_is_idle() && part_stream_is_empty();
 
-    if (part_stream_is_broken() || (idle && stopping))
+    if (part_stream_is_broken() || (idle && (stopping || step_socket_is_outdated())))
         event_base_loopexit(context.loop, NULL);
     else if (idle)
         start_linger(config.collector.linger_s);

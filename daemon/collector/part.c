@@ -1,5 +1,7 @@
 #include "daemon/collector/part.h"
 
+#include <math.h>
+
 #include "daemon/collector/layers.h"
 #include "daemon/collector/rows.h"
 #include "lib/util/alloc.h"
@@ -96,6 +98,18 @@ static void add_losses(const struct step *step, struct profile *part)
         rank->lower_bound = true;
     TABLE_FOR_EACH (struct row, process, &part->processes)
         process->lower_bound = !process->other;
+}
+
+/* The step's time includes the costs, so a share s of it is a slowdown of s / (1 - s). */
+void part_add_overhead(struct profile *part, const struct step *step, double cost_ns)
+{
+    const double largest_share = 0.9;
+    double slowdown = fmax(part->quality.hooks.overhead_percent, 0) / 100;
+    double share =
+        slowdown / (1 + slowdown) + cost_ns / 1000 / (double)(step->tick_us - step->start_us);
+
+    share = fmin(share, largest_share);
+    part->quality.hooks.overhead_percent = 100 * share / (1 - share);
 }
 
 static bool is_in_pulse(const struct profile *part, const struct table *table)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/collector/ktime.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/rank.h"
 #include "daemon/collector/rows.h"

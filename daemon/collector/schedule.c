@@ -137,7 +137,8 @@ void schedule_begin(struct step *step)
     schedule->next_tick_us = now_us + MIN(FIRST_PULSE_US, schedule->interval_us);
     plan_checkpoint(schedule, now_us, settings->first_checkpoint_s);
     part_stream_send(step, FRAME_BEGIN, 0,
-                     part_build_lost(step, "its collector stopped before the step ended"));
+                     part_build_lost(step, "its collector stopped, or its last part was dropped; "
+                                           "dcprof's log there says which"));
     set_timer();
 }
 

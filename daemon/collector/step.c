@@ -13,8 +13,7 @@
 #include "lib/wire/step_job.h"
 
 enum {
-    MAX_BLIND_SPOTS = 64,
-    CLOCK_STEP_NS = 10000000,
+    MAX_BLIND_SPOTS = 64
 };
 
 static struct step *steps;
@@ -73,7 +72,7 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     step->profile = profile_create();
     step_describe_job(request, &step->profile->job);
     join_tracker(step);
-    *step->shared = (struct step_slot){.uid = request->key.uid};
+    *step->shared = (struct step_slot){.uid = request->key.uid, .gid = (uint32_t)request->gid};
     steps_by_slot[step->slot] = step;
     DL_APPEND(steps, step);
 
@@ -111,18 +110,4 @@ void step_blind_spot(struct step *step, const char *format, ...)
     va_end(arguments);
     if (spots->count < MAX_BLIND_SPOTS)
         words_add(spots, sentence);
-}
-
-int64_t wall_us_of_ktime(uint64_t ktime_ns)
-{
-    static int64_t offset_ns;
-    int64_t before_ns = clock_read_ns(CLOCK_MONOTONIC);
-    int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
-    int64_t after_ns = clock_read_ns(CLOCK_MONOTONIC);
-
-    /* Times are keys, so a reading converts alike each time unless the wall clock has been set. */
-    if (offset_ns < wall_ns - after_ns - CLOCK_STEP_NS ||
-        offset_ns > wall_ns - before_ns + CLOCK_STEP_NS)
-        offset_ns = wall_ns - after_ns;
-    return ((int64_t)ktime_ns + offset_ns) / 1000;
 }

@@ -101,6 +101,3 @@ struct process *step_process(struct step *step, uint64_t id);
 /* Adds a sentence to quality.blind_spots. */
 void step_blind_spot(struct step *step, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-/* The wall-clock time of a bpf_ktime_get_ns reading. */
-int64_t wall_us_of_ktime(uint64_t ktime_ns);

@@ -42,6 +42,7 @@ static struct {
     struct event *acceptable;
     void (*on_change)(void);
     struct client *clients;
+    bool is_outdated;
 } server;
 
 static void reply(const struct client *client, const char *refusal)
@@ -122,9 +123,13 @@ static int handle_message(struct client *client, struct message *message, struct
 {
     uint32_t type = message->header.type;
 
-    if (message->header.version != STEP_PROTOCOL_VERSION)
-        return error_set(error, "the plugin speaks version %u and the running collector version %d",
+    if (message->header.version != STEP_PROTOCOL_VERSION) {
+        server.is_outdated = true;
+        return error_set(error,
+                         "the plugin speaks version %u and the running collector version %d; "
+                         "it leaves when its steps have ended",
                          message->header.version, STEP_PROTOCOL_VERSION);
+    }
     if (type >= ARRAY_SIZE(handlers) || !handlers[type].handle ||
         message->size != handlers[type].size || handlers[type].needs_step != !!client->step)
         return error_set(error, "the collector did not expect message %u of %zu bytes", type,
@@ -221,4 +226,9 @@ void step_socket_close(void)
 bool step_socket_is_idle(void)
 {
     return !server.clients;
+}
+
+bool step_socket_is_outdated(void)
+{
+    return server.is_outdated;
 }

@@ -9,3 +9,5 @@ void step_socket_open(struct event_base *loop, int listener, void (*on_change)(v
 void step_socket_close(void);
 
 bool step_socket_is_idle(void);
+/* Whether a plugin of another release has called, which only a new collector can serve. */
+bool step_socket_is_outdated(void);

@@ -1,6 +1,4 @@
 """Steps that share a node's hooks and its budget."""
-from pathlib import Path
-
 import pytest
 
 from collector_client import Collector, Step, finish, start
@@ -16,16 +14,6 @@ def collector(tmp_path):
     running = Collector(tmp_path)
     yield running
     running.close()
-
-
-def count_links(collector):
-    descriptors = ""
-    for path in Path(f"/proc/{collector.process.pid}/fdinfo").iterdir():
-        try:
-            descriptors += path.read_text()
-        except FileNotFoundError:
-            pass  # it was closed meanwhile
-    return descriptors.count("link_type:")
 
 
 def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):
@@ -53,6 +41,6 @@ def test_exact_holds_the_hooks_on(collector):
 
 def test_the_hooks_are_attached_only_while_a_step_wants_them(collector):
     step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
-    with_hooks = count_links(collector)
+    with_hooks = collector.count_links()
     step.end()
-    wait_until(lambda: count_links(collector) == with_hooks - 2, "the hooks to go")
+    wait_until(lambda: collector.count_links() == with_hooks - 2, "the hooks to go")

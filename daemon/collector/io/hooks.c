@@ -7,11 +7,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/collector/call_cost.h"
 #include "daemon/collector/io/shapes.h"
 #include "io.skel.h"
 #include "io_uncast.skel.h"
 #include "lib/util/alloc.h"
-#include "lib/util/clock.h"
 
 struct hooks hooks;
 
@@ -74,25 +74,6 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
     return 0;
 }
 
-/* The best of many short rounds, because an interruption only ever adds time. */
-static double time_a_call_ns(void)
-{
-    enum {
-        ROUNDS = 16,
-        CALLS = 64,
-    };
-    double best_ns = INFINITY;
-
-    for (int round = 0; round < ROUNDS; round++) {
-        int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
-
-        for (int call = 0; call < CALLS; call++)
-            syscall(SYS_getppid);
-        best_ns = fmin(best_ns, (double)(clock_read_ns(CLOCK_MONOTONIC) - start_ns) / CALLS);
-    }
-    return best_ns;
-}
-
 /* Times the collector's own calls as if it were traced; they count for step 0, which is none. They
  * miss the short cuts, and so cost about as much as a read of a file. */
 static int time_a_traced_call(double *call_ns, struct error *error)
@@ -105,8 +86,8 @@ static int time_a_traced_call(double *call_ns, struct error *error)
     if (self < 0 || bpf_map_update_elem(threads, &self, &thread, BPF_ANY)) {
         status = error_errno(error, "cannot calibrate the syscall hooks");
     } else {
-        time_a_call_ns(); /* makes the call a busy one */
-        *call_ns = time_a_call_ns();
+        call_cost_ns(); /* makes the call a busy one */
+        *call_ns = call_cost_ns();
         bpf_map_delete_elem(threads, &self);
     }
     if (self >= 0)
@@ -117,11 +98,11 @@ static int time_a_traced_call(double *call_ns, struct error *error)
 static int calibrate(struct error *error)
 {
     const double least_ns = 10;
-    double bare_ns = time_a_call_ns(), traced_ns = 0;
+    double bare_ns = call_cost_ns(), traced_ns = 0;
 
     if (hooks_attach(error))
         return -1;
-    hooks.bystander_ns = fmax(least_ns, time_a_call_ns() - bare_ns);
+    hooks.bystander_ns = fmax(least_ns, call_cost_ns() - bare_ns);
     if (time_a_traced_call(&traced_ns, error))
         return -1;
     hooks.traced_ns = fmax(hooks.bystander_ns, traced_ns - bare_ns);

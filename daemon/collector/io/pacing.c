@@ -6,6 +6,7 @@
 #include "daemon/collector/io/governor.h"
 #include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/state.h"
+#include "daemon/collector/part.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
@@ -244,7 +245,7 @@ void pacing_describe(struct step *step, struct profile *part)
     double cost_ns = coverage->busiest_cpu_ns;
     if (known(calls))
         cost_ns = fmin(cost_ns, (double)calls * hooks.traced_ns);
-    quality->overhead_percent = 100 * cost_ns / (double)wanted_ns;
+    part_add_overhead(part, step, cost_ns);
 }
 
 void pacing_catch_up(void)

@@ -1,5 +1,6 @@
 #include "daemon/collector/net/account.h"
 
+#include "daemon/collector/ktime.h"
 #include "lib/util/address.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"

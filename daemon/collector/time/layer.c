@@ -1,4 +1,5 @@
 /* The time layer: joins the sampler in the kernel to each step's ledger. */
+#include "daemon/collector/part.h"
 #include "daemon/collector/time/ledger.h"
 #include "daemon/collector/time/sampler.h"
 #include "daemon/collector/time/timers.h"
@@ -9,6 +10,7 @@ enum {
 };
 
 static struct sampler *sampler;
+static int64_t cost_before_ns[STEP_SLOTS];
 
 static void prepare(const struct config *config)
 {
@@ -17,7 +19,7 @@ static void prepare(const struct config *config)
 
 static int load(const struct layer_context *context, struct error *error)
 {
-    sampler = sampler_create(&context->config->sampling, error);
+    sampler = sampler_create(context, error);
     return sampler ? 0 : -1;
 }
 
@@ -29,9 +31,10 @@ static void unload(void)
 
 static int step_begin(struct step *step, struct error *error)
 {
-    if (sampler_step_begin(sampler, step->id, error) < 0)
+    if (sampler_step_begin(sampler, step, error) < 0)
         return -1;
     ledger_open(step);
+    cost_before_ns[step->slot] = sampler_cost_ns(sampler);
     return 0;
 }
 
@@ -67,12 +70,20 @@ static void collect(void)
             step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
 }
 
+/* A batch script may start new ranks at any age. */
+static void tick(struct step *step)
+{
+    if (ledger_tick(step))
+        sampler_refresh(sampler);
+}
+
 static void fill(struct step *step, struct profile *part, enum part_kind kind)
 {
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
     struct step_resources *resources = &node->stats.step;
 
     ledger_fill(step, part);
+    part_add_overhead(part, step, (double)(sampler_cost_ns(sampler) - cost_before_ns[step->slot]));
     resources->peak_memory_bytes =
         value_max(resources->peak_memory_bytes,
                   value_min(or_zero(node->counters.usage.max_rss_bytes), UNCOUNTED_BYTES));
@@ -93,6 +104,6 @@ const struct collector_layer time_layer = {
     .rank_forget = ledger_forget_rank,
     .event = on_event,
     .collect = collect,
-    .tick = ledger_tick,
+    .tick = tick,
     .fill = fill,
 };

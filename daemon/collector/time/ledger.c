@@ -12,6 +12,8 @@ enum {
     SHARES = sizeof(struct time_split) / sizeof(int64_t),
     /* Less than this is not worth a note about MPI. */
     NOTABLE_CPU_NS = 250 * 1000 * 1000,
+    /* Nor are doubtful waits, unless they are also this part of all time. */
+    NOTABLE_DIVISOR = 33,
 };
 
 struct process_book {
@@ -33,6 +35,7 @@ struct rank_book {
 
 struct step_book {
     struct sample_counts brief;
+    int64_t doubtful_ns;
     /* A step that has no ranks and launches none, such as a batch script that runs a serial
      * program, stands in the totals as one rank. */
     bool launches;
@@ -89,6 +92,7 @@ void ledger_add(struct step *step, struct process *process, const struct thread_
 
     struct process_book *book = process_book(process);
     process_clock_add(&book->clock, report, &book_of(step)->brief);
+    book_of(step)->doubtful_ns += doubtful_wait_ns(report);
     book->has_news = true;
     book->used_mpi_library |= report->used_mpi_library;
     book->is_static |= report->is_static;
@@ -210,13 +214,18 @@ static void settle_rank(struct step *step, struct rank *rank)
     table_bound(&step->profile->series);
 }
 
-void ledger_tick(struct step *step)
+bool ledger_tick(struct step *step)
 {
+    bool has_new_rank = false;
+
+    for (struct rank *rank = step->ranks; rank; rank = rank->hh.next)
+        has_new_rank |= !known(rank_book(rank)->settled_us);
     for (struct process *process = step->processes; process; process = process->hh.next)
         settle_process(step, process, step->tick_us);
     for (struct rank *rank = step->ranks; rank; rank = rank->hh.next)
         settle_rank(step, rank);
     settle_rank(step, NULL);
+    return has_new_rank;
 }
 
 void ledger_forget_process(struct step *step, struct process *process)
@@ -243,12 +252,26 @@ void ledger_forget_rank(struct step *step, struct rank *rank)
     LAYER_STATE(rank, &time_layer) = NULL;
 }
 
+static void note_doubtful_waits(const struct step_book *book, struct profile *part)
+{
+    int64_t total_us =
+        time_split_total_us(book->launches ? &part->totals.time : &book->script_time);
+
+    if (book->doubtful_ns >= NOTABLE_CPU_NS &&
+        book->doubtful_ns / 1000 > total_us / NOTABLE_DIVISOR)
+        words_add(&part->quality.blind_spots,
+                  "Tasks on the node switched too often for each wait to be followed. Some time "
+                  "that is counted as sleep or network may have been spent waiting for MPI, a GPU "
+                  "or files.");
+}
+
 void ledger_fill(struct step *step, struct profile *part)
 {
     const struct step_book *book = book_of(step);
 
     for (struct rank *rank = step->ranks; rank; rank = rank->hh.next)
         note_hidden_mpi(rank, part);
+    note_doubtful_waits(book, part);
     if (book->launches)
         return;
     record_merge(time_split_columns, &part->totals.time, &book->script_time);

@@ -11,7 +11,8 @@ void ledger_open(struct step *step);
 void ledger_close(struct step *step);
 
 void ledger_add(struct step *step, struct process *process, const struct thread_report *report);
-void ledger_tick(struct step *step);
+/* Returns whether a rank has begun since the last tick. */
+bool ledger_tick(struct step *step);
 void ledger_forget_process(struct step *step, struct process *process);
 void ledger_forget_rank(struct step *step, struct rank *rank);
 void ledger_fill(struct step *step, struct profile *part);

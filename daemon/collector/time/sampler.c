@@ -1,20 +1,44 @@
 #include "daemon/collector/time/sampler.h"
 
 #include <bpf/bpf.h>
+#include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/collector/layer.h"
 #include "daemon/collector/time/call_objects.h"
 #include "daemon/collector/time/library_kinds.h"
+#include "daemon/collector/time/switches.h"
 #include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 #include "lib/util/text.h"
 #include "time.skel.h"
 
+/* The error of a share depends on the count of samples, so an older step needs them less often.
+ * These stages keep it where the first leaves it. Each lasts so many times `full_rate_s`. */
+static const struct stage {
+    int slowdown, length;
+} stages[] = {{1, 1}, {4, 3}, {8, 0}};
+
 struct sampler {
+    const struct layer_context *context;
     struct time_bpf *bpf;
+    int cpu_count;
     size_t steps;
+    const struct stage *stage;
+    struct event *stage_over;
+    int64_t interrupt_ns, cost_ns;
+    int64_t counted_ns[METERED_CPUS];
 };
+
+/* An entry takes some 130 bytes of the kernel's memory. */
+static void size_watches(struct time_bpf *bpf, int cpu_count)
+{
+    __u32 threads = 2048 + 32 * cpu_count;
+
+    bpf_map__set_max_entries(bpf->maps.watches, threads);
+    bpf_map__set_max_entries(bpf->maps.watch_queue, 2 * threads);
+}
 
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
                          struct error *error)
@@ -25,6 +49,8 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
         return error_errno(error, "cannot open the BPF programs");
     bpf->rodata->time_layer_bit = LAYER_TIME;
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
+    size_watches(bpf, sampler->cpu_count);
+    switches_prepare(bpf);
     if (layer_share_maps(bpf->obj, error) < 0)
         return -1;
     if (time_bpf__load(bpf) < 0)
@@ -32,11 +58,14 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
     return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
 }
 
-struct sampler *sampler_create(const struct sampling_config *config, struct error *error)
+struct sampler *sampler_create(const struct layer_context *context, struct error *error)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
-    if (load_programs(sampler, config, error) == 0)
+    sampler->context = context;
+    sampler->cpu_count = MAX(MIN(libbpf_num_possible_cpus(), METERED_CPUS), 1);
+    sampler->interrupt_ns = timers_measure_interrupt_ns();
+    if (load_programs(sampler, &context->config->sampling, error) == 0)
         return sampler;
     sampler_destroy(sampler);
     return NULL;
@@ -45,6 +74,10 @@ struct sampler *sampler_create(const struct sampling_config *config, struct erro
 static void stop(struct sampler *sampler)
 {
     timers_stop();
+    switches_stop();
+    if (sampler->stage_over)
+        event_free(sampler->stage_over);
+    sampler->stage_over = NULL;
     if (sampler->bpf)
         time_bpf__detach(sampler->bpf);
 }
@@ -58,25 +91,73 @@ void sampler_destroy(struct sampler *sampler)
     free(sampler);
 }
 
-static int start(struct sampler *sampler, struct error *error)
+static void enter_stage(struct sampler *sampler, const struct stage *stage)
 {
+    double length_s = stage->length * sampler->context->config->sampling.full_rate_s;
+    int64_t length_us = llround(fmin(length_s, INT32_MAX) * US_PER_S);
+
+    if (stage != sampler->stage) {
+        timers_slow_down(stage->slowdown);
+        sampler->bpf->bss->sample_weight = stage->slowdown;
+    }
+    sampler->stage = stage;
+    if (stage->length)
+        event_add(sampler->stage_over,
+                  &(struct timeval){length_us / US_PER_S, length_us % US_PER_S});
+}
+
+static void on_stage_over(evutil_socket_t fd, short what, void *context)
+{
+    struct sampler *sampler = context;
+
+    (void)fd, (void)what;
+    enter_stage(sampler, sampler->stage + 1);
+}
+
+void sampler_refresh(struct sampler *sampler)
+{
+    enter_stage(sampler, stages);
+}
+
+int64_t sampler_cost_ns(struct sampler *sampler)
+{
+    int64_t most_ns = 0;
+
+    for (int cpu = 0; cpu < sampler->cpu_count; cpu++) {
+        const struct time_meter *meter = &sampler->bpf->bss->time_meters[cpu];
+        int64_t total_ns =
+            (int64_t)(meter->hooks_ns + meter->samples_ns + meter->ticks * sampler->interrupt_ns);
+
+        most_ns = MAX(most_ns, total_ns - sampler->counted_ns[cpu]);
+        sampler->counted_ns[cpu] = total_ns;
+    }
+    return sampler->cost_ns += most_ns;
+}
+
+static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
+{
+    sampler->stage_over = allocated(evtimer_new(sampler->context->loop, on_stage_over, sampler));
+    if (switches_start(sampler->context, job_id, error) < 0)
+        return -1;
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
     return timers_start(sampler->bpf->progs.time_sample, error);
 }
 
-int sampler_step_begin(struct sampler *sampler, uint32_t step, struct error *error)
+int sampler_step_begin(struct sampler *sampler, const struct step *step, struct error *error)
 {
-    __u32 slot = step % STEP_SLOTS;
+    __u32 slot = step->slot;
 
     if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot,
                             &(struct time_step){0}, BPF_ANY) < 0)
         return error_errno(error, "cannot clear the step's counters");
-    if (!sampler->steps && start(sampler, error) < 0) {
+    if (!sampler->steps && start(sampler, step->request.key.job_id, error) < 0) {
         stop(sampler);
         return -1;
     }
     sampler->steps++;
+    sampler_refresh(sampler);
+    switches_review();
     return 0;
 }
 
@@ -104,10 +185,13 @@ void sampler_step_end(struct sampler *sampler, uint32_t step)
     buffer_free(&keys);
     if (--sampler->steps == 0)
         stop(sampler);
+    else
+        switches_review();
 }
 
 int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error)
 {
+    switches_review();
     return layer_visit_records(sampler->bpf->links.time_scan, sizeof(struct thread_report), visit,
                                error);
 }

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "bpf/time.h"
-#include "lib/config/config.h"
-#include "lib/profile/profile.h"
+#include "daemon/collector/layer.h"
 
-struct sampler *sampler_create(const struct sampling_config *config, struct error *error);
+struct sampler *sampler_create(const struct layer_context *context, struct error *error);
 void sampler_destroy(struct sampler *sampler);
 
-/* The hooks run while any step has begun and not ended. */
-int sampler_step_begin(struct sampler *sampler, uint32_t step, struct error *error);
+/* The programs run while any step has begun and not ended. */
+int sampler_step_begin(struct sampler *sampler, const struct step *step, struct error *error);
 void sampler_step_end(struct sampler *sampler, uint32_t step);
+
+/* Samples at the full rate again, for something that has just begun. */
+void sampler_refresh(struct sampler *sampler);
+/* The layer's cost so far: for each time between two calls, that to the CPU that bore the most. */
+int64_t sampler_cost_ns(struct sampler *sampler);
 
 /* Gives `visit` a thread_report for each living thread of every step. */
 int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error);

@@ -92,12 +92,44 @@ static struct busy_time busy_time_of(const struct thread_times *times,
     return busy;
 }
 
+static int64_t glance_total(const struct glances *glances)
+{
+    int64_t total = 0;
+
+    for (int i = 0; i < ACTIVITIES; i++)
+        total += glances->of[i];
+    return total;
+}
+
+/* Without a glance to go by, it is sleep. */
+static void apportion_unhooked(struct thread_times *gained, const struct thread_report *report)
+{
+    int64_t total = glance_total(&report->glances);
+
+    for (int i = 0; total && i < ACTIVITIES; i++)
+        gained->blocked_ns[i] += scaled((int64_t)report->unhooked_ns, report->glances.of[i], total);
+}
+
+int64_t doubtful_wait_ns(const struct thread_report *report)
+{
+    int64_t total = glance_total(&report->glances);
+
+    if (!report->is_main)
+        return 0;
+    if (!total)
+        return (int64_t)report->unhooked_ns;
+    if (!report->used_mpi_library && !report->used_gpu_library)
+        return 0;
+    return scaled((int64_t)report->unhooked_ns, report->glances.without_caller, total);
+}
+
 void process_clock_add(struct process_clock *clock, const struct thread_report *report,
                        struct sample_counts *brief)
 {
     struct thread_times gained = report->gained;
     struct thread_times *sum = report->is_main ? &clock->main : &clock->others;
 
+    apportion_unhooked(&gained, report);
     /* MPI's and CUDA's own threads are always blocked inside those libraries. */
     if (!report->is_main && !report->outworks_main)
         gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =

@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,25 +14,28 @@
 #include "lib/util/clock.h"
 
 enum {
-    MAX_RATE_HZ = 4999
+    MAX_RATE_HZ = 4999,
+    TRIAL_PERIOD_NS = 100000,
+    TRIAL_INTERRUPTS = 9,
 };
 
 static struct timer {
-    int fd;
+    int fd, cpu;
     struct bpf_link *link;
 } * timers;
 static size_t timer_count;
+static int64_t period_ns;
 static struct error failure;
 
-/* A clock rather than a hardware counter: those belong to the job's own tools. */
-static int open_timer(int cpu, int64_t rate_hz)
+/* A clock rather than a hardware counter: those belong to the job's own tools. It also ticks on
+ * an idle CPU, which glances at blocked threads. */
+static int open_timer(int cpu)
 {
     struct perf_event_attr clock = {
         .size = sizeof clock,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = NS_PER_S / rate_hz,
-        .exclude_idle = true,
+        .sample_period = period_ns,
         .disabled = true,
     };
 
@@ -43,12 +50,13 @@ static int open_all(int64_t rate_hz, struct error *error)
         return error_set(error, "[sampling] rate_hz must be from 1 to %d", MAX_RATE_HZ);
     if (cpu_count < 0)
         return error_errno(error, "cannot count the CPUs");
+    period_ns = NS_PER_S / rate_hz;
     timers = xcalloc(cpu_count, sizeof *timers);
     for (int cpu = 0; cpu < cpu_count; cpu++) {
-        int fd = open_timer(cpu, rate_hz);
+        int fd = open_timer(cpu);
 
         if (fd >= 0)
-            timers[timer_count++].fd = fd;
+            timers[timer_count++] = (struct timer){.fd = fd, .cpu = cpu};
         else if (errno == EACCES)
             return error_set(error, "this kernel.perf_event_paranoid allows no sampling timer "
                                     "unless the collector starts with CAP_SYS_ADMIN");
@@ -61,6 +69,56 @@ static int open_all(int64_t rate_hz, struct error *error)
 void timers_open(int64_t rate_hz)
 {
     open_all(rate_hz, &failure);
+}
+
+static void set_period(const struct timer *timer, uint64_t ns)
+{
+    ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &ns);
+}
+
+void timers_slow_down(int64_t factor)
+{
+    for (struct timer *timer = timers; timer < timers + timer_count; timer++)
+        set_period(timer, factor * period_ns);
+}
+
+/* An interrupt shows as the longest gap between two readings of the clock in each period. */
+static int64_t longest_gap_ns(void)
+{
+    int64_t last_ns = clock_read_ns(CLOCK_MONOTONIC), longest_ns = 0;
+
+    for (int64_t end_ns = last_ns + TRIAL_PERIOD_NS; last_ns < end_ns;) {
+        int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+
+        longest_ns = MAX(longest_ns, now_ns - last_ns);
+        last_ns = now_ns;
+    }
+    return longest_ns;
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+int64_t timers_measure_interrupt_ns(void)
+{
+    int64_t gaps_ns[TRIAL_INTERRUPTS];
+    struct timer *timer = timers;
+
+    for (int cpu = sched_getcpu(); timer < timers + timer_count && timer->cpu != cpu;)
+        timer++;
+    if (timer == timers + timer_count)
+        return 0;
+    set_period(timer, TRIAL_PERIOD_NS);
+    ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
+    for (int i = 0; i < TRIAL_INTERRUPTS; i++)
+        gaps_ns[i] = longest_gap_ns();
+    ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    set_period(timer, period_ns);
+    qsort(gaps_ns, TRIAL_INTERRUPTS, sizeof *gaps_ns, compare_gaps);
+    return gaps_ns[TRIAL_INTERRUPTS / 2];
 }
 
 int timers_start(const struct bpf_program *program, struct error *error)

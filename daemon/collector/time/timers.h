@@ -8,6 +8,11 @@
 
 /* A failure is kept for timers_start to report. */
 void timers_open(int64_t rate_hz);
+/* What one interrupt takes from a running program. This keeps the thread busy for a millisecond;
+ * call it while the timers are stopped. */
+int64_t timers_measure_interrupt_ns(void);
 /* After a failure, call timers_stop. */
 int timers_start(const struct bpf_program *program, struct error *error);
 void timers_stop(void);
+/* Makes the period so many times that of the rate that they were opened with. */
+void timers_slow_down(int64_t factor);

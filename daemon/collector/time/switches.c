@@ -1,0 +1,180 @@
+#include "daemon/collector/time/switches.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "bpf/time.h"
+#include "daemon/collector/call_cost.h"
+#include "daemon/collector/time/budget.h"
+#include "lib/util/alloc.h"
+#include "lib/util/clock.h"
+#include "time.skel.h"
+
+enum {
+    /* A hook that does nothing takes about this part of a system call that does nothing. */
+    HOOKS_PER_CALL = 5,
+    SHORTEST_WAIT_US = 100000,
+};
+
+static struct {
+    struct time_bpf *bpf;
+    struct ring_buffer *alarms;
+    struct event *alarm_raised, *refilled;
+    struct switch_budget budget;
+    uint64_t counted_ns[METERED_CPUS];
+    uint32_t last_job_id;
+    bool were_held, scheduler_counts_waits;
+} switches;
+
+void switches_prepare(struct time_bpf *bpf)
+{
+    switches.bpf = bpf;
+    switches.scheduler_counts_waits = access("/proc/self/schedstat", F_OK) == 0;
+    bpf->rodata->hook_entry_ns = llround(call_cost_ns() / HOOKS_PER_CALL);
+    bpf_program__set_autoattach(bpf->progs.time_block, false);
+    bpf_program__set_autoattach(bpf->progs.time_wake, false);
+}
+
+static void drop_links(void)
+{
+    struct time_bpf *bpf = switches.bpf;
+
+    bpf->bss->hooks_gone_ns = bpf->bss->hooks_gone_ns ?: ktime_now_ns();
+    bpf_link__destroy(bpf->links.time_block);
+    bpf_link__destroy(bpf->links.time_wake);
+    bpf->links.time_block = bpf->links.time_wake = NULL;
+}
+
+/* A failure costs only accuracy: glances go on. */
+static void attach(void)
+{
+    struct time_bpf *bpf = switches.bpf;
+
+    if (bpf->links.time_block)
+        return;
+    bpf->links.time_wake = bpf_program__attach(bpf->progs.time_wake);
+    if (bpf->links.time_wake)
+        bpf->links.time_block = bpf_program__attach(bpf->progs.time_block);
+    if (bpf->links.time_block)
+        bpf->bss->hooks_gone_ns = 0;
+    else
+        drop_links();
+}
+
+static void detach(void)
+{
+    struct buffer nothing = {0};
+    struct error error;
+
+    if (!switches.bpf->links.time_block)
+        return;
+    drop_links();
+    if (layer_run_iterator(switches.bpf->links.time_unhook, &nothing, &error) < 0)
+        for (struct step *step = steps_first(); step; step = step->next)
+            if (step->layers & LAYER_TIME)
+                step_blind_spot(step, "Some waits are wrongly counted: %s.", error.text);
+    buffer_free(&nothing);
+}
+
+/* Without the scheduler's count, only the hooks can tell sleep from waiting for a CPU. */
+static bool hooks_are_held(void)
+{
+    for (const struct step *step = steps_first(); step; step = step->next)
+        if (step->layers & LAYER_TIME && step->request.exact && !step->ending)
+            return true;
+    return !switches.scheduler_counts_waits;
+}
+
+/* What is spent while the hooks are held is not held against the steps that come after. */
+static void settle(bool held)
+{
+    struct time_meter *meters = switches.bpf->bss->time_meters;
+    struct switch_budget *budget = &switches.budget;
+    int64_t spent_ns[METERED_CPUS];
+
+    for (int cpu = 0; cpu < budget->cpu_count; cpu++) {
+        uint64_t total_ns = meters[cpu].hooks_ns;
+
+        spent_ns[cpu] = held ? 0 : (int64_t)(total_ns - switches.counted_ns[cpu]);
+        switches.counted_ns[cpu] = total_ns;
+    }
+    switch_budget_settle(budget, spent_ns, clock_read_ns(CLOCK_MONOTONIC));
+}
+
+static void set_alarms(bool wanted)
+{
+    for (int cpu = 0; cpu < switches.budget.cpu_count; cpu++)
+        switches.bpf->bss->time_meters[cpu].alarm_ns =
+            wanted ? switches.counted_ns[cpu] + switches.budget.levels_ns[cpu] : NO_ALARM;
+}
+
+void switches_review(void)
+{
+    bool held = hooks_are_held();
+
+    settle(switches.were_held);
+    switches.were_held = held;
+    set_alarms(switches.budget.allows_hooks && !held);
+    if (switches.budget.allows_hooks || held) {
+        attach();
+        return;
+    }
+    detach();
+
+    int64_t wait_us = MAX(switch_budget_wait_ns(&switches.budget) / 1000, SHORTEST_WAIT_US);
+    event_add(switches.refilled, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
+}
+
+static int ignore_record(void *unused, void *data, size_t size)
+{
+    (void)unused, (void)data, (void)size;
+    return 0;
+}
+
+static void on_news(evutil_socket_t fd, short what, void *unused)
+{
+    (void)fd, (void)what, (void)unused;
+    ring_buffer__consume(switches.alarms);
+    switches_review();
+}
+
+/* A job that has the node to itself does not inherit the debts of the one before. */
+static void start_afresh_for(uint32_t job_id, const struct governor_config *config)
+{
+    if (switches.budget.cpu_count && job_id == switches.last_job_id)
+        return;
+    switches.last_job_id = job_id;
+    settle(true);
+    switch_budget_init(&switches.budget, MIN(libbpf_num_possible_cpus(), METERED_CPUS),
+                       config->scheduler_budget_percent / 100,
+                       llround(fmin(config->scheduler_burst_s, INT32_MAX) * NS_PER_S),
+                       clock_read_ns(CLOCK_MONOTONIC));
+}
+
+int switches_start(const struct layer_context *context, uint32_t job_id, struct error *error)
+{
+    int fd = bpf_map__fd(switches.bpf->maps.alarms);
+
+    drop_links();
+    switches.alarms = ring_buffer__new(fd, ignore_record, NULL, NULL);
+    if (!switches.alarms)
+        return error_errno(error, "cannot map the ring of alarms");
+    switches.alarm_raised =
+        allocated(event_new(context->loop, fd, EV_READ | EV_PERSIST, on_news, NULL));
+    switches.refilled = allocated(evtimer_new(context->loop, on_news, NULL));
+    event_add(switches.alarm_raised, NULL);
+    start_afresh_for(job_id, &context->config->governor);
+    return 0;
+}
+
+void switches_stop(void)
+{
+    if (!switches.alarms)
+        return;
+    drop_links();
+    event_free(switches.alarm_raised);
+    event_free(switches.refilled);
+    ring_buffer__free(switches.alarms);
+    switches.alarms = NULL;
+}
