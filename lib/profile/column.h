@@ -56,7 +56,7 @@ enum column_type {
 
 /* Each is commutative and associative. SUM, MIN and MAX pass over nulls. */
 enum column_merge {
-    MERGE_KEY, /* identifies a table's row; numbers and text only */
+    MERGE_KEY, /* identifies a table's row; numbers and text only, and before other columns */
     MERGE_SUM,
     MERGE_MIN, /* also for a fact that every part which knows it agrees on */
     MERGE_MAX,
@@ -91,6 +91,8 @@ struct column {
 };
 
 #define COLUMNS_FOR_EACH(each, type) for (const struct column *each = (type)(); each->name; each++)
+#define KEYS_FOR_EACH(each, type) \
+    for (const struct column *each = (type)(); each->name && each->merge == MERGE_KEY; each++)
 
 /* The column's member in `record`. Const is the caller's to keep, as with strchr. */
 static inline void *column_value(const struct column *column, const void *record)

@@ -32,10 +32,10 @@ static void group_keys(void *row, const void *context)
     const struct rekeying *rekeying = context;
     const struct grouping *grouping = rekeying->grouping;
 
-    COLUMNS_FOR_EACH (column, rekeying->columns) {
+    KEYS_FOR_EACH (column, rekeying->columns) {
         void *value = column_value(column, row);
 
-        if (column->merge != MERGE_KEY || column_is_null(column, row))
+        if (column_is_null(column, row))
             continue;
         if (column->type == COLUMN_RANK && grouping->rank_span > 1)
             *(int64_t *)value -= *(int64_t *)value % grouping->rank_span;

@@ -1,7 +1,6 @@
 /* JSON to profiles, in one pass and straight into their structs. The text is untrusted: whatever is
  * accepted here is safe to merge, finish and write. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "lib/profile/json.h"
 #include "lib/profile/json_values.h"
@@ -20,13 +19,6 @@ enum {
 DECLARE_RECORD(row_marks, ROW_MARK_COLUMNS);
 DEFINE_RECORD(row_marks, ROW_MARK_COLUMNS);
 
-/* An object that is being read. */
-struct members {
-    struct json_scanner *scanner;
-    bool has_next;
-    struct json_slice name; /* of the next, whose value is yet to be read */
-};
-
 static int read_record(struct json_scanner *scanner, record_type type, void *record,
                        struct row_marks *marks, struct error *error);
 
@@ -35,6 +27,9 @@ static int read_column(struct json_scanner *scanner, const struct column *column
 {
     void *value = column_value(column, record);
 
+    /* By far the most common. */
+    if (column->type == COLUMN_INT && json_scan_if_count(scanner, value))
+        return 0;
     column_clear(column, record);
     if (json_scan_null(scanner) ||
         (column->record ? read_record(scanner, column->record, value, NULL, error)
@@ -44,27 +39,43 @@ static int read_column(struct json_scanner *scanner, const struct column *column
     return error_prefix(error, "%s", column->name);
 }
 
-static void advance(struct members *members)
+/* Reads members for as long as they come in the columns' order, as ours all do. `*has_next` says
+ * whether the scanner is at a member's name. */
+static int read_in_order(struct json_scanner *scanner, bool *has_next, record_type type,
+                         void *record, struct error *error)
 {
-    members->has_next = json_scan_member(members->scanner, &members->name);
-}
-
-/* Reads members for as long as they come in the columns' order. Ours all do, so one walk over the
- * columns finds them all; another writer's take more walks. */
-static int read_in_order(struct members *members, record_type type, void *record,
-                         struct error *error)
-{
-    for (const struct column *column = type(); column->name && members->has_next; column++) {
+    for (const struct column *column = type(); column->name && *has_next; column++) {
         if (column->type == COLUMN_INLINE) {
-            if (read_in_order(members, column->record, column_value(column, record), error) < 0)
+            if (read_in_order(scanner, has_next, column->record, column_value(column, record),
+                              error) < 0)
                 return -1;
-        } else if (members->name.length == column->name_length &&
-                   memcmp(members->name.data, column->name, column->name_length) == 0) {
-            if (read_column(members->scanner, column, record, error) < 0)
+        } else if (json_scan_if_name(scanner, column->name, column->name_length)) {
+            if (read_column(scanner, column, record, error) < 0)
                 return -1;
-            advance(members);
+            *has_next = json_scan_to_name(scanner);
         }
     }
+    return 0;
+}
+
+static int read_any_member(struct json_scanner *scanner, record_type type, void *record,
+                           struct row_marks *marks, struct error *error)
+{
+    struct json_slice spelt;
+
+    if (!json_scan_name(scanner, &spelt))
+        return json_scan_check(scanner, error);
+
+    char *name = xstrndup(spelt.data, spelt.length);
+    const struct column *column = column_find(type, name, &record);
+    if (!column && marks) {
+        record = marks;
+        column = column_find(row_marks_columns, name, &record);
+    }
+    free(name);
+    if (column)
+        return read_column(scanner, column, record, error);
+    json_scan_skip(scanner);
     return 0;
 }
 
@@ -72,20 +83,19 @@ static int read_in_order(struct members *members, record_type type, void *record
 static int read_record(struct json_scanner *scanner, record_type type, void *record,
                        struct row_marks *marks, struct error *error)
 {
-    struct members members = {scanner, false, {NULL, 0}};
-
     if (!json_scan_object(scanner))
         return json_scan_expected(scanner, "an object", error);
-    for (advance(&members); members.has_next;) {
+    for (bool has_next = json_scan_to_name(scanner); has_next;) {
         const char *before = scanner->at;
 
-        if (read_in_order(&members, type, record, error) < 0 ||
-            (marks && read_in_order(&members, row_marks_columns, marks, error) < 0))
+        if (read_in_order(scanner, &has_next, type, record, error) < 0 ||
+            (marks && read_in_order(scanner, &has_next, row_marks_columns, marks, error) < 0))
             return -1;
-        if (scanner->at == before) {
-            json_scan_skip(scanner);
-            advance(&members);
-        }
+        if (scanner->at != before)
+            continue;
+        if (read_any_member(scanner, type, record, marks, error) < 0)
+            return -1;
+        has_next = json_scan_to_name(scanner);
     }
     return json_scan_check(scanner, error);
 }

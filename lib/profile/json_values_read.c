@@ -16,9 +16,10 @@ enum {
 
 #define MAX_SERIES_S (INT64_MAX / US_PER_S)
 
-/* Compiles to a few comparisons of words, where json_slice_is would be a call. */
-#define NAME_IS(name, literal) \
-    ((name).length == sizeof literal - 1 && memcmp((name).data, literal, sizeof literal - 1) == 0)
+#define NAME(literal)               \
+    {                               \
+        literal, sizeof literal - 1 \
+    }
 
 static bool scan_decimal(struct json_scanner *scanner, int places, wide_sum max, wide_sum *value)
 {
@@ -33,15 +34,13 @@ static bool scan_count_or_null(struct json_scanner *scanner, int64_t *count)
     return json_scan_null(scanner) || json_scan_count(scanner, count);
 }
 
-/* Refuses a second list for the same place: `*length` must be NONE. */
-static bool scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room,
-                        int64_t *length)
+static bool scan_sum(struct json_scanner *scanner, wide_sum *sum)
 {
-    if (known(*length) || !json_scan_array(scanner))
-        return false;
-    for (*length = 0; json_scan_element(scanner); ++*length)
-        if (*length == room || !json_scan_count(scanner, &counts[*length]))
-            return false;
+    int64_t count;
+
+    if (!json_scan_if_count(scanner, &count))
+        return scan_decimal(scanner, 0, WIDE_SUM_MAX, sum);
+    *sum = count;
     return true;
 }
 
@@ -111,22 +110,46 @@ static bool scan_words(struct json_scanner *scanner, struct words *words)
     return true;
 }
 
+/* Returns the place of the next member's name in `names`, or -1. It is likely to be `guess`. */
+static inline int scan_name_among(struct json_scanner *scanner, const struct json_slice *names,
+                                  int count, int guess)
+{
+    struct json_slice name;
+
+    if (guess < count && json_scan_if_name(scanner, names[guess].data, names[guess].length))
+        return guess;
+    if (json_scan_name(scanner, &name))
+        for (int place = 0; place < count; place++)
+            if (json_slice_is(name, names[place].data))
+                return place;
+    return -1;
+}
+
 static bool scan_histogram(struct json_scanner *scanner, struct histogram *histogram, int max_bins)
 {
+    enum {
+        COUNT,
+        SUM,
+        MIN,
+        MAX,
+        BINS,
+        FIELDS
+    };
+    static const struct json_slice names[FIELDS] = {NAME("count"), NAME("sum"), NAME("min"),
+                                                    NAME("max"), NAME("bins")};
     bool valid = json_scan_object(scanner), has_sum = false;
     int64_t bins = NONE;
 
-    for (struct json_slice name; valid && json_scan_member(scanner, &name);) {
-        if (NAME_IS(name, "count"))
+    for (int field = -1; valid && json_scan_to_name(scanner);) {
+        field = scan_name_among(scanner, names, FIELDS, field + 1);
+        if (field == COUNT)
             valid = json_scan_count(scanner, &histogram->count);
-        else if (NAME_IS(name, "sum"))
-            valid = has_sum = scan_decimal(scanner, 0, WIDE_SUM_MAX, &histogram->sum);
-        else if (NAME_IS(name, "min"))
-            valid = scan_count_or_null(scanner, &histogram->min);
-        else if (NAME_IS(name, "max"))
-            valid = scan_count_or_null(scanner, &histogram->max);
-        else if (NAME_IS(name, "bins"))
-            valid = scan_counts(scanner, histogram->bins, max_bins, &bins);
+        else if (field == SUM)
+            valid = has_sum = scan_sum(scanner, &histogram->sum);
+        else if (field == MIN || field == MAX)
+            valid = scan_count_or_null(scanner, field == MIN ? &histogram->min : &histogram->max);
+        else if (field == BINS)
+            valid = !known(bins) && json_scan_counts(scanner, histogram->bins, max_bins, &bins);
         else
             json_scan_skip(scanner);
     }
@@ -135,16 +158,23 @@ static bool scan_histogram(struct json_scanner *scanner, struct histogram *histo
 
 static bool scan_series(struct json_scanner *scanner, struct series *series)
 {
+    enum {
+        START,
+        WIDTH,
+        VALUES,
+        FIELDS
+    };
+    static const struct json_slice names[FIELDS] = {NAME("start"), NAME("width_s"), NAME("values")};
     bool valid = json_scan_object(scanner);
 
-    series->start_s = series->width_s = series->length = NONE;
-    for (struct json_slice name; valid && json_scan_member(scanner, &name);) {
-        if (NAME_IS(name, "start"))
-            valid = json_scan_count(scanner, &series->start_s);
-        else if (NAME_IS(name, "width_s"))
-            valid = json_scan_count(scanner, &series->width_s);
-        else if (NAME_IS(name, "values"))
-            valid = scan_counts(scanner, series->values, SERIES_SLOTS, &series->length);
+    series->start_s = series->width_s = NONE;
+    for (int field = -1; valid && json_scan_to_name(scanner);) {
+        field = scan_name_among(scanner, names, FIELDS, field + 1);
+        if (field == START || field == WIDTH)
+            valid = json_scan_count(scanner, field == START ? &series->start_s : &series->width_s);
+        else if (field == VALUES)
+            valid = !series->length &&
+                    json_scan_counts(scanner, series->values, SERIES_SLOTS, &series->length);
         else
             json_scan_skip(scanner);
     }

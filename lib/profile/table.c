@@ -6,6 +6,10 @@
 
 #include "lib/util/alloc.h"
 
+/* Each link of a chain is a cache miss, so the index grows sooner than uthash would have it. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 5U
+
 /* The bytes that identify a row: equal exactly when the keys are. */
 struct key {
     char *bytes;
@@ -14,7 +18,7 @@ struct key {
     char room[256]; /* where all but long ones fit, which saves a look-up an allocation */
 };
 
-static void key_append(struct key *key, const void *bytes, size_t length)
+static inline void key_append(struct key *key, const void *bytes, size_t length)
 {
     if (key->length + length > sizeof key->room) {
         bool in_room = key->bytes == key->room;
@@ -44,8 +48,8 @@ static void key_encode(struct key *key, const struct table *table, const struct 
     key->bytes = key->room;
     key->length = 0;
     key_append(key, &row->other, sizeof row->other);
-    COLUMNS_FOR_EACH (column, table->spec->columns)
-        if (column->merge == MERGE_KEY && !row->other)
+    if (!row->other)
+        KEYS_FOR_EACH (column, table->spec->columns)
             key_append_column(key, column, row);
     HASH_VALUE(key->bytes, key->length, key->hash);
 }
@@ -169,9 +173,8 @@ void *table_row(struct table *table, const void *key)
     row->other = ((const struct row *)key)->other;
     if (!row->other) {
         row->lower_bound = may_have_lost_keys(table);
-        COLUMNS_FOR_EACH (column, table->spec->columns)
-            if (column->merge == MERGE_KEY)
-                column_copy(column, row, key);
+        KEYS_FOR_EACH (column, table->spec->columns)
+            column_copy(column, row, key);
     }
     return table_insert(table, row);
 }

@@ -39,9 +39,8 @@ int table_compare_keys(const void *a, const void *b, void *table)
 {
     int order = other_last(a, b);
 
-    for (const struct column *column = ((struct table *)table)->spec->columns();
-         column->name && order == 0; column++)
-        if (column->merge == MERGE_KEY)
+    KEYS_FOR_EACH (column, ((struct table *)table)->spec->columns)
+        if (order == 0)
             order = column_compare(column, a, b);
     return order;
 }
@@ -108,9 +107,8 @@ static void fold_row(void *folded, const void *spec)
 {
     struct row *row = folded;
 
-    COLUMNS_FOR_EACH (column, ((const struct table_spec *)spec)->columns)
-        if (column->merge == MERGE_KEY)
-            column_clear(column, row);
+    KEYS_FOR_EACH (column, ((const struct table_spec *)spec)->columns)
+        column_clear(column, row);
     row->other = true;
     row->folded_rows = 1;
 }

@@ -1,13 +1,13 @@
-/* libdeflate is about three times as fast as zlib, but must know the size beforehand and cannot say
+/* libdeflate is about three times as fast as zlib, but needs all the room beforehand and cannot say
  * what is wrong with its input. So zlib reads whatever libdeflate does not. */
 #include "lib/util/gzip.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <libdeflate.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -17,7 +17,8 @@ enum {
     GZIP_WINDOW = MAX_WBITS + 16, /* zlib's way to ask for the gzip wrapper */
     USUAL_LEVEL = 4,
     QUICK_LEVEL = 1,
-    MAX_RATIO = 1032, /* that deflate can reach */
+    LIKELY_RATIO = 32, /* at most */
+    MAX_NOTED_MEMBERS = 1 << 15,
     CHUNK_BYTES = 64 * 1024,
 };
 
@@ -47,28 +48,34 @@ void gzip_compress_quickly(const void *data, size_t length, struct buffer *out)
     compress_at(QUICK_LEVEL, data, length, out);
 }
 
-/* The usual case: one sound member, whose trailer gives its size. */
-static bool inflate_at_once(const char *data, size_t length, size_t limit, struct buffer *out)
+static void note_member(struct gzip_members *members, struct gzip_member member)
 {
-    uint32_t stated;
-    size_t used;
+    if (member.inflated_length == 0 || members->count == MAX_NOTED_MEMBERS)
+        return;
+    members->each = xreallocarray(members->each, members->count + 1, sizeof member);
+    members->each[members->count++] = member;
+}
 
-    if (length < sizeof stated)
-        return false;
-    memcpy(&stated, data + length - sizeof stated, sizeof stated);
-
-    size_t size = le32toh(stated);
-    if (size > limit || size / MAX_RATIO > length)
-        return false;
-
+/* Inflates the members that are sound and fit in `room`. Returns how much of the input they took.
+ */
+static size_t inflate_quickly(const char *data, size_t length, size_t room, struct buffer *out,
+                              struct gzip_members *members)
+{
     struct libdeflate_decompressor *decompressor = allocated(libdeflate_alloc_decompressor());
-    bool whole =
-        libdeflate_gzip_decompress_ex(decompressor, data, length, buffer_reserve(out, size), size,
-                                      &used, NULL) == LIBDEFLATE_SUCCESS &&
-        used == length;
+    size_t done = 0, used, size;
+
+    buffer_reserve(out, room);
+    while (done < length && libdeflate_gzip_decompress_ex(decompressor, data + done, length - done,
+                                                          out->data + out->length, room, &used,
+                                                          &size) == LIBDEFLATE_SUCCESS) {
+        note_member(members, (struct gzip_member){data + done, used, out->length, size});
+        out->length += size;
+        room -= size;
+        done += used;
+    }
+    buffer_set_length(out, out->length);
     libdeflate_free_decompressor(decompressor);
-    buffer_set_length(out, out->length + (whole ? size : 0));
-    return whole;
+    return done;
 }
 
 static int inflate_chunk(z_stream *stream, struct buffer *out)
@@ -80,11 +87,10 @@ static int inflate_chunk(z_stream *stream, struct buffer *out)
     return status;
 }
 
-static int inflate_by_chunks(const void *data, size_t length, size_t limit, struct buffer *out,
-                             struct error *error)
+/* Stops once `out` is longer than `max_length`. Returns zlib's last status. */
+static int inflate_by_chunks(const void *data, size_t length, size_t max_length, struct buffer *out)
 {
     z_stream stream = {.next_in = data, .avail_in = (uInt)length};
-    size_t start = out->length;
     int status;
 
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
@@ -93,10 +99,22 @@ static int inflate_by_chunks(const void *data, size_t length, size_t limit, stru
         status = inflate_chunk(&stream, out);
         if (status == Z_STREAM_END && stream.avail_in)
             status = inflateReset(&stream);
-    } while (status == Z_OK && out->length - start <= limit);
+    } while (status == Z_OK && out->length <= max_length);
     inflateEnd(&stream);
+    return status;
+}
 
-    if (out->length - start > limit) {
+int gzip_inflate_members(const void *data, size_t length, size_t limit, struct buffer *out,
+                         struct gzip_members *members, struct error *error)
+{
+    size_t max_length = out->length + MIN(limit, SIZE_MAX - out->length);
+    size_t done = inflate_quickly(data, length, MIN(limit, LIKELY_RATIO * length), out, members);
+
+    if (done > 0 && done == length)
+        return 0;
+
+    int status = inflate_by_chunks((const char *)data + done, length - done, max_length, out);
+    if (out->length > max_length) {
         errno = EFBIG;
         return error_set(error, "inflates to more than the limit of %zu bytes", limit);
     }
@@ -109,7 +127,23 @@ static int inflate_by_chunks(const void *data, size_t length, size_t limit, stru
 int gzip_inflate(const void *data, size_t length, size_t limit, struct buffer *out,
                  struct error *error)
 {
-    if (inflate_at_once(data, length, limit, out))
-        return 0;
-    return inflate_by_chunks(data, length, limit, out, error);
+    struct gzip_members members = {0};
+    int status = gzip_inflate_members(data, length, limit, out, &members, error);
+
+    free(members.each);
+    return status;
+}
+
+static int compare_offsets(const void *wanted, const void *member)
+{
+    size_t a = *(const size_t *)wanted, b = ((const struct gzip_member *)member)->inflated_offset;
+
+    return (a > b) - (a < b);
+}
+
+const struct gzip_member *gzip_member_at(const struct gzip_members *members, size_t offset)
+{
+    if (members->count == 0)
+        return NULL;
+    return bsearch(&offset, members->each, members->count, sizeof *members->each, compare_offsets);
 }

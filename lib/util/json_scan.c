@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    SAFE_DIGITS = 19, /* no number of this length wraps 64 bits */
     HIGH_SURROGATES = 0xd800,
     LOW_SURROGATES = 0xdc00,
     SURROGATE_BITS = 10,
@@ -29,10 +28,12 @@ static bool fail(struct json_scanner *scanner)
 /* The next byte that is not space, or NUL at the end. */
 static inline char peek(struct json_scanner *scanner)
 {
+    if (scanner->at<scanner->end && * scanner->at> ' ')
+        return *scanner->at;
     for (; scanner->at < scanner->end; scanner->at++) {
         char next = *scanner->at;
 
-        if (next > ' ' || (next != ' ' && next != '\n' && next != '\r' && next != '\t'))
+        if (next != ' ' && next != '\n' && next != '\r' && next != '\t')
             return next;
     }
     return '\0';
@@ -130,10 +131,19 @@ bool json_scan_array(struct json_scanner *scanner)
     return open_with(scanner, '[');
 }
 
+bool json_scan_to_name(struct json_scanner *scanner)
+{
+    return continues(scanner, '}') && (peek(scanner) == '"' || fail(scanner));
+}
+
+bool json_scan_name(struct json_scanner *scanner, struct json_slice *name)
+{
+    return json_scan_string(scanner, name) && require(scanner, ':');
+}
+
 bool json_scan_member(struct json_scanner *scanner, struct json_slice *name)
 {
-    return continues(scanner, '}') && (peek(scanner) == '"' || fail(scanner)) &&
-           json_scan_string(scanner, name) && require(scanner, ':');
+    return json_scan_to_name(scanner) && json_scan_name(scanner, name);
 }
 
 bool json_scan_element(struct json_scanner *scanner)
@@ -242,67 +252,59 @@ static inline bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-/* One or more. Their value wraps. */
-static inline bool require_digits(struct json_scanner *scanner, uint64_t *value)
+static bool require_digits(struct json_scanner *scanner)
 {
     const char *start = scanner->at, *at = start;
-    uint64_t sum = 0;
 
-    for (; at < scanner->end && is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *value = sum;
+    while (at < scanner->end && is_digit(*at))
+        at++;
     scanner->at = at;
     return at > start || fail(scanner);
 }
 
-static inline bool require_integer(struct json_scanner *scanner, uint64_t *value)
+static bool take_number(struct json_scanner *scanner)
 {
-    *value = 0;
-    return take(scanner, '0') || require_digits(scanner, value);
-}
-
-static inline bool take_fraction_and_exponent(struct json_scanner *scanner)
-{
-    uint64_t ignored;
-
-    if (take(scanner, '.') && !require_digits(scanner, &ignored))
+    take(scanner, '-');
+    if ((!take(scanner, '0') && !require_digits(scanner)) ||
+        (take(scanner, '.') && !require_digits(scanner)))
         return false;
     if (!take(scanner, 'e') && !take(scanner, 'E'))
         return true;
     if (!take(scanner, '+'))
         take(scanner, '-');
-    return require_digits(scanner, &ignored);
+    return require_digits(scanner);
 }
 
 bool json_scan_number(struct json_scanner *scanner, struct json_slice *text)
 {
     char first = peek(scanner);
-    uint64_t ignored;
 
     if (first != '-' && !is_digit(first))
         return skip_other_type(scanner);
     text->data = scanner->at;
-    take(scanner, '-');
-    bool valid = require_integer(scanner, &ignored) && take_fraction_and_exponent(scanner);
+    bool valid = take_number(scanner);
     text->length = (size_t)(scanner->at - text->data);
     return valid;
 }
 
 bool json_scan_count(struct json_scanner *scanner, int64_t *count)
 {
-    if (!is_digit(peek(scanner)))
-        return skip_other_type(scanner);
+    peek(scanner);
+    return json_scan_if_count(scanner, count) || skip_other_type(scanner);
+}
 
-    const char *start = scanner->at;
-    uint64_t value;
-    require_integer(scanner, &value);
+bool json_scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room, int64_t *length)
+{
+    int64_t taken = 0;
 
-    const char *end = scanner->at;
-    if (!take_fraction_and_exponent(scanner) || scanner->at != end || end - start > SAFE_DIGITS ||
-        value > INT64_MAX)
+    if (!json_scan_array(scanner))
         return false;
-    *count = (int64_t)value;
-    return true;
+    for (; continues(scanner, ']'); taken++)
+        if (taken == room || !(json_scan_if_count(scanner, &counts[taken]) ||
+                               json_scan_count(scanner, &counts[taken])))
+            return false;
+    *length = taken;
+    return !scanner->fault;
 }
 
 bool json_scan_bool(struct json_scanner *scanner, bool *value)

@@ -13,12 +13,14 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "lib/util/buffer.h"
 #include "lib/util/error.h"
 
 enum {
-    JSON_MAX_DEPTH = 16
+    JSON_MAX_DEPTH = 16,
+    JSON_SAFE_DIGITS = 19, /* no number of this length wraps 64 bits */
 };
 
 /* Some bytes, not NUL-terminated. */
@@ -52,11 +54,17 @@ bool json_scan_array(struct json_scanner *scanner);
 bool json_scan_member(struct json_scanner *scanner, struct json_slice *name);
 bool json_scan_element(struct json_scanner *scanner);
 
+/* json_scan_member in two halves, between which the caller may guess the name. */
+bool json_scan_to_name(struct json_scanner *scanner);
+bool json_scan_name(struct json_scanner *scanner, struct json_slice *name);
+
 /* The bytes last until the next string or name is read. They need not be UTF-8. */
 bool json_scan_string(struct json_scanner *scanner, struct json_slice *text);
 bool json_scan_number(struct json_scanner *scanner, struct json_slice *text);
 /* Digits alone, up to INT64_MAX. */
 bool json_scan_count(struct json_scanner *scanner, int64_t *count);
+/* An array of at most `room` counts. A failure may leave part of it unread. */
+bool json_scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room, int64_t *length);
 bool json_scan_bool(struct json_scanner *scanner, bool *value);
 /* Unlike the others, it leaves a value of another type in place. */
 bool json_scan_null(struct json_scanner *scanner);
@@ -64,3 +72,33 @@ bool json_scan_null(struct json_scanner *scanner);
 struct json_slice json_scan_skip(struct json_scanner *scanner);
 
 bool json_slice_is(struct json_slice slice, const char *text);
+
+/* Two short cuts, for what makes up most of a profile. Each takes what it is asked for if that
+ * comes next, spelt plainly and with no space before it, and otherwise changes nothing. */
+
+static inline bool json_scan_if_name(struct json_scanner *scanner, const char *name, size_t length)
+{
+    const char *at = scanner->at;
+    size_t spelt = length + strlen("\"\":");
+
+    if ((size_t)(scanner->end - at) < spelt || at[length + 1] != '"' || at[length + 2] != ':' ||
+        at[1] != name[0] || memcmp(at + 1, name, length) != 0)
+        return false;
+    scanner->at += spelt;
+    return true;
+}
+
+static inline bool json_scan_if_count(struct json_scanner *scanner, int64_t *count)
+{
+    const char *start = scanner->at, *at = start, *end = scanner->end;
+    uint64_t value = 0;
+
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    if (at == start || (*start == '0' && at > start + 1) || at - start > JSON_SAFE_DIGITS ||
+        value > INT64_MAX || (at < end && (*at == '.' || *at == 'e' || *at == 'E')))
+        return false;
+    *count = (int64_t)value;
+    scanner->at = at;
+    return true;
+}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/profile/pairing.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/hostlist.h"
@@ -11,13 +12,14 @@
 enum {
     NAMED_NODES = 3, /* in a sentence */
     MAX_REASONS = 8,
+    MANY_NODES = 64,
     MAX_START_SPREAD_S = 15,
 };
 
 struct contributor {
     char *node;
     enum part_kind kind; /* of its figures; PART_LOST without any */
-    char *loss;          /* why no final part will come */
+    const char *loss;    /* why no final part will come */
     bool explained;
     UT_hash_handle hh;
 };
@@ -47,7 +49,7 @@ void assembly_destroy(struct assembly *assembly)
     for (struct contributor *next; each; each = next) {
         next = each->hh.next;
         free(each->node);
-        free(each->loss);
+        text_set(&each->loss, NULL);
         free(each);
     }
     record_clear(quality_columns, &assembly->early);
@@ -119,6 +121,26 @@ void assembly_add(struct assembly *assembly, struct profile *part, const char *g
     text_set(&part->quality.gather, kind == PART_FINAL ? gather : NULL);
     note_gather(&assembly->early, gather);
     profile_merge(assembly->profile, part);
+}
+
+void assembly_merge(struct assembly *assembly, struct assembly *more)
+{
+    for (struct contributor *each = more->contributors; each; each = each->hh.next) {
+        struct contributor *same = contributor_for(assembly, each->node);
+
+        same->kind = each->kind;
+        text_set(&same->loss, each->loss);
+    }
+    record_merge(quality_columns, &assembly->early, &more->early);
+    profile_merge(assembly->profile, more->profile);
+    more->profile = NULL;
+    assembly_destroy(more);
+}
+
+void assembly_condense(struct assembly *assembly)
+{
+    if (assembly->profile->job.node_count > MANY_NODES)
+        pairing_make_links(assembly->profile);
 }
 
 const char *assembly_state(int64_t nodes, int64_t final_nodes, int64_t ended_nodes, bool silent)

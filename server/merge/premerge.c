@@ -42,24 +42,26 @@ void premerge_destroy(struct premerge *premerge)
     free(premerge);
 }
 
-void premerge_add(struct premerge *premerge, int64_t step, struct batch_part *part,
-                  const char *gather)
+void premerge_add(struct premerge *premerge, int64_t step, struct assembly *finals, int64_t bytes)
 {
     struct slot *slot = &premerge->slots[step % SLOTS];
 
     pthread_mutex_lock(&slot->lock);
-    int64_t growth = value_min((int64_t)part->text.length, MAX_ENTRY_WEIGHT - slot->weight);
-    if ((!slot->assembly || slot->step == step) && premerge->weight + growth <= MAX_WEIGHT) {
-        if (!slot->assembly)
-            slot->assembly = assembly_create();
-        assembly_add(slot->assembly, part->profile, gather);
-        part->profile = NULL;
+    int64_t growth = value_min(bytes, MAX_ENTRY_WEIGHT - slot->weight);
+    bool fits = (!slot->assembly || slot->step == step) && premerge->weight + growth <= MAX_WEIGHT;
+    if (fits) {
+        if (slot->assembly)
+            assembly_merge(slot->assembly, finals);
+        else
+            slot->assembly = finals;
         slot->step = step;
         slot->used_us = clock_monotonic_us();
         slot->weight += growth;
         premerge->weight += growth;
     }
     pthread_mutex_unlock(&slot->lock);
+    if (!fits)
+        assembly_destroy(finals);
 }
 
 static struct assembly *empty_slot(struct premerge *premerge, struct slot *slot)

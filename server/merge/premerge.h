@@ -7,9 +7,8 @@
 struct premerge *premerge_create(void);
 void premerge_destroy(struct premerge *premerge);
 
-/* May take over the part, which must be final and in the store. */
-void premerge_add(struct premerge *premerge, int64_t step, struct batch_part *part,
-                  const char *gather);
+/* Takes over an assembly of final parts, which were stored just now and had that much JSON. */
+void premerge_add(struct premerge *premerge, int64_t step, struct assembly *finals, int64_t bytes);
 /* Hands over what it has of the step, perhaps nothing, and forgets it. */
 struct assembly *premerge_take(struct premerge *premerge, int64_t step);
 /* Forgets the steps that nothing has been added to for a long time. */

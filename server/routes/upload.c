@@ -17,27 +17,34 @@ enum {
     LARGE_BODY_BYTES = 128 * 1024
 };
 
-static bool inflate_body(struct request *request)
+struct upload {
+    struct buffer inflated;
+    struct gzip_members members;
+    struct json_slice text; /* that, or a body that came plain */
+    struct batch batch;
+};
+
+static bool inflate_body(struct request *request, struct upload *upload)
 {
-    struct buffer *body = &request->body;
-    struct buffer plain = {0};
+    const struct buffer *body = &request->body;
     struct error error;
 
+    upload->text = (struct json_slice){body->data, body->length};
     if (!gzip_detect(body->data, body->length))
         return true;
-    if (gzip_inflate(body->data, body->length, BATCH_MAX_BYTES, &plain, &error) < 0)
-        refuse(request, errno == EFBIG ? 413 : 400, "the body: %s", error.text);
-    buffer_free(body);
-    *body = plain;
-    return request->reply.status == 200;
+    if (gzip_inflate_members(body->data, body->length, BATCH_MAX_BYTES, &upload->inflated,
+                             &upload->members, &error) < 0)
+        return refuse(request, errno == EFBIG ? 413 : 400, "the body: %s", error.text);
+    upload->text = (struct json_slice){upload->inflated.data, upload->inflated.length};
+    return true;
 }
 
-static bool read_batch(struct request *request, struct batch *batch)
+static bool read_batch(struct request *request, struct upload *upload)
 {
-    struct json_slice text = {request->body.data ? request->body.data : "", request->body.length};
     struct error error;
 
-    return batch_read(text, batch, &error) == 0 || refuse(request, 400, "%s", error.text);
+    return batch_read(upload->text, &upload->batch, &error) == 0 ||
+           refuse(request, 400, "%s", error.text);
 }
 
 static bool check_address(struct request *request, const struct job *job)
@@ -53,15 +60,29 @@ static bool check_address(struct request *request, const struct job *job)
     return valid || refuse(request, 422, "the parts are not of the job and step in the path");
 }
 
-static struct arrival *prepare_arrivals(const struct batch *batch)
+/* A reporter sends each part as a gzip member, with a newline after it, which is stored as it is.
+ */
+static void pack_part(const struct upload *upload, struct json_slice text, struct buffer *packed)
 {
+    size_t offset = (size_t)(text.data - upload->text.data);
+    const struct gzip_member *member = gzip_member_at(&upload->members, offset);
+
+    if (member && member->inflated_length == text.length + 1 && text.data[text.length] == '\n')
+        buffer_append(packed, member->data, member->length);
+    else
+        gzip_compress_quickly(text.data, text.length, packed);
+}
+
+static struct arrival *prepare_arrivals(const struct upload *upload)
+{
+    const struct batch *batch = &upload->batch;
     struct arrival *arrivals = xcalloc(batch->count, sizeof *arrivals);
 
     for (size_t i = 0; i < batch->count; i++) {
         const struct batch_part *part = &batch->parts[i];
 
         arrivals[i].part = part;
-        gzip_compress_quickly(part->text.data, part->text.length, &arrivals[i].packed);
+        pack_part(upload, part->text, &arrivals[i].packed);
         if (part->kind != PART_LOST)
             arrivals[i].event = pulse_describe(part->profile);
     }
@@ -80,20 +101,44 @@ static void announce(struct request *request, const struct job *job, bool runnin
         *bells = &request->server->merge_bell;
 }
 
-static void store_batch(struct request *request, struct batch *batch)
+/* They meet each other first, because only one upload at a time can add to the whole step. */
+static void premerge_finals(struct server *server, int64_t step, struct batch *batch,
+                            const struct arrival *arrivals)
 {
+    struct assembly *finals = NULL;
+    int64_t bytes = 0;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        struct batch_part *part = &batch->parts[i];
+
+        if (!arrivals[i].stored || part->kind != PART_FINAL)
+            continue;
+        finals = finals ? finals : assembly_create();
+        assembly_add(finals, part->profile, batch->gather);
+        part->profile = NULL;
+        bytes += (int64_t)part->text.length;
+    }
+    if (!finals)
+        return;
+    assembly_condense(finals);
+    premerge_add(server->premerge, step, finals, bytes);
+}
+
+static void store_batch(struct request *request, struct upload *upload)
+{
+    struct batch *batch = &upload->batch;
     struct server *server = request->server;
-    struct arrival *arrivals = prepare_arrivals(batch);
+    struct arrival *arrivals = prepare_arrivals(upload);
     struct receipt receipt;
     struct error error;
     int status = store_add_parts(server->store, &server->config->server, batch->gather, arrivals,
                                  batch->count, clock_wall_us(), &receipt, &error);
 
-    if (status == 0)
+    if (status == 0) {
         announce(request, &batch->parts->profile->job, text_equal(receipt.state, "running"));
+        premerge_finals(server, receipt.step, batch, arrivals);
+    }
     for (size_t i = 0; i < batch->count; i++) {
-        if (status == 0 && arrivals[i].stored && batch->parts[i].kind == PART_FINAL)
-            premerge_add(server->premerge, receipt.step, &batch->parts[i], batch->gather);
         buffer_free(&arrivals[i].packed);
         free(arrivals[i].event);
     }
@@ -103,7 +148,7 @@ static void store_batch(struct request *request, struct batch *batch)
         return;
     }
     server->metrics.uploaded_parts += (int64_t)batch->count;
-    server->metrics.uploaded_bytes += (int64_t)request->body.length;
+    server->metrics.uploaded_bytes += (int64_t)upload->text.length;
     buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", receipt.state);
 }
 
@@ -112,18 +157,20 @@ void handle_upload(struct request *request)
     struct server *server = request->server;
     sem_t *slots =
         request->body.length > LARGE_BODY_BYTES ? &server->large_uploads : &server->small_uploads;
-    struct batch batch = {0};
+    struct upload upload = {0};
 
     server->metrics.uploads++;
     while (sem_wait(slots) < 0)
         ;
-    if (inflate_body(request) && read_batch(request, &batch) &&
-        check_address(request, &batch.parts->profile->job))
-        store_batch(request, &batch);
+    if (inflate_body(request, &upload) && read_batch(request, &upload) &&
+        check_address(request, &upload.batch.parts->profile->job))
+        store_batch(request, &upload);
     else
         log_line("refused %s: %.*s", request->path, (int)request->reply.body.length - 1,
                  request->reply.body.data);
-    batch_free(&batch);
+    batch_free(&upload.batch);
+    buffer_free(&upload.inflated);
+    free(upload.members.each);
     buffer_free(&request->body);
     sem_post(slots);
     server->metrics.uploads--;

@@ -1,14 +1,18 @@
 #!/usr/bin/python3
-"""The server under load: durable uploads, a very large step, a million steps, and live viewers.
+"""The server under load: durable uploads, a very large step, a million steps, live viewers, and
+what each kind of upload costs.
 
-    tests/bench/server.py [uploads | large | million | viewers]... [--scale FRACTION]
+    tests/bench/server.py [uploads | large | million | viewers | costs]... [--scale FRACTION]
 
-The clients run on the same machine, so each row also gives the server's own CPU time.
+Bodies and credentials are made beforehand. The clients run on the same machine, so rows also give
+the server's own CPU time. A figure in brackets is the range over the rounds.
 """
 import argparse
+import collections
 import contextlib
 import ctypes
 import gzip
+import json
 import os
 import random
 import re
@@ -20,13 +24,14 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import generated
+import large_step
 from local_server import (ALICE, NOW, REPORTER, SERVER, SUPPORT, LocalServer, batch, part,
                           request_digest, uid)
 
 MUNGE = ctypes.CDLL("libmunge.so.2")
 MUNGE.munge_ctx_create.restype = ctypes.c_void_p
 MUNGE_OPT_SOCKET, MUNGE_OPT_UID_RESTRICTION = 8, 9
-GROUP = 32  # so many of these parts fit in a batch
+ROUNDS = 3
 
 
 @contextlib.contextmanager
@@ -62,8 +67,8 @@ def upload_of(*parts):
     return "POST", path, gzip.compress(batch(*parts), 1)
 
 
-def send(server, requests, clients=1, pause=0, stop=None):
-    """Returns each request's seconds."""
+def send_each(server, queues, pause=0, stop=None):
+    """Gives each list of requests a client of its own. Returns every request's seconds."""
     def client(mine):
         seconds = []
         with contextlib.closing(server.connect()) as connection:
@@ -78,16 +83,20 @@ def send(server, requests, clients=1, pause=0, stop=None):
                     break
         return seconds
 
-    with ThreadPoolExecutor(clients) as pool:
-        return sum(pool.map(client, (requests[i::clients] for i in range(clients))), [])
+    with ThreadPoolExecutor(len(queues)) as pool:
+        return sum(pool.map(client, queues), [])
+
+
+def send(server, requests, clients=1, **options):
+    return send_each(server, [requests[i::clients] for i in range(clients)], **options)
 
 
 @contextlib.contextmanager
-def meanwhile(server, requests, pause):
+def meanwhile(server, requests, pause, clients=1):
     """Sends them, one after another, until the block ends; then the list holds their seconds."""
     stop, seconds = threading.Event(), []
     with ThreadPoolExecutor(1) as pool:
-        sending = pool.submit(send, server, requests, pause=pause, stop=stop)
+        sending = pool.submit(send, server, requests, clients, pause=pause, stop=stop)
         try:
             yield seconds
         finally:
@@ -105,14 +114,20 @@ def peak_megabytes(server):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
-def spread(seconds):
+def latencies(seconds):
     ordered = sorted(seconds)
     return (f"median {1e3 * statistics.median(ordered):.1f} ms, "
-            f"p99 {1e3 * ordered[int(0.99 * len(ordered))]:.1f} ms")
+            f"p99 {1e3 * ordered[int(0.99 * len(ordered))]:.1f} ms, "
+            f"worst {1e3 * ordered[-1]:.0f} ms of {len(ordered):,}")
+
+
+def spread(values, unit, places=0):
+    median, least, most = (f"{pick(values):,.{places}f}" for pick in (statistics.median, min, max))
+    return f"{median}{unit} ({least}-{most})"
 
 
 def row(what, figures):
-    print(f"{what:<46}{figures}", flush=True)
+    print(f"{what:<52}{figures}", flush=True)
 
 
 def small_step(job):
@@ -120,65 +135,103 @@ def small_step(job):
     return generated.part(0, 1, 12, job={"id": job, "uid": uid(ALICE)})
 
 
+def small_uploads(jobs):
+    """Each is a whole step of a new job."""
+    marker = 123456789
+    text = batch(small_step(marker))
+    return [("POST", f"/api/v1/jobs/{job}/steps/0",
+             large_step.compress(text.replace(b"%d" % marker, b"%d" % job))) for job in jobs]
+
+
 def uploads(scale):
-    count = int(2000 * scale)
+    count = int(3000 * scale)
+    figures = collections.defaultdict(list)
     with running() as server:
-        def rate(requests):
+        for first in range(1, ROUNDS * count, count):
+            requests = sign(server, REPORTER, small_uploads(range(first, first + count)))
             start = time.monotonic()
-            send(server, requests, clients=4)
-            return len(requests) / (time.monotonic() - start)
+            send(server, [("GET", "/healthz")] * count, clients=8)
+            figures["health"].append(count / (time.monotonic() - start))
 
-        rates = {"health": [], "uploads": []}
-        answering = merging = 0
-        for first in range(1, 3 * count, count):
-            requests = sign(server, REPORTER,
-                            [upload_of(small_step(job)) for job in range(first, first + count)])
-            rates["health"].append(rate([("GET", "/healthz")] * count))
-            before = cpu_seconds(server)
-            rates["uploads"].append(rate(requests))
-            answering += cpu_seconds(server) - before
+            start, cpu = time.monotonic(), cpu_seconds(server)
+            figures["latency"] += send(server, requests, clients=8)
+            figures["answered"].append(count / (time.monotonic() - start))
             server.settle()
-            merging += cpu_seconds(server) - before
-        summary = {name: f"{statistics.median(each):,.0f}/s ({min(each):,.0f}-{max(each):,.0f})"
-                   for name, each in rates.items()}
-        row(f"durable uploads of {len(batch(small_step(1))) / 1e3:.0f} kB, target 500/s",
-            f"{summary['uploads']}; CPU {answering / count / 3e-3:.1f} ms each, "
-            f"{merging / count / 3e-3:.1f} ms with its merges")
-        row("  /healthz", summary["health"])
+            figures["merged"].append(count / (time.monotonic() - start))
+            figures["cpu"].append(1e3 * (cpu_seconds(server) - cpu) / count)
+    row(f"durable uploads of {len(batch(small_step(1))) / 1e3:.0f} kB, target 500/s",
+        f"{spread(figures['answered'], '/s')}; {latencies(figures['latency'])}")
+    row("  until each is also merged and listed",
+        f"{spread(figures['merged'], '/s')}; CPU {spread(figures['cpu'], ' ms', 1)} each")
+    row("  /healthz", spread(figures["health"], "/s"))
 
 
-def group_upload(nodes, first):
-    return upload_of(*(generated.part(index, nodes, 128, job={"uid": uid(ALICE)})
-                       for index in range(first, min(first + GROUP, nodes))))
+def group_uploads(step):
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(step.group_uploads, range(0, step.nodes, large_step.GROUP_NODES)))
+
+
+def check_large(profile, nodes):
+    def total(table, field):
+        return sum(each[field] for each in profile[table])
+
+    written = nodes * large_step.TOTALS["file_write_bytes"]
+    recorded_links = sum(link["bytes"] for link in json.loads(large_step.RECORDED)["links"])
+    assert profile["state"] == "complete"
+    assert total("nodes", "members") == nodes
+    assert total("ranks", "members") == nodes * large_step.RANKS
+    assert profile["totals"]["file_write_bytes"] == total("files", "write_bytes") == written
+    assert total("links", "bytes") == \
+        nodes * (large_step.RANKS * large_step.NEIGHBOUR_BYTES + recorded_links)
+
+
+def end_large_step(nodes, groups, figures):
+    """Every group uploads at the same moment, and srun waits for the report."""
+    with running() as server:
+        queues = [sign(server, REPORTER, requests) for requests in groups]
+        report = sign(server, ALICE, [("GET", "/api/v1/jobs/4127/steps/0", None)])
+        lists = sign(server, ALICE, [("GET", "/api/v1/jobs", None)] * 2000)
+        small = sign(server, REPORTER, small_uploads(range(1, 2000)))
+        start = time.monotonic()
+        with meanwhile(server, lists, 0.1) as listing, meanwhile(server, small, 0.1) as uploading:
+            send_each(server, queues)
+            uploaded = time.monotonic()
+            send(server, report)
+            ready = time.monotonic()
+        figures["first"].append(ready - start)
+        figures["last"].append(ready - uploaded)
+        figures["cpu"].append(cpu_seconds(server))
+        figures["lists"] += listing
+        figures["uploads"] += uploading
+        check_large(server.profile("4127.0"), nodes)
+        server.settle()
+        figures["memory"].append(peak_megabytes(server))
 
 
 def large(scale):
-    for nodes in (int(1000 * scale), int(10000 * scale)):
-        firsts = range(0, nodes, GROUP)
-        with ProcessPoolExecutor() as pool:
-            bodies = list(pool.map(group_upload, [nodes] * len(firsts), firsts))
-        with running() as server:
-            requests = sign(server, REPORTER, bodies)
-            lists = sign(server, ALICE, [("GET", "/api/v1/jobs", None)] * 3000)
-            start = time.monotonic()
-            with meanwhile(server, lists, 0.1) as others:
-                send(server, requests, clients=16)
-                uploaded = time.monotonic()
-                profile = server.profile("4127.0")
-                ready = time.monotonic()
-            assert profile["state"] == "complete"
-            assert profile["totals"]["tcp_tx_bytes"] == nodes * 128 * generated.NEIGHBOUR_BYTES
-            row(f"{nodes:,} nodes x 128 ranks, target 30 s, 512 MB",
-                f"{ready - start:.1f} s from the first upload, {ready - uploaded:.1f} s from the "
-                f"last; CPU {cpu_seconds(server):.0f} s; {peak_megabytes(server):.0f} MB")
-            row("  lists meanwhile", spread(others))
+    steps = {nodes: large_step.Step(nodes, id=4127, uid=uid(ALICE))
+             for nodes in (int(1000 * scale), int(10000 * scale))}
+    groups = {nodes: group_uploads(step) for nodes, step in steps.items()}
+    figures = {nodes: collections.defaultdict(list) for nodes in steps}
+    for _ in range(ROUNDS):
+        for nodes in steps:
+            end_large_step(nodes, groups[nodes], figures[nodes])
+    for nodes, each in figures.items():
+        row(f"{nodes:,} nodes x 128 ranks, target 30 s and 512 MB",
+            f"{spread(each['first'], ' s', 1)} from the first upload, "
+            f"{spread(each['last'], ' s', 1)} from the last; {spread(each['memory'], ' MB')}")
+        sent = sum(len(body) for group in groups[nodes] for _, _, body in group)
+        row(f"  {nodes * len(steps[nodes].part(0)) / 1e9:.2f} GB of JSON, sent as "
+            f"{sent / 1e6:.0f} MB", f"CPU {spread(each['cpu'], ' s', 1)}")
+        row("  lists meanwhile", latencies(each["lists"]))
+        row("  small uploads meanwhile", latencies(each["uploads"]))
 
 
 def fill(server, count):
-    """Copies job 1, over 200 users and 1,000 nodes. Every hundredth copy gets its profile too."""
+    """Copies job 1's rows, over 100 users and 1,000 nodes. Every tenth copy gets its profile."""
     server.stop()
     server.edit_database(f"""
-        PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;
+        PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000;
         CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS
           (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) SELECT i FROM n;
         INSERT INTO jobs (key, cluster, id, uid, restart_count, run, user, name, state, start_us,
@@ -192,32 +245,47 @@ def fill(server, count):
           SELECT key, 'n' || (key % 1000), key, start_us, last_us FROM jobs WHERE key > 1;
         INSERT INTO job_mounts (mount, job) SELECT '/scratch', i FROM n;
         INSERT INTO job_findings (job, finding) SELECT i, 'finding' || (i % 30) FROM n;
-        INSERT INTO job_profiles SELECT i, packed FROM n, job_profiles
-          WHERE job = 1 AND i % 100 = 0;
+        INSERT INTO job_profiles SELECT i, packed FROM n, job_profiles WHERE job = 1 AND i % 10 = 0;
     """)
+    os.sync()
     server.start()
 
 
-def million(scale):
-    choose = random.Random(1).choice
+def read_during_uploads(server, count, round, figures):
+    choose = random.Random(round).choice
     filters = ["", "?state=complete", "?name=job7", "?node=n7", "?mount=/scratch", "?sort=lost",
                "?finding=finding3", f"?since={NOW - 3600}", f"?user={ALICE}"]
-    for count in (int(100000 * scale), int(1000000 * scale)):
-        with running() as server:
+    kinds = {"a user's list": (ALICE, lambda: f"/api/v1/jobs{choose(filters)}"),
+             "staff's list": (SUPPORT, lambda: f"/api/v1/jobs{choose(filters)}"),
+             "report": (SUPPORT, lambda: f"/api/v1/jobs/{choose(range(10, count, 10))}")}
+    reads = {kind: sign(server, user, [("GET", path(), None) for _ in range(500)])
+             for kind, (user, path) in kinds.items()}
+    first = count + 1 + 4000 * round
+    more = sign(server, REPORTER, small_uploads(range(first, first + 4000)))
+    start = time.monotonic()
+    with meanwhile(server, more, 0.015, clients=4) as uploading:
+        for kind, requests in reads.items():
+            figures[kind] += send(server, requests)
+    figures["uploads"] += uploading
+    figures["rate"].append(len(uploading) / (time.monotonic() - start))
+    server.settle()
+
+
+def million(scale):
+    with running() as smaller, running() as larger:
+        servers = {int(100000 * scale): smaller, int(1000000 * scale): larger}
+        figures = {count: collections.defaultdict(list) for count in servers}
+        for count, server in servers.items():
             server.upload(small_step(1))
             server.settle()
             fill(server, count)
-            kinds = {
-                "a user's list": (ALICE, lambda: f"/api/v1/jobs{choose(filters)}"),
-                "staff's list": (SUPPORT, lambda: f"/api/v1/jobs{choose(filters)}"),
-                "report": (SUPPORT, lambda: f"/api/v1/jobs/{choose(range(100, count, 100))}")}
-            reads = {kind: sign(server, user, [("GET", path(), None) for _ in range(1000)])
-                     for kind, (user, path) in kinds.items()}
-            more = sign(server, REPORTER,
-                        [upload_of(small_step(count + i)) for i in range(1, 1500)])
-            with meanwhile(server, more, 0.02):
-                for kind, requests in reads.items():
-                    row(f"{count:,} steps, {kind}, target 50 ms", spread(send(server, requests)))
+        for round in range(ROUNDS):
+            for count, server in servers.items():
+                read_during_uploads(server, count, round, figures[count])
+    for count, each in figures.items():
+        row(f"{count:,} steps, target p99 50 ms", f"during uploads at {spread(each.pop('rate'), '/s')}")
+        for kind, seconds in each.items():
+            row(f"  {kind}", latencies(seconds))
 
 
 def read_streams(connections, last_round):
@@ -258,12 +326,57 @@ def viewers(scale):
             f"each got {min(counts)} to {max(counts)} of {rounds}; CPU "
             f"{(cpu_seconds(server) - cpu) / count / rounds * 1e6:.0f} us a delivery; "
             f"{peak_megabytes(server):.0f} MB")
-        row("  uploads with them", spread(during))
-        row("  uploads without", spread(before))
+        row("  uploads with them", latencies(during))
+        row("  uploads without", latencies(before))
+
+
+def stored_bytes(server):
+    """Now, and once the parts and pulses have gone, an hour after their step."""
+    now = server.metric("database_bytes")
+    server.stop()
+    server.edit_database("DELETE FROM parts; DELETE FROM events")
+    return now, server.start().metric("database_bytes")
+
+
+def cost_row(what, requests, count, read=None):
+    """Of `count` things, which the requests upload to an empty server."""
+    with running() as server:
+        signed, empty = sign(server, REPORTER, requests), server.metric("database_bytes")
+        send(server, signed, clients=2)
+        uploading = cpu_seconds(server)
+        if read:
+            server.profile(read)
+        else:
+            server.settle()
+        merging = cpu_seconds(server) - uploading
+        held, kept = ((size - empty) / count / 1e3 for size in stored_bytes(server))
+    row(f"  {what}", f"{1e3 * uploading / count:5.2f} ms + {1e3 * merging / count:4.2f} ms; "
+        f"{sum(len(body) for *_, body in requests) / count / 1e3:5.1f} kB sent, {held:5.1f} held, "
+        f"{kept:5.1f} kept")
+
+
+def costs(scale):
+    def uploads_of(nodes, jobs=(1,), rounds=(1,), **options):
+        steps = (large_step.Step(nodes, round=round, id=job, uid=uid(ALICE), **options)
+                 for round in rounds for job in jobs)
+        return [request for step in steps for first in range(0, nodes, large_step.GROUP_NODES)
+                for request in step.group_uploads(first)]
+
+    count, nodes = int(1000 * scale), int(512 * scale)
+    row("costs, for sizing a site", "CPU during the uploads + in the merges after them; bytes")
+    cost_row("a step of 30 kB", small_uploads(range(1, count + 1)), count)
+    cost_row("a step of one node with 128 ranks", uploads_of(1, jobs=range(1, 41)), 40)
+    cost_row(f"a final part, in a step of {nodes} such nodes", uploads_of(nodes), nodes)
+    cost_row("a checkpoint there; one merge while it runs", uploads_of(nodes, kind="checkpoint"),
+             nodes, read=1)
+    cost_row("a pulse there, in batches of 64",
+             uploads_of(nodes, rounds=range(1, 21), kind="pulse"), 20 * nodes)
+    cost_row("a pulse of a one-node step",
+             uploads_of(1, jobs=range(1, 51), rounds=range(1, 21), kind="pulse"), 1000)
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (uploads, large, million, viewers)}
+    parts = {each.__name__: each for each in (uploads, large, million, viewers, costs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--scale", type=float, default=1)

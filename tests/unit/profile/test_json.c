@@ -91,6 +91,40 @@ UNIT_TEST(other_writers_spellings_are_read)
     profile_destroy(profile);
 }
 
+UNIT_TEST(members_may_come_in_any_order_and_spelling)
+{
+    struct profile *profile = read_text(
+        "{\"schema\":1,\"files\":[{\"lower_bound\":true,\"writes\":4,\"re\\u0061ds\":3,"
+        "\"reads_x\":[9],\"read_sizes\":{\"bins\":[0,3],\"p50\":1,\"sum\":1e3,\"count\" :3},"
+        "\"opens\":null,\"path\":\"/a\\\\xff\"}]}");
+    const struct file_row *file = (const struct file_row *)profile->files.rows;
+
+    assert_string_equal(file->path, "/a\xff");
+    assert_true(file->row.lower_bound);
+    assert_int_equal(file->use.reads, 3);
+    assert_int_equal(file->use.writes, 4);
+    assert_int_equal(file->use.opens, NONE);
+    assert_int_equal(file->use.read_sizes.bins[1], 3);
+    assert_int_equal(histogram_sum(&file->use.read_sizes), 1000);
+    profile_destroy(profile);
+}
+
+UNIT_TEST(a_profile_that_is_cut_anywhere_is_refused)
+{
+    sample_seed(1);
+    struct profile *profile = sample_profile();
+    struct buffer json = {0};
+    struct error error;
+
+    profile_write_part(profile, &json);
+    for (size_t length = 1; length < json.length - 1; length += 1 + length / 200) {
+        assert_null(profile_read_json(json.data, length, &error));
+        assert_contains(error.text, "cut short");
+    }
+    buffer_free(&json);
+    profile_destroy(profile);
+}
+
 UNIT_TEST(bad_json_is_refused_with_its_cause)
 {
     static const char *const cases[][2] = {
@@ -147,6 +181,8 @@ static void assert_described(record_type type, struct words *names)
     COLUMNS_FOR_EACH (column, type) {
         struct words inner = {0};
 
+        if (column->merge == MERGE_KEY && column != type() && column[-1].merge != MERGE_KEY)
+            fail_msg("key %s comes after a column that is none", column->name);
         if (column->record)
             assert_described(column->record, column->type == COLUMN_INLINE ? names : &inner);
         words_clear(&inner);
@@ -182,6 +218,8 @@ int main(void)
         cmocka_unit_test(a_part_says_as_much_as_a_profile),
         cmocka_unit_test(values_are_written_as_documented),
         cmocka_unit_test(other_writers_spellings_are_read),
+        cmocka_unit_test(members_may_come_in_any_order_and_spelling),
+        cmocka_unit_test(a_profile_that_is_cut_anywhere_is_refused),
         cmocka_unit_test(bad_json_is_refused_with_its_cause),
         cmocka_unit_test(long_paths_cannot_pass_the_size_limits),
         cmocka_unit_test(every_column_is_unique_described_and_can_merge),
