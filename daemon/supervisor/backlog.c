@@ -142,6 +142,15 @@ bool backlog_is_settled(const struct backlog *backlog)
     return !first_unacknowledged(backlog);
 }
 
+bool backlog_has_open_step(const struct backlog *backlog)
+{
+    const struct backlog_entry *entry = backlog->entries;
+
+    while (entry && entry->frame.type != FRAME_BEGIN)
+        entry = entry->next;
+    return entry;
+}
+
 void backlog_rewind(struct backlog *backlog)
 {
     struct backlog_entry *entry, *next;

@@ -28,6 +28,8 @@ const void *backlog_peek(const struct backlog *backlog, size_t *length);
 void backlog_advance(struct backlog *backlog, size_t length);
 void backlog_acknowledge(struct backlog *backlog);
 bool backlog_is_settled(const struct backlog *backlog);
+/* Whether a step has begun, and the reporter has yet to acknowledge its end. */
+bool backlog_has_open_step(const struct backlog *backlog);
 /* Starts over for a new reporter, and ends with NOTICE_CAUGHT_UP. */
 void backlog_rewind(struct backlog *backlog);
 void backlog_free(struct backlog *backlog);

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/supervisor/listener.h"
 #include "daemon/supervisor/supervisor.h"
 #include "lib/util/log.h"
 
@@ -23,10 +24,28 @@ void collector_start(struct supervisor *supervisor, int64_t now)
                         .fds = {STEP_LISTENER_FD, stream[1]},
                         .without_network = true};
     supervisor->frame_fd = stream[0];
-    supervisor->collector_suspect = false;
+    supervisor->collector_silent = supervisor->collector_suspect = false;
     if (!child_start(&supervisor->collector, &how, now))
         close_and_clear(&supervisor->frame_fd);
     close_and_clear(&stream[1]);
+}
+
+/* One that hangs, as on a dead fabric's counters, would delay every later step on the node, and
+ * keep its hooks for ever. Its steps may pulse only rarely, so silence proves nothing; a connection
+ * that it does not accept does. */
+void collector_look_for_hang(struct supervisor *supervisor, int64_t now)
+{
+    if (!supervisor->collector.pid || supervisor->collector.is_stuck ||
+        supervisor->collector.gone_by != NEVER)
+        return;
+    bool is_behind = listener_has_caller();
+    if (is_behind && supervisor->collector_suspect)
+        supervisor->collector.kill_at = now;
+    else if (!is_behind && supervisor->collector_silent &&
+             backlog_has_open_step(&supervisor->backlog))
+        is_behind = listener_knock();
+    supervisor->collector_suspect = is_behind;
+    supervisor->collector_silent = true;
 }
 
 static int queue_whole_frames(struct supervisor *supervisor)
@@ -60,7 +79,7 @@ void collector_read_frames(struct supervisor *supervisor)
             break;
         }
         buffer_set_length(frames, frames->length + (size_t)got);
-        supervisor->collector_suspect = false;
+        supervisor->collector_silent = supervisor->collector_suspect = false;
         if (queue_whole_frames(supervisor) < 0) {
             log_line("the collector sent something that is not a frame of this release");
             kill(supervisor->collector.pid, SIGKILL);

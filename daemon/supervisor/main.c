@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/supervisor/listener.h"
 #include "daemon/supervisor/watch.h"
 #include "lib/util/log.h"
 #include "lib/util/trust.h"
@@ -15,15 +15,6 @@
 static const char usage[] =
     "usage: dcprofd --config FILE [--socket-activated]\n"
     "Started by the SPANK plugin or by systemd, with the step socket as descriptor 3.\n";
-
-static int check_listener(struct error *error)
-{
-    int listening = 0;
-    socklen_t size = sizeof listening;
-
-    getsockopt(STEP_LISTENER_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size);
-    return listening ? 0 : error_set(error, "descriptor 3 is not a listening socket");
-}
 
 static int prepare_spool(const char *path, const struct account *owner, struct error *error)
 {
@@ -66,8 +57,8 @@ static int configure(struct supervisor *supervisor, struct error *error)
 int main(int argc, char **argv)
 {
     static struct supervisor supervisor = {
-        .collector = {.program = "dcprof-collector", .kill_at = NEVER},
-        .reporter = {.program = "dcprof-reporter", .kill_at = NEVER},
+        .collector = {.program = "dcprof-collector", .kill_at = NEVER, .gone_by = NEVER},
+        .reporter = {.program = "dcprof-reporter", .kill_at = NEVER, .gone_by = NEVER},
         .frame_fd = -1,
         .notice_fd = -1,
         .request_fd = -1,
@@ -89,7 +80,7 @@ int main(int argc, char **argv)
     }
     if (!supervisor.config_path)
         supervisor.config_path = config_default_path;
-    if (check_listener(&error) < 0 || configure(&supervisor, &error) < 0 ||
+    if (listener_check(&error) < 0 || configure(&supervisor, &error) < 0 ||
         watch_children(&supervisor, socket_activated, &error) < 0) {
         log_line("%s", error.text);
         return 1;

@@ -8,17 +8,16 @@
 
 #define NEVER INT64_MAX
 
-enum {
-    STEP_LISTENER_FD = 3
-};
-
 struct child {
     const char *program;
     pid_t pid; /* 0 when there is none */
     int64_t started_at;
     int64_t restart_at; /* not before */
     int64_t kill_at;    /* unless it shows life first */
+    int64_t gone_by;    /* once it is killed; NEVER until then */
+    bool is_stuck;      /* in the kernel, where not even SIGKILL ends it */
     int quick_failures;
+    int refusals; /* exits in a row with a status of failure, rather than by a signal */
 };
 
 struct supervisor {
@@ -29,7 +28,8 @@ struct supervisor {
 
     struct child collector;
     int frame_fd;
-    bool collector_suspect; /* a step was waiting for it at the last look, and no frame has come */
+    bool collector_silent;  /* no frame has come since the last look */
+    bool collector_suspect; /* and at that look a connection was waiting for it */
     struct buffer frames;   /* the start of one that is not whole yet */
 
     struct child reporter;
@@ -52,6 +52,8 @@ int64_t supervisor_stall_deadline(const struct supervisor *supervisor, int64_t n
 void close_and_clear(int *fd);
 
 void collector_start(struct supervisor *supervisor, int64_t now);
+/* To be called every stall_timeout_s. Marks a collector that hangs as overdue. */
+void collector_look_for_hang(struct supervisor *supervisor, int64_t now);
 void collector_read_frames(struct supervisor *supervisor);
 void collector_ended(struct supervisor *supervisor, int wait_status, int64_t now);
 

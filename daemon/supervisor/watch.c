@@ -14,14 +14,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/supervisor/listener.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
+#include "lib/util/log.h"
 
 #define START_LOCK_NAME "start.lock"
 
 enum {
     COLLECTOR_ATTEMPTS = 3,
     REPORTER_ATTEMPTS = 10,
+    REPORTER_REFUSALS = 7,
     LOCK_RETRY_US = 50000,
     COLLECTOR_GRACE_US = 2 * US_PER_S,
     STOP_GRACE_US = 4 * US_PER_S,
@@ -36,40 +39,20 @@ struct watch {
     int64_t next_look_at;
 };
 
-static bool step_is_waiting(void)
-{
-    struct pollfd listener = {STEP_LISTENER_FD, POLLIN, 0};
-
-    return poll(&listener, 1, 0) > 0 && listener.revents == POLLIN;
-}
-
-/* Their tasks then start at once, unprofiled, instead of at the plugin's deadline. */
-static void turn_waiting_steps_away(void)
-{
-    int connection;
-
-    while (step_is_waiting() && (connection = accept(STEP_LISTENER_FD, NULL, NULL)) >= 0)
-        close(connection);
-}
-
 static void start_collector(struct supervisor *supervisor, int64_t now)
 {
     collector_start(supervisor, now);
     if (!supervisor->collector.pid)
-        turn_waiting_steps_away();
+        listener_turn_callers_away();
 }
 
-/* One that hangs, as on a dead fabric's counters, would delay every later step on the node. */
 static void look_for_hang(struct watch *watch, int64_t now)
 {
     struct supervisor *supervisor = watch->supervisor;
 
     if (now < watch->next_look_at)
         return;
-    bool is_behind = supervisor->collector.pid && step_is_waiting();
-    if (is_behind && supervisor->collector_suspect)
-        supervisor->collector.kill_at = now;
-    supervisor->collector_suspect = is_behind;
+    collector_look_for_hang(supervisor, now);
     watch->next_look_at = supervisor_stall_deadline(supervisor, now);
 }
 
@@ -86,7 +69,7 @@ static void child_changed(struct supervisor *supervisor, pid_t pid, int status, 
     } else if (child == &supervisor->collector) {
         collector_ended(supervisor, status, now);
         if (child->quick_failures >= COLLECTOR_ATTEMPTS)
-            turn_waiting_steps_away();
+            listener_turn_callers_away();
     } else if (child == &supervisor->reporter) {
         reporter_ended(supervisor, status, now);
     } else {
@@ -103,6 +86,16 @@ static void begin_stopping(struct watch *watch, int64_t now)
         kill(collector->pid, SIGTERM);
         collector->kill_at = now + COLLECTOR_GRACE_US;
     }
+}
+
+/* After an upgrade, the reporter may refuse this dcprofd or a newer dcprof.conf. On a busy node
+ * nothing else would end that; the next step starts a dcprofd of the installed release. */
+static void make_way_if_outdated(struct watch *watch, int64_t now)
+{
+    if (watch->supervisor->reporter.refusals < REPORTER_REFUSALS || watch->stop_at != NEVER)
+        return;
+    log_line("the reporter keeps refusing to start; stopping");
+    begin_stopping(watch, now);
 }
 
 static void read_signals(struct watch *watch, int64_t now)
@@ -133,7 +126,7 @@ static bool stop_listening(const struct watch *watch)
         return true;
     if (flock(watch->lock_fd, LOCK_EX | LOCK_NB) < 0)
         return false;
-    if (step_is_waiting()) {
+    if (listener_has_caller()) {
         flock(watch->lock_fd, LOCK_UN);
         return false;
     }
@@ -144,7 +137,8 @@ static bool stop_listening(const struct watch *watch)
 static void wait_for_events(const struct watch *watch, int64_t now)
 {
     const struct supervisor *supervisor = watch->supervisor;
-    bool wants_steps = !supervisor->collector.pid && watch->stop_at == NEVER;
+    bool wants_steps =
+        supervisor->collector.is_stuck || (!supervisor->collector.pid && watch->stop_at == NEVER);
     size_t length;
     struct pollfd fds[] = {
         {watch->signal_fd, POLLIN, 0},
@@ -155,6 +149,7 @@ static void wait_for_events(const struct watch *watch, int64_t now)
     };
     const int64_t deadlines[] = {
         supervisor->collector.kill_at,
+        supervisor->collector.gone_by,
         watch->next_look_at,
         supervisor->reporter.pid ? supervisor->reporter.kill_at : supervisor->reporter.restart_at,
         has_work(supervisor) ? NEVER : now + LOCK_RETRY_US,
@@ -175,9 +170,12 @@ static bool tend(struct watch *watch, int64_t now)
     reporter_read_requests(supervisor);
     read_signals(watch, now);
     look_for_hang(watch, now);
+    make_way_if_outdated(watch, now);
     child_kill_if_overdue(&supervisor->collector, now);
     child_kill_if_overdue(&supervisor->reporter, now);
-    if (!supervisor->collector.pid && watch->stop_at == NEVER && step_is_waiting())
+    if (supervisor->collector.is_stuck)
+        listener_turn_callers_away();
+    if (!supervisor->collector.pid && watch->stop_at == NEVER && listener_has_caller())
         start_collector(supervisor, now);
     if (!supervisor->reporter.pid && now >= supervisor->reporter.restart_at)
         reporter_start(supervisor, now);

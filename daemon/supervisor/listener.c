@@ -1,0 +1,44 @@
+#include "daemon/supervisor/listener.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+int listener_check(struct error *error)
+{
+    int listening = 0;
+    socklen_t size = sizeof listening;
+
+    getsockopt(STEP_LISTENER_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size);
+    return listening ? 0 : error_set(error, "descriptor 3 is not a listening socket");
+}
+
+bool listener_has_caller(void)
+{
+    struct pollfd listener = {STEP_LISTENER_FD, POLLIN, 0};
+
+    return poll(&listener, 1, 0) > 0 && listener.revents == POLLIN;
+}
+
+void listener_turn_callers_away(void)
+{
+    int connection;
+
+    while (listener_has_caller() && (connection = accept(STEP_LISTENER_FD, NULL, NULL)) >= 0)
+        close(connection);
+}
+
+bool listener_knock(void)
+{
+    struct sockaddr_un address;
+    socklen_t size = sizeof address;
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (connection < 0)
+        return false;
+    bool is_waiting = getsockname(STEP_LISTENER_FD, (struct sockaddr *)&address, &size) == 0 &&
+                      connect(connection, (struct sockaddr *)&address, size) == 0;
+    close(connection);
+    return is_waiting;
+}

@@ -1,0 +1,17 @@
+/* The socket on which steps wait for the collector. dcprofd holds it between collectors. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/util/error.h"
+
+enum {
+    STEP_LISTENER_FD = 3
+};
+
+int listener_check(struct error *error);
+bool listener_has_caller(void);
+/* Their tasks then start at once, unprofiled, instead of at the plugin's deadline. */
+void listener_turn_callers_away(void);
+/* Leaves an empty connection for the collector to accept. Returns false if it cannot. */
+bool listener_knock(void);
