@@ -5,14 +5,12 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "daemon/reporter/backoff.h"
 #include "daemon/reporter/group.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
 
 #define NEVER INT64_MAX
-
-static const double first_pause_s = 0.25;
-static const double longest_retry_after_s = 600;
 
 static struct {
     const struct config *config;
@@ -24,6 +22,7 @@ static struct {
     struct run *uploading; /* `upload` belongs to the worker while this is set */
     struct upload upload;
     unsigned failures; /* in a row */
+    long logged_status;
     int64_t retry_at_us;
 } delivery;
 
@@ -50,21 +49,19 @@ static void settle(struct run *run, enum upload_outcome outcome)
         run->group->role->settle(run->group, outcome);
 }
 
-/* Half of the pause is random, so that the nodes do not all return to the server at once. */
 static void back_off(const struct run *failed)
 {
-    double pause_s = fmin(ldexp(first_pause_s, (int)MIN(delivery.failures, 30)),
-                          fmin(delivery.config->reporter.retry_max_s, 1e6));
+    double pause_s = backoff_pause_s(delivery.failures, delivery.config->reporter.retry_max_s,
+                                     (double)delivery.upload.retry_after_s);
     struct run *run;
 
-    pause_s = fmax(pause_s, first_pause_s) * (0.5 + 0.5 * arc4random() / UINT32_MAX);
-    pause_s += fmin((double)delivery.upload.retry_after_s, longest_retry_after_s);
     delivery.retry_at_us = clock_monotonic_us() + (int64_t)(pause_s * US_PER_S);
     delivery.failures++;
-    if (powerof2(delivery.failures))
+    if (powerof2(delivery.failures) || delivery.upload.status != delivery.logged_status)
         log_line("step %u.%s: upload failed (%u in a row), will try again: %s",
                  failed->source.key.job_id, failed->source.key.step, delivery.failures,
                  delivery.upload.error.text);
+    delivery.logged_status = delivery.upload.status;
     DL_FOREACH (delivery.outbox->runs, run)
         settle(run, UPLOAD_FAILED);
 }

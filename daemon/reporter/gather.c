@@ -73,6 +73,8 @@ static int make_plan(struct group_plan *plan, const struct part_source *source,
     struct hostlist step = {0};
     int status;
 
+    if (!*node_list)
+        return error_set(error, "no list names its nodes, as in a heterogeneous job");
     if (hostlist_expand(node_list, &step, error) < 0)
         return error_prefix(error, "its node list");
     if (step.count != source->node_count)

@@ -57,6 +57,7 @@ static enum upload_outcome post(const struct config *config, struct upload *uplo
                                          .timeout_s = config->reporter.upload_timeout_s};
     if (http_send(client, &request, &response, &upload->error) == 0) {
         outcome = outcome_of(response.status);
+        upload->status = response.status;
         upload->retry_after_s = response.retry_after_s;
         if (outcome != UPLOAD_STORED)
             http_response_error(&response, &upload->error);

@@ -17,6 +17,7 @@ struct upload {
     struct part *parts; /* with their bodies */
     enum upload_outcome outcome;
     struct error error;    /* unless stored */
+    long status;           /* of HTTP; 0 without an answer */
     int64_t retry_after_s; /* as the server asks */
 };
 
