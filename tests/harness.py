@@ -21,6 +21,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from signal import Signals, pidfd_send_signal
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("B", "build")
@@ -202,16 +203,36 @@ class Cluster:
         return json.loads(self.run("dcprof", "report", "--json", "--wait", PATIENCE_S - 20, job,
                                    user=user).stdout)
 
+    def proc(self, node=None):
+        """The cluster's own /proc, as seen from here; or the folder there of a node's holder."""
+        proc = Path(f"/proc/{(self.state / 'init.pid').read_text().split()[0]}/root/proc")
+        return proc / (self.state / "nodes" / node / "pid").read_text().strip() if node else proc
+
     def pids(self, program, node):
         """The live processes of that name on one node, as the cluster numbers them."""
-        found = self.run("sh", "-c", 'pgrep --ns $$ --nslist uts --runstates R,S,D,T -x "$0"',
-                         program[:15], user="root", node=node, check=False)
-        return [int(pid) for pid in found.stdout.split()]
+        machine, found = os.readlink(self.proc(node) / "ns/uts"), []
+        for process in self.proc().glob("[0-9]*"):
+            with contextlib.suppress(OSError):  # it has ended; a zombie has no namespaces
+                if ((process / "comm").read_bytes()[:-1] == program[:15].encode()
+                        and os.readlink(process / "ns/uts") == machine):
+                    found.append(int(process.name))
+        return sorted(found)
+
+    def signal(self, program, node, signal="KILL"):
+        """Signals the processes of that name that are on one node now, and returns their pids."""
+        pids = self.pids(program, node)
+        for pid in pids:
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                process = os.open(self.proc() / str(pid), os.O_RDONLY)
+                try:
+                    pidfd_send_signal(process, Signals[f"SIG{signal}"])
+                finally:
+                    os.close(process)
+        return pids
 
     def kill(self, program, node, signal="KILL"):
-        """Signals the processes of that name on one node, once there are any."""
-        pids = wait_until(lambda: self.pids(program, node), f"{program} on {node}")
-        self.run("kill", f"-{signal}", *pids, user="root", node=node)
+        """The same, once there are any."""
+        wait_until(lambda: self.signal(program, node, signal), f"{program} on {node}")
 
     def logs(self, lines=15):
         """The end of dcprof's logs and the errors in Slurm's, to show beside a failure."""
