@@ -4,7 +4,7 @@
 # add_account NAME ID HOME SHELL: replaces any account of the host with that name or ID.
 add_account() {
     sed -i -E "/^$1:/d; /^[^:]*:[^:]*:$2:/d" "$state/etc/passwd" "$state/etc/group"
-    echo "$1:x:$2:$2::$3:$4" >>"$state/etc/passwd"
+    echo "$1:*:$2:$2::$3:$4" >>"$state/etc/passwd"
     echo "$1:x:$2:" >>"$state/etc/group"
 }
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from gather_support import (RELAY_PORTS, HeldStep, as_root, log_of, send_signal, spooled,
-                            wait_until_gone)
+from gather_support import (RELAY_PORTS, HeldStep, as_root, leaving_nothing, log_of, send_signal,
+                            spooled, wait_until_gone)
 from harness import wait_until
+from staged_faults import diskless
 
 NODES = ("n1", "n2", "n3")
 
@@ -20,9 +21,8 @@ def module_cluster(make_module_cluster):
 @pytest.fixture
 def site(module_cluster):
     """Each test finds no dcprofd, so its settings count, and must leave none, nor any part."""
-    yield module_cluster
-    wait_until_gone(module_cluster, NODES)
-    assert not any(spooled(module_cluster, node) for node in NODES)
+    with leaving_nothing(module_cluster, NODES):
+        yield module_cluster
 
 
 @pytest.mark.parametrize("node_count, gather", [(1, "local"), (3, "mpi")])
@@ -156,3 +156,28 @@ def test_a_full_spool_and_no_munged_lose_nothing(site):
         assert "No space left on device; keeping it in memory" in log_of(site, "n2")
     finally:
         as_root(site, "n2", "umount --lazy /var/spool/dcprof")
+
+
+def test_a_diskless_node_spools_on_its_tmpfs_up_to_the_cap_and_says_what_it_drops(site):
+    def log():
+        return as_root(site, "n2", "cat /run/dcprof.log")
+
+    spool, cap = site.proc("n2") / "root/run/spool", 24 << 10
+    settings = {"reporter.spool_dir": "/run/spool", "reporter.spool_max_bytes": cap,
+                "plugin.log_file": "/run/dcprof.log"}
+    with diskless(site, "n2"), site.configured(settings):
+        site.service("stop", "server")
+        try:
+            steps = [HeldStep(site, "n2", dcprof="quiet,net").finish() for _ in range(4)]
+            wait_until(lambda: any(spool.glob(f"{steps[-1].job.id}-*final.part")), "the last part")
+            wait_until(lambda: sum(path.stat().st_blocks for path in spool.iterdir()) * 512 <= cap,
+                       "the spool to be within its cap")
+        finally:
+            site.service("start", "server")
+        steps[0].assert_partial("n2")
+        steps[-1].assert_complete("local")
+        assert re.search(rf"step {steps[0].job.id}.0: dropped its final part .*spool_max_bytes",
+                         log())
+        HeldStep(site, "n2", "n3").finish().assert_complete("mpi")
+        wait_until_gone(site, NODES)
+        assert not any(spool.iterdir())

@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 import batch_receiver
-from gather_support import WRITTEN_BYTES, HeldStep, as_root, log_of, spooled, wait_until_gone
+from gather_support import (WRITTEN_BYTES, HeldStep, as_root, leaving_nothing, log_of, spooled,
+                            wait_until_gone)
 from harness import wait_until
 
 NODES = ("n1", "n2", "n3", "n4")
@@ -59,11 +60,10 @@ def module_endpoint(make_module_cluster):
 
 @pytest.fixture
 def endpoint(module_endpoint):
-    yield module_endpoint
-    module_endpoint.answer(200)
-    wait_until_gone(module_endpoint.cluster, NODES)
+    with leaving_nothing(module_endpoint.cluster, NODES):
+        yield module_endpoint
+        module_endpoint.answer(200)
     for node in NODES:
-        assert not spooled(module_endpoint.cluster, node)
         assert batch_receiver.TOKEN not in log_of(module_endpoint.cluster, node)
 
 

@@ -1,11 +1,25 @@
 """Slurm as it is used: each job behaves as it would unprofiled, and has a whole profile."""
+import collections
 import json
+import re
+import signal
 
 import pytest
 
-from harness import wait_until
+from gather_support import HeldStep
+from harness import PATIENCE_S, wait_until
 
 FEW = "net,quiet"
+
+
+@pytest.fixture(scope="module")
+def strict_cluster(make_module_cluster):
+    """It limits memory and preempts, and runs nothing but the test at hand."""
+    return make_module_cluster(slurm=[
+        "SelectTypeParameters=CR_CPU_Memory", "DefMemPerCPU=500",
+        "PreemptType=preempt/partition_prio", "PreemptMode=CANCEL",
+        "PartitionName=main Nodes=ALL Default=YES",
+        "PartitionName=urgent Nodes=ALL PriorityTier=2"])
 
 
 def ranks(profile):
@@ -36,6 +50,13 @@ def test_heterogeneous_step_is_one_run(cluster):
     profile = cluster.sbatch("srun -n1 true : -N2 -n2 true", "-N3", dcprof=FEW).wait().profile(0)
     assert (profile["state"], len(profile["nodes"])) == ("complete", 3)
     assert ranks(profile) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("options", [["--export=NONE"], ["--export=PATH"], ["-r1"], ["-wn3,n2"]])
+def test_options_that_change_the_environment_still_gather_over_mpi(cluster, options):
+    job = cluster.sbatch(f"/usr/bin/srun -N2 -n2 {' '.join(options)} /bin/true", "-N3", dcprof=FEW)
+    profile = job.wait().profile(0)
+    assert (profile["state"], profile["quality"]["gather"]) == ("complete", "mpi")
 
 
 def test_requeued_attempts_are_kept_apart(cluster):
@@ -75,8 +96,8 @@ def test_pty(cluster):
     assert "/dev/pts/" in result.stdout and "dcprof: " in result.stdout
 
 
-def test_out_of_memory(make_cluster):
-    cluster = make_cluster(nodes=1, slurm=["SelectTypeParameters=CR_CPU_Memory"])
+def test_out_of_memory(strict_cluster):
+    cluster = strict_cluster
     if not (cluster.state / "cgroups").read_text():
         pytest.skip("the host has no cgroup v1, so the sandbox limits no memory")
     job = cluster.srun("--mem=30", "dd", "if=/dev/zero", "of=/dev/null", "bs=300M", "count=1",
@@ -92,11 +113,56 @@ def test_daemonised_child_does_not_hold_the_step(cluster):
     assert len(job.profile()["processes"]) >= 2
 
 
-def test_many_short_steps(cluster):
-    job = cluster.sbatch("for i in $(seq 40); do srun true; done", dcprof=FEW).wait()
-    assert job.output == ""
-    steps = job.profile()["steps"]
-    assert len(steps) == 41 and {step["state"] for step in steps} == {"complete"}
+def test_500_short_steps_in_one_job(cluster):
+    job = cluster.sbatch("seq 500 | xargs -P4 -I@ srun --overlap head -c@ /dev/zero | wc -c",
+                         dcprof=FEW)
+    wait_until(lambda: job.output, "the steps", timeout=5 * PATIENCE_S)
+    assert job.wait().output == f"{sum(range(501))}\n"
+    profile = job.profile()
+    assert (profile["state"], len(profile["steps"])) == ("complete", 501)
+    assert {(step["state"], step["exit_code"]) for step in profile["steps"]} == {("complete", 0)}
+    assert sum(row["write_bytes"] for row in profile["ranks"]) == sum(range(501))
+
+
+def test_a_preempted_job_has_its_profile_up_to_that_moment(strict_cluster):
+    victim = strict_cluster.sbatch(
+        "srun sh -c 'head -c 1M /dev/zero >/dev/null; touch low.$SLURM_PROCID; exec sleep 1000'",
+        "-N3", "--exclusive", dcprof=FEW)
+    wait_until(lambda: len(list(strict_cluster.work.glob("low.?"))) == 3)
+    winner = strict_cluster.srun("-p", "urgent", "echo", "out", dcprof=FEW)
+    assert (winner.stdout, winner.profile()["state"]) == ("out\n", "complete")
+    profile = victim.wait_for_state("PREEMPTED").profile(0)
+    assert (profile["state"], profile["totals"]["write_bytes"]) == ("complete", 3 << 20)
+    assert profile["job"]["exit_code"] in (128 + signal.SIGTERM, 128 + signal.SIGKILL)
+    assert strict_cluster.run("sinfo", "--noheader", "--list-reasons").stdout == ""
+
+
+def test_a_suspended_job_goes_on_with_its_profile(strict_cluster):
+    step = HeldStep(strict_cluster, "n1", "n2").wait_for_group()
+    strict_cluster.run("scontrol", "suspend", step.job.id, user="root")
+    winner = HeldStep(strict_cluster, "n1", "n2").finish()
+    winner.assert_complete("mpi")
+    strict_cluster.run("scontrol", "resume", step.job.id, user="root")
+    step.finish().assert_complete("mpi")
+
+
+def test_the_controller_is_asked_nothing_for_each_node_or_step(strict_cluster):
+    def questions():
+        """All but the requests by which Slurm itself runs a job, and sdiag's."""
+        lines = re.findall(r"REQUEST_(\w+) +\( *\d+\) count:(\d+)",
+                           strict_cluster.run("sdiag").stdout)
+        return collections.Counter({name: int(count) for name, count in lines
+                                    if not re.search("COMPLETE|CREATE|STATS|SUBMIT", name)})
+
+    def questions_of_a_job(name, *flag):
+        before = questions()
+        strict_cluster.run("sbatch", *flag, "-N3", "--wrap", "srun true; " * 3 + f"touch {name}")
+        wait_until((strict_cluster.work / name).exists)
+        return questions() - before
+
+    plain, profiled = questions_of_a_job("plain"), questions_of_a_job("profiled", f"--dcprof={FEW}")
+    assert plain.total() >= 3, "each srun asks for its allocation"
+    assert (profiled - plain).total() < 3, profiled - plain
 
 
 def test_32_jobs_on_a_node_and_a_slurmd_restart(make_cluster):
