@@ -23,11 +23,12 @@ dist:
 		--owner 0 --group 0 -czf $(PACKAGES_DIR)/$(SOURCE_NAME).tar.gz
 
 deb: dist
-	$(Q)cd $(PACKAGES_DIR) && rm -rf $(SOURCE_NAME) *.deb && tar -xzf $(SOURCE_NAME).tar.gz && \
+	$(Q)cd $(PACKAGES_DIR) && rm -rf $(SOURCE_NAME) debug *.deb && tar -xzf $(SOURCE_NAME).tar.gz && \
 		cd $(SOURCE_NAME) && cp -r packaging/debian . && \
 		sed -i -e 's/@VERSION@/$(VERSION)+$(PACKAGE_RELEASE)/' -e "s/@DATE@/$$(date -R)/" \
 			-e "s|@MAINTAINER@|$(DEBFULLNAME) <$(DEBEMAIL)>|" debian/changelog debian/control && \
 		$(OUTSIDE_MAKE) dpkg-buildpackage --build=binary --no-sign
+	$(Q)cd $(PACKAGES_DIR) && mkdir -p debug && find . -maxdepth 1 -name '*-dbgsym_*' -exec mv -t debug {} +
 	@ls $(PACKAGES_DIR)/*.deb
 
 # On Debian, rpm knows nothing of what is installed.
