@@ -94,6 +94,14 @@ def finish_far_apart(cluster, nodes, early):
     step.finish().assert_complete()
 
 
+def pulse_rarely(cluster, nodes):
+    """Silence is no hang. Checkpoints come at doubling gaps, the fifth of four stall timeouts."""
+    step = HeldStep(cluster, nodes[FIRST], dcprof="quiet,net,interval=3600")
+    wait_until(lambda: any(row["end"] - row["start"] > 15 for row in step.so_far()["nodes"]),
+               "the fifth checkpoint")
+    step.finish().assert_complete("local")
+
+
 def hang_collector(cluster, nodes):
     """It hangs for a while even once killed, as it would on a dead device."""
     node = nodes[FIRST]
@@ -123,7 +131,8 @@ def hang_file_system(cluster, nodes):
     assert job.profile()["state"] == "complete"
 
 
-CASES = {case.__name__: case for case in (hang_collector, hang_file_system, partition)}
+CASES = {case.__name__: case
+         for case in (pulse_rarely, hang_collector, hang_file_system, partition)}
 CASES |= {f"finish_far_apart-{name}": partial(finish_far_apart, early=early)
           for name, early in (("first", FIRST), ("second", SECOND))}
 CASES |= {f"{case.__name__}-{moment}": partial(case, moment=moment)

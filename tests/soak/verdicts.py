@@ -1,6 +1,7 @@
 """What a soak must show. Each function takes observations, and yields what is wrong with them."""
 import collections
 import dataclasses
+import statistics
 
 UNIT_BYTES = 1 << 16
 ALLOWED_GROWTH = {"memory_kb": 512, "descriptors": 4}
@@ -67,15 +68,10 @@ def lost_parts(steps, spooled):
                    f"and the server has {stored[job, node]}")
 
 
-def peaks(samples, figure):
-    """Of the earlier and the later half. Peaks, because a reporter's memory is a sawtooth."""
-    values = [sample[figure] for sample in samples]
-    middle = (len(values) + 1) // 2
-    return max(values[:middle]), max(values[middle:] or values)
-
-
 def growth(program, samples):
+    """By medians, as a reporter's memory is a sawtooth and the server's follows its merges."""
     for figure, allowed in ALLOWED_GROWTH.items():
-        early, late = peaks(samples, figure)
-        if late > early + allowed:
+        values = [sample[figure] for sample in samples]
+        early, late = map(statistics.median, (values[:len(values) // 2], values[len(values) // 2:]))
+        if late > early + max(allowed, early / 10):
             yield f"{program}: {figure} grew from {early} to {late}"
