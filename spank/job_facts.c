@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <pwd.h>
-#include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +16,6 @@
 enum {
     MAX_HET_COMPONENTS = 128
 };
-
-/* stepd's own copy of slurm.conf. */
-extern slurm_conf_t slurm_conf __attribute__((weak));
 
 int job_facts_read_ids(spank_t spank, struct run_key *key)
 {

@@ -1,28 +1,17 @@
 #include "spank/job_limits.h"
 
-#include <slurm/slurm.h>
-
-static const struct job_limits unknown = {-1, -1, -1};
-
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
-
-struct job_limits job_limits_ask_controller(uint32_t job_id)
-{
-    (void)job_id;
-    return unknown;
-}
-
-#else
-
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <slurm/slurm.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "spank/child.h"
 
 #define PATIENCE_S 1.0
+
+static const struct job_limits unknown = {-1, -1, -1};
 
 static struct job_limits limits_of(const job_info_t *job)
 {
@@ -39,9 +28,16 @@ static struct job_limits limits_of(const job_info_t *job)
 
 static struct job_limits load_limits(uint32_t job_id)
 {
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
+
+    wanted.job_id = job_id;
+#else
+    uint32_t wanted = job_id;
+#endif
     job_info_msg_t *jobs;
 
-    if (slurm_load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_job(&jobs, wanted, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return unknown;
     for (const job_info_t *job = jobs->job_array; job < jobs->job_array + jobs->record_count; job++)
         if (job->job_id == job_id)
@@ -74,5 +70,3 @@ struct job_limits job_limits_ask_controller(uint32_t job_id)
     close(ends[0]);
     return limits;
 }
-
-#endif

@@ -78,12 +78,26 @@ static int connect_to(const struct sockaddr_un *address, struct error *error)
     return error_errno(error, "cannot connect to %s", address->sun_path);
 }
 
+/* namespace/linux starts stepd in the job's PID or user namespace. A dcprofd forked there could not
+ * load BPF, or would die with this job while serving others. */
+static bool stepd_is_confined(void)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+    return &slurm_conf && slurm_conf.namespace_plugin &&
+           strstr(slurm_conf.namespace_plugin, "linux");
+#else
+    return false;
+#endif
+}
+
 /* Connects before the launcher runs, so that it has someone to give a reason to. */
 static int start_and_connect(const struct sockaddr_un *address, int64_t deadline_us,
                              struct error *error)
 {
-    int listener = socket(AF_UNIX, SOCKET_TYPE, 0), connection = -1;
+    if (stepd_is_confined())
+        return error_set(error, "dcprofd.socket is not active, and namespace/linux needs it");
 
+    int listener = socket(AF_UNIX, SOCKET_TYPE, 0), connection = -1;
     if (listener < 0)
         return error_errno(error, "cannot create a socket");
     unlink(address->sun_path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stddef.h>
 
@@ -29,6 +30,8 @@ struct plugin {
 };
 
 extern struct plugin plugin;
+/* stepd's own copy of slurm.conf. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
 
 /* plugin.c: every context */
 void plugin_init(spank_t spank, int argc, char **argv);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +42,13 @@ void srun_prepare(void)
     }
 }
 
+static bool is_in_batch_script(void)
+{
+    const char *kind = getenv("ENVIRONMENT");
+
+    return kind && strcmp(kind, "BATCH") == 0;
+}
+
 void srun_launch(spank_t spank)
 {
     const char *leader = getenv("SLURM_JOB_ID");
@@ -52,8 +60,8 @@ void srun_launch(spank_t spank)
     /* Slurm makes this call for any one component of a heterogeneous job. */
     if (leader && getenv("SLURM_HET_SIZE") && parse_int(leader, 1, UINT32_MAX, &leader_id))
         srun.key.job_id = (uint32_t)leader_id;
-    /* Within an allocation the batch step has asked, once for all its steps. */
-    if (!srun.is_in_allocation)
+    /* A batch step has asked once for all its steps, of which there may be thousands. */
+    if (!srun.is_in_allocation || !is_in_batch_script())
         job_facts_export_limits(spank, srun.key.job_id);
 }
 

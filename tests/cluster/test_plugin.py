@@ -117,3 +117,9 @@ def test_a_timed_out_job_has_a_report(overdue_job):
 def test_a_script_that_starts_no_step_knows_its_whole_allocation(cluster):
     job = cluster.sbatch("true", "-N2").wait().profile()["job"]
     assert (job["node_count"], job["allocated_nodes"]) == (1, 2)
+
+
+def test_a_step_under_salloc_knows_the_time_limit(cluster):
+    job = cluster.run("salloc", "--dcprof=net,quiet", "--time=9", "srun", "printenv",
+                      "SLURM_JOB_ID").stdout.strip()
+    assert cluster.profile(f"{job}.0")["job"]["time_limit_s"] == 540
