@@ -1,27 +1,39 @@
 /* Writes a column's value as JSON. */
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/profile/decimal.h"
 #include "lib/profile/json_values.h"
 #include "lib/util/alloc.h"
 #include "lib/util/json.h"
 
-/* `prefix` is the punctuation and name that come before the number. */
-static void write_int(const char *prefix, int64_t value, struct buffer *out)
-{
-    char text[DECIMAL_BYTES];
-    char *end = text + sizeof text, *at = end;
+enum {
+    INT_BYTES = 20 /* with a comma */
+};
 
-    buffer_puts(out, prefix);
-    if (!known(value)) {
-        buffer_puts(out, "null");
-        return;
-    }
-    do
-        *--at = (char)('0' + value % 10);
-    while (value /= 10);
-    buffer_append(out, at, (size_t)(end - at));
+/* Returns the end of what it wrote. */
+static char *format_int(char *at, int64_t value)
+{
+    char digits[INT_BYTES];
+    int count = 0;
+
+    if (!known(value))
+        return stpcpy(at, "null");
+    for (uint64_t rest = (uint64_t)value; count == 0 || rest > 0; rest /= 10)
+        digits[count++] = (char)('0' + rest % 10);
+    while (count > 0)
+        *at++ = digits[--count];
+    return at;
+}
+
+/* `prefix` is the punctuation and name that come before the number. */
+static inline void write_int(const char *prefix, int64_t value, struct buffer *out)
+{
+    char *at = stpcpy(buffer_reserve(out, strlen(prefix) + INT_BYTES), prefix);
+
+    at = format_int(at, value);
+    buffer_set_length(out, (size_t)(at - out->data));
 }
 
 static void write_decimal(const char *prefix, wide_sum value, int places, struct buffer *out)
@@ -51,11 +63,17 @@ static void write_real(double value, struct buffer *out)
 
 static void write_ints(const char *prefix, const int64_t *values, int64_t count, struct buffer *out)
 {
-    buffer_puts(out, prefix);
-    buffer_puts(out, "[");
-    for (int64_t i = 0; i < count; i++)
-        write_int(i ? "," : "", values[i], out);
-    buffer_puts(out, "]");
+    char *at = stpcpy(
+        buffer_reserve(out, strlen(prefix) + strlen("[]") + (size_t)count * INT_BYTES), prefix);
+
+    *at++ = '[';
+    for (int64_t i = 0; i < count; i++) {
+        if (i > 0)
+            *at++ = ',';
+        at = format_int(at, values[i]);
+    }
+    *at++ = ']';
+    buffer_set_length(out, (size_t)(at - out->data));
 }
 
 static void write_words(const struct words *words, struct buffer *out)

@@ -1,5 +1,6 @@
 /* Profiles to JSON, straight from their structs. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "lib/profile/json.h"
 #include "lib/profile/json_values.h"
@@ -30,9 +31,14 @@ static void write_column(const struct column *column, const void *record, enum d
 /* Begins a member of the object that `out` ends in. */
 static void write_name(const char *name, struct buffer *out)
 {
-    buffer_puts(out, out->data[out->length - 1] == '{' ? "\"" : ",\"");
-    buffer_puts(out, name);
-    buffer_puts(out, "\":");
+    size_t length = strlen(name);
+    char *at = buffer_reserve(out, length + strlen(",\"\":"));
+
+    if (at[-1] != '{')
+        *at++ = ',';
+    *at++ = '"';
+    at = stpcpy(mempcpy(at, name, length), "\":");
+    buffer_set_length(out, (size_t)(at - out->data));
 }
 
 static bool is_left_out(const struct column *column, const void *record, enum detail detail)

@@ -1,0 +1,53 @@
+"""The short cuts that the server takes for a large step change nothing in its profile."""
+import contextlib
+import gzip
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import generated
+from local_server import ALICE, REPORTER, part, uid
+
+NODES, RANKS = 80, 2
+
+
+def members(*pieces):
+    return [gzip.compress(piece.encode(), mtime=0) for piece in pieces]
+
+
+def test_parts_that_come_as_gzip_members_are_stored_as_they_came(make_server):
+    server = make_server()
+    whole, split, crowded = (json.dumps(part(1, node=f"n{i}", nodes=3)) for i in (1, 2, 3))
+    body = members('{"schema":1,"gather":"mpi","parts":[', whole + "\n", ",", split[:50],
+                   split[50:] + "\n", ",", crowded + "]", "}")
+    response = server.request("POST", "/api/v1/jobs/1/steps/0", REPORTER, b"".join(body))
+    assert response.json == {"state": "complete"}
+
+    server.stop()
+    with contextlib.closing(sqlite3.connect(server.database)) as database:
+        stored = [packed for packed, in database.execute("SELECT packed FROM parts ORDER BY node")]
+    assert stored[0] == body[1]
+    assert [gzip.decompress(packed).decode() for packed in stored[1:]] == [split, crowded]
+
+
+def test_batches_merged_on_arrival_equal_parts_merged_from_the_database(make_server):
+    server = make_server()
+
+    def upload(job, first):
+        server.upload(*(generated.part(index, NODES, RANKS, job={"id": job, "uid": uid(ALICE)})
+                        for index in range(first, first + 10)))
+
+    for first in range(10, NODES, 10):
+        upload(1, first)
+    server.restart()
+    upload(1, 0)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda first: upload(2, first), range(0, NODES, 10)))
+
+    from_database, on_arrival = server.profile("1.0"), server.profile("2.0")
+    size = NODES * RANKS
+    assert [(link["from_rank"], link["to_rank"], link["bytes"]) for link in on_arrival["links"]] \
+        == [(rank, (rank + 1) % size, generated.NEIGHBOUR_BYTES) for rank in range(size)]
+    for profile in from_database, on_arrival:
+        del profile["job"]["id"], profile["findings"]
+    assert on_arrival == from_database
