@@ -1,6 +1,7 @@
 #include "daemon/reporter/upload.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "lib/util/gzip.h"
 #include "lib/util/url.h"
@@ -10,15 +11,37 @@ enum {
     MAX_JSON_BYTES = 16 << 20
 };
 
+#define BATCH_HEAD "{\"schema\":1,\"gather\":\"%s\",\"parts\":["
+
+static const char *text_after(const struct part *part)
+{
+    return part->next ? "," : "]}";
+}
+
+/* dcprof-server stores each part's gzip member as it is, so only its own node compresses a part. */
+static void join_members(const struct upload *upload, struct buffer *gzipped)
+{
+    struct buffer head = {0};
+
+    buffer_printf(&head, BATCH_HEAD, upload->gather);
+    gzip_compress_quickly(head.data, head.length, gzipped);
+    buffer_free(&head);
+    for (const struct part *part = upload->parts; part; part = part->next) {
+        buffer_append(gzipped, part->body, part->length);
+        gzip_compress_quickly(text_after(part), strlen(text_after(part)), gzipped);
+    }
+}
+
+/* A site's own endpoint gets one member, which is all that some gzip readers take. */
 static int build_batch(struct upload *upload, struct buffer *gzipped)
 {
     struct buffer json = {0};
     int status = 0;
 
-    buffer_printf(&json, "{\"schema\":1,\"gather\":\"%s\",\"parts\":[", upload->gather);
+    buffer_printf(&json, BATCH_HEAD, upload->gather);
     for (const struct part *part = upload->parts; part && status == 0; part = part->next) {
         status = gzip_inflate(part->body, part->length, MAX_JSON_BYTES, &json, &upload->error);
-        buffer_puts(&json, part->next ? "," : "]}");
+        buffer_puts(&json, text_after(part));
         if (status == 0 && json.length > MAX_JSON_BYTES)
             status = error_set(&upload->error, "larger than %d bytes of JSON", MAX_JSON_BYTES);
     }
@@ -70,7 +93,12 @@ static enum upload_outcome post(const struct config *config, struct upload *uplo
 void upload_send(const struct config *config, struct upload *upload)
 {
     struct buffer body = {0};
+    int status = 0;
 
-    upload->outcome = build_batch(upload, &body) < 0 ? UPLOAD_REFUSED : post(config, upload, &body);
+    if (config->reporter.token_file[0])
+        status = build_batch(upload, &body);
+    else
+        join_members(upload, &body);
+    upload->outcome = status < 0 ? UPLOAD_REFUSED : post(config, upload, &body);
     buffer_free(&body);
 }

@@ -1,9 +1,9 @@
 """The parts of a step of any size, with 128 ranks a node, as its nodes would upload them.
 
-Each is a copy of node-of-128-ranks.json.gz: the final part that a real collector wrote for 128 Open
-MPI ranks, which wrote a file each over 100 s, with its ranks grouped as a large launch's are. A copy
-has its own node, ranks, addresses, files and timings, and each rank also has a TCP connection to
-its counterpart on the next node.
+Each is a copy of node-of-128-ranks.json.gz: the final part that a real collector wrote for 128
+Open MPI ranks, which wrote a file each over 100 s, with its ranks grouped as a large launch's are.
+A copy has its own node, ranks, addresses, files and timings, and each rank also has a TCP
+connection to its counterpart on the next node.
 """
 import ctypes
 import gzip

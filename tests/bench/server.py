@@ -283,7 +283,8 @@ def million(scale):
             for count, server in servers.items():
                 read_during_uploads(server, count, round, figures[count])
     for count, each in figures.items():
-        row(f"{count:,} steps, target p99 50 ms", f"during uploads at {spread(each.pop('rate'), '/s')}")
+        row(f"{count:,} steps, target p99 50 ms",
+            f"during uploads at {spread(each.pop('rate'), '/s')}")
         for kind, seconds in each.items():
             row(f"  {kind}", latencies(seconds))
 

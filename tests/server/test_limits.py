@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import PATIENCE_S, wait_until
-from local_server import ALICE, REPORTER, SERVER, batch, part
+from local_server import ALICE, REPORTER, SERVER, batch, part, uid
 
 UPLOAD = "/api/v1/jobs/1/steps/0"
 
@@ -91,7 +91,7 @@ def test_without_munged_nodes_are_told_to_try_again(make_server):
 def test_a_full_disk_refuses_uploads_for_now_and_still_serves_reports(make_server):
     server = make_server(start=False)
     server.start("unshare", "--mount", "sh", "-c",
-                 f"mount -t tmpfs -o size=4m none {server.state} && chown {SERVER} {server.state}"
+                 f"mount -t tmpfs -o size=4m,mode=700,uid={uid(SERVER)} none {server.state}"
                  ' && exec "$@"', "sh")
     server.upload(part(1, kind="checkpoint"))
     filler = f"/proc/{server.process.pid}/root{server.state}/filler"
