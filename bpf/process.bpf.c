@@ -117,18 +117,49 @@ static __always_inline void send_usage(struct step_slot *step, struct usage_even
         step->spilled_rss_pages = event->peak_rss_pages;
 }
 
+struct group_search {
+    const __u32 *groups;
+    __u32 wanted, found;
+};
+
+static long compare_group(__u32 index, struct group_search *search)
+{
+    __u32 group;
+
+    search->found = !bpf_probe_read_kernel(&group, sizeof group, search->groups + index) &&
+                    group == search->wanted;
+    return search->found;
+}
+
+/* A setgid program may make its group the real one and then run another. `sg` does so too, but only
+ * with a group that the user is in. */
+static __always_inline bool has_foreign_group(const struct cred *cred, __u32 job_gid)
+{
+    struct group_info *list = BPF_CORE_READ(cred, group_info);
+    struct group_search search = {(void *)list + bpf_core_field_offset(list->gid),
+                                  BPF_CORE_READ(cred, gid.val)};
+
+    if (search.wanted == job_gid)
+        return false;
+    bpf_loop(BPF_CORE_READ(list, ngroups), compare_group, &search, 0);
+    return !search.found;
+}
+
 static __always_inline bool has_foreign_credentials(struct task_struct *task,
-                                                    struct linux_binprm *program, __u32 uid)
+                                                    struct linux_binprm *program,
+                                                    const struct step_slot *step)
 {
     struct task_struct___process *details = details_of(task);
     const struct cred *cred = BPF_CORE_READ(details, cred);
+    __u32 uid = step->uid;
 
     if (uid == 0)
         return false;
     /* secureexec also covers setgid programs and file capabilities. */
     return BPF_CORE_READ_BITFIELD_PROBED(program, secureexec) ||
            BPF_CORE_READ(cred, uid.val) != uid || BPF_CORE_READ(cred, euid.val) != uid ||
-           BPF_CORE_READ(cred, suid.val) != uid || BPF_CORE_READ(cred, fsuid.val) != uid;
+           BPF_CORE_READ(cred, suid.val) != uid || BPF_CORE_READ(cred, fsuid.val) != uid ||
+           has_foreign_group(cred, step->gid);
 }
 
 /* Declares `member` and `step` for the task, or returns from the program. */
@@ -166,7 +197,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 {
     REQUIRE_MEMBER(task);
     struct exec_scratch *scratch = exec_scratch();
-    bool foreign = has_foreign_credentials(task, program, step->uid);
+    bool foreign = has_foreign_credentials(task, program, step);
 
     if (!scratch || (foreign && member->foreign && member->guest))
         return 0;

@@ -13,8 +13,19 @@ typedef struct {
     int counter;
 } atomic_t;
 
+typedef struct {
+    __u32 val;
+} kgid_t;
+
+struct group_info {
+    int ngroups;
+    kgid_t gid[];
+};
+
 struct cred {
     kuid_t uid, euid, suid, fsuid;
+    kgid_t gid;
+    struct group_info *group_info;
 };
 
 struct linux_binprm {

@@ -21,16 +21,11 @@ static const struct capability {
     const char *name;
     int number;
 } capabilities[] = {
-    CAPABILITY(CAP_BPF),
-    CAPABILITY(CAP_PERFMON),
-    CAPABILITY(CAP_SYS_ADMIN),       /* takes the collector off the network */
-    CAPABILITY(CAP_SYS_PTRACE),      /* reads a job's /proc/PID */
-    CAPABILITY(CAP_DAC_READ_SEARCH), /* likewise */
-    CAPABILITY(CAP_CHOWN),           /* gives the spool to the reporter */
-    CAPABILITY(CAP_KILL),
-    CAPABILITY(CAP_SETUID),
-    CAPABILITY(CAP_SETGID),
-    CAPABILITY(CAP_SETPCAP),
+    CAPABILITY(CAP_BPF),       CAPABILITY(CAP_PERFMON),
+    CAPABILITY(CAP_SYS_ADMIN), /* takes the collector off the network */
+    CAPABILITY(CAP_CHOWN),     /* gives the spool to the reporter */
+    CAPABILITY(CAP_KILL),      CAPABILITY(CAP_SETUID),
+    CAPABILITY(CAP_SETGID),    CAPABILITY(CAP_SETPCAP),
 };
 
 void command_add(struct command_line *command, const char *word)

@@ -141,13 +141,16 @@ def test_the_flag_takes_no_setting(site, bait, word):
     bait.assert_only_the_user_took_it()
 
 
-def test_a_forged_node_list_and_run_lead_nowhere(site, bait):
+def test_a_forged_node_list_run_and_identity_lead_nowhere(site, bait):
+    forged = {"SLURM_STEP_NODELIST": "login,n2", "SLURM_DCPROF_RUN": "../../etc/x",
+              "SLURM_CLUSTER_NAME": "another", "SLURM_JOB_USER": "user2", "SLURM_JOB_UID": 2002}
     job = site.srun("-N2", "printenv", "SLURM_STEP_NODELIST", dcprof="quiet", env={
         "LD_PRELOAD": "/run/sandbox/workloads/forge_variables.so",
-        "FORGED_SLURM_STEP_NODELIST": "login,n2", "FORGED_SLURM_DCPROF_RUN": "../../etc/x"})
+        **{f"FORGED_{name}": value for name, value in forged.items()}})
     assert job.stdout == "login,n2\n" * 2
     profile = job.profile()
-    assert (profile["state"], profile["job"]["run"]) == ("complete", "restart-0")
+    assert [profile["state"], *map(profile["job"].get, ("run", "cluster", "user", "uid"))] == [
+        "complete", "restart-0", "sandbox", "user1", USER1]
     assert "login is not among [reporter] nodes" in log_of(site, "n2")
     assert not bait.contacts.exists()
 
