@@ -127,13 +127,17 @@ class Soak:
             self.wait_for_rest(node)
         wait_until(lambda: not json.loads(self.cluster.run(
             "dcprof", "api", "/api/v1/jobs?state=running").stdout)["jobs"], "every step to end")
+        site, token = re.match(r"(.*)/\?token=(.*)", self.cluster.run("dcprof", "login").stdout
+                               ).groups()
         for first in range(0, len(self.steps), STEPS_PER_ROUND):
             steps = self.steps[first:first + STEPS_PER_ROUND]
-            script = "".join(f"dcprof api /api/v1/jobs/{step.job}/steps/{step.number}; "
-                             "printf '\\0'\n" for step in steps)
-            texts = self.cluster.run("sh", "-c", script, timeout=ROUND_PATIENCE_S).stdout
-            for step, text in zip(steps, texts.split("\0")):
-                step.profile = json.loads(text) if '"totals"' in text else None
+            urls = [f"{site}/api/v1/jobs/{step.job}/steps/{step.number}" for step in steps]
+            answers = self.cluster.run("curl", "-sS", "--oauth2-bearer", token, "--write-out",
+                                       "\v%{http_code}\f", *urls, timeout=ROUND_PATIENCE_S).stdout
+            for step, answer in zip(steps, answers.split("\f")):
+                text, status = answer.split("\v")
+                assert status in ("200", "404"), f"the server answers {status} for {step.name}"
+                step.profile = json.loads(text) if status == "200" else None
         return last.id
 
     def check_lives(self):
