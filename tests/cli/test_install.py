@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from container_runtime import container_runtime
 from harness import BUILD, ROOT
 
 
@@ -129,3 +130,13 @@ def test_the_distributions_flags_reach_every_compiler_and_linker(tmp_path):
     assert compiles and links
     assert [line for line in compiles if not {"-DCPP", "-DC1"} <= set(line.split())] == []
     assert [line for line in links if "-Wl,-LD" not in line] == []
+
+
+def test_a_site_can_rebuild_the_image_from_its_definition(prefix, tmp_path):
+    runtime = container_runtime()
+    options = {"cwd": tmp_path, "env": {"PATH": f"{os.path.dirname(runtime)}:{os.environ['PATH']}",
+                                        "HOME": tmp_path}}
+    (tmp_path / "build").symlink_to(BUILD)
+    output(runtime, "build", "dcprof.sif", ROOT / "container/dcprof.def", **options)
+    assert output(runtime, "exec", "--no-privs", "--contain", "dcprof.sif", "/usr/bin/dcprof",
+                  "--version", **options) == output(prefix / "bin/dcprof", "--version")

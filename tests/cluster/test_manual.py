@@ -12,10 +12,8 @@ import pytest
 from harness import BIN, ROOT
 from manual import shell_blocks
 
-# These start clusters or services, and have tests of their own.
-OTHER_PAGES = {"admin.md", "dcprof-gather.md", "performance.md", "sandbox.md", "server.md"}
-PAGES = sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md")
-               if path.name not in OTHER_PAGES)
+PAGES = [f"docs/{name}.md" for name in
+         ("user-guide", "files", "import", "network", "profile", "web")]
 USER1_UID = 2001
 # Examples with sudo run as root, which then tells dcprof who asked, as sudo does.
 PRELUDE = f"""set -eo pipefail
@@ -65,9 +63,10 @@ def site(make_module_cluster):
 EXAMPLES = {**{page: "".join(shell_blocks(page)) for page in PAGES}, **help_examples()}
 
 
-@pytest.mark.parametrize("name", [name for name, script in EXAMPLES.items() if script])
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_the_examples_run(site, name):
     script, folder = EXAMPLES[name], re.sub(r"\W", "-", name)
+    assert "dcprof" in script
     command = site.start("bash", "-c", f"{PRELUDE}cp -a files {folder}; cd {folder}\n{script}",
                          **({"user": "root", "node": "n3"} if "sudo " in script else {}))
     if "dcprof capture" in script:
