@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/util/parse.h"
+#include "lib/util/trust.h"
 #include "spank/child.h"
 #include "spank/job_facts.h"
 #include "spank/plugin.h"
@@ -35,7 +36,9 @@ void srun_prepare(void)
 
     srun.is_in_allocation = getenv("SLURM_JOB_ID") != NULL;
     srun.is_asked = list && request_parse(list, &srun.request, &ignored) == 0 && !srun.request.off;
-    srun.has_config = config_load(&plugin.config, plugin.config_path, &srun.config_error) == 0;
+    /* stepd will refuse such a file too, and then there is no summary to wait for. */
+    srun.has_config = trust_path(plugin.config_path, 0, &srun.config_error) == 0 &&
+                      config_load(&plugin.config, plugin.config_path, &srun.config_error) == 0;
     if (srun.is_asked || (srun.has_config && plugin.config.plugin.default_layers[0])) {
         plugin_mint_run(srun.key.run, sizeof srun.key.run);
         setenv(ENV_RUN, srun.key.run, true);

@@ -102,6 +102,7 @@ class Storm(Application):
         drift in the machine's speed."""
         laps = self.laps(output)
         free = [seconds for seconds, hooked in laps if not hooked]
+        assert free, "the hooks never left: is another tracer running?"
         lost, passed = 0, 0
         for seconds, hooked in laps:
             if hooked:

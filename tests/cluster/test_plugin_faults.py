@@ -69,8 +69,8 @@ def test_image_broken(idle):
 
 def test_files_that_others_can_write_are_refused(idle):
     with mode(idle.config, 0o666):
-        line = only_line(idle.srun(*JOB, dcprof="quiet"))
-    assert "/etc/dcprof/dcprof.conf can be written by others" in line
+        lines = [only_line(idle.srun(*JOB, dcprof=words)) for words in ("quiet", "")]
+    assert all("/etc/dcprof/dcprof.conf can be written by others" in line for line in lines)
     programs = idle.state / "dcprof/lib/dcprof"
     with mode(programs / "dcprof.sif", 0o666), mode(programs / "dcprofd", 0o777):
         assert "can be written by others" in only_line(idle.srun(*JOB))
