@@ -1,5 +1,5 @@
 /* dcprof-relay: one MPI rank, for one step. Anyone can reach Open MPI's TCP transport, so the relay
- * is trusted with nothing: it carries bytes that the reporters sign and verify. It sleeps on its
+ * is trusted with nothing: it carries bytes that the reporters seal and open. It sleeps on its
  * reporter's socket, and calls MPI only while a message is under way. */
 #include <mpi.h>
 #include <poll.h>

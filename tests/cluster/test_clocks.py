@@ -16,8 +16,7 @@ def module_cluster(make_module_cluster, tmp_path_factory):
     etc = tmp_path_factory.mktemp("etc")
     (etc / "ld.so.preload").write_text("/run/sandbox/workloads/libshifted_clock.so\n")
     return make_module_cluster(nodes=len(NODES), etc=etc, settings={
-        "plugin.runtime": "none", "collector.linger_s": 0.1, "reporter.retry_max_s": 0.5,
-        "server.silence_s": 60})
+        "plugin.runtime": "none", "collector.linger_s": 0.1, "reporter.retry_max_s": 0.5})
 
 
 @pytest.fixture
@@ -35,10 +34,6 @@ def ahead(cluster, node, seconds):
         as_root(cluster, node, "rm /run/clock-shift")
 
 
-def clock_warnings(profile):
-    return [spot for spot in profile["quality"]["blind_spots"] if "by their own clocks" in spot]
-
-
 def test_nodes_that_disagree_make_one_whole_profile_that_says_so(site):
     began = time.time()
     with ahead(site, "n2", 200):
@@ -49,14 +44,14 @@ def test_nodes_that_disagree_make_one_whole_profile_that_says_so(site):
         assert all(row["start"] - 1 <= process["start"] <= row["end"]
                    for process in profile["processes"]
                    if process["node"] == row["node"] and not process.get("other"))
-    assert clock_warnings(profile)
+    assert "by their own clocks" in " ".join(profile["quality"]["blind_spots"])
 
 
-def test_a_server_that_is_ahead_by_more_than_its_silence_s_gives_up_on_no_step(site):
+def test_the_servers_clock_changes_no_time_in_a_profile(site):
+    began = time.time()
     with ahead(site, "login", 200):
-        step = HeldStep(site, *NODES).wait_for_figures("n1").wait_for_figures("n2")
-        assert step.so_far()["state"] == "running"
-        step.finish().assert_complete("mpi")
+        profile = HeldStep(site, *NODES).finish().assert_complete("mpi")
+    assert began <= profile["job"]["start"] <= profile["job"]["end"] <= time.time()
 
 
 def test_beyond_what_munge_allows_parts_wait_until_the_clock_is_put_right(site):

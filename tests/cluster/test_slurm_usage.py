@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from gather_support import HeldStep
+from gather_support import HeldStep, log_of
 from harness import PATIENCE_S, wait_until
 
 FEW = "net,quiet"
@@ -44,6 +44,8 @@ def test_heterogeneous_job(cluster):
         profile = cluster.profile(f"{leader}+{offset}")
         assert (profile["job"]["het_job_id"], profile["job"]["het_offset"]) == (leader, offset)
         assert (profile["state"], len(profile["nodes"])) == ("complete", nodes)
+    assert profile["quality"]["gather"] == "direct"
+    assert "as in a heterogeneous job" in log_of(cluster, profile["nodes"][0]["node"])
 
 
 def test_heterogeneous_step_is_one_run(cluster):
@@ -118,7 +120,7 @@ def test_500_short_steps_in_one_job(cluster):
                          dcprof=FEW)
     wait_until(lambda: job.output, "the steps", timeout=5 * PATIENCE_S)
     assert job.wait().output == f"{sum(range(501))}\n"
-    profile = job.profile()
+    profile = wait_until(lambda: len((now := job.profile())["steps"]) >= 501 and now, "every step")
     assert (profile["state"], len(profile["steps"])) == ("complete", 501)
     assert {(step["state"], step["exit_code"]) for step in profile["steps"]} == {("complete", 0)}
     assert sum(row["write_bytes"] for row in profile["ranks"]) == sum(range(501))
