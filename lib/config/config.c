@@ -76,7 +76,8 @@ static bool read_bool(const char *text, void *member)
 }
 
 static const struct value_type type_TEXT = {read_text, "shorter text"};
-static const struct value_type type_INT = {read_int, "a whole number, 0 or more"};
+static const struct value_type type_INT = {
+    read_int, "a whole number, 0 or more, which may end in K, M, G or T"};
 static const struct value_type type_REAL = {read_real, "a number, 0 or more"};
 static const struct value_type type_BOOL = {read_bool, "yes or no"};
 
@@ -134,6 +135,9 @@ static int set_key(struct config *config, const char *section_name, const char *
             }
         }
     }
+    if (nearest_cost == 1)
+        return error_set(error, "'%s' belongs in [%s], not in [%s]", name, nearest_section->name,
+                         section_name);
     if (nearest_cost > 0)
         return error_set(error, "unknown key '%s' in [%s]; the nearest is '%s' in [%s]", name,
                          section_name, nearest->name, nearest_section->name);
@@ -219,9 +223,10 @@ static char *next_line(char *line, int size, void *context)
 
 int config_load(struct config *config, const char *path, struct error *error)
 {
-    struct reader reader = {.config = config, .file = fopen(path, "re"), .error = error};
+    struct reader reader = {.config = config, .error = error};
 
     config_set_defaults(config);
+    reader.file = fopen(path, "re");
     if (!reader.file)
         return error_errno(error, "%s", path);
     int syntax_line = ini_parse_stream(next_line, &reader, on_key, &reader);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -50,7 +51,7 @@ UNIT_TEST(errors_give_the_line_and_the_nearest_key)
     static const char *const cases[][2] = {
         {"[site]\n\nca_fiel = x\n",
          ":3: unknown key 'ca_fiel' in [site]; the nearest is 'ca_file'"},
-        {"[sever]\ndatabase = x\n", "the nearest is 'database' in [server]"},
+        {"[sever]\ndatabase = x\n", "'database' belongs in [server], not in [sever]"},
         {"[server]\nport = many\n", ":2: port is 'many'; expected a whole number"},
         {"# ours\r[plugin]\renabled = no\r", ":1: a line ends in CR alone"},
         {"[site]\nurl\n", ":2: expected [section] or key = value"},
@@ -60,6 +61,13 @@ UNIT_TEST(errors_give_the_line_and_the_nearest_key)
         assert_int_equal(load(cases[i][0]), -1);
         assert_contains(error.text, cases[i][1]);
     }
+}
+
+UNIT_TEST(a_file_that_cannot_be_opened_gives_the_cause)
+{
+    assert_int_equal(config_load(&config, "/no/such.conf", &error), -1);
+    assert_int_equal(errno, ENOENT);
+    assert_string_equal(error.text, "/no/such.conf: No such file or directory");
 }
 
 UNIT_TEST(a_long_value_is_refused_rather_than_cut)
@@ -85,6 +93,7 @@ int main(void)
         cmocka_unit_test(a_file_as_people_save_it),
         cmocka_unit_test(comments_quotes_and_pasted_spaces_are_no_part_of_a_value),
         cmocka_unit_test(errors_give_the_line_and_the_nearest_key),
+        cmocka_unit_test(a_file_that_cannot_be_opened_gives_the_cause),
         cmocka_unit_test(a_long_value_is_refused_rather_than_cut),
         cmocka_unit_test(every_default_is_a_valid_value),
     };
