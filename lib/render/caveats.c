@@ -35,7 +35,8 @@ static void say_missing_nodes(const struct profile *profile, struct buffer *out)
 
     if (!text_equal(profile->state, "partial"))
         return;
-    if (count > 0)
+    /* The count has a node once for each step. */
+    if (count > 0 && table_count(&profile->steps) < 2)
         buffer_printf(out, "Partial: the final figures of %s node%s are missing",
                       units_count(count).text, units_plural(count));
     else

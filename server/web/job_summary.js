@@ -48,16 +48,18 @@ export function heading({ job, state }) {
 }
 
 /** @param {Profile} profile @returns {Child} what makes every figure below incomplete */
-export function banner({ state, quality }) {
+export function banner({ state, quality, steps }) {
   const named = quality.missing_nodes.slice(0, 8).join(', ');
   const missing = quality.missing_node_count || quality.missing_nodes.length;
+  // That count has a node once for each step.
+  const who = steps.length > 1 ? 'some steps' : missing ? plural(missing, 'node') : 'a node';
   if (state === 'running') {
     return el('p.card.banner.running', {},
       'This job is still running. The figures are from its latest checkpoint.');
   }
   return state === 'partial' && el('p.card.banner.partial', {},
-    `The figures are incomplete: ${missing ? plural(missing, 'node') : 'a node'} did not finish `,
-    `reporting${named && ` (${named}${missing > 8 ? ', …' : ''})`}.`);
+    `The figures are incomplete: ${who} did not finish `,
+    `reporting${named && ` (${named}${quality.missing_nodes.length > 8 ? ', …' : ''})`}.`);
 }
 
 /** @param {Row} finding @returns {HTMLElement} */

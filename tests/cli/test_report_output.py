@@ -141,6 +141,8 @@ def test_colour_only_on_a_terminal_that_wants_it(report, job, tmp_path):
     ({"state": "running"}, "Still running"),
     ({"state": "partial", "quality": {"missing_nodes": ["n7"], "missing_node_count": 1}},
      "1 node are missing (n7), so totals are too low"),
+    ({"state": "partial", "quality": {"missing_nodes": ["n7"], "missing_node_count": 2},
+      "steps": [{"step": "batch"}, {"step": "0"}]}, "some figures are missing (n7)"),
     ({"quality": {"lost_events": 1234}}, "1,234 events were lost"),
     ({"quality": {"skipped_lines": 2}}, "2 lines of the input could not be read"),
     ({"quality": {"layers_off": ["io"]}}, "only some nodes, steps or files: io"),
