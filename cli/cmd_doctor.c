@@ -68,6 +68,7 @@ static int guess_roles(const struct config *config)
     if (succeeds((const char *[]){"sh", "-c", "pgrep -x --ns $$ --nslist uts slurmd", NULL}))
         roles |= ROLE_COMPUTE;
     if (probe_port_is_taken(config->server.port) ||
+        succeeds((const char *[]){"systemctl", "is-enabled", "dcprof-server", NULL}) ||
         (!roles && access(config->server.database, F_OK) == 0))
         roles |= ROLE_SERVER;
     if (!roles || succeeds((const char *[]){"srun", "--version", NULL}))
@@ -92,7 +93,7 @@ static int examine(struct installation *here, int roles)
     if (config_load(&here->config, here->config_path, &error) < 0 ||
         findings_check_config(&here->config.findings, &error) < 0) {
         print_line("FAIL", "config", error.text);
-        print_line("", "  fix:", "correct it, or start from share/dcprof/slurm.conf.d/dcprof.conf");
+        print_line("", "  fix:", "correct it; `man dcprof.conf` has every key");
         return EXIT_FAILURE;
     }
     /* The BPF check runs this program again. */

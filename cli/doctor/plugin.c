@@ -1,15 +1,13 @@
 /* The SPANK plugin, on login and compute nodes. The client links nothing of Slurm's, so it asks
  * Slurm's commands. */
-#include <grp.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/doctor/policy.h"
 #include "cli/doctor/probe.h"
 #include "lib/util/alloc.h"
 #include "lib/util/trust.h"
-#include "lib/wire/layer_names.h"
 
 static enum verdict check_files(const struct installation *here, struct diagnosis *diagnosis)
 {
@@ -68,62 +66,6 @@ static enum verdict check_loaded(const struct installation *here, struct diagnos
     return advise(VERDICT_FAILED, diagnosis,
                   "add to Slurm's plugstack.conf: optional %s/spank_dcprof.so config=%s",
                   here->node_folder, here->config_path);
-}
-
-/* The word may begin with PARTITION and a colon. */
-static bool is_layer_or_switch(const char *word)
-{
-    static const char *const switches[] = {"all", "off", "exact", "quiet"};
-    const char *name = strchr(word, ':') ? strchr(word, ':') + 1 : word;
-
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        if (strcmp(name, layer_names[i].name) == 0)
-            return true;
-    for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-        if (strcmp(name, switches[i]) == 0)
-            return true;
-    return strncmp(name, "interval=", strlen("interval=")) == 0;
-}
-
-static bool is_user_or_group(const char *word)
-{
-    return word[0] == '@' ? getgrnam(word + 1) != NULL : getpwnam(word) != NULL;
-}
-
-static bool may_have_exact(const char *word)
-{
-    return strcmp(word, "anyone") == 0 || strcmp(word, "whole-node") == 0 || is_user_or_group(word);
-}
-
-static bool has_bad_word(const char *key, const char *value, bool (*is_valid)(const char *),
-                         struct diagnosis *diagnosis)
-{
-    char *copy = xstrdup(value), *rest;
-    const char *word = strtok_r(copy, ", ", &rest);
-
-    while (word && is_valid(word))
-        word = strtok_r(NULL, ", ", &rest);
-    bool is_bad = word != NULL;
-    if (is_bad)
-        error_set(&diagnosis->seen, "%s in [plugin] has the unknown word '%.64s'", key, word);
-    free(copy);
-    return is_bad;
-}
-
-static enum verdict check_policy(const struct installation *here, struct diagnosis *diagnosis)
-{
-    const struct plugin_config *site = &here->config.plugin;
-
-    if (has_bad_word("layers", site->layers, is_layer_or_switch, diagnosis) ||
-        has_bad_word("default_layers", site->default_layers, is_layer_or_switch, diagnosis))
-        return advise(VERDICT_FAILED, diagnosis, "the layers are net, time, node, io and syscalls");
-    if (has_bad_word("users", site->users, is_user_or_group, diagnosis) ||
-        has_bad_word("exact", site->exact, may_have_exact, diagnosis))
-        return advise(VERDICT_WARNING, diagnosis, "name a user, or a group after @");
-    if (site->enabled)
-        return passed(diagnosis, "profiling is on");
-    error_set(&diagnosis->seen, "profiling is switched off");
-    return advise(VERDICT_WARNING, diagnosis, "set enabled = yes in [plugin]");
 }
 
 const struct check plugin_checks[] = {

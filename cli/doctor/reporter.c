@@ -76,7 +76,8 @@ static enum verdict check_spool(const struct installation *here, struct diagnosi
     free(parts);
     if (count == 0)
         return passed(diagnosis, "nothing waits in %s", path);
-    error_set(&diagnosis->seen, "%d parts wait in %s", count, path);
+    error_set(&diagnosis->seen, "%d %s in %s", count, count == 1 ? "part waits" : "parts wait",
+              path);
     return advise(VERDICT_WARNING, diagnosis,
                   "if they stay, dcprofd's log says why the server does not take them");
 }
@@ -113,9 +114,7 @@ static enum verdict check_uploader(const struct installation *here, struct diagn
     if (is_known)
         return passed(diagnosis, "the server knows uid %u as %s", reporter.uid, reporter.name);
     if (!was_answered)
-        return advise(VERDICT_FAILED, diagnosis,
-                      "mend the server's line above first; then let %s read ca_file",
-                      reporter.name);
+        return advise(VERDICT_FAILED, diagnosis, "mend the failures above, and try again");
     error_set(&diagnosis->seen, "uid %u is not %s on the server", reporter.uid, reporter.name);
     return advise(VERDICT_FAILED, diagnosis, "usermod --uid UID %s, with the server's UID for it",
                   reporter.name);

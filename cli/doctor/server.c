@@ -39,8 +39,8 @@ static enum verdict check_staff(const struct installation *here, struct diagnosi
         return advise(VERDICT_WARNING, diagnosis,
                       "correct admin_group or support_group in [server]");
     }
-    return passed(diagnosis, "root%s%.64s%s%.64s may read every job", groups[0][0] ? ", @" : "",
-                  groups[0], groups[1][0] ? ", @" : "", groups[1]);
+    return passed(diagnosis, "the configuration lets root%s%.64s%s%.64s read every job",
+                  groups[0][0] ? ", @" : "", groups[0], groups[1][0] ? ", @" : "", groups[1]);
 }
 
 static enum verdict judge_folder(const char *folder, const char *user, struct diagnosis *diagnosis)

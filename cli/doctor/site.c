@@ -1,22 +1,41 @@
 /* What every machine needs. */
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "cli/doctor/probe.h"
 #include "lib/util/alloc.h"
 #include "lib/util/trust.h"
 #include "lib/wire/credential.h"
 
+static bool is_open_to_all(const char *path)
+{
+    char *copy = xstrdup(path);
+    struct stat file, folder;
+    bool is_open = stat(path, &file) == 0 && file.st_mode & S_IROTH &&
+                   stat(dirname(copy), &folder) == 0 && folder.st_mode & S_IXOTH;
+
+    free(copy);
+    return is_open;
+}
+
 static enum verdict check_permissions(const struct installation *here, struct diagnosis *diagnosis)
 {
     const char *const paths[] = {here->config_path, here->config.site.ca_file};
 
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-        if (paths[i][0] && trust_path(paths[i], 0, &diagnosis->seen) < 0)
+    for (size_t i = 0; i < ARRAY_SIZE(paths) && paths[i][0]; i++) {
+        if (trust_path(paths[i], 0, &diagnosis->seen) < 0)
             return advise(VERDICT_FAILED, diagnosis,
                           "it must exist, and only root may write it and its folders: "
                           "chown root, chmod go-w");
-    return passed(diagnosis, "only root can change the configuration");
+        if (!is_open_to_all(paths[i])) {
+            error_set(&diagnosis->seen, "not every user can read %.300s", paths[i]);
+            return advise(VERDICT_FAILED, diagnosis, "chmod 644 %.300s, and 755 its folder",
+                          paths[i]);
+        }
+    }
+    return passed(diagnosis, "all can read the configuration, and only root can change it");
 }
 
 static enum verdict check_accounts(const struct installation *here, struct diagnosis *diagnosis)
@@ -60,8 +79,9 @@ static enum verdict judge_answer(const struct site_config *site, int cause, long
         return advise(VERDICT_FAILED, diagnosis,
                       "munged must run, ca_file in [site] must hold the CA of the server's "
                       "certificate, and the certificate must name the host in url");
-    return advise(VERDICT_FAILED, diagnosis,
-                  "on the server: systemctl start dcprof-server, and open its port");
+    return advise(
+        VERDICT_FAILED, diagnosis,
+        "on the server: systemctl start dcprof-server, run dcprof doctor, and open its port");
 }
 
 static enum verdict check_server(const struct installation *here, struct diagnosis *diagnosis)

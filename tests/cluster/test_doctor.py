@@ -40,7 +40,7 @@ def test_each_failure_comes_with_its_fix(cluster):
     for name, fix in {"server": "systemctl start dcprof-server", "passwd": "useradd",
                       "image": "runtime = none", "spool": "install -d", "nodes": "sinfo",
                       "certificate": "chmod 600", "database": "install -d",
-                      "pages": "web_dir", "upload": "server's line"}.items():
+                      "pages": "web_dir", "upload": "failures above"}.items():
         assert checks[name][0] == "FAIL" and fix in checks[name][1], name
 
 
@@ -75,6 +75,7 @@ def test_a_token_must_be_private_and_a_policy_name_real_groups(cluster):
     (["[plugin]", "default_layers = net other:tiem,node"], "policy", "'other:tiem'"),
     (["[site]", "ca_file = /tmp"], "permissions", "chmod go-w"),
     (["[findings]", "disabled = smal_io"], "config", "small_io"),
+    (["[site]", "ca_file = /etc/dcprof/ca.key"], "permissions", "chmod 644 /etc/dcprof/ca.key"),
     (["[site]", "url ="], "server", "https://HOST:PORT"),
     (["[plugin]", "runtme = none"], "config", "the nearest is 'runtime'"),
     (["[site]", "munge_socket = /run/none"], "munge", "systemctl start munge"),
@@ -84,3 +85,12 @@ def test_a_token_must_be_private_and_a_policy_name_real_groups(cluster):
 def test_login_node_failures(cluster, settings, name, words):
     label, text = doctor(cluster, "--login", settings=settings)[name]
     assert label == "FAIL" and words in text
+
+
+@pytest.mark.parametrize("setting, word", [
+    ("partitions = main mian", "'mian'"),
+    ("default_layers = net other:time otehr:time,node", "'otehr:time'"),
+])
+def test_a_misspelt_partition_is_named(cluster, setting, word):
+    label, text = doctor(cluster, "--login", settings=["[plugin]", setting])["policy"]
+    assert label == "warn" and word in text

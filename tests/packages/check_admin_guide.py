@@ -108,6 +108,13 @@ def test_a_backup_restores_under_the_hardened_unit(installed):
     assert profile("2.0")["state"] == "complete"
 
 
+def test_a_server_that_cannot_start_says_so_and_doctor_says_why(installed):
+    run("n1", "chown root /etc/dcprof/server.key")
+    assert run("n1", "systemctl restart dcprof-server", check=False).returncode != 0
+    assert "chown dcprof-server /etc/dcprof/server.key" in run("n1", "dcprof doctor || :").stdout
+    run("n1", "chown dcprof-server /etc/dcprof/server.key; systemctl restart dcprof-server")
+
+
 def test_an_upgrade_keeps_the_settings_the_profiles_and_a_running_job(installed):
     job = start("n1", f"srun --dcprof=exact --exclusive -N2 sh -c 'touch /tmp/began; "
                       f"until [ -e /tmp/upgraded ]; do sleep 0.1; done; {WRITE}'", "user1")
