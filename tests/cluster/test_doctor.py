@@ -54,7 +54,7 @@ def test_an_unfit_compute_node(cluster):
         echo 21.08.8 >/tmp/version
         mount --bind /tmp/version /run/sandbox/dcprof/lib/dcprof/slurm-version
         mount --bind /dev/null /etc/slurm/plugstack.conf
-        sed 's/^dcprof:x:2101/dcprof:x:2002/' /etc/passwd >/tmp/passwd
+        sed 's/:2101:/:2002:/' /etc/passwd >/tmp/passwd
         mount --bind /tmp/passwd /etc/passwd
         """, settings=["[reporter]", "port = 6818"])
     assert checks["selinux"][0] == "warn" and "ausearch" in checks["selinux"][1]
