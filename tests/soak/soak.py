@@ -1,7 +1,7 @@
 """`make soak`: thousands of steps on three nodes, while dcprof's programs are killed at random.
 
 Nothing is killed on n1, so its daemons live through their peers' deaths for the whole run, and
-show any leak. For the same reason the server is spared after the first third.
+show any leak. For the same reason the server is spared after the first fifth.
 """
 import argparse
 import collections
@@ -24,6 +24,7 @@ STEPS_PER_JOB, JOBS_PER_ROUND, STEPS_PER_KILL = 25, 4, 10
 STEPS_PER_ROUND = STEPS_PER_JOB * JOBS_PER_ROUND
 FULL_STEPS = 2000
 GROUPS_UNTIL_RENEWAL = 250
+SERVER_WARM_UP_ROUNDS = 9  # its 16 MB cache of the database takes about 600 steps to fill
 ROUND_PATIENCE_S = 1200
 SETTINGS = {"collector.linger_s": 3600, "collector.first_checkpoint_s": 0.3,
             "reporter.join_timeout_s": 10, "reporter.ack_timeout_s": 5, "server.silence_s": 30}
@@ -110,7 +111,7 @@ class Soak:
     def run_rounds(self, count):
         print("steps", *(f"{name:>16}" for name in (*DAEMONS, "dcprof-server")), sep="  ")
         for number in range(count):
-            strikes_server = number < count / 3
+            strikes_server = number < count / 5
             self.run_round(strikes_server)
             self.wait_for_rest(SPARED)
             self.watch.finals()
@@ -182,7 +183,8 @@ class Soak:
             print(f"growth is not judged: it takes {FULL_STEPS} steps to tell it from warming up")
         else:
             for program, samples in self.samples.items():
-                self.problems += verdicts.growth(program, samples)
+                warm_up = SERVER_WARM_UP_ROUNDS if program == "dcprof-server" else 0
+                self.problems += verdicts.growth(program, samples[warm_up:])
         self.problems += [*self.check_lives(), *self.check_nodes()]
 
 

@@ -73,5 +73,5 @@ def growth(program, samples):
     for figure, allowed in ALLOWED_GROWTH.items():
         values = [sample[figure] for sample in samples]
         early, late = map(statistics.median, (values[:len(values) // 2], values[len(values) // 2:]))
-        if late > early + max(allowed, early / 10):
+        if late > early + max(allowed, early / 20):
             yield f"{program}: {figure} grew from {early} to {late}"
