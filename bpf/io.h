@@ -77,6 +77,11 @@ struct call_shape {
     struct operand first, second; /* a source and a target; `second.path` is a stat's result */
 };
 
+/* Their numbers in the kernel's BTF. */
+struct kernel_type_ids {
+    __u32 llist_node, file, inode;
+};
+
 struct file_identity {
     __u64 inode, number;
     __u32 generation;
@@ -200,13 +205,11 @@ enum {
      * for calls that are given paths, the others by mount. Descriptor N has slot SPILL_SLOTS + N.
      */
     SPILL_SLOTS = 16,
-    RETIRED_SLOT = -1,
+    SLOT_BITS = 23,
+    /* A use's key is its thread's serial and its slot, or its own serial and this. One word is
+     * much quicker to look up than two. */
+    RETIRED_SLOT = (1 << SLOT_BITS) - 1,
 };
-
-struct use_key {
-    __u64 owner; /* a thread's serial; the use's own once it is in RETIRED_SLOT */
-    __s32 slot;
-} __attribute__((packed, aligned(4)));
 
 enum use_state {
     USE_LIVE,

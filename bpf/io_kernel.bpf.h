@@ -113,17 +113,19 @@ enum {
     LAST_ERRNO = 4095,
 };
 
+const volatile struct kernel_type_ids kernel_types;
+
 /* BPF_CORE_READ of one member: a plain load in place of a helper's call, where the kernel allows.
  */
 #ifdef WITHOUT_CASTS
-#define PEEK(pointer, member) BPF_CORE_READ(pointer, member)
+#define PEEK(type, pointer, member) BPF_CORE_READ(pointer, member)
 /* Each such read takes stack, which callers deep in a chain cannot spare. */
 #define PEEKING __noinline
 #else
 #define PEEKING __always_inline
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
-#define PEEK(pointer, member) \
-    (((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*pointer))))->member)
+#define PEEK(type, pointer, member) \
+    (((typeof(pointer))bpf_rdonly_cast(pointer, kernel_types.type))->member)
 #endif
 
 static __always_inline struct task_struct___io *current_task(void)
@@ -201,7 +203,7 @@ static __always_inline struct file___io *file_of(struct task_struct___io *task, 
     if (fd >= table->max_fds)
         return NULL;
     struct llist_node___io *entry = (void *)(table->fd + fd);
-    return (void *)PEEK(entry, next);
+    return (void *)PEEK(llist_node, entry, next);
 }
 
 static __always_inline struct mount___io *mount_of(struct vfsmount___io *mount)
@@ -217,16 +219,17 @@ static PEEKING bool read_open_file(struct task_struct___io *task, __u32 fd, stru
     if (!file)
         return false;
 
-    struct inode___io *inode = PEEK(file, f_inode);
-    __u32 type = PEEK(inode, i_mode) & S_IFMT;
+    struct inode___io *inode = PEEK(file, file, f_inode);
+    __u32 type = PEEK(inode, inode, i_mode) & S_IFMT;
     if (type != S_IFREG && type != S_IFDIR && type != S_IFBLK)
         return false;
     *out = (struct open_file){
-        .identity = {(__u64)inode, PEEK(inode, i_ino), PEEK(inode, i_generation), type},
+        .identity = {(__u64)inode, PEEK(inode, inode, i_ino), PEEK(inode, inode, i_generation),
+                     type},
         .file = (__u64)file,
-        .position = PEEK(file, f_pos),
-        .size = PEEK(inode, i_size),
-        .links = PEEK(inode, i_nlink),
+        .position = PEEK(file, file, f_pos),
+        .size = PEEK(inode, inode, i_size),
+        .links = PEEK(inode, inode, i_nlink),
     };
     return true;
 }

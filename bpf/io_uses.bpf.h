@@ -8,7 +8,7 @@
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct use_key);
+    __type(key, __u64);
     __type(value, struct file_use_entry);
 } uses SEC(".maps");
 
@@ -21,9 +21,16 @@ __u64 finished_uses;
 
 static const struct file_use_entry no_use;
 
+static __always_inline __u64 use_key(__u64 serial, __s64 slot)
+{
+    return serial << SLOT_BITS | slot;
+}
+
 static __always_inline struct file_use_entry *use_in(const struct io_thread *thread, __s64 slot)
 {
-    return bpf_map_lookup_elem(&uses, &(struct use_key){thread->serial, slot});
+    if ((__u64)slot >= RETIRED_SLOT)
+        return NULL;
+    return bpf_map_lookup_elem(&uses, &(__u64){use_key(thread->serial, slot)});
 }
 
 /* Frees the slot, and leaves its figures for the layer to collect. */
@@ -34,10 +41,10 @@ __noinline int retire_use(struct io_thread *thread, __s64 slot)
     if (!use)
         return 0;
 
-    struct use_key retired = {use->serial, RETIRED_SLOT};
+    __u64 retired = use_key(use->serial, RETIRED_SLOT);
     use->state = USE_MOVED;
     bpf_map_update_elem(&uses, &retired, use, BPF_NOEXIST);
-    bpf_map_delete_elem(&uses, &(struct use_key){thread->serial, slot});
+    bpf_map_delete_elem(&uses, &(__u64){use_key(thread->serial, slot)});
     thread->use_count--;
 
     struct file_use_entry *copy = bpf_map_lookup_elem(&uses, &retired);
@@ -54,7 +61,7 @@ __noinline int retire_use(struct io_thread *thread, __s64 slot)
 static __always_inline struct file_use_entry *add_use(struct io_thread *thread, __s64 slot,
                                                       __u64 serial)
 {
-    bpf_map_update_elem(&uses, &(struct use_key){thread->serial, slot}, &no_use, BPF_NOEXIST);
+    bpf_map_update_elem(&uses, &(__u64){use_key(thread->serial, slot)}, &no_use, BPF_NOEXIST);
 
     struct file_use_entry *use = use_in(thread, slot);
     if (!use) {
@@ -115,6 +122,8 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     /* Files on the kernel's own mounts, such as those of memfd_create, are memory. */
     if (FILE_MEMBER(file, f_path.mnt, mnt_flags) & MOUNT_IS_INTERNAL)
         return NO_SLOT;
+    if (slot >= RETIRED_SLOT)
+        return spill_slot(thread, file);
     /* Beyond its share, a step leaves the last eighth to its neighbours even for heavy files. */
     if (!HAS_ROOM(thread->step, uses) && !(heavy && node_holdings.uses < node_limits.uses / 8 * 7))
         return spill_slot(thread, file);
@@ -169,11 +178,6 @@ static long finish_slot(__u32 slot, struct ending *ending)
 /* For a thread that is exiting. */
 static __always_inline void finish_uses(struct io_thread *thread)
 {
-    enum {
-        MAX_ROUNDS = 1 << 23 /* of bpf_loop */
-    };
-
     if (thread->use_count)
-        bpf_loop(thread->slot_end < MAX_ROUNDS ? thread->slot_end : MAX_ROUNDS, finish_slot,
-                 &(struct ending){thread}, 0);
+        bpf_loop(thread->slot_end, finish_slot, &(struct ending){thread}, 0);
 }

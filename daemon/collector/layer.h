@@ -10,6 +10,7 @@
 #include <bpf/libbpf.h>
 #include <event2/event.h>
 
+#include "daemon/collector/kernel_types.h"
 #include "daemon/collector/ktime.h"
 #include "daemon/collector/step.h"
 #include "lib/config/config.h"
@@ -41,6 +42,8 @@ struct collector_layer {
     /* `load` leaves the event loop alone, and so may run on a thread of its own: tasks wait for it.
      */
     bool loads_in_parallel;
+    /* It knows a step's tasks from the process programs, and cannot work without them. */
+    bool needs_members;
 
     /* Before the step has any task. */
     int (*step_begin)(struct step *step, struct error *error);

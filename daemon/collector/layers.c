@@ -1,6 +1,5 @@
 #include "daemon/collector/layers.h"
 
-#include <malloc.h>
 #include <pthread.h>
 
 #include "lib/util/alloc.h"
@@ -31,6 +30,8 @@ struct loading {
 
 static const struct layer_context *context;
 static uint32_t loaded;
+/* Of the last layers_load, in the order of all_layers. */
+static struct loading loadings[LAYERS];
 
 void layers_init(const struct layer_context *given)
 {
@@ -65,14 +66,14 @@ static void *load_layer(void *argument)
     return NULL;
 }
 
-/* Fills `loadings` in the order of all_layers. */
-static void load_missing(uint32_t wanted, struct loading loadings[LAYERS])
+void layers_load(uint32_t wanted)
 {
     uint32_t missing = 0;
 
     for (size_t i = 0; i < LAYERS; i++) {
-        const struct collector_layer *layer = loadings[i].layer = all_layers[i];
+        const struct collector_layer *layer = all_layers[i];
 
+        loadings[i] = (struct loading){.layer = layer};
         if (!(layer->layers & wanted) || layer->layers & loaded)
             continue;
         missing |= layer->layers;
@@ -89,8 +90,6 @@ static void load_missing(uint32_t wanted, struct loading loadings[LAYERS])
         if (!loadings[i].failed)
             loaded |= all_layers[i]->layers & missing;
     }
-    if (missing)
-        malloc_trim(0); /* each has read the kernel's whole BTF */
 }
 
 static void report_failure(struct step *step, uint32_t layers, const struct error *error)
@@ -103,19 +102,27 @@ static void report_failure(struct step *step, uint32_t layers, const struct erro
     }
 }
 
+static int begin_layer(struct step *step, struct loading *loading)
+{
+    const struct collector_layer *layer = loading->layer;
+
+    if (loading->failed)
+        return -1;
+    if (layer->needs_members && !step->tracked)
+        return error_set(&loading->error, "it needs the process programs");
+    return layer->step_begin ? layer->step_begin(step, &loading->error) : 0;
+}
+
 void layers_begin_step(struct step *step)
 {
     struct quality *quality = &step->profile->quality;
-    struct loading loadings[LAYERS] = {0};
 
-    load_missing(step->request.layers, loadings);
     for (struct loading *each = loadings; each < loadings + LAYERS; each++) {
         const struct collector_layer *layer = each->layer;
         uint32_t wanted = layer->layers & step->request.layers;
 
         step->layers |= wanted;
-        if (wanted &&
-            (each->failed || (layer->step_begin && layer->step_begin(step, &each->error) < 0))) {
+        if (wanted && begin_layer(step, each) < 0) {
             step->layers &= ~wanted;
             report_failure(step, wanted, &each->error);
         }

@@ -17,6 +17,8 @@ void layers_unload(void);
 /* Returns the capabilities that the layers need from then on, as in struct collector_layer. */
 uint64_t layers_prepare(const struct config *config);
 
+/* Loads those of the layers that are not loaded yet. layers_begin_step reports any failure. */
+void layers_load(uint32_t wanted);
 /* Turns on the layers that the step asks for and that work, and says which in its profile. */
 void layers_begin_step(struct step *step);
 void layers_collect(void);

@@ -113,6 +113,9 @@ static void on_timer(evutil_socket_t fd, short what, void *unused)
 
         if (now_us >= schedule->next_tick_us) {
             send_part(step, PART_PULSE);
+            /* Loading reads the kernel's whole BTF. The tasks need not wait for this. */
+            if (schedule->round == 1)
+                malloc_trim(0);
             /* Steps tick together, at multiples of their interval, and so share the scans. */
             int64_t earliest_us = now_us + schedule->interval_us / 4;
             schedule->next_tick_us = roundup(earliest_us, schedule->interval_us);

@@ -46,7 +46,7 @@ static void join_tracker(struct step *step)
 {
     struct error error;
 
-    step->tracked = tracker_load(&error) == 0;
+    step->tracked = tracker_finish_loading(&error) == 0;
     step->shared = step->tracked ? tracker_slot(step->slot) : xcalloc(1, sizeof *step->shared);
     if (step->tracked)
         return;
@@ -71,6 +71,8 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
     step->profile = profile_create();
     step_describe_job(request, &step->profile->job);
+    tracker_begin_loading();
+    layers_load(request->layers);
     join_tracker(step);
     *step->shared = (struct step_slot){.uid = request->key.uid, .gid = (uint32_t)request->gid};
     steps_by_slot[step->slot] = step;

@@ -2,7 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <malloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "process.skel.h"
+#include "shared.skel.h"
 
 enum {
     SLOTS_BYTES = STEP_SLOTS * sizeof(struct step_slot),
@@ -21,6 +22,15 @@ enum {
     SETTLE_TRIES = 100,
     SETTLE_PAUSE_US = 200,
 };
+
+/* These outlast a failure of the process programs, since layers may have loaded with them. */
+static struct shared_bpf *shared_maps;
+
+static struct {
+    pthread_t thread;
+    bool has_thread, failed;
+    struct error error;
+} loading;
 
 static struct {
     const struct layer_context *context;
@@ -174,13 +184,13 @@ volatile struct step_slot *tracker_slot(uint32_t slot)
 
 int layer_share_maps(struct bpf_object *object, struct error *error)
 {
-    if (!tracker.programs)
+    if (!shared_maps)
         return error_set(error, "it needs BPF");
 
     const struct bpf_map *shared[] = {
-        tracker.programs->maps.members,
-        tracker.programs->maps.steps,
-        tracker.programs->maps.events,
+        shared_maps->maps.members,
+        shared_maps->maps.steps,
+        shared_maps->maps.events,
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
@@ -204,18 +214,31 @@ static int watch_variables(struct error *error)
     return 0;
 }
 
+static int make_shared_maps(struct error *error)
+{
+    if (shared_maps)
+        return 0;
+    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+        return error_set(error, "the kernel has no BTF (it needs CONFIG_DEBUG_INFO_BTF)");
+    shared_maps = shared_bpf__open_and_load();
+    if (!shared_maps)
+        return error_errno(error, "cannot make BPF maps (this takes Linux 5.18 and root)");
+    kernel_types_prepare();
+    return 0;
+}
+
 static int load_programs(struct error *error)
 {
     struct stat namespace;
 
-    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-        return error_set(error, "the kernel has no BTF (it needs CONFIG_DEBUG_INFO_BTF)");
     if (stat("/proc/self/ns/pid", &namespace) < 0)
         return error_errno(error, "cannot read /proc/self/ns/pid");
-    tracker.programs = process_bpf__open();
+    tracker.programs = process_bpf__open_opts(kernel_types_options());
     if (!tracker.programs)
         return error_errno(error, "cannot open the BPF programs");
     tracker.programs->rodata->pid_namespace = namespace.st_ino;
+    if (layer_share_maps(tracker.programs->obj, error) < 0)
+        return -1;
     if (process_bpf__load(tracker.programs) < 0)
         return error_errno(error, "cannot load BPF programs (this takes Linux 5.18 and root)");
     if (watch_variables(error) < 0)
@@ -248,19 +271,25 @@ void tracker_init(const struct layer_context *context)
     tracker.context = context;
 }
 
-int tracker_load(struct error *error)
+static void *load_in_background(void *unused)
 {
-    if (tracker.programs)
-        return 0;
-
-    int result = load_programs(error) < 0 ? -1 : map_shared_memory(error);
-    if (result < 0)
-        tracker_unload();
-    malloc_trim(0);
-    return result;
+    loading.failed = load_programs(&loading.error) < 0;
+    return unused;
 }
 
-void tracker_unload(void)
+void tracker_begin_loading(void)
+{
+    if (tracker.ring)
+        return;
+    loading.failed = make_shared_maps(&loading.error) < 0;
+    if (loading.failed)
+        return;
+    loading.has_thread = pthread_create(&loading.thread, NULL, load_in_background, NULL) == 0;
+    if (!loading.has_thread)
+        load_in_background(NULL);
+}
+
+static void unload_programs(void)
 {
     if (tracker.ring_ready)
         event_free(tracker.ring_ready);
@@ -269,4 +298,25 @@ void tracker_unload(void)
         munmap(tracker.slots, SLOTS_BYTES);
     process_bpf__destroy(tracker.programs);
     tracker = (__typeof__(tracker)){.context = tracker.context};
+}
+
+int tracker_finish_loading(struct error *error)
+{
+    if (tracker.ring)
+        return 0;
+    if (loading.has_thread)
+        pthread_join(loading.thread, NULL);
+    loading.has_thread = false;
+    if (!loading.failed && map_shared_memory(&loading.error) == 0)
+        return 0;
+    *error = loading.error;
+    unload_programs();
+    return -1;
+}
+
+void tracker_unload(void)
+{
+    unload_programs();
+    shared_bpf__destroy(shared_maps);
+    shared_maps = NULL;
 }

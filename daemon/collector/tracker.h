@@ -4,8 +4,9 @@
 #include "daemon/collector/layer.h"
 
 void tracker_init(const struct layer_context *context);
-/* Does nothing if it is loaded. */
-int tracker_load(struct error *error);
+/* Layers may load between these two, which do nothing once they have succeeded. */
+void tracker_begin_loading(void);
+int tracker_finish_loading(struct error *error);
 void tracker_unload(void);
 
 volatile struct step_slot *tracker_slot(uint32_t slot);

@@ -1,7 +1,6 @@
 #!/usr/bin/python3
 """What the process and net layers cost: start-up, idling, and a fork or a connection."""
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from collector_client import Collector, Step, finish, start
 from local_run import environment
+from node_usage import bpf_mb, cpu_ns, pss_mb
 
 IDLE_S = 20
 ROUNDS = 5
@@ -22,17 +22,9 @@ def timed(action):
     return time.perf_counter() - began, result
 
 
-def cpu_s(collector):
-    return int(Path(f"/proc/{collector.process.pid}/schedstat").read_text().split()[0]) / 1e9
-
-
 def memory_mb(collector):
-    """The process's PSS, and what the kernel charges for its maps and programs."""
-    folder = Path(f"/proc/{collector.process.pid}")
-    pss_kb = int(re.search(r"Pss:\s+(\d+)", (folder / "smaps_rollup").read_text())[1])
-    descriptors = "".join(path.read_text() for path in (folder / "fdinfo").iterdir())
-    objects = set(re.findall(r"memlock:\s+(\d+)\n(\w+_id:\s+\d+)", descriptors))
-    return f"{pss_kb / 1e3:.1f} MB + {sum(int(size) for size, _ in objects) / 1e6:.1f} MB of BPF"
+    pid = collector.process.pid
+    return f"{pss_mb(pid):.1f} MB + {bpf_mb(pid):.1f} MB of BPF"
 
 
 def row(name, value):
@@ -61,10 +53,10 @@ def measure(collector):
     task = start(step.add_task("tcp_prefork", "127.0.0.1", 8, 2, 100, "hold"))
     task.stdout.readline()
     step.next_part("pulse")
-    before = cpu_s(collector)
+    before_ns = cpu_ns(collector.process.pid)
     time.sleep(IDLE_S)
     row("CPU, 10 processes and 144 sockets idle",
-        f"{(cpu_s(collector) - before) / IDLE_S:.3%} of a core")
+        f"{(cpu_ns(collector.process.pid) - before_ns) / 1e9 / IDLE_S:.3%} of a core")
     row("memory then", memory_mb(collector))
     finish(task)
     row("final part", f"{timed(step.end)[0] * 1e3:.1f} ms")

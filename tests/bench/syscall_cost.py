@@ -1,24 +1,26 @@
 #!/usr/bin/python3
 """Nanoseconds that the io and syscalls layers add to a call, beside other tracers.
+Usage: syscall_cost.py [TURNS]
 
 Each figure is the best of many short runs, and the tracers take turns, so that other load on the
-machine does not favour one. Any other syscall tracer on the machine hides part of the cost."""
+machine does not favour one; the spread is over the turns. Any other syscall tracer on the machine
+hides part of the cost."""
 import os
-import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from collector_client import Collector, Step, start
-from harness import wait_until
-from local_run import environment
+from harness import WORKLOADS
+from spread import spread
+from tracers import Darshan, Strace, Syscount
 
 TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 9
 CALLS = ["getppid", "write 1 B", "read 1 B", "write 4 KiB"]
 IO_AND_SYSCALLS = 8 | 16
 FLOOR = "two empty BPF programs"
+ONE_STEP, MANY_STEPS = "dcprof, traced, 1 step", "dcprof, traced, 16 steps"
 
 
 def parse(output):
@@ -26,7 +28,7 @@ def parse(output):
 
 
 def run(*command):
-    return parse(subprocess.check_output([*map(str, command)], env=environment()))
+    return parse(subprocess.check_output([*map(str, command)]))
 
 
 def under_dcprof(collector, work, step_count, traced):
@@ -41,54 +43,51 @@ def under_dcprof(collector, work, step_count, traced):
     return times
 
 
-def is_tracing(pid):
-    return sum("perf_event" in os.path.realpath(fd) or "bpf_link" in os.path.realpath(fd)
-               for fd in Path(f"/proc/{pid}/fd").iterdir()) >= 4
-
-
-def under_syscount(work):
-    """It needs tracefs, which it gets in a mount namespace of its own."""
-    task = subprocess.Popen(["sh", "-c", 'read go; exec "$@"', "sh", *map(str, work)],
-                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment())
-    tracer = subprocess.Popen(
-        ["unshare", "--mount", "sh", "-c", "mount -t tracefs none /sys/kernel/tracing; "
-         f"exec syscount -L -p {task.pid}"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        wait_until(lambda: is_tracing(tracer.pid), "syscount to attach", timeout=10)
-        return parse(task.communicate(b"\n")[0])
-    finally:
-        task.kill()
-        tracer.send_signal(signal.SIGINT)
-        tracer.wait()
+def under_peer(peer, work):
+    with tempfile.TemporaryDirectory() as folder, peer.active(Path(folder)):
+        return run(*peer.prefix, *peer.rank_prefix, *work)
 
 
 def measure(collector, file):
-    work = ["call_costs", file, 200]
+    """For each tracer, the times of each turn."""
+    def work(rounds=200):
+        return [WORKLOADS / "call_costs", file, rounds]
+
     tracers = {
-        "untraced": lambda: run(*work),
-        FLOOR: lambda: run("empty_hooks", *work),
-        "dcprof, bystander of 1 step": lambda: under_dcprof(collector, work, 1, False),
-        "dcprof, bystander of 16 steps": lambda: under_dcprof(collector, work, 16, False),
-        "dcprof, traced, 1 step": lambda: under_dcprof(collector, work, 1, True),
-        "dcprof, traced, 16 steps": lambda: under_dcprof(collector, work, 16, True),
+        "untraced": lambda: run(*work()),
+        FLOOR: lambda: run(WORKLOADS / "empty_hooks", *work()),
+        "two that only read the clock": lambda: run(WORKLOADS / "empty_hooks", "--timed", *work()),
+        "dcprof, bystander of 1 step": lambda: under_dcprof(collector, work(), 1, False),
+        "dcprof, bystander of 16 steps": lambda: under_dcprof(collector, work(), 16, False),
+        ONE_STEP: lambda: under_dcprof(collector, work(), 1, True),
+        MANY_STEPS: lambda: under_dcprof(collector, work(), 16, True),
     }
-    if shutil.which("syscount"):
-        tracers["syscount -L"] = lambda: under_syscount(work)
-    tracers["strace -f -tt -T"] = lambda: run("strace", "-f", "-tt", "-T", "-o", "/dev/null",
-                                              "call_costs", file, 3)
+    for peer, rounds in [(Darshan(), 200), (Syscount(), 200), (Strace(), 3)]:
+        if peer.absence:
+            print(f"{peer.name} is skipped: {peer.absence}")
+        else:
+            tracers[peer.name] = lambda peer=peer, rounds=rounds: under_peer(peer, work(rounds))
     turns = [{name: tracer() for name, tracer in tracers.items()} for _ in range(TURNS)]
-    return {name: [min(times) for times in zip(*(turn[name] for turn in turns))]
-            for name in tracers}
+    return {name: [turn[name] for turn in turns] for name in tracers}
 
 
-def show(best):
-    bare = best.pop("untraced")
-    added = {name: [time - base for time, base in zip(times, bare)] for name, times in best.items()}
-    print(f"{'ns a call':32}" + "".join(f"{call:>13}" for call in CALLS) + "   1 B, over empty")
-    print(f"{'untraced':32}" + "".join(f"{time:13.0f}" for time in bare))
-    for name, times in added.items():
-        print(f"{name:32}" + "".join(f"{time:+13.0f}" for time in times) +
-              f"{sum(times[1:3]) / sum(added[FLOOR][1:3]):17.2f}x")
+def show(turns):
+    def best(name):
+        return [min(times) for times in zip(*turns[name])]
+
+    def one_byte(times):
+        return (times[1] + times[2] - bare[1] - bare[2]) / 2
+
+    bare = best("untraced")
+    print(f"{'ns a call':30}" + "".join(f"{call:>12}" for call in CALLS) +
+          f"{'1 B, over empty':>17}{'1 B, by turn':>25}")
+    print(f"{'untraced':30}" + "".join(f"{time:12.0f}" for time in bare))
+    for name in list(turns)[1:]:
+        added = "".join(f"{time - base:+12.0f}" for time, base in zip(best(name), bare))
+        print(f"{name:30}{added}{one_byte(best(name)) / one_byte(best(FLOOR)):16.2f}x"
+              f"{spread([*map(one_byte, turns[name])]):>25}")
+    print(f"16 steps against 1: {one_byte(best(MANY_STEPS)) / one_byte(best(ONE_STEP)):.2f}x. "
+          "The targets are 1.1x for that, and 1.5x over empty programs.")
 
 
 if __name__ == "__main__":

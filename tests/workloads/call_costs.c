@@ -18,15 +18,23 @@ static const struct {
     size_t size;
 } kinds[] = {{SYS_getppid, 0}, {SYS_write, 1}, {SYS_read, 1}, {SYS_write, 4096}};
 
-static double time_calls(int fd, long number, size_t size)
+/* Through libc's own functions, where a preloaded tracer sees them. */
+static long make_call(long number, int fd, size_t size)
 {
     static char block[4096];
 
+    if (number == SYS_getppid)
+        return getppid();
+    return number == SYS_write ? write(fd, block, size) : read(fd, block, size);
+}
+
+static double time_calls(int fd, long number, size_t size)
+{
     lseek(fd, 0, SEEK_SET);
 
     int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
     for (int call = 0; call < CALLS; call++) {
-        if (syscall(number, fd, block, size) < (long)size)
+        if (make_call(number, fd, size) < (long)size)
             err(1, "call %ld", number);
     }
     return (double)(clock_read_ns(CLOCK_MONOTONIC) - start_ns) / CALLS;

@@ -1,21 +1,25 @@
-/* empty_hooks COMMAND...: runs it with a BPF program that does nothing on each of the two syscall
- * tracepoints, which is the least that any tracer of system calls can cost. */
+/* empty_hooks [--timed] COMMAND...: runs it with a BPF program that does nothing on each of the two
+ * syscall tracepoints, which is the least that any tracer of system calls can cost. With --timed
+ * each reads the clock, which is the least for one that times them. */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void attach_nothing(const char *tracepoint)
+static void hook(const char *tracepoint, bool timed)
 {
-    const struct bpf_insn return_0[] = {{.code = BPF_ALU64 | BPF_MOV},
-                                        {.code = BPF_JMP | BPF_EXIT}};
+    const struct bpf_insn program[] = {{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns},
+                                       {.code = BPF_ALU64 | BPF_MOV},
+                                       {.code = BPF_JMP | BPF_EXIT}};
     static union bpf_attr load, attach;
 
     load.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-    load.insn_cnt = 2;
-    load.insns = (uintptr_t)return_0;
+    load.insn_cnt = timed ? 3 : 2;
+    load.insns = (uintptr_t)(timed ? program : program + 1);
     load.license = (uintptr_t) "GPL";
     attach.raw_tracepoint.name = (uintptr_t)tracepoint;
     attach.raw_tracepoint.prog_fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof load);
@@ -27,10 +31,13 @@ static void attach_nothing(const char *tracepoint)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2)
-        errx(2, "usage: empty_hooks COMMAND...");
-    attach_nothing("sys_enter");
-    attach_nothing("sys_exit");
-    execvp(argv[1], argv + 1);
-    err(1, "%s", argv[1]);
+    bool timed = argc > 1 && strcmp(argv[1], "--timed") == 0;
+    char **command = argv + 1 + timed;
+
+    if (!*command)
+        errx(2, "usage: empty_hooks [--timed] COMMAND...");
+    hook("sys_enter", timed);
+    hook("sys_exit", timed);
+    execvp(*command, command);
+    err(1, "%s", *command);
 }

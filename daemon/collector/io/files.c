@@ -9,7 +9,6 @@
 #include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/paths.h"
 #include "lib/util/alloc.h"
-#include "lib/util/clock.h"
 
 enum {
     /* A sweep is due after so many finished uses or waiting fates. */
@@ -216,7 +215,7 @@ static void read_use(struct step *step, struct process *process, struct use_read
 
     if (!reading->figures)
         reading->figures = xcalloc(1, sizeof *reading->figures);
-    reading->read_until_ns = clock_read_ns(CLOCK_MONOTONIC);
+    reading->read_until_ns = ktime_now_ns();
     if (memcmp(&increase, reading->figures, sizeof increase) == 0 && !entry.span)
         return;
     figures_take_use(&increase, reading->figures);

@@ -40,7 +40,7 @@ static struct io_bpf *open_object(const void *elf, size_t size)
     if (io_bpf__create_skeleton(bpf) == 0) {
         bpf->skeleton->data = elf;
         bpf->skeleton->data_sz = size;
-        if (bpf_object__open_skeleton(bpf->skeleton, NULL) == 0)
+        if (bpf_object__open_skeleton(bpf->skeleton, kernel_types_options()) == 0)
             return bpf;
     }
     io_bpf__destroy(bpf);
@@ -58,6 +58,8 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
         return error_errno(error, "cannot open the syscall hooks");
     hooks.cpu_count = cpus < METERED_CPUS ? cpus : METERED_CPUS;
     set_limits(bpf, cpus);
+    bpf->rodata->kernel_types = (struct kernel_type_ids){
+        kernel_struct_id("llist_node"), kernel_struct_id("file"), kernel_struct_id("inode")};
     bpf->rodata->files_layer = LAYER_IO;
     bpf->rodata->calls_layer = LAYER_SYSCALLS;
     for (int number = 0; number < ALL_CALLS; number++)

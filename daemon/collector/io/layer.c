@@ -139,6 +139,7 @@ static void fill(struct step *step, struct profile *part, enum part_kind kind)
 
 const struct collector_layer io_layer = {
     .layers = LAYER_IO | LAYER_SYSCALLS,
+    .needs_members = true,
     .load = load,
     .unload = unload,
     .step_begin = step_begin,

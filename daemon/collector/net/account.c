@@ -2,7 +2,6 @@
 
 #include "daemon/collector/ktime.h"
 #include "lib/util/address.h"
-#include "lib/util/clock.h"
 #include "lib/util/text.h"
 
 struct ends {
@@ -113,8 +112,7 @@ static void list_connection(struct table *table, const struct step *step,
     row->rx_bytes = connection->figures[TCP_RX_BYTES];
     row->retransmits = connection->figures[TCP_RETRANSMITS];
     row->connect_latency_ns = handshake_ns(connection);
-    row->lifetime_ns = ns_since_start(
-        connection, row->open ? (uint64_t)clock_read_ns(CLOCK_MONOTONIC) : connection->end_ns);
+    row->lifetime_ns = ns_since_start(connection, row->open ? ktime_now_ns() : connection->end_ns);
     table_insert(table, row);
     if (table_count(table) > 4 * table->spec->part_limit)
         table_trim(table, table->spec->part_limit);

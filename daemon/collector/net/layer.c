@@ -20,7 +20,7 @@ static void unload(void)
 static int load(const struct layer_context *context, struct error *error)
 {
     (void)context;
-    programs = net_bpf__open();
+    programs = net_bpf__open_opts(kernel_types_options());
     if (!programs)
         return error_errno(error, "cannot open its BPF programs");
     programs->rodata->net_layer_bit = LAYER_NET;
@@ -161,6 +161,7 @@ const struct collector_layer net_layer = {
     .load = load,
     .unload = unload,
     .loads_in_parallel = true,
+    .needs_members = true,
     .step_begin = step_begin,
     .step_end = step_end,
     .process_begin = process_begin,

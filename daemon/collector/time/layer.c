@@ -95,6 +95,7 @@ static void fill(struct step *step, struct profile *part, enum part_kind kind)
 const struct collector_layer time_layer = {
     .layers = LAYER_TIME,
     .loads_in_parallel = true,
+    .needs_members = true,
     .prepare = prepare,
     .load = load,
     .unload = unload,

@@ -43,7 +43,7 @@ static void size_watches(struct time_bpf *bpf, int cpu_count)
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
                          struct error *error)
 {
-    struct time_bpf *bpf = sampler->bpf = time_bpf__open();
+    struct time_bpf *bpf = sampler->bpf = time_bpf__open_opts(kernel_types_options());
 
     if (!bpf)
         return error_errno(error, "cannot open the BPF programs");

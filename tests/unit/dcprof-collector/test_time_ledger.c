@@ -91,6 +91,15 @@ UNIT_TEST(short_bursts_are_apportioned_by_their_own_samples)
     assert_split(&rank.time, .compute_us = 4000000, .file_io_us = 1000000);
 }
 
+UNIT_TEST(glances_apportion_the_time_blocked_without_hooks)
+{
+    REPORT(&parent, .is_main = true, .gained.blocked_ns = {[ACTIVITY_FILE] = MS(500)},
+           .unhooked_ns = MS(4000),
+           .glances.of = {[ACTIVITY_OWN] = 10, [ACTIVITY_FILE] = 20, [ACTIVITY_GPU] = 10});
+    tick();
+    assert_split(&rank.time, .file_io_us = 2500000, .gpu_wait_us = 1000000, .sleep_us = 1500000);
+}
+
 UNIT_TEST(idle_helpers_weigh_nothing)
 {
     start_process(&child, 2);
@@ -248,6 +257,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_A_STEP(samples_apportion_cpu_time_and_the_rest_is_measured),
         ON_A_STEP(short_bursts_are_apportioned_by_their_own_samples),
+        ON_A_STEP(glances_apportion_the_time_blocked_without_hooks),
         ON_A_STEP(idle_helpers_weigh_nothing),
         ON_A_STEP(a_team_of_threads_does_not_dilute_its_leaders_mpi),
         ON_A_STEP(workers_speak_for_a_main_thread_that_waits_for_them),

@@ -1,0 +1,51 @@
+"""What processes and their BPF objects use, read from /proc so that measuring wakes nothing."""
+import contextlib
+import os
+import re
+from pathlib import Path
+
+
+def read(path):
+    """Nothing, for what has gone meanwhile."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(path).read_text()
+    return ""
+
+
+def processes_on(cluster, node):
+    """The node's processes by name, as this machine numbers them."""
+    namespace = cluster.run("readlink", "/proc/self/ns/uts", node=node).stdout.strip()
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.readlink(folder / "ns/uts") == namespace:
+                found.setdefault(read(folder / "comm").strip(), []).append(int(folder.name))
+    return found
+
+
+def cpu_ns(pid):
+    return sum(int(read(path).partition(" ")[0] or 0)
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
+def pss_mb(pid):
+    return int(re.search(r"Pss: +(\d+)", read(f"/proc/{pid}/smaps_rollup"))[1]) * 1024 / 1e6
+
+
+def descriptors(pid):
+    return [dict(re.findall(r"^(\w+):\s*(\S+)", read(path), re.M))
+            for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
+
+
+def bpf_mb(pid):
+    """What the kernel charges for its maps and programs. A mapped one is also in its PSS."""
+    sizes = {(each.get("map_id"), each.get("prog_id")): int(each["memlock"])
+             for each in descriptors(pid) if "memlock" in each}
+    return sum(sizes.values()) / 1e6
+
+
+def bpf_programs(pid):
+    """Iterators are left out: they run in the process's own time."""
+    held = descriptors(pid)
+    iterators = {each["prog_id"] for each in held if each.get("link_type") == "iter"}
+    return [each for each in held if "run_cnt" in each and each["prog_id"] not in iterators]
