@@ -17,8 +17,9 @@
 #include "lib/util/buffer.h"
 
 struct layer_context {
-    const struct config *config;
-    struct event_base *loop; /* for the layer's own descriptors and timers */
+    const char *config_path;
+    const struct config *config; /* as it was at the start */
+    struct event_base *loop;     /* for the layer's own descriptors and timers */
 };
 
 enum part_kind {

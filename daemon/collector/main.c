@@ -95,6 +95,7 @@ static int prepare(const char *config_path, struct error *error)
                                 "program, and `dcprof run` does so without Slurm");
     if (config_load(&config, config_path, error) < 0)
         return -1;
+    context.config_path = config_path;
     allow_many_descriptors();
     mallopt(M_ARENA_MAX, 1); /* so that what the loading threads free can be given back */
     signal(SIGPIPE, SIG_IGN);

@@ -164,12 +164,14 @@ def test_it_keeps_two_capabilities_and_talks_to_root_alone(make_collector):
 
 def test_bad_messages_are_refused_with_a_reason(make_collector):
     collector = make_collector()
-    assert "version 99" in Step(collector, 1, version=99).refusal
-
     assert "did not expect" in Step(collector, 2).ask(struct.pack("II", 1, TASK_BEGIN))
     with open(os.devnull) as no_task:
         assert "cannot follow" in Step(collector, 3).ask(struct.pack("IIq", 1, TASK_BEGIN, 0),
                                                          [no_task.fileno()])
+
+    # Only a new collector can serve a new plugin, so this one does not linger.
+    assert "version 99" in Step(collector, 1, version=99).refusal
+    wait_until(lambda: collector.process.poll() is not None, "the collector to leave")
 
 
 def test_started_by_hand_it_says_what_starts_it():

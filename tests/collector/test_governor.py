@@ -44,3 +44,15 @@ def test_the_hooks_are_attached_only_while_a_step_wants_them(collector):
     with_hooks = collector.count_links()
     step.end()
     wait_until(lambda: collector.count_links() == with_hooks - 2, "the hooks to go")
+
+
+def test_paths_that_the_site_hides_later_go_unnamed_from_the_next_step(collector, tmp_path):
+    def names_written():
+        step = Step(collector, 1, layers=IO_AND_SYSCALLS, exact=True)
+        finish(start(step.add_task("sh", "-c", f"echo 123 >{tmp_path}/diagnosis")))
+        return set(files_in(step.end(), tmp_path))
+
+    assert names_written() == {"diagnosis"}
+    for settings in (f"[files]\nhide = {tmp_path}\n", "[files]\nmisspelt = 1\n"):
+        (tmp_path / "dcprof.conf").write_text(settings)
+        assert names_written() == {"(hidden)"}

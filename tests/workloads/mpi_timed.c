@@ -8,6 +8,27 @@ enum {
     VALUES = 16384
 };
 
+/* Over UCX's TCP, MPICH's MPI_Finalize can hang if one rank begins it while another is still in an
+ * earlier call. So the ranks first meet outside MPI, in the working directory. */
+static void meet_in_files(int rank)
+{
+    const char *job = getenv("SLURM_JOB_ID");
+    char name[64];
+    int size;
+
+    if (!job || !getenv("UCX_TLS"))
+        return;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    for (int turn = 0; turn < size; turn++) {
+        (void)snprintf(name, sizeof name, "finishing.%s.%d", job, (rank + turn) % size);
+        if (turn == 0 && close(creat(name, 0600)) < 0)
+            err(1, "%s", name);
+        while (access(name, F_OK) < 0)
+            usleep(1000);
+    }
+    charge(FILE_IO, SLEEP);
+}
+
 int main(int argc, char **argv)
 {
     static double sent[VALUES], summed[VALUES];
@@ -27,6 +48,7 @@ int main(int argc, char **argv)
         charge(MPI, MPI);
     }
     edges -= timing.shares[MPI];
+    meet_in_files(rank);
     MPI_Finalize();
     charge(MPI, MPI);
     timing_print(rank, edges + timing.shares[MPI]);

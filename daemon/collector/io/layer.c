@@ -18,7 +18,8 @@ enum {
     MAX_MOUNT_TABLE_BYTES = 1 << 20
 };
 
-static const struct files_config *settings;
+static const char *config_path;
+static struct files_config settings;
 static char kernel_name[sizeof "01234567-89ab"];
 
 static int name_kernel(struct error *error)
@@ -36,7 +37,8 @@ static int load(const struct layer_context *context, struct error *error)
 {
     if (name_kernel(error) || hooks_load(error))
         return -1;
-    settings = &context->config->files;
+    config_path = context->config_path;
+    settings = context->config->files;
     pacing_start(context, files_sweep_if_due);
     return 0;
 }
@@ -45,6 +47,18 @@ static void unload(void)
 {
     pacing_stop();
     hooks_unload();
+}
+
+/* A busy node's collector never starts again, yet a path that the site hides must go unnamed from
+ * the next step on. A file that no longer loads leaves the last good settings. */
+static struct files_config current_settings(void)
+{
+    static struct config config;
+    struct error ignored;
+
+    if (config_load(&config, config_path, &ignored) == 0)
+        settings = config.files;
+    return settings;
 }
 
 static int step_begin(struct step *step, struct error *error)
@@ -58,7 +72,8 @@ static int step_begin(struct step *step, struct error *error)
         return -1;
     }
     if (step->layers & LAYER_IO) {
-        state->catalog = catalog_create(settings, kernel_name);
+        state->settings = current_settings();
+        state->catalog = catalog_create(&state->settings, kernel_name);
         totals->async_requests = 0;
     }
     if (step->layers & LAYER_SYSCALLS) {

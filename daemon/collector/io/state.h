@@ -17,6 +17,7 @@ struct step_io {
     } unplotted; /* not yet in the series */
 
     /* With the io layer. */
+    struct files_config settings;
     struct catalog *catalog;
     struct use_reading *uses;
     struct tally_reading *tallies;
