@@ -45,6 +45,12 @@ static int parse_options(int argc, char **argv, struct load_options *load,
     return output_check(output);
 }
 
+/* A collector that no task joined has counted only zeros. */
+static bool measured_nothing(const struct profile *profile)
+{
+    return !profile->nodes.rows || profile->totals.counters.usage.process_count == 0;
+}
+
 /* A few lines have no room to say which of their figures are short. */
 static int explain_partial(const struct profile *profile, const char *name)
 {
@@ -55,7 +61,7 @@ static int explain_partial(const struct profile *profile, const char *name)
         if (strncmp(spots->items[i], ASSEMBLY_LOSS_PREFIX, strlen(ASSEMBLY_LOSS_PREFIX)) == 0)
             why = spots->items[i];
     const char *reason = strstr(why, ": ");
-    if (!profile->nodes.rows && reason)
+    if (measured_nothing(profile) && reason)
         log_line("no profile of %s%s", name, reason);
     else
         log_line("the profile is incomplete. %s What there is: dcprof report %s", why, name);
@@ -76,7 +82,7 @@ static int run(int argc, char **argv)
     if (!profile)
         return command_failed(&error);
     if (text_equal(profile->state, "partial") &&
-        (load.closing || (!profile->nodes.rows && output.format <= OUTPUT_BRIEF)))
+        (load.closing || (measured_nothing(profile) && output.format <= OUTPUT_BRIEF)))
         status = explain_partial(profile, argv[optind]);
     else
         status = output_write(profile, &output);

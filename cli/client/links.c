@@ -53,6 +53,8 @@ static int parse_options(int argc, char **argv, bool takes_job, struct wishes *w
         }
     }
     bool needs_job = takes_job && !wishes->list && !wishes->link;
+    if (!takes_job && wishes->revoke && !wishes->link && optind < argc)
+        return usage_error("a link's number follows an equals sign: --revoke=%s", argv[optind]);
     if (argc - optind != needs_job)
         return usage_error(needs_job ? "%s takes one job" : "%s takes no argument here", argv[0]);
     wishes->job = argv[optind];

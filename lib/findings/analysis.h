@@ -28,6 +28,7 @@ struct suspicion {
     struct buffer message; /* what happened, without the cost */
     struct buffer advice;  /* its first sentence must do alone, in a brief report */
     struct evidence evidence; /* its text is borrowed from the profile */
+    bool lower_bound;         /* its count or bytes may be too low */
     char *peer;               /* owned, for a peer that the profile does not spell out */
 };
 

@@ -145,6 +145,7 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
     suspicion->seconds = file_ledger_withdraw(
         ledger, fmax(total_ns * ledger->wall_per_ns,
                      one_rank_ns / 1e9 * ledger->unseen * analysis->launch_weight));
+    suspicion->lower_bound = bill.lower_bound;
     suspicion->evidence = (struct evidence){
         .file = bill.worst->path,
         .node = bill.worst->node,

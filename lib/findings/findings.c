@@ -84,6 +84,7 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
         struct finding_row *finding =
             profile_findings(profile, &(struct finding_row){.id = rule->id});
 
+        finding->row.lower_bound = suspicion.lower_bound;
         finding->seconds_lost = round(seconds * 1000) / 1000;
         text_set(&finding->severity,
                  suspicion.severity ? suspicion.severity : severity_of(analysis, seconds));

@@ -57,8 +57,9 @@ static void say_coverage(const struct profile *profile, struct buffer *out)
                   units_percent(hooks->syscall_coverage).text);
     buffer_puts(out, hooks->coverage_causes.count ? " (" : "");
     append_some(&hooks->coverage_causes, "; ", out);
-    buffer_printf(out, "%s. --dcprof=exact traces them all.",
-                  hooks->coverage_causes.count ? ")" : "");
+    buffer_printf(out, "%s. %s traces them all.", hooks->coverage_causes.count ? ")" : "",
+                  known(profile->job.id) ? "--dcprof=exact, at most sites with --exclusive,"
+                                         : "--exact");
 }
 
 static void say_lost_events(const struct profile *profile, struct buffer *out)

@@ -228,23 +228,30 @@ void phrase_quiet_tcp(const struct profile *profile, struct buffer *out)
                       profile->job.node_count > 1 ? " or RDMA" : "");
 }
 
+static void list_traced_bytes(const struct profile *profile, struct buffer *out, size_t start,
+                              int64_t bytes, const char *what)
+{
+    if (!known(bytes))
+        return;
+    separate(out, start, ", ");
+    buffer_puts(out, profile_missed_calls(profile) ? "at least " : "");
+    list_bytes(out, out->length, bytes, what);
+}
+
 void phrase_files(const struct profile *profile, struct buffer *out)
 {
     const struct counters *totals = &profile->totals.counters;
     int64_t files = (int64_t)table_count(&profile->files);
-    size_t start;
+    size_t start = out->length;
 
     if (!known(totals->io.file_read_bytes) && !known(totals->io.file_write_bytes)) {
-        start = out->length;
         list_bytes(out, start, totals->usage.read_bytes, "read");
         list_bytes(out, start, totals->usage.write_bytes, "written");
         separate(out, start, ", pipes and sockets included");
         return;
     }
-    buffer_puts(out, profile_missed_calls(profile) ? "at least " : "");
-    start = out->length;
-    list_bytes(out, start, totals->io.file_read_bytes, "read");
-    list_bytes(out, start, totals->io.file_write_bytes, "written");
+    list_traced_bytes(profile, out, start, totals->io.file_read_bytes, "read");
+    list_traced_bytes(profile, out, start, totals->io.file_write_bytes, "written");
     if (table_other(&profile->files))
         buffer_printf(out, ", over %s files", units_count((double)files - 1).text);
     else if (files > 0)

@@ -218,7 +218,8 @@ static const struct section sections[] = {
         {"connections", "The heaviest connections that were still open", CONNECTION_VIEW, is_open},
         {"connections", "The heaviest connections", CONNECTION_VIEW, is_closed}}},
     {"files", "io", NULL, {
-        {"files", "Files", "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
+        {"files", "Files; the time in a call includes any wait for a CPU",
+         "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
         {"files", "How they were accessed",
          "file=path|consecutive=consecutive|sequential=sequential|random=random|seeks=seeks|"
          "backward=backward_seeks|re-read=reread_bytes|mean read=read_sizes.mean|"

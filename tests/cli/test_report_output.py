@@ -157,6 +157,12 @@ def test_every_output_says_when_figures_are_too_low(report, job, parts, sentence
     assert sentence in report(profile, "--csv", "files").stderr
 
 
+def test_each_traced_amount_says_at_least(report, job):
+    profile = changed(job, quality={"hooks_wanted_s": 100, "hooks_attached_s": 12})
+    assert re.search(r"at least \S+ \w+ read, at least \S+ \w+ written",
+                     flat(report(profile, "--brief")))
+
+
 def test_what_was_not_measured_is_named_and_never_zero(report, job):
     bare = {"schema": 1, "job": job["job"], "quality": {"layers": ["net"]}}
     text = flat(report(bare))

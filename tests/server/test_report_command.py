@@ -49,6 +49,13 @@ def test_a_step_that_no_node_could_profile_says_why(server):
             f"dcprof: no profile of 3.0: {why}\n"
 
 
+def test_a_step_that_no_task_joined_shows_no_zeros(server):
+    server.upload(part(33, kind="checkpoint", totals={"process_count": 0, "cpu_user_s": 0}))
+    server.upload(part(33, kind="lost", round=2, quality={"blind_spots": ["it began too late."]}))
+    assert one_line_failure(server.cli("report", "33", check=False)) == \
+        "dcprof: no profile of 33: it began too late.\n"
+
+
 def test_the_closing_summary_does_not_wait_for_a_server_that_is_down(make_server):
     server = make_server()
     server.stop()

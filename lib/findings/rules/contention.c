@@ -148,6 +148,7 @@ void check_cpu_contention(struct analysis *analysis, struct suspicion *suspicion
         buffer_puts(&suspicion->advice, "Run it again when the machine is quieter.");
         return;
     }
-    buffer_puts(&suspicion->advice, "Try --exclusive, with srun --cpu-bind=cores. If the CPUs were "
-                                    "yours alone, give your support team the job ID.");
+    buffer_puts(&suspicion->advice,
+                "Use srun --cpu-bind=cores, and --exclusive if the node was shared. If the CPUs "
+                "were yours alone, give your support team the job ID.");
 }

@@ -73,13 +73,12 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct directory_row *worst = NULL;
     double files = 0, metadata_ns = 0, bytes = 0;
-    bool lower_bound = false;
 
     TABLE_FOR_EACH (const struct directory_row, directory, &analysis->profile->directories) {
         if (!is_flooded(directory))
             continue;
         files += (double)directory->file_count;
-        lower_bound |= directory->row.lower_bound;
+        suspicion->lower_bound |= directory->row.lower_bound;
         metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA);
         bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
         if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
@@ -95,7 +94,7 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = worst->file_count;
     buffer_printf(&suspicion->message, "%s%s files of %s on average were %s%s, %s of them in %s.",
-                  at_least_if(lower_bound), units_count(files).text,
+                  at_least_if(suspicion->lower_bound), units_count(files).text,
                   units_bytes(bytes / files).text, written ? "written" : "read",
                   !written && analysis->profile->job.node_count > 1 ? " (counted on each node)"
                                                                     : "",
@@ -142,14 +141,13 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
 {
     const struct failed_lookup_row *worst = NULL;
     int64_t count = 0, time_ns = NONE;
-    bool lower_bound = false;
 
     TABLE_FOR_EACH (const struct failed_lookup_row, lookup, &analysis->profile->failed_lookups) {
         if (path_is_virtual(lookup->path))
             continue;
         value_add(&count, lookup->count);
         value_add(&time_ns, lookup->time_ns);
-        lower_bound |= lookup->row.lower_bound;
+        suspicion->lower_bound |= lookup->row.lower_bound;
         if (lookup->path && (!worst || lookup->count > worst->count))
             worst = lookup;
     }
@@ -160,7 +158,7 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
     file_ledger_withdraw(&analysis->files, fmax(suspicion->seconds, 0));
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = count;
-    say_count(count, lower_bound, "look-ups of files failed", &suspicion->message);
+    say_count(count, suspicion->lower_bound, "look-ups of files failed", &suspicion->message);
     buffer_printf(&suspicion->message, ", such as %s (%s).", path_tail(worst->path),
                   worst->error ? worst->error : "error");
     buffer_puts(

@@ -93,7 +93,9 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
 
     const struct rank_row *rank = busiest_rank(analysis, launch);
     const struct quality *quality = &analysis->profile->quality;
-    bool missed_calls = quality->hooks.syscall_coverage < 1 || quality->lost_events > 0;
+
+    suspicion->lower_bound =
+        rank->row.lower_bound || quality->hooks.syscall_coverage < 1 || quality->lost_events > 0;
     /* Once its calls are mended, only the rest of its time is there to share out. */
     suspicion->seconds =
         file_ledger_withdraw(ledger, seconds * ledger->wall_left_s / ledger->wall_s);
@@ -112,7 +114,7 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
     launch_name(analysis, launch, &suspicion->message);
     buffer_printf(&suspicion->message, " does the file I/O for all %s ranks: %s%s.",
                   units_count((double)launch->file_bytes.count).text,
-                  at_least_if(rank->row.lower_bound || missed_calls),
+                  at_least_if(suspicion->lower_bound),
                   units_bytes((double)launch->file_bytes.max).text);
     buffer_puts(&suspicion->advice, "Let each rank read and write its own part. MPI-IO "
                                     "(MPI_File_write_at_all) and parallel HDF5 keep it one file.");

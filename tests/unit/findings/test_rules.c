@@ -461,6 +461,7 @@ UNIT_TEST(only_a_count_from_a_lower_bound_says_at_least)
         findings_evaluate(profile, &config.findings, NULL);
 
         const char *message = ((const struct finding_row *)profile->findings.rows)->message;
+        assert_int_equal(profile->findings.rows->lower_bound, incomplete);
         assert_memory_equal(message, starts[incomplete], strlen(starts[incomplete]));
         profile_destroy(profile);
     }
