@@ -92,16 +92,15 @@ static int check_not_stopping(const struct server *server, struct error *error)
     return server->stopping ? error_set(error, "the server is stopping") : 0;
 }
 
-static int add_stored_parts(struct server *server, int64_t step, struct assembly *assembly,
-                            struct error *error)
+/* Returns 0, or -1. With `while_running` it gives up, and returns 1, if the step ends meanwhile. */
+static int add_stored_parts(struct server *server, int64_t step, bool while_running,
+                            struct assembly *assembly, struct error *error)
 {
     struct stored_part stored = {0};
     int status;
 
-    while ((status = store_next_part(server->store, step, &stored, error)) > 0) {
-        if (assembly_has_final(assembly, stored.node))
-            continue;
-
+    while ((status = store_next_part(server->store, step, assembly, &stored, error)) > 0 &&
+           (stored.step_is_running || !while_running)) {
         struct profile *part =
             check_not_stopping(server, error) < 0 ? NULL : unpack(&stored.packed, error);
         if (!part) {
@@ -114,15 +113,23 @@ static int add_stored_parts(struct server *server, int64_t step, struct assembly
     return status;
 }
 
-static struct profile *merge_step(struct server *server, int64_t step, bool running,
-                                  struct error *error)
+/* A running step's merge decodes every part, which may take a minute, and an ended one's hardly
+ * any. So if the step ends meanwhile it starts again, and updates `status`. */
+static struct profile *merge_step(struct server *server, struct subject step,
+                                  struct merge_status *status, struct error *error)
 {
-    struct assembly *assembly = running ? assembly_create() : premerge_take(server->premerge, step);
+    for (;;) {
+        bool running = status->running;
+        struct assembly *assembly =
+            running ? assembly_create() : premerge_take(server->premerge, step.key);
+        int result = add_stored_parts(server, step.key, running, assembly, error);
 
-    if (add_stored_parts(server, step, assembly, error) == 0)
-        return assembly_finish(assembly, !running);
-    assembly_destroy(assembly);
-    return NULL;
+        if (result == 0)
+            return assembly_finish(assembly, !running);
+        assembly_destroy(assembly);
+        if (result < 0 || store_load_merged(server->store, step, status, NULL, error) < 0)
+            return NULL;
+    }
 }
 
 static struct profile *merge_job(struct server *server, int64_t key, enum freshness freshness,
@@ -182,7 +189,7 @@ static void pack(struct server *server, struct profile *profile, int64_t job, st
 
 /* Returns the profile that it has packed. */
 static struct profile *merge(struct server *server, struct subject subject,
-                             enum freshness freshness, const struct merge_status *status,
+                             enum freshness freshness, struct merge_status *status,
                              struct buffer *packed, struct error *error)
 {
     int64_t began_us = clock_monotonic_us();
@@ -190,7 +197,7 @@ static struct profile *merge(struct server *server, struct subject subject,
         subject.kind == SUBJECT_JOB
             ? merge_job(server, subject.key, freshness == FRESH_AND_SAVED ? freshness : FRESH,
                         error)
-            : merge_step(server, subject.key, status->running, error);
+            : merge_step(server, subject, status, error);
     if (!profile)
         return NULL;
     buffer_set_length(packed, 0);

@@ -12,7 +12,6 @@
 
 #include "lib/util/alloc.h"
 #include "server/store/connection.h"
-#include "server/store/schema.h"
 
 enum {
     READERS = 8,
@@ -198,7 +197,7 @@ static void disconnect(struct db *db)
     sqlite3_close(db->connection);
 }
 
-struct store *store_open(const char *path, struct error *error)
+struct store *db_connect(const char *path, struct error *error)
 {
     /* Its statistics would make every allocation of every thread take one lock. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
@@ -210,8 +209,7 @@ struct store *store_open(const char *path, struct error *error)
     sem_init(&store->free_readers, 0, READERS);
     for (size_t i = 0; i < READERS && status == 0; i++)
         status = connect_to(store, &store->readers[i], path, error);
-    if (status < 0 || schema_update(store, error) < 0) {
-        error_prefix(error, "%s", path);
+    if (status < 0) {
         store_close(store);
         return NULL;
     }

@@ -35,6 +35,9 @@ enum db_durability {
     DB_REDOABLE, /* a power cut may undo it, whole */
 };
 
+/* store_open, whatever the schema. */
+struct store *db_connect(const char *path, struct error *error);
+
 /* Each begins a transaction. There is one writer at a time, and it never holds up a reader. */
 struct db *db_read(struct store *store);
 struct db *db_write(struct store *store, enum db_durability durability);

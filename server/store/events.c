@@ -8,8 +8,9 @@
 static int64_t read_status(struct db *db, struct event_cursor *cursor)
 {
     sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT event_count, coalesce((SELECT state FROM steps WHERE key "
-                                 "= ?), state) FROM jobs WHERE key = ?",
+                                 "SELECT event_count,"
+                                 "  coalesce((SELECT state FROM steps WHERE key = ?), state)"
+                                 " FROM jobs WHERE key = ?",
                                  db_int(cursor->step), db_int(cursor->job));
     bool found = db_next(db, row);
     const char *state = found ? db_column_text(row, 1) : "partial";

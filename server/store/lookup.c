@@ -46,12 +46,13 @@ static void find_job(struct db *db, const struct lookup *lookup, struct found *f
 /* Step 0 of a heterogeneous job's component is stored as 0+OFFSET, and answers to both. */
 static void find_step(struct db *db, const char *name, struct found *found)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT key, state = 'running', node_count, ended_nodes FROM "
-                                 "steps WHERE job = ?1 AND step IN"
-                                 " (?2, ?2 || '+' || (SELECT coalesce(het_offset, 0) FROM jobs "
-                                 "WHERE key = ?1)) ORDER BY step",
-                                 db_int(found->job), db_text(name));
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT key, state = 'running', node_count, ended_nodes FROM steps"
+                 " WHERE job = ?1 AND step IN"
+                 "  (?2, ?2 || '+' || (SELECT coalesce(het_offset, 0) FROM jobs WHERE key = ?1))"
+                 " ORDER BY step",
+                 db_int(found->job), db_text(name));
 
     if (!db_next(db, row))
         return;

@@ -9,8 +9,8 @@ int store_load_merged(struct store *store, struct subject subject, struct merge_
 {
     static const char *const queries[] = {
         [SUBJECT_STEP] =
-            "SELECT job, version, merged_version, state = 'running', node_count, rest_until_us, "
-            "packed"
+            "SELECT job, version, merged_version, state = 'running',"
+            "  node_count, rest_until_us, packed"
             " FROM steps LEFT JOIN step_profiles ON step_profiles.step = key WHERE key = ?",
         [SUBJECT_JOB] = "SELECT key, version, merged_version, state = 'running',"
                         "  max(node_count, step_count), rest_until_us, packed"
@@ -28,7 +28,8 @@ int store_load_merged(struct store *store, struct subject subject, struct merge_
             .large = db_column_int(row, 4) > MERGE_LARGE_SIZE,
             .rest_until_us = db_column_int(row, 5),
         };
-        db_column_append(row, 6, packed);
+        if (packed)
+            db_column_append(row, 6, packed);
     } else {
         db_fail(db, "the job has just been deleted");
     }

@@ -26,7 +26,7 @@ struct merge_status {
     int64_t rest_until_us; /* merging it again before then would take too much of the CPU */
 };
 
-/* Appends the stored profile to `packed`, if there is one. */
+/* Appends the stored profile to `packed`, if there is one and `packed` is not NULL. */
 int store_load_merged(struct store *store, struct subject subject, struct merge_status *status,
                       struct buffer *packed, struct error *error);
 

@@ -2,7 +2,6 @@
 
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
-#include "lib/wire/assembly.h"
 #include "server/store/attempts.h"
 #include "server/store/events.h"
 
@@ -39,8 +38,8 @@ static struct step read_step(struct db *db, int64_t key)
     sqlite3_stmt *row =
         DB_QUERY(db,
                  "SELECT job, steps.node_count, heard_nodes, ended_nodes, final_nodes, interval_us,"
-                 "  event_count, steps.state = 'running', steps.state = 'complete' AND "
-                 "complete_at_us IS NULL"
+                 "  event_count, steps.state = 'running',"
+                 "  steps.state = 'complete' AND complete_at_us IS NULL"
                  " FROM steps JOIN jobs ON jobs.key = job WHERE steps.key = ?",
                  db_int(key));
 
@@ -225,23 +224,36 @@ int store_add_parts(struct store *store, const struct server_config *config, con
     return db_end(db, error);
 }
 
-int store_next_part(struct store *store, int64_t step, struct stored_part *part,
-                    struct error *error)
+static void read_part(struct db *db, int64_t rowid, struct stored_part *part)
+{
+    sqlite3_stmt *row = DB_QUERY(db,
+                                 "SELECT node, lost, gather, packed, state = 'running'"
+                                 " FROM parts JOIN steps ON key = parts.step WHERE parts.rowid = ?",
+                                 db_int(rowid));
+
+    if (!db_next(db, row))
+        return;
+    text_set(&part->node, db_column_text(row, 0));
+    part->lost = db_column_int(row, 1);
+    text_set(&part->gather, db_column_text(row, 2));
+    db_column_append(row, 3, &part->packed);
+    part->step_is_running = db_column_int(row, 4);
+}
+
+int store_next_part(struct store *store, int64_t step, const struct assembly *assembly,
+                    struct stored_part *part, struct error *error)
 {
     struct db *db = db_read(store);
     struct stored_part next = {0};
     sqlite3_stmt *row =
         DB_QUERY(db,
-                 "SELECT node, lost, gather, packed FROM parts"
-                 " WHERE step = ? AND (node, lost) > (?, ?) ORDER BY node, lost LIMIT 1",
+                 "SELECT node, rowid FROM parts WHERE step = ? AND (node, lost) > (?, ?)"
+                 " ORDER BY node, lost",
                  db_int(step), db_text(part->node ? part->node : ""), db_int(part->lost));
 
-    if (db_next(db, row)) {
-        text_set(&next.node, db_column_text(row, 0));
-        next.lost = db_column_int(row, 1);
-        text_set(&next.gather, db_column_text(row, 2));
-        db_column_append(row, 3, &next.packed);
-    }
+    while (!next.node && db_next(db, row))
+        if (!assembly_has_final(assembly, db_column_text(row, 0)))
+            read_part(db, db_column_int(row, 1), &next);
     int status = db_end(db, error);
     stored_part_free(part);
     *part = next;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/config/config.h"
-#include "lib/wire/batch.h"
+#include "lib/wire/assembly.h"
 #include "server/store/store.h"
 
 /* A part, with what was costly to prepare before the transaction. */
@@ -29,11 +29,12 @@ struct stored_part {
     int64_t lost;
     const char *gather;
     struct buffer packed;
+    bool step_is_running;
 };
 
-/* Returns 1 with the next part, or 0 after the last. */
-int store_next_part(struct store *store, int64_t step, struct stored_part *part,
-                    struct error *error);
+/* Returns 1 with the next part whose node's final one is not in `assembly`, or 0 after the last. */
+int store_next_part(struct store *store, int64_t step, const struct assembly *assembly,
+                    struct stored_part *part, struct error *error);
 void stored_part_free(struct stored_part *part);
 
 /* Marks as partial the running steps that have been silent too long. Returns how many, or -1. */

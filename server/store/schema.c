@@ -133,7 +133,7 @@ static int migrate(struct store *store, struct error *error)
     return db_end(db, error);
 }
 
-int schema_update(struct store *store, struct error *error)
+static int schema_update(struct store *store, struct error *error)
 {
     struct db *db = db_read(store);
     int64_t application = DB_NUMBER(db, "PRAGMA application_id");
@@ -144,4 +144,15 @@ int schema_update(struct store *store, struct error *error)
         db_run_alone(store, "PRAGMA journal_mode = WAL", DB_VALUES(), error) < 0)
         return -1;
     return version < (int64_t)ARRAY_SIZE(migrations) ? migrate(store, error) : 0;
+}
+
+struct store *store_open(const char *path, struct error *error)
+{
+    struct store *store = db_connect(path, error);
+
+    if (store && schema_update(store, error) == 0)
+        return store;
+    error_prefix(error, "%s", path);
+    store_close(store);
+    return NULL;
 }

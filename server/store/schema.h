@@ -5,6 +5,5 @@
 
 #include "server/store/store.h"
 
-int schema_update(struct store *store, struct error *error);
 /* Whether this release can use a database with that application_id and user_version. */
 int schema_check(int64_t application, int64_t version, struct error *error);

@@ -17,12 +17,13 @@ enum {
     "coalesce(1.0 * (min(last_us, ?2) - max(start_us, ?1)) / nullif(last_us - start_us, 0), 1.0)"
 #define AMOUNT(column) "CAST(round(sum(" column " * " SHARE ")) AS INTEGER) AS " column
 #define LATENCY "sum(time_ns * " SHARE ") / nullif(sum(calls * " SHARE "), 0) AS latency_ns"
-#define FILE_AMOUNTS     \
-    AMOUNT("read_bytes") \
-    "," AMOUNT("write_bytes") "," AMOUNT("calls") "," AMOUNT("time_ns") "," LATENCY
-#define NODE_AMOUNTS                     \
-    FILE_AMOUNTS ", sum(cpu_us * " SHARE \
-                 ") / 1e6 AS cpu_s," AMOUNT("tcp_bytes") "," AMOUNT("retransmits")
+#define CPU "sum(cpu_us * " SHARE ") / 1e6 AS cpu_s"
+// clang-format off
+#define FILE_AMOUNTS \
+    AMOUNT("read_bytes") "," AMOUNT("write_bytes") "," AMOUNT("calls") "," AMOUNT("time_ns") "," LATENCY
+#define TCP_AMOUNTS AMOUNT("tcp_bytes") "," AMOUNT("retransmits")
+#define NODE_AMOUNTS FILE_AMOUNTS "," CPU "," TCP_AMOUNTS
+// clang-format on
 
 #define LOAD_QUERIES(amounts, rows, order)                                                         \
     {                                                                                              \
@@ -107,15 +108,12 @@ struct json_object *store_site_nodes(struct store *store, const struct window *w
         "SELECT node, count(*) AS job_count, count(straggled) AS straggled_jobs,"
         "  total(seconds_lost) AS seconds_lost, sum(retransmits > 0) AS retransmitting_jobs,"
         "  sum(retransmits) AS retransmits, sum(tcp_bytes) AS tcp_bytes FROM"
-        " (SELECT node, job," AMOUNT("retransmits") "," AMOUNT(
-            "tcp_bytes") "  FROM step_nodes INDEXED BY step_nodes_by_time WHERE " IN_WINDOW
-                         " GROUP BY node, job)"
-                         " LEFT JOIN (SELECT job, node, seconds_lost, 1 AS straggled FROM "
-                         "job_findings"
-                         "  WHERE finding = ?3) USING (node, job)"
-                         " GROUP BY node HAVING straggled_jobs > 0 OR retransmitting_jobs > 0"
-                         " ORDER BY straggled_jobs DESC, retransmitting_jobs DESC, "
-                         "sum(retransmits) DESC LIMIT ?4";
+        " (SELECT node, job," TCP_AMOUNTS " FROM step_nodes INDEXED BY step_nodes_by_time"
+        "  WHERE " IN_WINDOW " GROUP BY node, job)"
+        " LEFT JOIN (SELECT job, node, seconds_lost, 1 AS straggled FROM job_findings"
+        "  WHERE finding = ?3) USING (node, job)"
+        " GROUP BY node HAVING straggled_jobs > 0 OR retransmitting_jobs > 0"
+        " ORDER BY straggled_jobs DESC, retransmitting_jobs DESC, sum(retransmits) DESC LIMIT ?4";
     struct db *db = db_read(store);
     struct json_object *answer = answer_for(db, window);
 
