@@ -98,16 +98,30 @@ static int serve(const struct config *config, const char *argument, struct error
     return lock_database(config->server.database, error) < 0 ? -1 : server_run(config, error);
 }
 
+/* Root has become the server's user by now, which a plain "Permission denied" would not tell. */
+static int report_copy(const struct config *config, int status, const char *done, const char *path,
+                       struct error *error)
+{
+    if (status < 0)
+        return error_prefix(error, "as the user %s", config->site.server_user);
+    printf("%s %s\n", done, path);
+    return 0;
+}
+
 static int back_up(const struct config *config, const char *path, struct error *error)
 {
-    return store_backup(config->server.database, path, error);
+    int status = store_backup(config->server.database, path, error);
+
+    return report_copy(config, status, "backed up to", path, error);
 }
 
 static int restore(const struct config *config, const char *path, struct error *error)
 {
     if (lock_database(config->server.database, error) < 0)
         return -1;
-    return store_restore(config->server.database, path, error);
+
+    int status = store_restore(config->server.database, path, error);
+    return report_copy(config, status, "restored from", path, error);
 }
 
 static int delete_user(const struct config *config, const char *name, struct error *error)

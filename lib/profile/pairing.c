@@ -9,6 +9,10 @@
 #include "lib/util/buffer.h"
 #include "lib/util/text.h"
 
+enum {
+    HOPELESS_EXCESS = 8 /* times the rows that a profile keeps */
+};
+
 /* Some flows of one role. */
 struct side {
     struct flow_row **flows;
@@ -271,6 +275,30 @@ void pairing_make_links(struct profile *profile)
     pair_channels(&profile->flows, &links, false);
     groups_rekey(profile, &links);
     table_merge(&profile->links, &links);
+}
+
+static void coarsen_flow(void *flow, const void *spec)
+{
+    ((const struct table_spec *)spec)->coarsen(flow);
+}
+
+void pairing_sum_flows_within_node(struct profile *part)
+{
+    struct table *flows = &part->flows;
+    size_t share =
+        HOPELESS_EXCESS * flows->spec->limit / (size_t)value_max(part->job.node_count, 1);
+    size_t count = 0;
+
+    if (table_count(flows) <= share)
+        return;
+
+    void **within = xcalloc(table_count(flows), sizeof *within);
+    TABLE_FOR_EACH (struct flow_row, flow, flows)
+        if (flow->local && flow->remote && scope_of(flow))
+            within[count++] = flow;
+    if (count > share)
+        table_move_rows(flows, within, count, coarsen_flow, flows->spec);
+    free(within);
 }
 
 void pairing_list_endpoints(struct profile *profile)

@@ -120,6 +120,7 @@ void assembly_add(struct assembly *assembly, struct profile *part, const char *g
     contributor->kind = kind;
     text_set(&part->quality.gather, kind == PART_FINAL ? gather : NULL);
     note_gather(&assembly->early, gather);
+    pairing_sum_flows_within_node(part);
     profile_merge(assembly->profile, part);
 }
 

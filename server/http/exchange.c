@@ -45,8 +45,11 @@ static bool on_headers(struct request *request)
 
     if (announced && !parse_int(announced, 0, INT64_MAX, &length))
         length = INT64_MAX;
-    if (route_find(request) && auth_admit(request) && check_body_length(request, length))
+    if (route_find(request) && auth_admit(request) && check_body_length(request, length)) {
+        if (length > 0)
+            buffer_reserve(&request->body, (size_t)length);
         return true;
+    }
     return length > 0 || request_header(request, "Transfer-Encoding") ? respond(request) : true;
 }
 

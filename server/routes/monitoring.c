@@ -47,7 +47,7 @@ void handle_metrics(struct request *request)
 
     describe(out, "responses_total", "counter", "Responses, by HTTP status.");
     for (size_t status = 0; status < ARRAY_SIZE(metrics->responses); status++)
-        if (metrics->responses[status] || status == 200 || status == 503)
+        if (metrics->responses[status] || status == 200 || status == 401 || status == 503)
             buffer_printf(out, "dcprof_responses_total{code=\"%zu\"} %" PRId64 "\n", status,
                           (int64_t)metrics->responses[status]);
 }

@@ -30,7 +30,7 @@ from local_server import (ALICE, NOW, REPORTER, SERVER, SUPPORT, LocalServer, ba
 
 MUNGE = ctypes.CDLL("libmunge.so.2")
 MUNGE.munge_ctx_create.restype = ctypes.c_void_p
-MUNGE_OPT_SOCKET, MUNGE_OPT_UID_RESTRICTION = 8, 9
+MUNGE_OPT_TTL, MUNGE_OPT_SOCKET, MUNGE_OPT_UID_RESTRICTION = 4, 8, 9
 ROUNDS = 3
 
 
@@ -49,6 +49,7 @@ def sign(server, user, requests):
     context = ctypes.c_void_p(MUNGE.munge_ctx_create())
     MUNGE.munge_ctx_set(context, MUNGE_OPT_SOCKET, bytes(server.folder / "munge.sock"))
     MUNGE.munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, uid(SERVER))
+    MUNGE.munge_ctx_set(context, MUNGE_OPT_TTL, 3600)
     signed, credential = [], ctypes.c_char_p()
     os.seteuid(uid(user))
     try:

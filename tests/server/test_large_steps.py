@@ -51,3 +51,13 @@ def test_batches_merged_on_arrival_equal_parts_merged_from_the_database(make_ser
     for profile in from_database, on_arrival:
         del profile["job"]["id"], profile["findings"]
     assert on_arrival == from_database
+
+
+def test_a_huge_steps_loopback_peers_are_summed_by_node(make_server):
+    server = make_server()
+    flows = [{"node": "n1", "launch": "0", "rank": rank, "role": "client", "local": "127.0.0.1",
+              "remote": "127.0.0.1", "port": 5000, "connections": 1, "tx_bytes": 10}
+             for rank in range(16)]
+    for job, nodes, expected in [(1, 2, [10] * 16), (2, 10000, [160])]:
+        server.upload(part(job, nodes=nodes, tables={"flows": flows}))
+        assert [flow["tx_bytes"] for flow in server.profile(job)["flows"]] == expected
