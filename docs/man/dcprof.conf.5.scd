@@ -13,13 +13,14 @@ dcprof.conf - the settings of dcprof's plugin, daemons, server and client
 One INI file, the same on every machine. It holds no secrets. Everyone must be
 able to read it, and only root to write it or the folders above it.
 
-A line is _[section]_, _key = value_, or a comment that begins with # or ;. A later
+A line is _[section]_, _key = value_, or a comment that begins with # or ;. A value
+may be quoted, and a comment may follow it after a blank. A later
 setting replaces an earlier one. Whole numbers may end in K, M, G or T, which
 multiply by 1024. Keys that end in \_s are seconds. A mistake is reported with
 its line and the nearest valid key; *dcprof doctor* shows it.
 
 The plugin reads the file at every step, so a change in [plugin] needs no
-restart. dcprofd reads it when it starts, and ends by itself after linger\_s
+restart, nor does one in [files]. dcprofd reads the rest when it starts, and ends by itself after linger\_s
 without a step. dcprof-server must be restarted.
 
 # KEYS
