@@ -132,7 +132,7 @@ int BPF_PROG(time_block, bool preempted, struct task_struct *task)
         thread->cpu_at_look_ns = thread->cpu_at_block_ns;
         look_at_memory(task, member);
     }
-    return meter_hook(hook_entry_ns + bpf_ktime_get_ns() - now_ns);
+    return meter_hook(bpf_ktime_get_ns() - now_ns);
 }
 
 SEC("tp_btf/sched_wakeup")

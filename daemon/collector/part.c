@@ -162,7 +162,7 @@ struct profile *part_build(struct step *step, enum part_kind kind)
 struct profile *part_build_lost(const struct step *step, const char *reason)
 {
     struct profile *part = profile_create();
-    char *sentence = xasprintf("The figures of %s are incomplete: %s.", step->request.node, reason);
+    char *sentence = xasprintf("%s.", reason);
 
     record_copy(job_columns, &part->job, &step->profile->job);
     label(part, step, "lost");

@@ -149,7 +149,9 @@ void schedule_end(struct step *step, const char *breakage)
 {
     step->ending = true;
     tracker_collect();
-    send_part(step, breakage ? PART_CHECKPOINT : PART_FINAL);
+    /* Tasks that were never handed over ran unmeasured: figures of 0 would be wrong. */
+    if (!breakage || step->has_had_task)
+        send_part(step, breakage ? PART_CHECKPOINT : PART_FINAL);
     if (breakage)
         part_stream_send(step, FRAME_LOST, ++step->schedule->round,
                          part_build_lost(step, breakage));

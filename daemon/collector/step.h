@@ -79,6 +79,7 @@ struct step {
 
     /* The core's own. */
     bool tracked; /* false where the process programs do not load; then only some layers work */
+    bool has_had_task;
     volatile struct step_slot *shared;
     size_t ended_processes, running_processes;
     struct schedule *schedule;

@@ -90,6 +90,7 @@ static int begin_task(struct client *client, struct message *message, struct err
         return -1;
     if (known(message->task_begin.rank) && message->task_begin.rank < INT32_MAX)
         rank_assign_task(step, process, message->task_begin.rank);
+    step->has_had_task = true;
     LAYERS_CALL(task_begin, step, process);
     reply(client, "");
     return 0;

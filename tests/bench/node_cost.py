@@ -11,7 +11,7 @@ import tempfile
 import time
 
 from harness import WORKLOADS, Cluster, wait_until
-from node_usage import bpf_mb, bpf_programs, cpu_ns, processes_on, pss_mb
+from node_usage import bpf_mb, bpf_programs, cpu_ns, processes_on, program_ids, pss_mb
 from spread import spread
 
 INTERVAL_S = 5
@@ -42,14 +42,17 @@ for _ in range(5):
 """
 
 
-def used_ns(processes, interrupt_ns):
+def used_ns(processes, syscall_hooks, interrupt_ns):
     programs = bpf_programs(processes[COLLECTOR][0])
     return {
         "wall": time.monotonic_ns(),
         "collector": cpu_ns(processes[COLLECTOR][0]),
         "other daemons": sum(cpu_ns(pid) for name in PROGRAMS if name != COLLECTOR
                              for pid in processes.get(name, [])),
-        "BPF": sum(int(each["run_time_ns"]) for each in programs),
+        "syscall hooks": sum(int(each["run_time_ns"]) for each in programs
+                             if each["prog_id"] in syscall_hooks),
+        "other BPF": sum(int(each["run_time_ns"]) for each in programs
+                         if each["prog_id"] not in syscall_hooks),
         "interrupts": sum(int(each["run_cnt"]) * interrupt_ns for each in programs
                           if each["prog_type"] == PERF_EVENT_PROGRAM),
         "vmstat": cpu_ns(max(processes["vmstat"])),
@@ -57,10 +60,11 @@ def used_ns(processes, interrupt_ns):
 
 
 def percent_by_interval(processes, interrupt_ns, intervals):
-    readings = [used_ns(processes, interrupt_ns)]
+    syscall_hooks = program_ids("io_enter", "io_exit")
+    readings = [used_ns(processes, syscall_hooks, interrupt_ns)]
     for _ in range(intervals):
         time.sleep(INTERVAL_S)
-        readings.append(used_ns(processes, interrupt_ns))
+        readings.append(used_ns(processes, syscall_hooks, interrupt_ns))
     return {name: [100 * (after[name] - before[name]) / (after["wall"] - before["wall"])
                    for before, after in zip(readings, readings[1:])]
             for name in readings[0] if name != "wall"}
@@ -68,8 +72,10 @@ def percent_by_interval(processes, interrupt_ns, intervals):
 
 def show_cpu(cluster, intervals):
     interrupt_ns = float(subprocess.check_output([WORKLOADS / "timer_cost"]))
-    print(f"percent of one core; a timer interrupt takes {interrupt_ns:.0f} ns\n{'':30}"
-          f"{'collector':>10}{'others':>8}{'BPF':>8}{'timers':>8}{'all':>25}{'target':>8}"
+    print("percent of one core; `calls` is the syscall hooks, and `BPF` the other programs; "
+          f"a timer interrupt takes {interrupt_ns:.0f} ns\n{'':30}"
+          f"{'collector':>10}{'others':>8}{'calls':>8}{'BPF':>8}{'timers':>8}"
+          f"{'all':>25}{'target':>8}"
           f"{'vmstat 5':>25}")
     delays = []
     for name, settings, layers, ranks, command in JOBS:

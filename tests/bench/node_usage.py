@@ -1,8 +1,12 @@
 """What processes and their BPF objects use, read from /proc so that measuring wakes nothing."""
 import contextlib
+import json
 import os
 import re
+import subprocess
 from pathlib import Path
+
+from tracers import SYSTEM_PATH
 
 
 def read(path):
@@ -49,3 +53,8 @@ def bpf_programs(pid):
     held = descriptors(pid)
     iterators = {each["prog_id"] for each in held if each.get("link_type") == "iter"}
     return [each for each in held if "run_cnt" in each and each["prog_id"] not in iterators]
+
+
+def program_ids(*names):
+    listing = subprocess.check_output(["bpftool", "--json", "prog"], env={"PATH": SYSTEM_PATH})
+    return {str(each["id"]) for each in json.loads(listing) if each.get("name") in names}

@@ -147,6 +147,14 @@ def test_a_step_that_breaks_off_has_a_checkpoint_and_says_why(make_collector, ca
     assert collector.process.wait(PATIENCE_S) == 0
 
 
+def test_a_step_that_breaks_off_before_any_task_has_no_figures(make_collector):
+    collector = make_collector()
+    Step(collector, 1).socket.close()
+    while "gave up" not in collector.next_part(1, "lost")["quality"]["blind_spots"][0]:
+        pass
+    assert {part["part"]["kind"] for part in collector.parts} <= {"lost", "pulse"}
+
+
 def test_it_keeps_two_capabilities_and_talks_to_root_alone(make_collector):
     collector = make_collector()
     assert Step(collector, 1).refusal == ""

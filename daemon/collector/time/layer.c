@@ -2,6 +2,7 @@
 #include "daemon/collector/part.h"
 #include "daemon/collector/time/ledger.h"
 #include "daemon/collector/time/sampler.h"
+#include "daemon/collector/time/switches.h"
 #include "daemon/collector/time/timers.h"
 
 /* The kernel counts pages in batches, so that a process this small may seem to have none. */
@@ -15,6 +16,7 @@ static int64_t cost_before_ns[STEP_SLOTS];
 static void prepare(const struct config *config)
 {
     timers_open(config->sampling.rate_hz);
+    switches_calibrate();
 }
 
 static int load(const struct layer_context *context, struct error *error)

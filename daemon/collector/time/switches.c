@@ -13,7 +13,7 @@
 
 enum {
     /* A hook that does nothing takes about this part of a system call that does nothing. */
-    HOOKS_PER_CALL = 5,
+    HOOKS_PER_CALL = 4,
     SHORTEST_WAIT_US = 100000,
 };
 
@@ -23,15 +23,21 @@ static struct {
     struct event *alarm_raised, *refilled;
     struct switch_budget budget;
     uint64_t counted_ns[METERED_CPUS];
+    uint64_t hook_entry_ns;
     uint32_t last_job_id;
     bool were_held, scheduler_counts_waits;
 } switches;
+
+void switches_calibrate(void)
+{
+    switches.hook_entry_ns = llround(call_cost_ns() / HOOKS_PER_CALL);
+}
 
 void switches_prepare(struct time_bpf *bpf)
 {
     switches.bpf = bpf;
     switches.scheduler_counts_waits = access("/proc/self/schedstat", F_OK) == 0;
-    bpf->rodata->hook_entry_ns = llround(call_cost_ns() / HOOKS_PER_CALL);
+    bpf->rodata->hook_entry_ns = switches.hook_entry_ns;
     bpf_program__set_autoattach(bpf->progs.time_block, false);
     bpf_program__set_autoattach(bpf->progs.time_wake, false);
 }

@@ -6,6 +6,8 @@
 
 struct time_bpf;
 
+/* Before any layer has attached hooks, which would spoil the measure. */
+void switches_calibrate(void);
 /* Before the programs are loaded. */
 void switches_prepare(struct time_bpf *bpf);
 
