@@ -7,6 +7,7 @@
 #include "cli/client/listing.h"
 #include "cli/client/times.h"
 #include "cli/command.h"
+#include "lib/findings/findings.h"
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
@@ -84,6 +85,14 @@ static int check_choice(const char *option, const char *value, const char *choic
                  : usage_error("--%s takes one of %s, not '%s'", option, choices, value);
 }
 
+/* Not an error: a newer server may know rules that this client does not. */
+static void doubt_finding(const char *id)
+{
+    if (id && strcmp(id, findings_nearest_rule(id)) != 0 && strcmp(id, "healthy") != 0 &&
+        strcmp(id, "no_verdict") != 0)
+        log_line("there is no finding '%s'; the nearest is '%s'", id, findings_nearest_rule(id));
+}
+
 static int convert_values(struct wishes *wishes)
 {
     const char **given = wishes->given;
@@ -101,6 +110,7 @@ static int convert_values(struct wishes *wishes)
     }
     if (given[LIMIT] && !parse_int(given[LIMIT], 1, INT32_MAX, &wishes->limit))
         return usage_error("--limit takes a number of rows, not '%s'", given[LIMIT]);
+    doubt_finding(given[FINDING]);
     if (check_choice("sort", given[SORT], "start, lost"))
         return EXIT_USAGE;
     return check_choice("state", given[STATE], "running, complete, partial");

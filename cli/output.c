@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,17 @@ static int check_writable(const char *path)
     return result;
 }
 
+/* A file's name does not choose its format, which one who writes `-o job.html` may expect. */
+static void point_to_format(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+
+    for (int format = OUTPUT_JSON; suffix && format <= OUTPUT_TRACE; format++)
+        if (text_equal(suffix + 1, format_options[format] + strlen("--")))
+            log_line("%s will hold plain text; did you mean to add %s?", path,
+                     format_options[format]);
+}
+
 int output_check(const struct output_options *options)
 {
     struct error error;
@@ -119,6 +131,8 @@ int output_check(const struct output_options *options)
         error_errno(&error, "cannot write %s", options->path);
         return command_failed(&error);
     }
+    if (options->path && options->format == OUTPUT_TEXT)
+        point_to_format(options->path);
     return EXIT_SUCCESS;
 }
 

@@ -193,6 +193,15 @@ static void tell_no_profile(const char *job)
         plugin_tell("no profile of %s: %s", job, stepd.reason.text);
 }
 
+static void tell_no_exact(const char *job)
+{
+    const char *allowed = plugin.config.plugin.exact;
+
+    plugin_tell("%s may not use exact (the site allows it for: %s%s); the overhead budget applies",
+                job, allowed[0] ? allowed : "nobody",
+                strstr(allowed, "whole-node") ? "; --exclusive asks for a whole node" : "");
+}
+
 static void speak_at_start(spank_t spank)
 {
     char name[64];
@@ -203,9 +212,7 @@ static void speak_at_start(spank_t spank)
     if (stepd.status != PROFILING && !srun_will_summarise(spank))
         tell_no_profile(name);
     else if (stepd.status == PROFILING && stepd.is_exact_refused)
-        plugin_tell(
-            "%s may not use exact (the site allows it for: %s); the overhead budget applies", name,
-            plugin.config.plugin.exact[0] ? plugin.config.plugin.exact : "nobody");
+        tell_no_exact(name);
 }
 
 void stepd_task_begin(spank_t spank)

@@ -29,7 +29,7 @@ static bool is_disabled(const struct findings_config *config, const char *id)
     return false;
 }
 
-static const char *nearest_rule(const char *typed)
+const char *findings_nearest_rule(const char *typed)
 {
     const char *nearest = rules[0].id;
 
@@ -45,9 +45,9 @@ int findings_check_config(const struct findings_config *config, struct error *er
 
     snprintf(list, sizeof list, "%s", config->disabled);
     for (char *id = strtok_r(list, ", ", &rest); id; id = strtok_r(NULL, ", ", &rest))
-        if (strcmp(id, nearest_rule(id)) != 0)
+        if (strcmp(id, findings_nearest_rule(id)) != 0)
             return error_set(error, "[findings] disabled names no rule '%s'; the nearest is '%s'",
-                             id, nearest_rule(id));
+                             id, findings_nearest_rule(id));
     return 0;
 }
 

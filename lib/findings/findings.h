@@ -25,6 +25,9 @@ struct findings_context {
 /* The figures above for one mount row, or for the sum of many jobs' rows. */
 struct usual_latency findings_latency_of(const struct file_use *use);
 
+/* The ID of the rule whose spelling is closest. */
+const char *findings_nearest_rule(const char *typed);
+
 /* Fails if `disabled` names a rule that does not exist, which findings_evaluate passes over. */
 int findings_check_config(const struct findings_config *config, struct error *error);
 

@@ -323,3 +323,9 @@ def test_a_tcplife_log_alone_shows_churn(dcprof):
         f"22597 curl 10.0.0.1 {30000 + i} 10.0.0.2 80 0 0 1.23\n" for i in range(600))
     assert "600 connections to 10.0.0.2:80 were opened" in flat(
         dcprof("import", "-", input=log, env=ENVIRONMENT))
+
+
+def test_a_files_name_does_not_choose_its_format_but_the_user_is_told(report, job, tmp_path):
+    assert "add --html" in report(job, "-o", tmp_path / "job.html").stderr
+    assert report(job, "--html", "-o", tmp_path / "job.html").stderr == ""
+    assert report(job, "-o", tmp_path / "job.txt").stderr == ""

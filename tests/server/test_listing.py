@@ -138,3 +138,9 @@ def test_the_table_keeps_names_harmless(server):
 def test_a_bad_parameter_is_named(server, query):
     response = server.get(f"/api/v1/jobs?{query}", ALICE)
     assert response.status == 400 and query.split("=")[0] in response.json["error"]
+
+
+def test_a_misspelt_finding_is_pointed_out(server):
+    complaint = server.cli("list", "--finding", "slow_filesytem").stderr
+    assert "the nearest is 'slow_filesystem'" in complaint
+    assert "nearest" not in server.cli("list", "--finding", "slow_filesystem").stderr
