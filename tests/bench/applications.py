@@ -1,5 +1,5 @@
 """The programs that slowdown.py times. Each runs for about the seconds it is given, and its pace is
-the seconds that it took for a fixed piece of work, by its own clock."""
+the seconds that it took for a fixed piece of work."""
 import re
 import statistics
 from pathlib import Path
@@ -18,6 +18,7 @@ pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0 2.5
 neigh_modify every 20 delay 0 check no
 fix 1 all nve
+run 100
 dump 1 all atom 1000 melt.out
 timer timeout {seconds} every 20
 run 10000000
@@ -56,12 +57,12 @@ class Lammps(Application):
         return [*mpirun(self.transport), *rank_prefix, "lmp", "-log", "none", "-in", "in.melt"]
 
     def pace(self, output):
-        seconds, steps = re.search(r"Loop time of (\S+) on .* for (\d+) steps", output).groups()
+        seconds, steps = re.findall(r"Loop time of (\S+) on .* for (\d+) steps", output)[-1]
         return float(seconds) / int(steps)
 
 
 class Hpcc(Application):
-    """It cannot be told how long to run, so a small problem is repeated."""
+    """It cannot be told how long to run, so a small problem is repeated, start-up included."""
     title, result_file = "HPCC", "hpccoutf.txt"
 
     def prepare(self, folder, seconds, rank_prefix):

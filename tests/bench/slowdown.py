@@ -49,31 +49,34 @@ class Run:
     output: str
     seconds: float
     profile: dict
-    always_ns: float  # what dcprof took, outside the syscall hooks
+    collector_percent: float  # of each rank's time, as if it all fell on the ranks
+    kernel_percent: float  # likewise
     result_bytes: int
 
 
 def collector_ns(parent, interrupt_ns):
-    """The CPU time so far of the collector of `dcprof run`, its BPF programs and their timers."""
+    """The CPU time so far of the collector of `dcprof run`; and, while the kernel keeps statistics,
+    that of its BPF programs and their timers."""
     pid = subprocess.check_output(["pgrep", "-P", str(parent), "dcprof-collect"], text=True).strip()
-    links = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    ours = set(map(int, re.findall(r"^prog_id:\s*(\d+)", links, re.M)))
+    own_ns = sum(int(path.read_text().split()[0])
+                 for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    links = subprocess.run(["grep", "-rhs", "prog_id", f"/proc/{pid}/fdinfo"], text=True,
+                           stdout=subprocess.PIPE).stdout
+    ours = set(map(int, re.findall(r"\d+", links)))
 
     def show(what):
-        return json.loads(subprocess.check_output(["bpftool", "--json", what, "show"],
-                                                  env={"PATH": SYSTEM_PATH}))
+        return json.loads(subprocess.run(["bpftool", "--json", what, "show"], text=True,
+                                         env={"PATH": SYSTEM_PATH}, stdout=subprocess.PIPE).stdout)
 
     # Iterators run in the collector's own time.
-    ours -= {link["prog_id"] for link in show("link") if link["type"] == "iter"}
-    return (sum(int(path.read_text().split()[0])
-                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) +
-            sum(program.get("run_time_ns", 0) +
-                (program["type"] == "perf_event") * program.get("run_cnt", 0) * interrupt_ns
-                for program in show("prog") if program["id"] in ours))
+    ours -= {link["prog_id"] for link in show("link") if link.get("type") == "iter"}
+    return own_ns, sum(program.get("run_time_ns", 0) +
+                       (program["type"] == "perf_event") * program.get("run_cnt", 0) * interrupt_ns
+                       for program in show("prog") if program.get("id") in ours)
 
 
 def run(application, tracer, seconds, interrupt_ns=None):
-    """With interrupt_ns, it also measures `always_ns`."""
+    """With interrupt_ns, it also measures what the collector takes."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         folder = Path(scratch)
         stack.enter_context(tracer.active(folder))
@@ -84,7 +87,7 @@ def run(application, tracer, seconds, interrupt_ns=None):
              *(["true"] if application.is_bystander else command)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options))
         assert holder.stdout.readline(), f"{tracer.name} did not start"
-        before_ns = interrupt_ns and collector_ns(holder.pid, interrupt_ns)
+        before = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0)
         start = time.monotonic()
         print(file=holder.stdin, flush=True)
         if isinstance(tracer, Strace) and not select.select([holder.stdout], [], [],
@@ -95,10 +98,12 @@ def run(application, tracer, seconds, interrupt_ns=None):
         output = (subprocess.check_output(command, **options) if application.is_bystander
                   else (folder / "output").read_text())
         elapsed = time.monotonic() - start
-        always_ns = interrupt_ns and collector_ns(holder.pid, interrupt_ns) - before_ns
+        after = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0)
+        taken = [(end - begin) / 1e7 / elapsed / application.ranks
+                 for begin, end in zip(before, after)]
         holder.communicate("\n")
         result = application.result_file and (folder / application.result_file).stat().st_size
-        return Run(output, elapsed, tracer.profile(), always_ns, result)
+        return Run(output, elapsed, tracer.profile(), *taken, result)
 
 
 def percent(figure):
@@ -152,15 +157,15 @@ def whole_run(application, tracer, seconds, **options):
 
 
 def measure_free_layers(application, seconds, interrupt_ns):
-    """Prints a row, and returns the percent of each rank's time that these layers take."""
+    """Prints a row, and returns the percent that these layers take within the kernel."""
     # The kernel times BPF programs while this descriptor is open.
     statistics_fd = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
     result, whole = whole_run(application, FREE, seconds, interrupt_ns=interrupt_ns)
     os.close(statistics_fd)
-    derived = 100 * result.always_ns / 1e9 / result.seconds / application.ranks
+    derived = result.collector_percent + result.kernel_percent
     print_row(f"{application.name}: {FREE.name}", FREE_TARGET, whole, "", f"{derived:.3f}",
               f"{result.profile['quality']['overhead_percent']:.3f}")
-    return derived
+    return result.kernel_percent
 
 
 def share_seen(application, result):
@@ -171,14 +176,16 @@ def share_seen(application, result):
     return f"{100 * seen / result.result_bytes:.0f}%"
 
 
-def measure_all_layers(application, target, seconds, call_s, free_percent):
-    result, whole = whole_run(application, BUDGETED, seconds)
+def measure_all_layers(application, target, seconds, call_s, interrupt_ns, kernel_percent):
+    """BPF's statistics would slow the syscall hooks, so `kernel_percent` is from another run."""
+    result, whole = whole_run(application, BUDGETED, seconds, interrupt_ns=interrupt_ns)
+    rest = result.collector_percent + kernel_percent
     quality, calls = result.profile["quality"], result.profile["totals"]["syscalls"]
     in_run = derived = reported = ""
     if isinstance(application, Storm):
-        in_run = f"{application.percent_lost_to_hooks(result.output) + free_percent:.2f}"
+        in_run = f"{application.percent_lost_to_hooks(result.output) + rest:.2f}"
     if not application.is_bystander:
-        derived = f"{100 * calls * call_s / application.ranks / result.seconds + free_percent:.2f}"
+        derived = f"{100 * calls * call_s / application.ranks / result.seconds + rest:.2f}"
         reported = f"{quality['overhead_percent']:.2f}"
     print_row(application.name, target, whole, in_run, derived, reported,
               f"{quality['syscall_coverage']:.3f}", share_seen(application, result))
@@ -201,10 +208,10 @@ def main(seconds=60, turns=3, *words):
     print(f"\nA traced call costs {call_s * 1e9:.0f} ns, a timer interrupt {interrupt_ns:.0f} ns.")
     print_row(f"percent slower over {seconds} s", "target", "whole run", "in run", "derived",
               "reported", "coverage", "file bytes")
-    free_percent = max(measure_free_layers(application, seconds, interrupt_ns)
-                       for application, _, with_free in APPLICATIONS if with_free)
+    kernel_percent = max(measure_free_layers(application, seconds, interrupt_ns)
+                         for application, _, with_free in APPLICATIONS if with_free)
     for application, target, _ in chosen:
-        measure_all_layers(application, target, seconds, call_s, free_percent)
+        measure_all_layers(application, target, seconds, call_s, interrupt_ns, kernel_percent)
 
 
 if __name__ == "__main__":
