@@ -1,4 +1,4 @@
-"""What other sites have: SingularityCE, Open MPI 5 and the newest Slurm."""
+"""What other sites have: SingularityCE, Open MPI 5 and a later Slurm."""
 import os
 import re
 import shutil
@@ -31,7 +31,7 @@ def from_conda_forge(name, package, program):
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
                 f"{package} comes from conda-forge, and there is no micromamba")
         run("micromamba", "create", "-q", "-y", "-p", prefix, "--override-channels",
-            "-c", "conda-forge", package)
+            "-c", "conda-forge", package, env={"MAMBA_REMOTE_MAX_RETRIES": "8"})
     return prefix
 
 
@@ -51,7 +51,8 @@ def check_gather(cluster, program, mapped):
 
 
 def test_singularity_ce_as_the_runtime(make_cluster):
-    runtime = from_conda_forge("singularity", "singularityce", "singularity") / "bin/singularity"
+    prefix = from_conda_forge("singularity", "singularityce=3.9", "singularity")
+    runtime = prefix / "bin/singularity"
     assert "singularity-ce" in run(runtime, "--version")
     cluster = make_cluster(settings={"plugin.runtime": runtime})
     check_gather(cluster, "starter", "/dcprof-singularity/")
@@ -60,7 +61,7 @@ def test_singularity_ce_as_the_runtime(make_cluster):
 def test_open_mpi_5_for_the_gather(make_cluster):
     """Builds the relay and the image with it. The reporter keeps the system's PMIx."""
     container_runtime()
-    prefix = from_conda_forge("openmpi5", "openmpi=5", "ompi_info")
+    prefix = from_conda_forge("openmpi5", "openmpi=5.0", "ompi_info")
     build = BUILD / "openmpi5"
     shutil.rmtree(build, ignore_errors=True)
     (build / "pkgconfig").mkdir(parents=True)
@@ -78,14 +79,14 @@ def test_open_mpi_5_for_the_gather(make_cluster):
     check_gather(cluster, "dcprof-relay", "libopen-pal.so.80")
 
 
-def test_the_plugin_builds_against_the_newest_slurm():
-    """The newest that Debian has. `make check-newest` also runs jobs under it."""
-    build = BUILD / "newest-slurm"
-    run("tests/stacks/fetch-slurm-headers", "sid", build)
+def test_the_plugin_builds_against_the_slurm_of_debian_13():
+    """A stable suite, so that the result depends on dcprof alone. `make check-newest` has more."""
+    build = BUILD / "later-slurm"
+    run("tests/stacks/fetch-slurm-headers", "trixie", build)
     run("make", build / "lib/slurm-version", f"B={build}", "COMPONENTS=spank",
         f"LIB={BUILD}/libdcprof-internal.a", f"CPPFLAGS=-I{build}/usr/include")
     version = tuple(map(int, (build / "lib/slurm-version").read_text().split(".")))
-    assert version >= (26, 5)
+    assert version[:2] == (24, 11)
 
     def symbols(*arguments):
         return set(re.findall(r" (\w*(?:slurm|spank)\w*)$", run("nm", *arguments), re.M))
