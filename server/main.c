@@ -24,6 +24,7 @@
 enum {
     EXIT_USAGE = 2,
     MALLOC_ARENAS = 4, /* each keeps what its largest merge took */
+    OWN_MAPPING_BYTES = 1 << 20,
 };
 
 static const char help[] =
@@ -86,6 +87,16 @@ static int lock_database(const char *database, struct error *error)
     return status;
 }
 
+/* A large step's rows live long among its uploads' buffers. On one heap, the rows cut up each
+ * buffer that is freed, and the heap grows for the next. */
+static void tune_malloc(void)
+{
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * OWN_MAPPING_BYTES);
+    mallopt(M_MXFAST, 0);
+}
+
 static int serve(const struct config *config, const char *argument, struct error *error)
 {
     struct rlimit files;
@@ -94,7 +105,7 @@ static int serve(const struct config *config, const char *argument, struct error
     log_init("dcprof-server", true);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    tune_malloc();
     return lock_database(config->server.database, error) < 0 ? -1 : server_run(config, error);
 }
 

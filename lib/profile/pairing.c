@@ -10,7 +10,8 @@
 #include "lib/util/text.h"
 
 enum {
-    HOPELESS_EXCESS = 8 /* times the rows that a profile keeps */
+    HOPELESS_EXCESS = 8, /* times the rows that a profile keeps */
+    LIGHT_FLOW_BYTES = 1 << 20,
 };
 
 /* Some flows of one role. */
@@ -277,6 +278,14 @@ void pairing_make_links(struct profile *profile)
     table_merge(&profile->links, &links);
 }
 
+static bool is_light_client(const struct flow_row *flow)
+{
+    const struct traffic *traffic = &flow->traffic;
+
+    return can_pair(flow) && is_client(flow) && traffic->failed_connects <= 0 &&
+           value_sum(traffic->tx_bytes, traffic->rx_bytes) < LIGHT_FLOW_BYTES;
+}
+
 static void coarsen_flow(void *flow, const void *spec)
 {
     ((const struct table_spec *)spec)->coarsen(flow);
@@ -294,10 +303,12 @@ void pairing_sum_flows_within_node(struct profile *part)
 
     void **within = xcalloc(table_count(flows), sizeof *within);
     TABLE_FOR_EACH (struct flow_row, flow, flows)
-        if (flow->local && flow->remote && scope_of(flow))
+        if (is_light_client(flow) && scope_of(flow))
             within[count++] = flow;
-    if (count > share)
+    if (count > share) {
         table_move_rows(flows, within, count, coarsen_flow, flows->spec);
+        flows->lossy = true;
+    }
     free(within);
 }
 

@@ -9,8 +9,8 @@ struct profile;
 
 /* Turns the flows whose other end is present into links. The rest stay, for a later merge. */
 void pairing_make_links(struct profile *profile);
-/* For a part of a very large step: sums by address the flows that stay within its node, if the
- * step's nodes together have far more of them than a profile keeps. No other part can pair them. */
+/* For a part of a very large step: sums by address the light connections that it made within its
+ * node, if all nodes together have far more than a profile keeps. No other part can pair them. */
 void pairing_sum_flows_within_node(struct profile *part);
 /* Lists the flows that stayed as peers outside the profile. */
 void pairing_list_endpoints(struct profile *profile);

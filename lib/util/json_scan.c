@@ -28,7 +28,7 @@ static bool fail(struct json_scanner *scanner)
 /* The next byte that is not space, or NUL at the end. */
 static inline char peek(struct json_scanner *scanner)
 {
-    if (scanner->at<scanner->end && * scanner->at> ' ')
+    if (scanner->at != scanner->end && *scanner->at > ' ')
         return *scanner->at;
     for (; scanner->at < scanner->end; scanner->at++) {
         char next = *scanner->at;

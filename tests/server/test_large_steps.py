@@ -53,11 +53,15 @@ def test_batches_merged_on_arrival_equal_parts_merged_from_the_database(make_ser
     assert on_arrival == from_database
 
 
-def test_a_huge_steps_loopback_peers_are_summed_by_node(make_server):
+def test_a_huge_steps_light_loopback_peers_are_summed_by_node(make_server):
     server = make_server()
     flows = [{"node": "n1", "launch": "0", "rank": rank, "role": "client", "local": "127.0.0.1",
               "remote": "127.0.0.1", "port": 5000, "connections": 1, "tx_bytes": 10}
              for rank in range(16)]
-    for job, nodes, expected in [(1, 2, [10] * 16), (2, 10000, [160])]:
+    flows += [{**flows[0], "port": 6000, "tx_bytes": 0, "failed_connects": 1},
+              {**flows[0], "port": 6379, "tx_bytes": 1 << 30}]
+    whole = [(6000, 0), (6379, 1 << 30)]
+    for job, nodes, light in [(1, 2, [(5000, 10)] * 16), (2, 10000, [(0, 160)])]:
         server.upload(part(job, nodes=nodes, tables={"flows": flows}))
-        assert [flow["tx_bytes"] for flow in server.profile(job)["flows"]] == expected
+        assert sorted((flow["port"] or 0, flow["tx_bytes"])
+                      for flow in server.profile(job)["flows"]) == light + whole
