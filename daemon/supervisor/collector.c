@@ -14,6 +14,12 @@ enum {
     READ_BYTES = 64 * 1024
 };
 
+static void clear_suspicion(struct supervisor *supervisor)
+{
+    supervisor->collector_silent = false;
+    close_and_clear(&supervisor->knock_fd);
+}
+
 void collector_start(struct supervisor *supervisor, int64_t now)
 {
     int stream[2] = {-1, -1};
@@ -24,7 +30,7 @@ void collector_start(struct supervisor *supervisor, int64_t now)
                         .fds = {STEP_LISTENER_FD, stream[1]},
                         .without_network = true};
     supervisor->frame_fd = stream[0];
-    supervisor->collector_silent = supervisor->collector_suspect = false;
+    clear_suspicion(supervisor);
     if (!child_start(&supervisor->collector, &how, now))
         close_and_clear(&supervisor->frame_fd);
     close_and_clear(&stream[1]);
@@ -38,13 +44,14 @@ void collector_look_for_hang(struct supervisor *supervisor, int64_t now)
     if (!supervisor->collector.pid || supervisor->collector.is_stuck ||
         supervisor->collector.gone_by != NEVER)
         return;
-    bool is_behind = listener_has_caller();
-    if (is_behind && supervisor->collector_suspect)
+    if (supervisor->knock_fd >= 0 && !listener_knock_is_answered(supervisor->knock_fd)) {
         supervisor->collector.kill_at = now;
-    else if (!is_behind && supervisor->collector_silent &&
-             backlog_has_open_step(&supervisor->backlog))
-        is_behind = listener_knock();
-    supervisor->collector_suspect = is_behind;
+        return;
+    }
+    close_and_clear(&supervisor->knock_fd);
+    if (listener_has_caller() ||
+        (supervisor->collector_silent && backlog_has_open_step(&supervisor->backlog)))
+        supervisor->knock_fd = listener_knock();
     supervisor->collector_silent = true;
 }
 
@@ -79,7 +86,7 @@ void collector_read_frames(struct supervisor *supervisor)
             break;
         }
         buffer_set_length(frames, frames->length + (size_t)got);
-        supervisor->collector_silent = supervisor->collector_suspect = false;
+        clear_suspicion(supervisor);
         if (queue_whole_frames(supervisor) < 0) {
             log_line("the collector sent something that is not a frame of this release");
             kill(supervisor->collector.pid, SIGKILL);

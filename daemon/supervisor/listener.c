@@ -29,16 +29,23 @@ void listener_turn_callers_away(void)
         close(connection);
 }
 
-bool listener_knock(void)
+int listener_knock(void)
 {
     struct sockaddr_un address;
     socklen_t size = sizeof address;
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (connection < 0)
-        return false;
-    bool is_waiting = getsockname(STEP_LISTENER_FD, (struct sockaddr *)&address, &size) == 0 &&
-                      connect(connection, (struct sockaddr *)&address, size) == 0;
+        return -1;
+    if (getsockname(STEP_LISTENER_FD, (struct sockaddr *)&address, &size) == 0 &&
+        connect(connection, (struct sockaddr *)&address, size) == 0 &&
+        shutdown(connection, SHUT_WR) == 0)
+        return connection;
     close(connection);
-    return is_waiting;
+    return -1;
+}
+
+bool listener_knock_is_answered(int connection)
+{
+    return poll(&(struct pollfd){connection, POLLIN, 0}, 1, 0) != 0;
 }

@@ -13,5 +13,6 @@ int listener_check(struct error *error);
 bool listener_has_caller(void);
 /* Their tasks then start at once, unprofiled, instead of at the plugin's deadline. */
 void listener_turn_callers_away(void);
-/* Leaves an empty connection for the collector to accept. Returns false if it cannot. */
-bool listener_knock(void);
+/* Returns an empty connection, or -1. A collector that works accepts it and closes it. */
+int listener_knock(void);
+bool listener_knock_is_answered(int connection);

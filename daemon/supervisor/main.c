@@ -60,6 +60,7 @@ int main(int argc, char **argv)
         .collector = {.program = "dcprof-collector", .kill_at = NEVER, .gone_by = NEVER},
         .reporter = {.program = "dcprof-reporter", .kill_at = NEVER, .gone_by = NEVER},
         .frame_fd = -1,
+        .knock_fd = -1,
         .notice_fd = -1,
         .request_fd = -1,
     };

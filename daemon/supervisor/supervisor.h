@@ -28,9 +28,9 @@ struct supervisor {
 
     struct child collector;
     int frame_fd;
-    bool collector_silent;  /* no frame has come since the last look */
-    bool collector_suspect; /* and at that look a connection was waiting for it */
-    struct buffer frames;   /* the start of one that is not whole yet */
+    bool collector_silent; /* no frame has come since the last look */
+    int knock_fd;          /* the connection with which that look tested it, or -1 */
+    struct buffer frames;  /* the start of one that is not whole yet */
 
     struct child reporter;
     int notice_fd, request_fd;

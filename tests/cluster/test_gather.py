@@ -1,4 +1,5 @@
 """Parts travel over MPI, around it when that fails, and from the spool when the server is back."""
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -162,6 +163,10 @@ def test_a_diskless_node_spools_on_its_tmpfs_up_to_the_cap_and_says_what_it_drop
     def log():
         return as_root(site, "n2", "cat /run/dcprof.log")
 
+    def is_within_cap():
+        with contextlib.suppress(FileNotFoundError):  # the reporter is still dropping parts
+            return sum(path.stat().st_blocks for path in spool.iterdir()) * 512 <= cap
+
     spool, cap = site.proc("n2") / "root/run/spool", 24 << 10
     settings = {"reporter.spool_dir": "/run/spool", "reporter.spool_max_bytes": cap,
                 "plugin.log_file": "/run/dcprof.log"}
@@ -170,8 +175,7 @@ def test_a_diskless_node_spools_on_its_tmpfs_up_to_the_cap_and_says_what_it_drop
         try:
             steps = [HeldStep(site, "n2", dcprof="quiet,net").finish() for _ in range(4)]
             wait_until(lambda: any(spool.glob(f"{steps[-1].job.id}-*final.part")), "the last part")
-            wait_until(lambda: sum(path.stat().st_blocks for path in spool.iterdir()) * 512 <= cap,
-                       "the spool to be within its cap")
+            wait_until(is_within_cap, "the spool to be within its cap")
         finally:
             site.service("start", "server")
         steps[0].assert_partial("n2")
