@@ -41,8 +41,8 @@ static bool read_lifetime(struct request *request, bool shared, int64_t *lifetim
     if (!request_seconds(request, "lifetime", lifetime_us))
         return false;
     return (double)*lifetime_us <= max_s * US_PER_S ||
-           refuse(request, 400, "this site allows such a link to last at most %g hours",
-                  max_s / HOUR_S);
+           refuse(request, 400, "this site allows such a link to last at most %g %s",
+                  max_s / (shared ? DAY_S : HOUR_S), shared ? "days" : "hours");
 }
 
 static struct json_object *describe_link(const struct server *server, const struct link *link,

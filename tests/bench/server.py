@@ -31,7 +31,7 @@ from local_server import (ALICE, NOW, REPORTER, SERVER, SUPPORT, LocalServer, ba
 MUNGE = ctypes.CDLL("libmunge.so.2")
 MUNGE.munge_ctx_create.restype = ctypes.c_void_p
 MUNGE_OPT_TTL, MUNGE_OPT_SOCKET, MUNGE_OPT_UID_RESTRICTION = 4, 8, 9
-ROUNDS = 3
+ROUNDS, LARGE_ROUNDS = 3, 2
 
 
 @contextlib.contextmanager
@@ -214,7 +214,7 @@ def large(scale):
              for nodes in (int(1000 * scale), int(10000 * scale))}
     groups = {nodes: group_uploads(step) for nodes, step in steps.items()}
     figures = {nodes: collections.defaultdict(list) for nodes in steps}
-    for _ in range(ROUNDS):
+    for _ in range(LARGE_ROUNDS):
         for nodes in steps:
             end_large_step(nodes, groups[nodes], figures[nodes])
     for nodes, each in figures.items():
