@@ -227,6 +227,22 @@ static __always_inline enum activity running_activity(struct task_struct *task,
     return activity_for(thread, owner.kind, otherwise);
 }
 
+/* Without the hooks, the time between two samples came in bursts if it held that many blocks. */
+static __always_inline void infer_bursts(struct task_struct___time *task, struct thread *thread,
+                                         __u64 activity)
+{
+    __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_sample_ns;
+    __u64 blocks = task->nvcsw - thread->blocks_at_sample;
+
+    if (hooks_gone_ns && thread->cpu_at_sample_ns && cpu_ns < blocks * SHORT_BURST_NS &&
+        activity < ACTIVITIES) {
+        thread->burst_ns += cpu_ns;
+        thread->burst_samples[activity] += sample_weight;
+    }
+    thread->cpu_at_sample_ns += cpu_ns;
+    thread->blocks_at_sample += blocks;
+}
+
 static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -245,6 +261,7 @@ static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
     if (activity < ACTIVITIES)
         thread->samples[activity] += sample_weight;
     thread->sampled_in = activity + 1;
+    infer_bursts(details_of(task), thread, opaque(activity));
     if (member->guest || details_of(task->group_leader)->__state)
         thread->covering_samples += sample_weight;
     look_at_memory(task, member);
@@ -283,7 +300,7 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
         thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
     }
     if (thread && member->foreign)
-        watch_end(thread);
+        watch_end(thread, member);
     else if (thread && stale_watches < MAX_STALE_WATCHES)
         watch_begin(task, thread, member);
     return thread;
@@ -358,7 +375,7 @@ int BPF_PROG(time_exit, struct task_struct *task)
     look_at_memory(task, member);
     release_memory(task, member);
     make_report(task, thread, member, &report);
-    watch_end(thread);
+    watch_end(thread, member);
     event_send(&report, sizeof report);
     return 0;
 }

@@ -67,7 +67,7 @@ struct time_step {
     __s64 private_pages; /* of all its processes, now */
     __s64 peak_pages;
     __u64 oom_kills;
-    __u64 libraries;
+    __u64 libraries, watches;
     __u64 unnamed_samples; /* in libraries beyond its quota */
 };
 
@@ -85,6 +85,7 @@ struct time_meter {
 struct glances {
     __u32 of[ACTIVITIES];
     __u32 without_caller; /* those of them at a place where the hooks had never seen it block */
+    __u32 unread_polls;   /* of those, the ones in a poll, whose descriptors are out of reach */
 };
 
 /* Samples are weighted by their period. All members are counts, so that code may treat it as an

@@ -41,6 +41,7 @@ struct thread {
     __u64 samples[ACTIVITIES], covering_samples;
     __u64 burst_ns, burst_samples[ACTIVITIES];
     __u64 cpu_at_block_ns, cpu_at_look_ns;
+    __u64 cpu_at_sample_ns, blocks_at_sample;
     __u64 sampled_in; /* since it last blocked: enum activity, plus 1; or 0 */
     __u64 major_faults, storage_bytes, read_bytes; /* at the last sample */
     __u64 paging_ip;                               /* the instruction last seen paging in */

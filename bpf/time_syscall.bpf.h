@@ -54,16 +54,20 @@ static __always_inline enum activity wait_activity(__u64 task, __u32 descriptor)
                                                                      : ACTIVITY_KERNEL;
 }
 
+static __always_inline enum call_object call_object_of(const struct user_context *user)
+{
+    __u64 number = opaque(user->syscall);
+
+    return number > MAX_CLASSIFIED_SYSCALL ? CALL_ON_NOTHING : call_objects[number];
+}
+
 /* Only the running task's memory can be read. */
 static __always_inline enum activity syscall_activity(__u64 task, const struct user_context *user,
                                                       bool is_running)
 {
-    __u64 number = user->syscall;
     __u32 first_polled;
 
-    if (number > MAX_CLASSIFIED_SYSCALL)
-        return ACTIVITY_KERNEL;
-    switch (call_objects[number]) {
+    switch (call_object_of(user)) {
     case CALL_ON_FILE:
         return ACTIVITY_FILE;
     case CALL_ON_DESCRIPTOR:

@@ -34,6 +34,9 @@ struct {
     __type(value, __u64);
 } watch_queue SEC(".maps");
 
+/* What one step may hold of `watches`; twice this with main threads. */
+const volatile __u32 watch_quota;
+
 __u64 last_watch;
 __s64 stale_watches;
 
@@ -53,6 +56,10 @@ static __noinline void watch_begin(struct task_struct *task, struct thread *thre
     if (!thread->unhooked || member->foreign || watch_of(thread))
         return;
 
+    struct time_step *step = time_step_of(member->step);
+    if (!step || step->watches >= (task->pid == task->tgid ? 2 : 1) * watch_quota)
+        return;
+
     __u64 serial = thread->watch = __sync_fetch_and_add(&last_watch, 1) + 1;
     bpf_map_update_elem(&watches, &serial, &no_watch, BPF_NOEXIST);
 
@@ -65,14 +72,19 @@ static __noinline void watch_begin(struct task_struct *task, struct thread *thre
     watch->step = member->step;
     if (bpf_map_push_elem(&watch_queue, &serial, 0))
         bpf_map_delete_elem(&watches, &serial);
+    else
+        __sync_fetch_and_add(&step->watches, 1);
 }
 
-static __always_inline void watch_end(struct thread *thread)
+static __always_inline void watch_end(struct thread *thread, const struct member *member)
 {
+    struct time_step *step = time_step_of(member->step);
     __u64 serial = thread->watch;
 
-    if (serial && !bpf_map_delete_elem(&watches, &serial))
+    if (step && serial && !bpf_map_delete_elem(&watches, &serial)) {
         __sync_fetch_and_add(&stale_watches, 1);
+        __sync_fetch_and_add(&step->watches, -1);
+    }
     thread->watch = 0;
 }
 
@@ -109,10 +121,13 @@ static __always_inline enum activity glimpsed_activity(struct watch *watch)
 
     bpf_probe_read_kernel(&keys, sizeof keys, &thread->call_site_keys);
     __u64 place = find_call_site(&keys, call_site_key(&user));
-    if (place < CALL_SITES)
+    if (place < CALL_SITES) {
         bpf_probe_read_kernel(&before, sizeof before, &thread->call_sites[place].activity);
-    else
+    } else {
         watch->glances.without_caller++;
+        watch->glances.unread_polls +=
+            call_object_of(&user) == CALL_ON_POLL_LIST && user.first_argument;
+    }
     if (before != ACTIVITY_OWN)
         return before;
     return call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call;

@@ -1,5 +1,6 @@
 """The time layer, against programs that time themselves. Runs are short, so the rate is high;
-tests/bench/time_accuracy.py has the long runs at the default rate."""
+tests/bench/time_accuracy.py has the long runs at the default rate. The scheduler's hooks stay on
+here; tests/collector/test_time_budget.py does without them."""
 import pytest
 
 from self_timed import ONE_CPU, SCENARIOS, SECONDS, Scenario, install_stand_ins, timed
@@ -12,6 +13,7 @@ MIB = 1 << 20
 @pytest.fixture(scope="module")
 def site(make_module_cluster):
     cluster = make_module_cluster(nodes=2, settings={"sampling.rate_hz": 997,
+                                                     "governor.scheduler_burst_s": 10,
                                                      "sampling.gpu_libraries": "libx libsitegpu."})
     install_stand_ins(cluster)
     return cluster

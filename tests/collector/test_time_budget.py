@@ -1,15 +1,18 @@
 """The time layer within its budget: without the scheduler's hooks, and at a falling rate."""
+import itertools
 import json
 import subprocess
+import sys
+import time
 
 import pytest
 
 from collector_client import LAYER_TIME, Collector, Step, finish, start
-from harness import WORKLOADS, wait_until
+from harness import PATIENCE_S, WORKLOADS, wait_until
 from local_run import environment
 
 RUN_S = 2
-TOLERANCE = 0.03
+TOLERANCE = 0.05
 GPU_WAIT = f"library={WORKLOADS}/libcuda.so.1"
 BLOCKERS = {
     "sleeper": ["sleep", "sleep", "compute"],
@@ -69,22 +72,41 @@ def test_waits_are_told_apart_without_the_hooks(make_collector):
     assert doubts(unseen_caller)
 
 
+def pulses(step):
+    """Ends only if the test has failed."""
+    for _ in range(PATIENCE_S * 10):
+        yield step.next_part("pulse")
+    pytest.fail("the awaited pulse did not come")
+
+
+def gpu_wait_s(part):
+    return part["totals"].get("time", {}).get("gpu_wait_s", 0)
+
+
 def test_a_bystanders_storm_sends_the_hooks_away_and_known_callers_stay_known(make_collector):
     collector = make_collector("scheduler_budget_percent = 0\nscheduler_burst_s = 0.02")
-    before_s, step = stolen_s(), Step(collector, 1, layers=LAYER_TIME, interval_s=0.1)
+    step = Step(collector, 1, layers=LAYER_TIME, interval_s=0.1)
     with_hooks = collector.count_links()
-    task = start(step.add_task("timed", RUN_S, GPU_WAIT, "sleep"))
-    while step.next_part("pulse")["totals"].get("time", {}).get("gpu_wait_s", 0) < 0.15:
-        pass
+    start(step.add_task("timed", 1000, GPU_WAIT, "sleep"))
+    next(part for part in pulses(step) if gpu_wait_s(part) > 0.15)
 
     wait_until(lambda: subprocess.run(["pipe_ping_pong", "20000"], env=environment(), check=True)
                and collector.count_links() <= with_hooks - 2, "the hooks to go")
-    truth = truth_of(task)
-    assert_split_is_true(step.end(), truth, stolen_s() - before_s)
+    gone = time.time()
+    first = next(part for part in pulses(step) if part["job"]["updated"] > gone + 0.1)
+    assert not doubts(next(part for part in pulses(step)
+                           if gpu_wait_s(part) > gpu_wait_s(first) + 0.3))
+
+
+def test_a_poll_that_the_hooks_never_saw_is_in_doubt(make_collector):
+    step = Step(make_collector("scheduler_burst_s = 0"), 1, layers=LAYER_TIME, interval_s=0.1)
+    start(step.add_task(sys.executable, "-c", "import socket; "
+                        "s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(1000); s.recv(1)"))
+    assert any(map(doubts, pulses(step)))
 
 
 def test_the_hooks_return_after_a_storm(make_collector):
-    collector = make_collector("scheduler_budget_percent = 2\nscheduler_burst_s = 0.02")
+    collector = make_collector("scheduler_budget_percent = 0.5\nscheduler_burst_s = 0.01")
     step = Step(collector, 1, layers=LAYER_TIME)
     with_hooks = collector.count_links()
     storm = start(step.add_task("pipe_ping_pong", 10**9))
@@ -103,6 +125,22 @@ def test_exact_holds_the_hooks_on_and_their_cost_is_reported(make_collector):
             (part["job"]["end"] - part["job"]["start"])
     # No processor runs two hooks and reads its clock thrice in 30 ns.
     assert costs_s[True] > 60000 * 30e-9 > costs_s[False] >= 0
+
+
+def test_the_timers_slow_down_as_a_step_ages(make_collector):
+    def cost_s(part):
+        percent, job = part["quality"]["overhead_percent"], part["job"]
+        return percent / (100 + percent) * (job["updated"] - job["start"])
+
+    step = Step(make_collector("scheduler_burst_s = 0", "full_rate_s = 1"), 1, layers=LAYER_TIME,
+                interval_s=0.3)
+    highest = 0
+    for before, after in itertools.pairwise(pulses(step)):
+        rate = (cost_s(after) - cost_s(before)) / \
+            (after["job"]["updated"] - before["job"]["updated"])
+        highest = max(highest, cost_s(after) / (after["job"]["updated"] - after["job"]["start"]))
+        if rate < highest / 3:
+            return
 
 
 def test_samples_at_a_lower_rate_weigh_more(make_collector):

@@ -13,6 +13,7 @@
 #include "daemon/collector/io/tallies.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
+#include "lib/util/log.h"
 
 enum {
     MAX_MOUNT_TABLE_BYTES = 1 << 20
@@ -54,10 +55,12 @@ static void unload(void)
 static struct files_config current_settings(void)
 {
     static struct config config;
-    struct error ignored;
+    struct error error;
 
-    if (config_load(&config, config_path, &ignored) == 0)
+    if (config_load(&config, config_path, &error) == 0)
         settings = config.files;
+    else
+        log_line("the earlier [files] settings stay in force: %s", error.text);
     return settings;
 }
 

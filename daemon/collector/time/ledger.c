@@ -261,8 +261,8 @@ static void note_doubtful_waits(const struct step_book *book, struct profile *pa
         book->doubtful_ns / 1000 > total_us / NOTABLE_DIVISOR)
         words_add(&part->quality.blind_spots,
                   "Tasks on the node switched too often for each wait to be followed. Some time "
-                  "that is counted as sleep or network may have been spent waiting for MPI, a GPU "
-                  "or files.");
+                  "that is counted as sleep or network may have gone on MPI, a GPU, sockets, "
+                  "files or brief commands.");
 }
 
 void ledger_fill(struct step *step, struct profile *part)

@@ -36,6 +36,7 @@ static void size_watches(struct time_bpf *bpf, int cpu_count)
 {
     __u32 threads = 2048 + 32 * cpu_count;
 
+    bpf->rodata->watch_quota = threads / 4;
     bpf_map__set_max_entries(bpf->maps.watches, threads);
     bpf_map__set_max_entries(bpf->maps.watch_queue, 2 * threads);
 }

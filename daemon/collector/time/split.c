@@ -114,13 +114,15 @@ int64_t doubtful_wait_ns(const struct thread_report *report)
 {
     int64_t total = glance_total(&report->glances);
 
-    if (!report->is_main)
+    if (!report->is_main && !report->outworks_main)
         return 0;
     if (!total)
         return (int64_t)report->unhooked_ns;
-    if (!report->used_mpi_library && !report->used_gpu_library)
-        return 0;
-    return scaled((int64_t)report->unhooked_ns, report->glances.without_caller, total);
+
+    bool has_library = report->used_mpi_library || report->used_gpu_library;
+    return scaled((int64_t)report->unhooked_ns,
+                  has_library ? report->glances.without_caller : report->glances.unread_polls,
+                  total);
 }
 
 void process_clock_add(struct process_clock *clock, const struct thread_report *report,

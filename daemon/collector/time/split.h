@@ -35,8 +35,8 @@ struct rank_clock {
  * own. It apportions the CPU time of those that got none. */
 void process_clock_add(struct process_clock *clock, const struct thread_report *report,
                        struct sample_counts *brief);
-/* The part of a main thread's waits whose kind is a guess: no glance found the thread blocked, or
- * one of its libraries may have asked for the wait. */
+/* The part of a leading thread's waits whose kind is a guess: no glance found the thread blocked,
+ * one of its libraries may have asked for the wait, or it was a poll. */
 int64_t doubtful_wait_ns(const struct thread_report *report);
 /* Ends an interval in which the process lived for `wall_us`. */
 struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_us,
