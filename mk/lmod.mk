@@ -5,5 +5,6 @@ DOWNLOAD_LMOD := apt-get -qq -o APT::Sandbox::User=root -o Acquire::Retries=5 do
 
 $(B)/lmod:
 	$(Q)rm -rf $@.new && mkdir -p $@.new
-	$(Q)cd $@.new && { $(DOWNLOAD_LMOD) || { apt-get update -qq && $(DOWNLOAD_LMOD); }; }
-	$(Q)dpkg-deb --extract $@.new/*.deb $@.new && mv $@.new $@
+	$(Q)(cd $@.new && { $(DOWNLOAD_LMOD) || { apt-get update -qq && $(DOWNLOAD_LMOD); }; }) && \
+		dpkg-deb --extract $@.new/*.deb $@.new && mv $@.new $@ || \
+		echo "cannot fetch Lmod; its tests will not run" >&2

@@ -22,7 +22,7 @@ demo:
 
 # Everything that needs no cluster.
 test-quick: test-programs
-	$(Q)$(PYTEST) --ignore=tests/cluster --ignore=tests/vm $(TESTS)
+	$(Q)$(PYTEST) --ignore=tests/cluster --ignore=tests/stacks --ignore=tests/vm $(TESTS)
 
 # A file in tests/bench that is not executable is a module for the others.
 bench: test-programs

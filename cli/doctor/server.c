@@ -1,4 +1,5 @@
 /* What the machine that runs dcprof-server needs. */
+#include <errno.h>
 #include <grp.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "cli/doctor/probe.h"
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
+#include "lib/util/trust.h"
 
 enum {
     MIN_FREE_MIB = 256
@@ -86,6 +88,28 @@ static enum verdict check_pages(const struct installation *here, struct diagnosi
     return verdict;
 }
 
+/* The server does not start with any of these amiss. */
+static enum verdict check_paths(const struct installation *here, struct diagnosis *diagnosis)
+{
+    const struct server_config *server = &here->config.server;
+    const char *user = here->config.site.server_user;
+    const char *const trusted[] = {server->database, server->web_dir, server->proxy_secret_file,
+                                   server->forward_ca_file};
+    const char *const secrets[] = {server->proxy_secret_file, server->forward_token_file};
+    struct account owner = {0};
+
+    account_by_name(user, &owner, &diagnosis->seen);
+    for (size_t i = 0; i < ARRAY_SIZE(trusted); i++)
+        if (trust_setting("[server]", trusted[i], owner.uid, &diagnosis->seen) < 0 &&
+            errno == EPERM)
+            return advise(VERDICT_FAILED, diagnosis, "chown it to root or %.64s, and chmod go-w",
+                          user);
+    for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+        if (secrets[i][0] && check_secret(secrets[i], user, diagnosis) != VERDICT_OK)
+            return VERDICT_FAILED;
+    return passed(diagnosis, "nobody else can change the server's files or read its secrets");
+}
+
 static enum verdict check_listening(const struct installation *here, struct diagnosis *diagnosis)
 {
     int64_t port = here->config.server.port;
@@ -98,6 +122,11 @@ static enum verdict check_listening(const struct installation *here, struct diag
 }
 
 const struct check server_checks[] = {
-    {"certificate", check_key}, {"database", check_database}, {"staff", check_staff},
-    {"pages", check_pages},     {"port", check_listening},    {0},
+    {"certificate", check_key},
+    {"database", check_database},
+    {"staff", check_staff},
+    {"pages", check_pages},
+    {"files", check_paths},
+    {"port", check_listening},
+    {0},
 };

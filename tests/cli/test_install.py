@@ -69,6 +69,9 @@ MODULE_SYSTEMS = {
 
 def with_module(prefix, language, script):
     """What the script prints in a shell that has loaded the module, by Modules or by Lmod."""
+    if language == "lua" and not (BUILD / "lmod").exists():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
+            "it needs Lmod, which `make test-programs` fetches from Debian")
     return output("bash", "-c", f"""{MODULE_SYSTEMS[language]}
         export MODULEPATH={prefix}/share/dcprof/modulefiles/{language}
         module load dcprof || exit

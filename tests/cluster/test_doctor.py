@@ -20,7 +20,8 @@ def doctor(cluster, *options, settings=(), staged=None, **where):
 @pytest.mark.parametrize("where, expected, absent", [
     ({"node": "n1", "user": "root"}, {"munge", "server", "plugstack", "bpf", "image", "upload"},
      "database"),
-    ({"user": "root"}, {"server", "slurm", "certificate", "database", "pages"}, "kernel"),
+    ({"user": "root"}, {"server", "slurm", "certificate", "database", "pages", "files"},
+     "kernel"),
     ({"user": "user1"}, {"server", "plugstack"}, "kernel"),
 ])
 def test_the_sandbox_is_sound(cluster, where, expected, absent):
@@ -40,7 +41,8 @@ def test_each_failure_comes_with_its_fix(cluster):
     for name, fix in {"server": "systemctl start dcprof-server", "passwd": "useradd",
                       "image": "runtime = none", "spool": "install -d", "nodes": "sinfo",
                       "certificate": "chmod 600", "database": "install -d",
-                      "pages": "web_dir", "upload": "failures above"}.items():
+                      "pages": "web_dir", "files": "chmod go-w",
+                      "upload": "failures above"}.items():
         assert checks[name][0] == "FAIL" and fix in checks[name][1], name
 
 
@@ -94,3 +96,9 @@ def test_login_node_failures(cluster, settings, name, words):
 def test_a_misspelt_partition_is_named(cluster, setting, word):
     label, text = doctor(cluster, "--login", settings=["[plugin]", setting])["policy"]
     assert label == "warn" and word in text
+
+
+def test_the_servers_token_must_be_private(cluster):
+    label, text = doctor(cluster, "--server", settings=[
+        "[server]", "forward_token_file = /etc/hosts"])["files"]
+    assert label == "FAIL" and "chmod 600 /etc/hosts" in text
