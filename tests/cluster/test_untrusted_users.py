@@ -117,7 +117,7 @@ def test_environment_folder_and_names_reach_no_daemon(site, bait, runtime):
             pid = min(wait_until(lambda: site.pids(program, "n2"), program))
             facts = as_root(site, "n2", f"cd /proc/{pid}; cat environ cmdline mountinfo maps; "
                                         "ls -l cwd fd", check=False)
-            assert "PATH=" in facts and not re.search("bait|proxy", facts), program
+            assert "PATH=" in facts and not re.search("(?i)bait|_proxy=", facts), program
     finally:
         (site.work / runtime[0]).touch()
     profile = site.profile(f"{job.wait().stdout.split()[0]}.0")

@@ -77,9 +77,10 @@ def operations(server):
             for path, methods in paths.items() for method, operation in methods.items()}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def outsiders(server, her_link):
-    """The options of server.request for each way to be somebody else."""
+    """The options of server.request for each way to be somebody else. They are made afresh for
+    each route, because one of the routes revokes links."""
     login, share = (make_link(server, BOB, query)["token"] for query in ("", "?job=42"))
     revoked = make_link(server, ALICE)
     server.request("DELETE", f"/api/v1/links/{revoked['id']}", ALICE)
