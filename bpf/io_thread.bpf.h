@@ -163,9 +163,11 @@ static __always_inline void meter_call(__u32 step)
         meter->leader = step;
 }
 
+/* A newer clang that sees where this pointer leads takes the table for the zeros that it holds
+ * before loading. */
 static __always_inline struct call_shape shape_of(__u32 number)
 {
-    return *(const struct call_shape *)&shapes[opaque(number) % ALL_CALLS];
+    return *(const struct call_shape *)opaque((__u64)&shapes[opaque(number) % ALL_CALLS]);
 }
 
 static __always_inline __u64 argument(const struct io_thread *thread, __u8 place)
