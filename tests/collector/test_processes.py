@@ -61,7 +61,7 @@ def test_each_launch_numbers_its_ranks_and_children_stay_in_them(launcher, varia
     assert sorted(launches.values(), key=len) == [{0: 100, 1: 101}, {0: 100, 1: 101, 2: 102}]
     assert sorted(launch["size"] for launch in profile["launches"]) == [1, 2, 3]
     launchers = [process for process in profile["processes"]
-                 if process["comm"].startswith(("mpi", "hydra"))]
+                 if process["comm"].startswith(("mpi", "hydra", "prte"))]
     assert len(launchers) >= 2 and all(process["rank"] is None for process in launchers)
 
 

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "tests/workloads/self_timing.h"
 
@@ -36,7 +36,7 @@ static void doze(const char *unused __attribute__((unused)))
 static void draw_random_bytes(const char *unused __attribute__((unused)))
 {
     for (double end = timing.wall + about(phase_s); seconds_on(CLOCK_MONOTONIC) < end;)
-        if (getrandom(chunk, sizeof chunk, 0) < 0)
+        if (syscall(SYS_getrandom, chunk, sizeof chunk, 0) < 0) /* libc may stay in the vDSO */
             err(1, "getrandom");
     charge(KERNEL, SLEEP);
 }
