@@ -30,7 +30,8 @@ $(B)/canary: $(call objects,tests/sanitize/canary.c) $(LIB)
 	$(Q)$(call link,)
 
 # BPF programs have the kernel's verifier instead.
-$(SKELETONS): $(B)/gen/%: $(dir $(B))gen/%
+$(SKELETONS): $(B)/gen/%.skel.h: $(dir $(B))gen/%.skel.h
+	$(Q)install -D -m 644 $(dir $(B))obj/bpf/$*.bpf.linked.o $(B)/obj/bpf/$*.bpf.linked.o
 	$(Q)install -D -m 644 $< $@
 
 endif
