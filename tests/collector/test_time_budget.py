@@ -1,6 +1,7 @@
 """The time layer within its budget: without the scheduler's hooks, and at a falling rate."""
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -105,6 +106,25 @@ def test_a_poll_that_the_hooks_never_saw_is_in_doubt(make_collector):
     assert any(map(doubts, pulses(step)))
 
 
+def test_a_flood_of_threads_leaves_room_to_watch_a_neighbours_waits(make_collector):
+    """A thread that finds no room is never glanced at, so all its waits count as sleep."""
+    collector = make_collector("scheduler_burst_s = 0")
+    more_than_fit = 2100 + 32 * os.sysconf("SC_NPROCESSORS_CONF")
+    flooder = Step(collector, 1, layers=LAYER_TIME)
+    flood = start(flooder.add_task(sys.executable, "-Sc", f"""
+import _thread, time
+_thread.stack_size(1 << 16)
+for _ in range({more_than_fit}):
+    _thread.start_new_thread(time.sleep, (1000,))
+print(flush=True)
+time.sleep(1000)"""))
+    flood.stdout.readline()
+    neighbour = Step(collector, 2, layers=LAYER_TIME, interval_s=0.1)
+    start(neighbour.add_task("timed", 1000, "network"))
+    assert any(part["totals"].get("time", {}).get("network_s", 0) > 0.3
+               for part in pulses(neighbour))
+
+
 def test_the_hooks_return_after_a_storm(make_collector):
     collector = make_collector("scheduler_budget_percent = 0.5\nscheduler_burst_s = 0.01")
     step = Step(collector, 1, layers=LAYER_TIME)
@@ -134,12 +154,13 @@ def test_the_timers_slow_down_as_a_step_ages(make_collector):
 
     step = Step(make_collector("scheduler_burst_s = 0", "full_rate_s = 1"), 1, layers=LAYER_TIME,
                 interval_s=0.3)
-    highest = 0
+    highest = slow_pulses = 0
     for before, after in itertools.pairwise(pulses(step)):
         rate = (cost_s(after) - cost_s(before)) / \
             (after["job"]["updated"] - before["job"]["updated"])
         highest = max(highest, cost_s(after) / (after["job"]["updated"] - after["job"]["start"]))
-        if rate < highest / 3:
+        slow_pulses = slow_pulses + 1 if rate < highest / 3 else 0
+        if slow_pulses == 4:
             return
 
 
