@@ -1,10 +1,13 @@
 """The node layer, against vmstat and /proc/net/dev. No test can read them at the very moments that
 dcprof does, so each figure must lie between a reading inside the job and one around it."""
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
+
+from harness import wait_until
 
 MIB = 1 << 20
 TICK_S = 1 / os.sysconf("SC_CLK_TCK")
@@ -77,17 +80,25 @@ def test_interfaces_are_the_nodes_and_agree_with_proc_net_dev(measured):
 @pytest.fixture(scope="module")
 def limited(make_module_cluster):
     """A cluster that enforces --mem."""
-    cluster = make_module_cluster(nodes=1, slurm=["SelectTypeParameters=CR_CPU_Memory"])
+    cluster = make_module_cluster(nodes=1, slurm=["SelectTypeParameters=CR_CPU_Memory"], settings={
+        "collector.first_checkpoint_s": 1, "collector.max_checkpoint_gap_s": 1})
     if not (cluster.state / "cgroups").read_text():
         pytest.skip("Slurm has no cgroups in a sandbox on this host")
     return cluster
 
 
 def test_the_steps_cgroup_gives_its_memory_and_limit(limited):
-    hold = "import time; block = b'x' * (64 << 20); time.sleep(2)"
-    profile = limited.srun("--mem=512M", "/usr/bin/python3", "-c", hold,
-                           dcprof="node,quiet,interval=0.1").profile()
-    node = profile["nodes"][0]
+    """The job holds its memory until a sample has seen it."""
+    def is_sampled():
+        report = limited.run("dcprof", "report", "--json", f"{job.id}.0", check=False).stdout
+        return report and any((node["peak_memory_bytes"] or 0) >= 64 * MIB
+                              for node in json.loads(report)["nodes"])
+
+    hold = "block = b'x' * (64 << 20); open(0).read()"
+    job = limited.start_srun("--mem=512M", "/usr/bin/python3", "-c", hold,
+                             dcprof="node,quiet,interval=1")
+    wait_until(is_sampled, "a sample of the memory")
+    node = job.wait(input="").profile()["nodes"][0]
     assert 64 * MIB <= node["peak_memory_bytes"] <= 96 * MIB
     assert node["cgroup"]["memory_limit_bytes"] == node["memory_bytes"] == 512 * MIB
 

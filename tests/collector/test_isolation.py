@@ -85,6 +85,8 @@ def test_a_job_that_holds_processes_and_sockets_leaves_room_for_its_neighbours(c
     assert by_name(spared)["worker2"]["tcp_rx_bytes"] == 2000
     assert not spared["quality"].get("blind_spots") and spared["quality"]["lost_events"] == 0
 
+    # The quota holds only once the collector has counted the sleepers, which by now it has.
+    finish(start(flooder.add_task("sh", "-c", "/bin/true; /bin/true; :")))
     for task in [*floods, sleepers]:
         finish(task)
     assert flooder.end()["quality"]["lost_events"] > 0, "it never reached its quota of processes"
