@@ -88,9 +88,12 @@ static int check_choice(const char *option, const char *value, const char *choic
 /* Not an error: a newer server may know rules that this client does not. */
 static void doubt_finding(const char *id)
 {
-    if (id && strcmp(id, findings_nearest_rule(id)) != 0 && strcmp(id, "healthy") != 0 &&
-        strcmp(id, "no_verdict") != 0)
-        log_line("there is no finding '%s'; the nearest is '%s'", id, findings_nearest_rule(id));
+    if (!id || findings_is_verdict(id))
+        return;
+
+    const char *nearest = findings_nearest_rule(id);
+    if (strcmp(id, nearest) != 0)
+        log_line("there is no finding '%s'; the nearest is '%s'", id, nearest);
 }
 
 static int convert_values(struct wishes *wishes)

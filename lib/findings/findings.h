@@ -38,5 +38,8 @@ int findings_check_config(const struct findings_config *config, struct error *er
 void findings_evaluate(struct profile *profile, const struct findings_config *config,
                        const struct findings_context *context);
 
+/* Whether this is the ID of a verdict, which no rule has. */
+bool findings_is_verdict(const char *id);
+
 /* The verdict among a profile's findings; NULL where a warning speaks for it. */
 const struct finding_row *findings_verdict(const struct profile *profile);

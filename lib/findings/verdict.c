@@ -148,10 +148,15 @@ void verdict_add(const struct analysis *analysis, struct profile *profile)
     buffer_free(&doubt);
 }
 
+bool findings_is_verdict(const char *id)
+{
+    return text_equal(id, "healthy") || text_equal(id, "no_verdict");
+}
+
 const struct finding_row *findings_verdict(const struct profile *profile)
 {
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
-        if (text_equal(finding->id, "healthy") || text_equal(finding->id, "no_verdict"))
+        if (findings_is_verdict(finding->id))
             return finding;
     return NULL;
 }
