@@ -11,13 +11,13 @@ import tempfile
 import time
 
 from harness import WORKLOADS, Cluster, wait_until
-from node_usage import bpf_mb, bpf_programs, cpu_ns, processes_on, program_ids, pss_mb
+from node_usage import (bpf_mb, bpf_programs, cpu_ns, interrupts_of, processes_on, program_ids,
+                        pss_mb)
 from spread import spread
 
 INTERVAL_S = 5
 SETTLE_S = 7  # past the start-up, the first interval, and the fall of the rate
 FURTHER_STEPS = 4
-PERF_EVENT_PROGRAM = "7"
 PROGRAMS = [name[:15] for name in ("dcprofd", "dcprof-collector", "dcprof-reporter",
                                    "dcprof-relay", "starter", "squashfuse_ll")]
 COLLECTOR = PROGRAMS[1]
@@ -53,8 +53,7 @@ def used_ns(processes, syscall_hooks, interrupt_ns):
                              if each["prog_id"] in syscall_hooks),
         "other BPF": sum(int(each["run_time_ns"]) for each in programs
                          if each["prog_id"] not in syscall_hooks),
-        "interrupts": sum(int(each["run_cnt"]) * interrupt_ns for each in programs
-                          if each["prog_type"] == PERF_EVENT_PROGRAM),
+        "interrupts": sum(map(interrupts_of, programs)) * interrupt_ns,
         "vmstat": cpu_ns(max(processes["vmstat"])),
     }
 

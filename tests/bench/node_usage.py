@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tracers import SYSTEM_PATH
 
+PERF_EVENT_PROGRAM = "7"
+
 
 def read(path):
     """Nothing, for what has gone meanwhile."""
@@ -53,6 +55,10 @@ def bpf_programs(pid):
     held = descriptors(pid)
     iterators = {each["prog_id"] for each in held if each.get("link_type") == "iter"}
     return [each for each in held if "run_cnt" in each and each["prog_id"] not in iterators]
+
+
+def interrupts_of(program):
+    return int(program["run_cnt"]) if program["prog_type"] == PERF_EVENT_PROGRAM else 0
 
 
 def program_ids(*names):

@@ -7,9 +7,7 @@ Whole runs differ by more than dcprof costs, so it has two finer figures. `in ru
 of one run with and without the syscall hooks. `derived` is each event's cost times its count."""
 import contextlib
 import ctypes
-import json
 import os
-import re
 import select
 import signal
 import statistics
@@ -23,7 +21,8 @@ from pathlib import Path
 from applications import Hpcc, Lammps, Storm
 from harness import WORKLOADS
 from local_run import environment
-from tracers import SYSTEM_PATH, Darshan, Dcprof, Strace, Syscount, Tcplife, Tracer
+from node_usage import bpf_programs, cpu_ns, interrupts_of
+from tracers import Darshan, Dcprof, Strace, Syscount, Tcplife, Tracer
 
 TURN_S = 1
 STRACE_PATIENCE_S = 20
@@ -58,21 +57,8 @@ def collector_ns(parent, interrupt_ns):
     """The CPU time so far of the collector of `dcprof run`; and, while the kernel keeps statistics,
     that of its BPF programs and their timers."""
     pid = subprocess.check_output(["pgrep", "-P", str(parent), "dcprof-collect"], text=True).strip()
-    own_ns = sum(int(path.read_text().split()[0])
-                 for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    links = subprocess.run(["grep", "-rhs", "prog_id", f"/proc/{pid}/fdinfo"], text=True,
-                           stdout=subprocess.PIPE).stdout
-    ours = set(map(int, re.findall(r"\d+", links)))
-
-    def show(what):
-        return json.loads(subprocess.run(["bpftool", "--json", what, "show"], text=True,
-                                         env={"PATH": SYSTEM_PATH}, stdout=subprocess.PIPE).stdout)
-
-    # Iterators run in the collector's own time.
-    ours -= {link["prog_id"] for link in show("link") if link.get("type") == "iter"}
-    return own_ns, sum(program.get("run_time_ns", 0) +
-                       (program["type"] == "perf_event") * program.get("run_cnt", 0) * interrupt_ns
-                       for program in show("prog") if program.get("id") in ours)
+    return cpu_ns(pid), sum(int(program["run_time_ns"]) + interrupts_of(program) * interrupt_ns
+                            for program in bpf_programs(pid))
 
 
 def run(application, tracer, seconds, interrupt_ns=None):
