@@ -97,6 +97,12 @@ class Job:
         """The finished profile of a step, or of the whole job."""
         return self.cluster.profile(self.id if step is None else f"{self.id}.{step}", self.user)
 
+    def profile_so_far(self):
+        """That of its first step at this moment, or None."""
+        report = self.cluster.run("dcprof", "report", "--json", f"{self.id}.0", user=self.user,
+                                  check=False)
+        return json.loads(report.stdout) if report.returncode == 0 else None
+
 
 class SrunJob(Job):
     """Once it has ended, it has its command's stdout, stderr and returncode."""

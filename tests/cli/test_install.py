@@ -6,6 +6,7 @@ import pytest
 
 from container_runtime import container_runtime
 from harness import BUILD, ROOT
+from prerequisites import skip_unless_ci
 
 
 def output(*command, **options):
@@ -70,8 +71,7 @@ MODULE_SYSTEMS = {
 def with_module(prefix, language, script):
     """What the script prints in a shell that has loaded the module, by Modules or by Lmod."""
     if language == "lua" and not (BUILD / "lmod").exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-            "it needs Lmod, which `make test-programs` fetches from Debian")
+        skip_unless_ci("it needs Lmod, which `make test-programs` fetches from Debian")
     return output("bash", "-c", f"""{MODULE_SYSTEMS[language]}
         export MODULEPATH={prefix}/share/dcprof/modulefiles/{language}
         module load dcprof || exit

@@ -2,7 +2,6 @@
 import collections
 import contextlib
 import itertools
-import json
 import re
 import subprocess
 
@@ -104,9 +103,7 @@ class HeldStep:
         return self
 
     def so_far(self):
-        """Its profile at this moment, if it has one."""
-        report = self.cluster.run("dcprof", "report", "--json", f"{self.job.id}.0", check=False)
-        return json.loads(report.stdout) if report.returncode == 0 else {"nodes": []}
+        return self.job.profile_so_far() or {"nodes": []}
 
     def wait_for_figures(self, node):
         wait_until(lambda: any(row["node"] == node and (row["write_bytes"] or 0) >= WRITTEN_BYTES

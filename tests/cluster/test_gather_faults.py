@@ -2,7 +2,6 @@
 
 Most of a case is waiting for a deadline, so the cases run side by side, each on a pair of nodes.
 """
-import json
 import queue
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -117,8 +116,8 @@ def hang_collector(cluster, nodes):
 def hang_file_system(cluster, nodes):
     """dcprofd starts, reports and serves another job beside a task that hangs on a dead mount."""
     def file_wait_s():
-        report = cluster.run("dcprof", "report", "--json", f"{job.id}.0", check=False)
-        return report.returncode == 0 and json.loads(report.stdout)["totals"]["time"]["file_io_s"]
+        profile = job.profile_so_far()
+        return profile and profile["totals"]["time"]["file_io_s"]
 
     node = nodes[FIRST]
     with hung_mount(cluster, node) as folder:

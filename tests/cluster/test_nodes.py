@@ -1,6 +1,5 @@
 """The node layer, against vmstat and /proc/net/dev. No test can read them at the very moments that
 dcprof does, so each figure must lie between a reading inside the job and one around it."""
-import json
 import os
 import re
 from pathlib import Path
@@ -90,9 +89,9 @@ def limited(make_module_cluster):
 def test_the_steps_cgroup_gives_its_memory_and_limit(limited):
     """The job holds its memory until a sample has seen it."""
     def is_sampled():
-        report = limited.run("dcprof", "report", "--json", f"{job.id}.0", check=False).stdout
-        return report and any((node["peak_memory_bytes"] or 0) >= 64 * MIB
-                              for node in json.loads(report)["nodes"])
+        profile = job.profile_so_far()
+        return profile and any((node["peak_memory_bytes"] or 0) >= 64 * MIB
+                               for node in profile["nodes"])
 
     hold = "block = b'x' * (64 << 20); open(0).read()"
     job = limited.start_srun("--mem=512M", "/usr/bin/python3", "-c", hold,

@@ -10,13 +10,12 @@ from pathlib import Path
 import pytest
 
 from container_runtime import container_runtime
-from gather_support import HeldStep, as_root, log_of, wait_until_gone
+from gather_support import ALL_PROGRAMS, HeldStep, as_root, log_of, wait_until_gone
 from harness import wait_until
 
 NODES = ("n1", "n2")
 USER1 = 2001
 PROGRAMS = "/run/sandbox/dcprof/lib/dcprof"
-DAEMONS = ("dcprofd", "dcprof-collector", "dcprof-reporter", "dcprof-relay")
 REPORTER_PORT = 6830
 IN_OPEN, IN_CLOSE = 0x20, 0x18
 
@@ -113,7 +112,7 @@ def test_environment_folder_and_names_reach_no_daemon(site, bait, runtime):
                          "-c", f"{script}; echo $SLURM_JOB_ID", env=bait.environment)
         wait_until(lambda: len(list(site.work.glob(f"{runtime[0]}.?"))) == 2, "the tasks")
     try:
-        for program in DAEMONS:
+        for program in ALL_PROGRAMS:
             pid = min(wait_until(lambda: site.pids(program, "n2"), program))
             facts = as_root(site, "n2", f"cd /proc/{pid}; cat environ cmdline mountinfo maps; "
                                         "ls -l cwd fd", check=False)
@@ -193,7 +192,7 @@ def test_a_jobs_files_and_links_are_never_opened_or_followed(site):
 
 def test_a_user_reaches_nothing_of_a_running_node(site):
     step = HeldStep(site, *NODES).wait_for_group()
-    pids = {program: min(site.pids(program, "n1")) for program in DAEMONS}
+    pids = {program: min(site.pids(program, "n1")) for program in ALL_PROGRAMS}
     connect = "import socket; socket.socket(1, 5).connect('/run/dcprof/collector.sock')"
     attempts = [f'python3 -Sc "{connect}"', "ls /var/spool/dcprof", "cat /var/log/dcprof.log",
                 *(f"cat /proc/{pid}/environ" for pid in pids.values())]

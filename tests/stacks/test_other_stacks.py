@@ -5,10 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from container_runtime import container_runtime
 from harness import BIN, BUILD, ROOT, wait_until
+from prerequisites import skip_unless_ci
 
 WRITTEN_BYTES = 1 << 20
 HOLD = f"head -c {WRITTEN_BYTES} /dev/zero >out.$SLURM_JOB_ID.$SLURM_NODEID; cat"
@@ -28,8 +27,7 @@ def from_conda_forge(name, package, program):
     prefix = Path(f"/opt/dcprof-{name}")
     if not (prefix / "bin" / program).exists():
         if not shutil.which("micromamba"):
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-                f"{package} comes from conda-forge, and there is no micromamba")
+            skip_unless_ci(f"{package} comes from conda-forge, and there is no micromamba")
         run("micromamba", "create", "-q", "-y", "-p", prefix, "--override-channels",
             "-c", "conda-forge", package, env={"MAMBA_REMOTE_MAX_RETRIES": "8"})
     return prefix
