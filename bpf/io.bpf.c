@@ -1,7 +1,7 @@
 /* The io and syscalls layers. Only the first two programs cost anything for each call, and the
  * governor attaches and detaches them. bpf/io.h describes the maps. */
 #include "bpf/io_calls.bpf.h"
-#include "bpf/io_files.bpf.h"
+#include "bpf/io_signs.bpf.h"
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
@@ -111,53 +111,34 @@ int io_list_calls(struct bpf_iter__task *context)
     return 0;
 }
 
-struct file_signs signs;
-
-struct recent_files {
-    struct task_struct___io *task;
-    __u32 next_fd;
-};
-
-static long add_position(__u32 age, struct recent_files *recent)
+/* Attached while the syscall hooks are away. It rides on the scheduler's tick and other timers, so
+ * it takes no interrupt of its own, and nothing on an idle CPU. */
+SEC("tp_btf/hrtimer_expire_entry")
+int io_look(void *unused)
 {
-    struct open_file file;
+    struct cpu_meter *meter = this_meter();
 
-    if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
-        signs.positions +=
-            file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
+    if (!signs.wanted)
+        return 0;
+
+    __u64 now_ns = bpf_ktime_get_ns();
+    if (now_ns - meter->looked_ns < LOOK_GAP_NS)
+        return 0;
+    meter->looked_ns = now_ns;
+    look_at_running_thread(now_ns);
+    meter->looks_ns += meter->bystander_ns + bpf_ktime_get_ns() - now_ns;
     return 0;
 }
 
-static __always_inline __u64 bytes_under_way(struct task_struct___io *task)
-{
-    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
-    __u32 number = call_number(task, raw_call_number(regs));
-    struct call_shape shape = shape_of(number);
-    __u64 arguments[ARGUMENT_PLACES];
+__u64 found_bytes;
 
-    read_arguments(arguments, regs, number >= NATIVE_CALLS);
-    if (shape.kind < CALL_READ || shape.kind > CALL_COPY || !is_file(task, arguments[1]))
-        return 0;
-    return shape.sized && arguments[3] < HEAVY_BYTES ? arguments[3] : HEAVY_BYTES;
-}
-
-/* Adds up `signs`. No one of them shows all file systems and all ways of writing. */
+/* Adds up the transfers under way, also those of threads that are blocked. */
 SEC("iter/task")
-int io_find_signs(struct bpf_iter__task *context)
+int io_find_transfers(struct bpf_iter__task *context)
 {
-    enum {
-        RECENT_FILES = 16
-    };
     struct task_struct *task = context->task;
 
-    if (!task || !member_of(task, files_layer))
-        return 0;
-
-    struct recent_files recent = {(void *)task, ((struct task_struct___io *)task)->files->next_fd};
-    if (bpf_core_field_exists(recent.task->ioac.read_bytes))
-        signs.storage_bytes += recent.task->ioac.read_bytes + recent.task->ioac.write_bytes;
-    signs.moving_bytes += bytes_under_way(recent.task);
-    if (task->pid == task->tgid)
-        bpf_loop(RECENT_FILES, add_position, &recent, 0);
+    if (task && member_of(task, files_layer))
+        found_bytes += bytes_under_way((void *)task);
     return 0;
 }

@@ -23,6 +23,8 @@ enum {
     TEXT_ROOM = PATH_BYTES + COMPONENT_BYTES,
     /* A transfer of this size gets its file a name even when lighter ones no longer do. */
     HEAVY_BYTES = 1 << 16,
+    /* The collector is woken each time that so many more uses are done. */
+    SWEEP_BATCH = 256,
 };
 
 enum call_kind {
@@ -122,19 +124,26 @@ struct io_thread {
 
 /* The governor's view of one CPU. */
 struct cpu_meter {
-    __u64 traced;     /* calls, with extra for those that cost more */
-    __u64 bystanders; /* calls of processes that are not traced */
+    __u64 spent_ns;   /* by the syscall hooks */
+    __u64 alarm_ns;   /* the collector is woken when that reaches this */
     __u64 file_bytes; /* moved by transfers that were not tiny */
     __u32 leader;     /* the step that makes most of the calls of late; 0 for bystanders */
     __u32 lead;
-    __u8 rest_of_cache_line[32];
+    __u32 traced_ns, bystander_ns; /* the cost of a call */
+    __u64 looks_ns, looked_ns;     /* spent in looking for file_signs, and the last time */
+    __u8 rest_of_cache_line[8];
 };
 
-/* What the kernel shows of file I/O without the hooks, summed over the traced threads. */
+struct file_sign {
+    __u64 bytes, since_ns;
+    __u64 alarm_bytes;
+};
+
+/* Recent file I/O of the traced threads, as it shows without the hooks. */
 struct file_signs {
-    __u64 storage_bytes; /* read from storage, or made dirty */
-    __u64 positions;     /* offsets and sizes of the files opened last */
-    __u64 moving_bytes;  /* asked for by transfers now under way; at most HEAVY_BYTES each */
+    __u64 wanted;
+    struct file_sign moving;    /* asked for by transfers that were under way */
+    struct file_sign suspected; /* pages read or made dirty, and offsets that rose */
 };
 
 /* Bin i holds the values that are i bits long. `min_plus_1` is 0 while there are none. */

@@ -75,6 +75,7 @@ struct fs_struct___io {
 };
 
 struct task_io_accounting___io {
+    __u64 rchar, wchar, syscr, syscw;
     __u64 read_bytes, write_bytes;
 };
 

@@ -57,7 +57,8 @@ static __always_inline struct draft *draft_begin(const struct io_thread *thread,
 
     if (!draft)
         return NULL;
-    this_meter()->traced += PATH_COST;
+    struct cpu_meter *meter = this_meter();
+    meter->spent_ns += (__u64)PATH_COST * meter->traced_ns;
     draft->length = 0;
     __builtin_memset(&draft->event, 0, offsetof(struct path_event, text));
     draft->event.header = (struct event_header){thread->process, thread->step, files_layer, type};

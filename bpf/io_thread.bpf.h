@@ -1,6 +1,7 @@
 /* Which threads the syscall hooks trace, and what they keep for each. */
 #pragma once
 
+#include "bpf/alarm.bpf.h"
 #include "bpf/io_kernel.bpf.h"
 
 enum {
@@ -151,10 +152,8 @@ static __always_inline void meter_call(__u32 step)
     };
     struct cpu_meter *meter = this_meter();
 
-    if (step)
-        meter->traced++;
-    else
-        meter->bystanders++;
+    meter->spent_ns += step ? meter->traced_ns : meter->bystander_ns;
+    raise_alarm_at(&meter->alarm_ns, meter->spent_ns);
     if (meter->leader == step)
         meter->lead += meter->lead < MAX_LEAD;
     else if (meter->lead)

@@ -33,6 +33,13 @@ static __always_inline struct file_use_entry *use_in(const struct io_thread *thr
     return bpf_map_lookup_elem(&uses, &(__u64){use_key(thread->serial, slot)});
 }
 
+static __always_inline void finish_use(struct file_use_entry *use)
+{
+    use->state = USE_DONE;
+    if (__sync_fetch_and_add(&finished_uses, 1) % SWEEP_BATCH == SWEEP_BATCH - 1)
+        raise_alarm();
+}
+
 /* Frees the slot, and leaves its figures for the layer to collect. */
 __noinline int retire_use(struct io_thread *thread, __s64 slot)
 {
@@ -53,8 +60,7 @@ __noinline int retire_use(struct io_thread *thread, __s64 slot)
         HOLD(thread->step, uses, -1);
         return 0;
     }
-    copy->state = USE_DONE;
-    __sync_fetch_and_add(&finished_uses, 1);
+    finish_use(copy);
     return 0;
 }
 
@@ -168,9 +174,8 @@ static long finish_slot(__u32 slot, struct ending *ending)
     struct file_use_entry *use = use_in(thread, slot);
 
     if (use) {
-        use->state = USE_DONE;
+        finish_use(use);
         thread->use_count--;
-        __sync_fetch_and_add(&finished_uses, 1);
     }
     return thread->use_count == 0;
 }

@@ -71,8 +71,6 @@ struct time_step {
     __u64 unnamed_samples; /* in libraries beyond its quota */
 };
 
-#define NO_ALARM (~0ULL)
-
 /* What the layer has cost one CPU. */
 struct time_meter {
     __u64 hooks_ns;

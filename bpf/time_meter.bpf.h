@@ -2,7 +2,7 @@
  * had their allowance. The collector therefore never polls. */
 #pragma once
 
-#include "bpf/kernel.bpf.h"
+#include "bpf/alarm.bpf.h"
 #include "bpf/time.h"
 
 struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
@@ -11,11 +11,6 @@ struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
 __u64 hooks_gone_ns;
 /* Of getting in and out of a hook, which its own clock cannot see. */
 const volatile __u64 hook_entry_ns;
-
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4096);
-} alarms SEC(".maps");
 
 static __always_inline struct time_meter *this_meter(void)
 {
@@ -26,10 +21,8 @@ static __always_inline struct time_meter *this_meter(void)
 static __always_inline int meter_hook(__u64 work_ns)
 {
     struct time_meter *meter = this_meter();
-    __u64 spent_ns = meter->hooks_ns += hook_entry_ns + work_ns;
 
-    if (spent_ns >= meter->alarm_ns &&
-        !bpf_ringbuf_output(&alarms, &spent_ns, sizeof spent_ns, BPF_RB_FORCE_WAKEUP))
-        meter->alarm_ns = NO_ALARM;
+    meter->hooks_ns += hook_entry_ns + work_ns;
+    raise_alarm_at(&meter->alarm_ns, meter->hooks_ns);
     return 0;
 }

@@ -10,11 +10,6 @@
 #include "daemon/collector/io/paths.h"
 #include "lib/util/alloc.h"
 
-enum {
-    /* A sweep is due after so many finished uses or waiting fates. */
-    SWEEP_BATCH = 256
-};
-
 /* A use in the kernel's map, as last read. */
 struct use_reading {
     uint64_t serial;

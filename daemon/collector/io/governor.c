@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -16,6 +17,10 @@
 #define TRIAL_NS NS_PER_S
 #define FIRST_BACKOFF_NS (500 * MS)
 #define LAST_BACKOFF_NS (8 * NS_PER_S)
+/* Below this reserve, no window opens. */
+#define OVERDRAFT_RESERVE (-0.75)
+/* Waking the collector costs a few percent of this. */
+#define LEAST_SPENDING_NS MS
 
 struct governor *governor_create(int cpu_count, double budget, int64_t capacity_ns, int64_t now_ns)
 {
@@ -110,7 +115,18 @@ static void detach(struct governor *governor, int cpu)
     governor->suspected_bytes = 0;
 }
 
-static void judge_trial(struct governor *governor)
+/* A transfer is counted when it returns, so a long one keeps the window open. */
+static void leave(struct governor *governor, int cpu, const struct governor_news *news)
+{
+    if (news->bytes_under_way && news->bytes_under_way() >= IO_BYTES) {
+        governor->last_io_ns = governor->now_ns;
+        begin_trial(governor);
+    } else {
+        detach(governor, cpu);
+    }
+}
+
+static void judge_trial(struct governor *governor, const struct governor_news *news)
 {
     for (int cpu = 0; cpu < governor->cpu_count; cpu++) {
         struct bucket *bucket = &governor->buckets[cpu];
@@ -118,7 +134,7 @@ static void judge_trial(struct governor *governor)
         if (bucket->level_ns > bucket->peak_ns)
             bucket->peak_ns = bucket->level_ns;
         if (bucket->peak_ns - bucket->level_ns > governor->allowance_ns) {
-            detach(governor, cpu);
+            leave(governor, cpu, news);
             return;
         }
     }
@@ -126,7 +142,7 @@ static void judge_trial(struct governor *governor)
         trust(governor);
 }
 
-static void decide_while_attached(struct governor *governor)
+static void decide_while_attached(struct governor *governor, const struct governor_news *news)
 {
     if (governor->traced_bytes >= IO_BYTES) {
         governor->last_io_ns = governor->now_ns;
@@ -134,26 +150,45 @@ static void decide_while_attached(struct governor *governor)
     }
 
     bool in_io = governor->now_ns - governor->last_io_ns < LINGER_NS;
-    if (reserve(governor) <= -1 || (reserve(governor) <= 0 && !in_io && !governor->on_trial))
+    if (reserve(governor) <= -1)
         detach(governor, lowest_cpu(governor));
     else if (in_io && (governor->on_trial || reserve(governor) <= 0))
         begin_trial(governor);
     else if (governor->on_trial)
-        judge_trial(governor);
+        judge_trial(governor, news);
+    else if (reserve(governor) <= 0)
+        leave(governor, lowest_cpu(governor), news);
+}
+
+static bool can_overdraw(const struct governor *governor)
+{
+    return reserve(governor) > OVERDRAFT_RESERVE;
+}
+
+/* Signs that proved empty last time get no credit. */
+static double reserve_for_suspicion(const struct governor *governor)
+{
+    return governor->false_alarm ? 0.25 : OVERDRAFT_RESERVE;
+}
+
+static bool heeds_suspicion(const struct governor *governor)
+{
+    return reserve(governor) > reserve_for_suspicion(governor);
+}
+
+static int64_t time_to_trial_ns(const struct governor *governor)
+{
+    return governor->changed_ns + governor->backoff_ns - governor->now_ns;
 }
 
 static void decide_while_detached(struct governor *governor)
 {
-    bool can_overdraw = reserve(governor) > -0.75;
-
-    /* Signs that proved empty last time, such as those of a loop of tiny writes, get no credit. */
-    if ((governor->traced_bytes >= IO_BYTES && can_overdraw) ||
-        (governor->suspected_bytes >= IO_BYTES &&
-         (governor->false_alarm ? reserve(governor) > 0.25 : can_overdraw))) {
+    if ((governor->traced_bytes >= IO_BYTES && can_overdraw(governor)) ||
+        (governor->suspected_bytes >= IO_BYTES && heeds_suspicion(governor))) {
         governor->last_io_ns = governor->now_ns;
         governor->false_alarm = true;
         begin_trial(governor);
-    } else if (governor->now_ns - governor->changed_ns >= governor->backoff_ns && can_overdraw) {
+    } else if (time_to_trial_ns(governor) <= 0 && can_overdraw(governor)) {
         begin_trial(governor);
     }
 }
@@ -164,7 +199,7 @@ void governor_decide(struct governor *governor, int64_t now_ns, const struct gov
     if (news->exact)
         trust(governor);
     else if (governor->attached)
-        decide_while_attached(governor);
+        decide_while_attached(governor, news);
     else
         decide_while_detached(governor);
 }
@@ -175,12 +210,37 @@ void governor_welcome(struct governor *governor)
         trust(governor);
 }
 
-bool governor_is_strained(const struct governor *governor)
+static int64_t time_to_reserve_ns(const struct governor *governor, double wanted)
 {
-    return !governor->attached || governor->on_trial || reserve(governor) < 0.25;
+    double missing_ns = (wanted - reserve(governor)) * (double)governor->capacity_ns;
+
+    return llround(fmin(missing_ns / governor->budget, 3600.0 * NS_PER_S)) + MS;
 }
 
-int64_t governor_safe_pause_ns(const struct governor *governor)
+struct governor_alarms governor_alarms(const struct governor *governor)
 {
-    return governor->buckets[lowest_cpu(governor)].level_ns;
+    struct governor_alarms alarms = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
+
+    if (governor->attached) {
+        int64_t step_ns = governor->capacity_ns / (reserve(governor) < 0.125 ? 100 : 8);
+
+        if (governor->on_trial) {
+            step_ns = governor->allowance_ns / 2;
+            alarms.pause_ns = TRIAL_NS;
+        }
+        alarms.spent_ns = MAX(step_ns, LEAST_SPENDING_NS);
+        return alarms;
+    }
+    if (!can_overdraw(governor)) {
+        alarms.pause_ns = time_to_reserve_ns(governor, OVERDRAFT_RESERVE);
+        return alarms;
+    }
+    alarms.traced_bytes = IO_BYTES;
+    alarms.pause_ns = time_to_trial_ns(governor);
+    if (heeds_suspicion(governor))
+        alarms.suspected_bytes = IO_BYTES;
+    else
+        alarms.pause_ns =
+            MIN(alarms.pause_ns, time_to_reserve_ns(governor, reserve_for_suspicion(governor)));
+    return alarms;
 }

@@ -34,6 +34,16 @@ struct governor_news {
     bool exact;              /* a step holds the hooks on */
     int64_t traced_bytes;    /* file I/O that is certain: seen by the hooks, or under way */
     int64_t suspected_bytes; /* signs of it while they are away */
+    /* Optional and slow: the bytes of transfers that have yet to return. Asked before the hooks go.
+     */
+    int64_t (*bytes_under_way)(void);
+};
+
+/* What calls for the next decision, whichever comes first. INT64_MAX means never. */
+struct governor_alarms {
+    int64_t pause_ns;
+    int64_t spent_ns; /* by any one CPU */
+    int64_t traced_bytes, suspected_bytes;
 };
 
 /* `budget` is a share of each CPU, such as 0.01. It starts full and attached. */
@@ -46,7 +56,4 @@ void governor_decide(struct governor *governor, int64_t now_ns, const struct gov
 /* Gives a new step's start its chance, unless a bucket is in debt. */
 void governor_welcome(struct governor *governor);
 
-/* Whether the next decision may turn on file I/O, and so should come soon. */
-bool governor_is_strained(const struct governor *governor);
-/* Otherwise, a time within which no bucket can run dry. */
-int64_t governor_safe_pause_ns(const struct governor *governor);
+struct governor_alarms governor_alarms(const struct governor *governor);

@@ -66,6 +66,7 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
         bpf->rodata->shapes[number] = call_shape_of(number);
     bpf_program__set_autoattach(bpf->progs.io_enter, false);
     bpf_program__set_autoattach(bpf->progs.io_exit, false);
+    bpf_program__set_autoattach(bpf->progs.io_look, false);
 
     if (layer_share_maps(bpf->obj, error))
         return -1;
@@ -108,6 +109,10 @@ static int calibrate(struct error *error)
     if (time_a_traced_call(&traced_ns, error))
         return -1;
     hooks.traced_ns = fmax(hooks.bystander_ns, traced_ns - bare_ns);
+    for (int cpu = 0; cpu < hooks.cpu_count; cpu++) {
+        hooks_meter(cpu)->traced_ns = lround(hooks.traced_ns);
+        hooks_meter(cpu)->bystander_ns = lround(hooks.bystander_ns);
+    }
     return 0;
 }
 
@@ -164,20 +169,45 @@ void hooks_detach(void)
     hooks.bpf->links.io_enter = hooks.bpf->links.io_exit = NULL;
 }
 
-struct cpu_meter hooks_meter(int cpu)
+volatile struct cpu_meter *hooks_meter(int cpu)
 {
-    return hooks.bpf->bss->meters[cpu];
+    return &hooks.bpf->bss->meters[cpu];
 }
 
-int hooks_find_signs(struct file_signs *signs, struct error *error)
+const struct bpf_map *hooks_alarms(void)
+{
+    return hooks.bpf->maps.alarms;
+}
+
+volatile struct file_signs *hooks_signs(void)
+{
+    return &hooks.bpf->bss->signs;
+}
+
+int hooks_begin_looking(struct error *error)
+{
+    struct io_bpf *bpf = hooks.bpf;
+
+    if (!bpf->links.io_look)
+        bpf->links.io_look = bpf_program__attach(bpf->progs.io_look);
+    return bpf->links.io_look ? 0 : error_errno(error, "cannot watch for file I/O");
+}
+
+void hooks_end_looking(void)
+{
+    bpf_link__destroy(hooks.bpf->links.io_look);
+    hooks.bpf->links.io_look = NULL;
+}
+
+int64_t hooks_bytes_under_way(void)
 {
     struct buffer nothing = {0};
+    struct error ignored;
 
-    hooks.bpf->bss->signs = (struct file_signs){0};
-    int status = layer_run_iterator(hooks.bpf->links.io_find_signs, &nothing, error);
-    *signs = hooks.bpf->bss->signs;
+    hooks.bpf->bss->found_bytes = 0;
+    layer_run_iterator(hooks.bpf->links.io_find_transfers, &nothing, &ignored);
     buffer_free(&nothing);
-    return status;
+    return (int64_t)hooks.bpf->bss->found_bytes;
 }
 
 int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error)
@@ -200,13 +230,18 @@ uint64_t hooks_finished_uses(void)
     return hooks.bpf->bss->finished_uses;
 }
 
-static void give_back(enum hook_map map, struct io_holdings *holdings)
+static uint32_t *held_of(enum hook_map map, struct io_holdings *holdings)
 {
     uint32_t *held[] = {[MAP_CALLS] = &holdings->call_rows,
                         [MAP_USES] = &holdings->uses,
                         [MAP_TALLIES] = &holdings->tallies};
 
-    __atomic_fetch_sub(held[map], 1, __ATOMIC_RELAXED);
+    return held[map];
+}
+
+static void give_back(enum hook_map map, struct io_holdings *holdings)
+{
+    __atomic_fetch_sub(held_of(map, holdings), 1, __ATOMIC_RELAXED);
 }
 
 int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
@@ -216,6 +251,11 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
         BATCH = 128
     };
     struct io_bpf *bpf = hooks.bpf;
+
+    /* The kernel walks every bucket, even of an empty map. */
+    if (map != MAP_QUICK_ROWS && *held_of(map, &bpf->bss->node_holdings) == 0)
+        return 0;
+
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
                               [MAP_USES] = bpf->maps.uses,
                               [MAP_TALLIES] = bpf->maps.tallies,

@@ -23,8 +23,16 @@ int hooks_attach(struct error *error);
 void hooks_detach(void);
 bool hooks_are_attached(void);
 
-struct cpu_meter hooks_meter(int cpu);
-int hooks_find_signs(struct file_signs *signs, struct error *error);
+volatile struct cpu_meter *hooks_meter(int cpu);
+const struct bpf_map *hooks_alarms(void);
+
+/* The signs are gathered between these two calls, while they are `wanted`. */
+int hooks_begin_looking(struct error *error);
+void hooks_end_looking(void);
+volatile struct file_signs *hooks_signs(void);
+/* Asked for by the file transfers that traced threads are in now; 0 if that cannot be found out. */
+int64_t hooks_bytes_under_way(void);
+
 /* Shows `visit` each living thread that has made calls since the last time. */
 int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error);
 /* How many runs of the hooks the kernel has skipped because one was under way on that CPU. */

@@ -40,8 +40,10 @@ static int load(const struct layer_context *context, struct error *error)
         return -1;
     config_path = context->config_path;
     settings = context->config->files;
-    pacing_start(context, files_sweep_if_due);
-    return 0;
+    if (pacing_start(context, files_sweep_if_due, error) == 0)
+        return 0;
+    hooks_unload();
+    return -1;
 }
 
 static void unload(void)

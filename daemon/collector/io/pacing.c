@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "daemon/collector/alarm.h"
 #include "daemon/collector/io/governor.h"
 #include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/state.h"
@@ -10,21 +11,12 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
-#define SHORTEST_WATCH_NS 20e6
-#define LONGEST_WATCH_NS 50e6
-#define LONGEST_PAUSE_NS 200e6
-/* The watch for file I/O pauses this many times as long as it takes. */
-#define WATCH_RATIO 200
-
 static struct pacing {
     const struct governor_config *config;
-    void (*on_tick)(void);
-    struct event *timer;
+    void (*on_alarm)(void);
+    struct alarm *alarm;
     struct governor *governor;
     struct cpu_meter *meters; /* as last read */
-    struct file_signs signs;  /* likewise */
-    bool has_signs;
-    double watch_ns;
     int step_count;
     struct run_key last_job;
     int64_t detached_ns, detached_since_ns; /* the latter is 0 while the hooks are attached */
@@ -55,10 +47,9 @@ static void read_meters(struct governor_news *news)
     double costs_ns[METERED_CPUS];
 
     for (int cpu = 0; cpu < hooks.cpu_count; cpu++) {
-        struct cpu_meter now = hooks_meter(cpu), *last = &pacing.meters[cpu];
+        struct cpu_meter now = *hooks_meter(cpu), *last = &pacing.meters[cpu];
 
-        costs_ns[cpu] = (double)(now.traced - last->traced) * hooks.traced_ns +
-                        (double)(now.bystanders - last->bystanders) * hooks.bystander_ns;
+        costs_ns[cpu] = (double)(now.spent_ns - last->spent_ns + now.looks_ns - last->looks_ns);
         governor_spend(pacing.governor, cpu, llround(costs_ns[cpu]));
         news->traced_bytes += (int64_t)(now.file_bytes - last->file_bytes);
         *last = now;
@@ -66,29 +57,9 @@ static void read_meters(struct governor_news *news)
     charge_steps(costs_ns);
 }
 
-/* The sums fall when a thread ends or a file is closed. */
-static int64_t rise(uint64_t now, uint64_t before)
+static int64_t take_sign(volatile struct file_sign *sign)
 {
-    return now > before ? (int64_t)(now - before) : 0;
-}
-
-static void watch_files(struct governor_news *news)
-{
-    int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    struct file_signs signs;
-    struct error error;
-
-    if (!governor_is_strained(pacing.governor) || hooks_find_signs(&signs, &error)) {
-        pacing.has_signs = false;
-        return;
-    }
-    news->traced_bytes += (int64_t)signs.moving_bytes;
-    if (pacing.has_signs)
-        news->suspected_bytes = value_max(rise(signs.storage_bytes, pacing.signs.storage_bytes),
-                                          rise(signs.positions, pacing.signs.positions));
-    pacing.signs = signs;
-    pacing.has_signs = true;
-    pacing.watch_ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    return (int64_t)__atomic_exchange_n(&sign->bytes, 0, __ATOMIC_RELAXED);
 }
 
 /* Says nothing of a neighbour but that there is one. */
@@ -104,7 +75,7 @@ static const char *cause_for(const struct step *step)
     return "a neighbour's system calls used up the overhead budget: a process that is not traced";
 }
 
-static void obey_governor(void)
+static void place_hooks(void)
 {
     bool was_attached = hooks_are_attached();
     struct error error;
@@ -130,54 +101,82 @@ static void obey_governor(void)
     }
 }
 
-static double pause_ns(void)
+static bool is_any_step_exact(void)
 {
-    const struct governor *governor = pacing.governor;
-
-    if (!governor_is_strained(governor))
-        return fmin(fmax((double)governor_safe_pause_ns(governor), SHORTEST_WATCH_NS),
-                    LONGEST_PAUSE_NS);
-    return fmin(fmax(pacing.watch_ns * WATCH_RATIO, SHORTEST_WATCH_NS), LONGEST_WATCH_NS);
+    IO_STEPS_FOR_EACH(step)
+    if (step->request.exact)
+        return true;
+    return false;
 }
 
-static void schedule(void)
+static void set_sign_alarms(const struct governor_alarms *alarms)
 {
-    evtimer_add(pacing.timer, &(struct timeval){.tv_usec = lround(pause_ns() / 1000)});
+    volatile struct file_signs *signs = hooks_signs();
+    struct error error;
+
+    signs->moving.alarm_bytes = alarms->traced_bytes;
+    signs->suspected.alarm_bytes = alarms->suspected_bytes;
+    signs->wanted = alarms->traced_bytes < INT64_MAX;
+    if (signs->wanted && hooks_begin_looking(&error)) {
+        IO_STEPS_FOR_EACH(step)
+        words_add(&step_io(step)->coverage.causes, error.text);
+    }
+    /* It stays through a trial, which will likely be brief. */
+    if (pacing.governor->attached && !pacing.governor->on_trial)
+        hooks_end_looking();
+}
+
+static void obey_governor(void)
+{
+    struct governor_alarms alarms = governor_alarms(pacing.governor);
+    bool is_limited = alarms.spent_ns < INT64_MAX && !is_any_step_exact();
+
+    for (int cpu = 0; cpu < hooks.cpu_count; cpu++)
+        hooks_meter(cpu)->alarm_ns =
+            is_limited ? pacing.meters[cpu].spent_ns + alarms.spent_ns : NO_ALARM;
+    hooks_signs()->wanted = false;
+    place_hooks();
+    set_sign_alarms(&alarms);
+    alarm_set_timer(pacing.alarm, alarms.pause_ns);
 }
 
 static void decide(void)
 {
-    struct governor_news news = {0};
+    struct governor_news news = {
+        .exact = is_any_step_exact(),
+        .traced_bytes = take_sign(&hooks_signs()->moving),
+        .suspected_bytes = take_sign(&hooks_signs()->suspected),
+        .bytes_under_way = hooks_bytes_under_way,
+    };
 
-    IO_STEPS_FOR_EACH(step)
-    news.exact |= step->request.exact != 0;
     read_meters(&news);
-    watch_files(&news);
     governor_decide(pacing.governor, now_ns(), &news);
 }
 
-static void on_timer(evutil_socket_t unused, short events, void *context)
+static void catch_up_and_tell(void)
 {
-    (void)unused, (void)events, (void)context;
-    decide();
-    obey_governor();
-    schedule();
-    pacing.on_tick();
+    pacing_catch_up();
+    pacing.on_alarm();
 }
 
-void pacing_start(const struct layer_context *context, void (*on_tick)(void))
+int pacing_start(const struct layer_context *context, void (*on_alarm)(void), struct error *error)
 {
+    struct alarm *alarm = alarm_create(context->loop, hooks_alarms(), catch_up_and_tell, error);
+
+    if (!alarm)
+        return -1;
     pacing = (struct pacing){
         .config = &context->config->governor,
-        .on_tick = on_tick,
-        .timer = allocated(evtimer_new(context->loop, on_timer, NULL)),
+        .on_alarm = on_alarm,
+        .alarm = alarm,
         .meters = xcalloc(hooks.cpu_count, sizeof *pacing.meters),
     };
+    return 0;
 }
 
 void pacing_stop(void)
 {
-    event_free(pacing.timer);
+    alarm_destroy(pacing.alarm);
     governor_destroy(pacing.governor);
     free(pacing.meters);
 }
@@ -191,7 +190,7 @@ static void start_afresh_for(const struct run_key *job)
     pacing.governor = governor_create(hooks.cpu_count, pacing.config->budget_percent / 100,
                                       llround(fmax(pacing.config->burst_s, 1e-3) * 1e9), now_ns());
     for (int cpu = 0; cpu < hooks.cpu_count; cpu++)
-        pacing.meters[cpu] = hooks_meter(cpu);
+        pacing.meters[cpu] = *hooks_meter(cpu);
 }
 
 int pacing_add_step(struct step *step, struct error *error)
@@ -212,7 +211,6 @@ int pacing_add_step(struct step *step, struct error *error)
     coverage->detached_before_ns = time_detached_ns(coverage->start_ns);
     coverage->missed_before = hooks_missed_runs();
     coverage->busiest_cpu_ns = 0;
-    schedule();
     return 0;
 }
 
@@ -222,7 +220,8 @@ void pacing_remove_step(struct step *step)
     words_clear(&step_io(step)->coverage.causes);
     if (--pacing.step_count > 0)
         return;
-    evtimer_del(pacing.timer);
+    alarm_set_timer(pacing.alarm, INT64_MAX);
+    hooks_end_looking();
     hooks_detach();
 }
 

@@ -1,4 +1,5 @@
-/* Carries out the governor's decisions on a timer, and keeps each step's account of them. */
+/* Carries out the governor's decisions when the hooks raise an alarm, and keeps each step's account
+ * of them. */
 #pragma once
 
 #include "daemon/collector/layer.h"
@@ -12,14 +13,14 @@ struct coverage {
     struct words causes;
 };
 
-/* `on_tick` runs at least five times a second while there are steps. */
-void pacing_start(const struct layer_context *context, void (*on_tick)(void));
+/* `on_alarm` runs after each alarm, whatever raised it. */
+int pacing_start(const struct layer_context *context, void (*on_alarm)(void), struct error *error);
 void pacing_stop(void);
 
 /* The step must have its `struct step_io`. The hooks are attached only while there are steps. */
 int pacing_add_step(struct step *step, struct error *error);
 void pacing_remove_step(struct step *step);
-/* Brings the accounts up to date between two ticks. */
+/* Brings the accounts up to date between two alarms. */
 void pacing_catch_up(void);
 /* Fills in the part's coverage, its causes and the overhead. */
 void pacing_describe(struct step *step, struct profile *part);

@@ -5,22 +5,21 @@
 #include <unistd.h>
 
 #include "bpf/time.h"
+#include "daemon/collector/alarm.h"
 #include "daemon/collector/call_cost.h"
 #include "daemon/collector/time/budget.h"
-#include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "time.skel.h"
 
 enum {
     /* A hook that does nothing takes about this part of a system call that does nothing. */
     HOOKS_PER_CALL = 4,
-    SHORTEST_WAIT_US = 100000,
+    SHORTEST_WAIT_NS = 100000000,
 };
 
 static struct {
     struct time_bpf *bpf;
-    struct ring_buffer *alarms;
-    struct event *alarm_raised, *refilled;
+    struct alarm *alarm;
     struct switch_budget budget;
     uint64_t counted_ns[METERED_CPUS];
     uint64_t hook_entry_ns;
@@ -127,22 +126,7 @@ void switches_review(void)
         return;
     }
     detach();
-
-    int64_t wait_us = MAX(switch_budget_wait_ns(&switches.budget) / 1000, SHORTEST_WAIT_US);
-    event_add(switches.refilled, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
-}
-
-static int ignore_record(void *unused, void *data, size_t size)
-{
-    (void)unused, (void)data, (void)size;
-    return 0;
-}
-
-static void on_news(evutil_socket_t fd, short what, void *unused)
-{
-    (void)fd, (void)what, (void)unused;
-    ring_buffer__consume(switches.alarms);
-    switches_review();
+    alarm_set_timer(switches.alarm, MAX(switch_budget_wait_ns(&switches.budget), SHORTEST_WAIT_NS));
 }
 
 /* A job that has the node to itself does not inherit the debts of the one before. */
@@ -160,27 +144,19 @@ static void start_afresh_for(uint32_t job_id, const struct governor_config *conf
 
 int switches_start(const struct layer_context *context, uint32_t job_id, struct error *error)
 {
-    int fd = bpf_map__fd(switches.bpf->maps.alarms);
-
     drop_links();
-    switches.alarms = ring_buffer__new(fd, ignore_record, NULL, NULL);
-    if (!switches.alarms)
-        return error_errno(error, "cannot map the ring of alarms");
-    switches.alarm_raised =
-        allocated(event_new(context->loop, fd, EV_READ | EV_PERSIST, on_news, NULL));
-    switches.refilled = allocated(evtimer_new(context->loop, on_news, NULL));
-    event_add(switches.alarm_raised, NULL);
+    switches.alarm = alarm_create(context->loop, switches.bpf->maps.alarms, switches_review, error);
+    if (!switches.alarm)
+        return -1;
     start_afresh_for(job_id, &context->config->governor);
     return 0;
 }
 
 void switches_stop(void)
 {
-    if (!switches.alarms)
+    if (!switches.alarm)
         return;
     drop_links();
-    event_free(switches.alarm_raised);
-    event_free(switches.refilled);
-    ring_buffer__free(switches.alarms);
-    switches.alarms = NULL;
+    alarm_destroy(switches.alarm);
+    switches.alarm = NULL;
 }

@@ -18,11 +18,17 @@ struct load {
     double cost; /* the share of its CPU that the hooks take while attached */
     int64_t bulk_bytes, tiny_bytes;
     bool exact;
+    bool is_in_transfer;
 };
 
 static struct {
     struct governor *governor;
     int64_t now_ns, attached_ns, spent_ns, seen_bytes;
+    struct load load;
+    int64_t decisions;
+    struct {
+        int64_t time_ns, spent_ns, traced_bytes;
+    } untold; /* since the last decision */
 } run;
 
 static int begin(void **state)
@@ -39,22 +45,44 @@ static int end(void **state)
     return 0;
 }
 
+static int64_t bytes_under_way(void)
+{
+    return run.load.is_in_transfer ? MEBIBYTE : 0;
+}
+
+/* The governor hears of nothing until one of its own alarms goes off. */
+static void decide_if_called_for(void)
+{
+    struct governor_alarms alarms = governor_alarms(run.governor);
+    int64_t signs = run.governor->attached ? 0 : run.load.bulk_bytes + run.load.tiny_bytes;
+
+    if (run.untold.time_ns < alarms.pause_ns && run.untold.spent_ns < alarms.spent_ns &&
+        signs < alarms.suspected_bytes && !run.load.exact)
+        return;
+    governor_spend(run.governor, BUSY_CPU, run.untold.spent_ns);
+    governor_decide(
+        run.governor, run.now_ns,
+        &(struct governor_news){run.load.exact, run.untold.traced_bytes, signs, bytes_under_way});
+    run.untold = (typeof(run.untold)){0};
+    run.decisions++;
+}
+
 static void simulate(int64_t duration_ns, struct load load)
 {
+    run.load = load;
     for (int64_t until_ns = run.now_ns + duration_ns; run.now_ns < until_ns;) {
-        struct governor_news news = {load.exact,
-                                     .suspected_bytes = load.bulk_bytes + load.tiny_bytes};
-
         if (run.governor->attached) {
             int64_t cost_ns = (int64_t)(load.cost * (double)tick_ns);
 
-            governor_spend(run.governor, BUSY_CPU, cost_ns);
-            news.traced_bytes = load.bulk_bytes;
+            run.untold.spent_ns += cost_ns;
+            run.untold.traced_bytes += load.bulk_bytes;
             run.spent_ns += cost_ns;
             run.attached_ns += tick_ns;
             run.seen_bytes += load.bulk_bytes;
         }
-        governor_decide(run.governor, run.now_ns += tick_ns, &news);
+        run.now_ns += tick_ns;
+        run.untold.time_ns += tick_ns;
+        decide_if_called_for();
     }
 }
 
@@ -138,6 +166,31 @@ UNIT_TEST(exact_holds_the_hooks_on_and_leaves_no_debt)
     assert_int_equal(run.now_ns - run.attached_ns, detached_ns);
 }
 
+UNIT_TEST(a_transfer_that_has_yet_to_return_keeps_the_hooks_on)
+{
+    simulate(1200 * MS, (struct load){.cost = 0.3, .is_in_transfer = true});
+    assert_int_equal(run.attached_ns, run.now_ns);
+    simulate(60 * S, (struct load){.cost = 0.3, .is_in_transfer = true});
+    assert_within_budget(2);
+}
+
+UNIT_TEST(decisions_are_rare_whether_calls_are_few_or_endless)
+{
+    simulate(600 * S, (struct load){.cost = 0.0001});
+    assert_in_range(run.decisions, 0, 3);
+    simulate(600 * S, (struct load){.cost = 0.3});
+    assert_in_range(run.decisions, 1, 600);
+}
+
+UNIT_TEST(a_budget_of_nothing_ends_with_the_first_bucket)
+{
+    governor_destroy(run.governor);
+    run.governor = governor_create(CPUS, 0, capacity_ns, 0);
+    simulate(3600 * S, (struct load){.cost = 0.3, .bulk_bytes = MEBIBYTE});
+    assert_in_range(run.spent_ns, capacity_ns, 2 * capacity_ns + tick_ns);
+    assert_in_range(run.decisions, 1, 200);
+}
+
 UNIT_TEST(a_new_step_is_traced_at_once_unless_there_is_debt)
 {
     simulate(810 * MS, (struct load){.cost = 0.26});
@@ -162,6 +215,9 @@ int main(void)
         TEST(the_hooks_return_for_good_after_a_storm),
         TEST(checkpoints_are_seen_through_an_hour_of_polling),
         TEST(exact_holds_the_hooks_on_and_leaves_no_debt),
+        TEST(a_transfer_that_has_yet_to_return_keeps_the_hooks_on),
+        TEST(decisions_are_rare_whether_calls_are_few_or_endless),
+        TEST(a_budget_of_nothing_ends_with_the_first_bucket),
         TEST(a_new_step_is_traced_at_once_unless_there_is_debt),
     };
 
