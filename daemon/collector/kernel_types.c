@@ -1,10 +1,12 @@
 #include "daemon/collector/kernel_types.h"
 
 #include <bpf/btf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/util/alloc.h"
@@ -105,9 +107,30 @@ static void publish(const struct btf *types)
         close(fd);
 }
 
+/* sysfs gives a page for each read, but from Linux 6.16 on the file can be mapped. */
+static struct btf *read_whole(const char *file)
+{
+    int fd = open(file, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0)
+        return NULL;
+
+    void *bytes = fstat(fd, &status) == 0
+                      ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
+                      : MAP_FAILED;
+    close(fd);
+    if (bytes == MAP_FAILED)
+        return btf__parse_raw(file);
+
+    struct btf *whole = btf__new(bytes, status.st_size);
+    munmap(bytes, status.st_size);
+    return whole;
+}
+
 void kernel_types_prepare(void)
 {
-    struct btf *whole = btf__parse_raw("/sys/kernel/btf/vmlinux");
+    struct btf *whole = read_whole("/sys/kernel/btf/vmlinux");
 
     if (!whole)
         return;

@@ -25,6 +25,7 @@ enum {
     COLLECTOR_ATTEMPTS = 3,
     REPORTER_ATTEMPTS = 10,
     REPORTER_REFUSALS = 7,
+    COLLECTOR_HEAD_START_US = US_PER_S / 2,
     LOCK_RETRY_US = 50000,
     COLLECTOR_GRACE_US = 2 * US_PER_S,
     STOP_GRACE_US = 4 * US_PER_S,
@@ -161,6 +162,15 @@ static void wait_for_events(const struct watch *watch, int64_t now)
     poll(fds, ARRAY_SIZE(fds), first == NEVER ? -1 : MIN(MAX(first - now, 0) / 1000 + 1, INT_MAX));
 }
 
+/* The first start waits for the collector's first frame, so as not to slow its loading. */
+static bool reporter_is_due(const struct supervisor *supervisor, int64_t now)
+{
+    const struct child *reporter = &supervisor->reporter;
+
+    return !reporter->pid && (now >= reporter->restart_at ||
+                              (!reporter->started_at && !backlog_is_settled(&supervisor->backlog)));
+}
+
 /* Returns false when it is time to leave. */
 static bool tend(struct watch *watch, int64_t now)
 {
@@ -177,7 +187,7 @@ static bool tend(struct watch *watch, int64_t now)
         listener_turn_callers_away();
     if (!supervisor->collector.pid && watch->stop_at == NEVER && listener_has_caller())
         start_collector(supervisor, now);
-    if (!supervisor->reporter.pid && now >= supervisor->reporter.restart_at)
+    if (reporter_is_due(supervisor, now))
         reporter_start(supervisor, now);
     reporter_write_notices(supervisor, now);
     return now < watch->stop_at && (has_work(supervisor) || !stop_listening(watch));
@@ -215,6 +225,7 @@ int watch_children(struct supervisor *supervisor, bool shared_socket, struct err
         return -1;
     /* Tasks are waiting for it. */
     start_collector(supervisor, clock_monotonic_us());
+    supervisor->reporter.restart_at = clock_monotonic_us() + COLLECTOR_HEAD_START_US;
     while (tend(&watch, clock_monotonic_us()))
         wait_for_events(&watch, clock_monotonic_us());
 
