@@ -26,11 +26,12 @@ $(B)/gen/%.skel.h: $(B)/obj/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
 
-# The name of each type in the programs, without its flavour, for kernel_types.c.
+# The name of each type in the programs, without its flavour, and of their targets, for kernel_types.c.
 GENERATED += $(B)/gen/type_names.inc
 $(call objects,daemon/collector/kernel_types.c): $(B)/gen/type_names.inc
 $(B)/gen/type_names.inc: $(SKELETONS)
 	$(Q)for object in $(patsubst $(B)/gen/%.skel.h,$(B)/obj/bpf/%.bpf.linked.o,$^); do \
 		$(BPFTOOL) btf dump file $$object || exit; done >$@.dump
-	$(Q)sed -nE "s/___\w+//; s/^\[[0-9]+\] (STRUCT|UNION|TYPEDEF|ENUM) '(\w+)'.*/\"\2\",/p" $@.dump | \
-		LC_ALL=C sort -u >$@
+	$(Q)sed -nE -e "s/___\w+//; s/^\[[0-9]+\] (STRUCT|UNION|TYPEDEF|ENUM) '(\w+)'.*/\"\2\",/p" \
+		-e 's|^SEC\("tp_btf/(\w+).*|"btf_trace_\1",|p; s|^SEC\("iter/(\w+).*|"bpf_iter_\1",|p' \
+		$@.dump bpf/*.bpf.c | LC_ALL=C sort -u >$@

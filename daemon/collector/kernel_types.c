@@ -15,7 +15,7 @@
 static const char *const names[] = {
 #include "type_names.inc"
 };
-static __u32 struct_ids[ARRAY_SIZE(names)];
+static __u32 type_ids[ARRAY_SIZE(names)][BTF_KIND_ENUM64 + 1];
 
 static char path[sizeof "/proc/self/fd/2147483647"];
 static struct bpf_object_open_opts options = {.sz = sizeof options};
@@ -51,16 +51,20 @@ static void take_named_types(struct excerpt *excerpt)
 {
     for (__u32 id = 1, end = btf__type_cnt(excerpt->whole); id < end; id++) {
         const struct btf_type *type = btf__type_by_id(excerpt->whole, id);
+        bool is_data = btf_is_composite(type) || btf_is_typedef(type) || btf_is_any_enum(type);
 
-        if (!btf_is_composite(type) && !btf_is_typedef(type) && !btf_is_any_enum(type))
+        if (!is_data && !btf_is_func(type))
             continue;
 
-        const char *const *name = find_name(btf__name_by_offset(excerpt->whole, type->name_off));
-        if (!name)
+        const char *text = btf__name_by_offset(excerpt->whole, type->name_off);
+        if (!is_data && strncmp(text, ITERATOR_PREFIX, strlen(ITERATOR_PREFIX)) != 0)
             continue;
-        take(excerpt, id);
-        if (btf_is_struct(type) && !struct_ids[name - names])
-            struct_ids[name - names] = id;
+
+        const char *const *name = find_name(text);
+        if (name && is_data)
+            take(excerpt, id);
+        if (name && !type_ids[name - names][btf_kind(type)])
+            type_ids[name - names][btf_kind(type)] = id;
     }
 }
 
@@ -155,9 +159,9 @@ const struct bpf_object_open_opts *kernel_types_options(void)
     return &options;
 }
 
-__u32 kernel_struct_id(const char *name)
+__u32 kernel_type_id(int kind, const char *name)
 {
     const char *const *found = find_name(name);
 
-    return found ? struct_ids[found - names] : 0;
+    return found ? type_ids[found - names][kind] : 0;
 }

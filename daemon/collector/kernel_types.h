@@ -4,12 +4,16 @@
  * verifier does, while the job's tasks wait. It is given the excerpt to search instead. */
 #pragma once
 
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-/* If this fails, libbpf searches the whole, or says why it cannot. */
+#define ITERATOR_PREFIX "bpf_iter_"
+
+/* If this fails, no program loads. */
 void kernel_types_prepare(void);
 /* For opening a skeleton. */
 const struct bpf_object_open_opts *kernel_types_options(void);
-/* A structure's number in the kernel's own BTF; 0 if it is not known. A program must be told this,
- * since bpf_core_type_id_kernel would give its number in the excerpt. */
-__u32 kernel_struct_id(const char *name);
+/* The number of a type, a tracepoint or an iterator in the kernel's own BTF; 0 if it is not known.
+ * A program must be told this, since bpf_core_type_id_kernel would give its number in the excerpt.
+ */
+__u32 kernel_type_id(int kind, const char *name);

@@ -77,8 +77,9 @@ struct collector_layer {
 /* A pointer for the layer's own use in each step, rank and process, NULL at first. */
 #define LAYER_STATE(owner, layer) ((owner)->layer_state[__builtin_ctz((layer)->layers)])
 
-/* Call between a skeleton's open and load: gives it the maps of bpf/member.bpf.h. */
-int layer_share_maps(struct bpf_object *object, struct error *error);
+/* Call between a skeleton's open and load: gives it the maps of bpf/member.bpf.h, and its programs
+ * their targets. */
+int layer_prepare_object(struct bpf_object *object, struct error *error);
 
 /* Runs an attached iterator program and appends all that it writes. */
 int layer_run_iterator(struct bpf_link *link, struct buffer *out, struct error *error);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/collector/attach_points.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
 #include "daemon/collector/rank_identity.h"
@@ -182,7 +183,7 @@ volatile struct step_slot *tracker_slot(uint32_t slot)
     return &tracker.slots[slot];
 }
 
-int layer_share_maps(struct bpf_object *object, struct error *error)
+int layer_prepare_object(struct bpf_object *object, struct error *error)
 {
     if (!shared_maps)
         return error_set(error, "it needs BPF");
@@ -193,6 +194,7 @@ int layer_share_maps(struct bpf_object *object, struct error *error)
         shared_maps->maps.events,
     };
 
+    attach_points_use(object);
     for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
         struct bpf_map *own = bpf_object__find_map_by_name(object, bpf_map__name(shared[i]));
 
@@ -224,6 +226,7 @@ static int make_shared_maps(struct error *error)
     if (!shared_maps)
         return error_errno(error, "cannot make BPF maps (this takes Linux 5.18 and root)");
     kernel_types_prepare();
+    attach_points_register();
     return 0;
 }
 
@@ -237,7 +240,7 @@ static int load_programs(struct error *error)
     if (!tracker.programs)
         return error_errno(error, "cannot open the BPF programs");
     tracker.programs->rodata->pid_namespace = namespace.st_ino;
-    if (layer_share_maps(tracker.programs->obj, error) < 0)
+    if (layer_prepare_object(tracker.programs->obj, error) < 0)
         return -1;
     if (process_bpf__load(tracker.programs) < 0)
         return error_errno(error, "cannot load BPF programs (this takes Linux 5.18 and root)");

@@ -59,7 +59,8 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
     hooks.cpu_count = cpus < METERED_CPUS ? cpus : METERED_CPUS;
     set_limits(bpf, cpus);
     bpf->rodata->kernel_types = (struct kernel_type_ids){
-        kernel_struct_id("llist_node"), kernel_struct_id("file"), kernel_struct_id("inode")};
+        kernel_type_id(BTF_KIND_STRUCT, "llist_node"), kernel_type_id(BTF_KIND_STRUCT, "file"),
+        kernel_type_id(BTF_KIND_STRUCT, "inode")};
     bpf->rodata->files_layer = LAYER_IO;
     bpf->rodata->calls_layer = LAYER_SYSCALLS;
     for (int number = 0; number < ALL_CALLS; number++)
@@ -68,7 +69,7 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
     bpf_program__set_autoattach(bpf->progs.io_exit, false);
     bpf_program__set_autoattach(bpf->progs.io_look, false);
 
-    if (layer_share_maps(bpf->obj, error))
+    if (layer_prepare_object(bpf->obj, error))
         return -1;
     if (io_bpf__load(bpf))
         return error_errno(error, "cannot load the syscall hooks, which need Linux 5.17");

@@ -25,7 +25,7 @@ static int load(const struct layer_context *context, struct error *error)
         return error_errno(error, "cannot open its BPF programs");
     programs->rodata->net_layer_bit = LAYER_NET;
 
-    int result = layer_share_maps(programs->obj, error);
+    int result = layer_prepare_object(programs->obj, error);
     if (result == 0 && net_bpf__load(programs) < 0)
         result = error_errno(error, "the kernel refused its BPF programs");
     if (result == 0 && net_bpf__attach(programs) < 0)

@@ -52,7 +52,7 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
     size_watches(bpf, sampler->cpu_count);
     switches_prepare(bpf);
-    if (layer_share_maps(bpf->obj, error) < 0)
+    if (layer_prepare_object(bpf->obj, error) < 0)
         return -1;
     if (time_bpf__load(bpf) < 0)
         return error_errno(error, "the kernel refused the BPF programs");
