@@ -241,11 +241,6 @@ struct file_use_entry {
     struct use_figures figures;
 };
 
-/* What a step holds of the maps: taken by the hooks, and given back by the layer. */
-struct io_holdings {
-    __u32 uses, call_rows, tallies;
-};
-
 enum io_event_type {
     IO_EVENT_NAME,
     IO_EVENT_PATH_CALL,

@@ -43,8 +43,9 @@ static __always_inline void add_call(struct call_figures *row, const struct io_t
 
 static __always_inline void add_row(const struct call_key *key)
 {
-    if (HAS_ROOM(key->step, call_rows) && !bpf_map_update_elem(&calls, key, &no_calls, BPF_NOEXIST))
-        HOLD(key->step, call_rows, 1);
+    if (has_room(key->step, SHARED_CALL_ROWS) &&
+        !bpf_map_update_elem(&calls, key, &no_calls, BPF_NOEXIST))
+        hold_entries(key->step, SHARED_CALL_ROWS, 1);
 }
 
 static __always_inline struct call_key key_of_call(const struct io_thread *thread, __u16 cpu)
@@ -69,7 +70,7 @@ static __always_inline void add_busy_row(const struct io_thread *thread)
         __builtin_memset(&quick->figures, 0, sizeof quick->figures);
         asm volatile("" ::: "memory"); /* a reader who sees the new key sees no old figures */
         quick->key = key;
-    } else if (node_holdings.call_rows < node_limits.call_rows / 2) {
+    } else if (node_holdings.of[SHARED_CALL_ROWS] < sixteenths(SHARED_CALL_ROWS, 8)) {
         /* Half of the map is left to rows that have no other place. */
         add_row(&key);
     }
@@ -123,9 +124,9 @@ __noinline int tally(struct io_thread *thread, __u32 kind, __u32 peer, __u64 amo
     struct tally_key key = {thread->process, thread->step, kind, peer};
     __u64 zero = 0;
     __u64 *total = bpf_map_lookup_elem(&tallies, &key);
-    if (!total && HAS_ROOM(key.step, tallies)) {
+    if (!total && has_room(key.step, SHARED_TALLIES)) {
         if (!bpf_map_update_elem(&tallies, &key, &zero, BPF_NOEXIST))
-            HOLD(key.step, tallies, 1);
+            hold_entries(key.step, SHARED_TALLIES, 1);
         total = bpf_map_lookup_elem(&tallies, &key);
     }
     if (total)

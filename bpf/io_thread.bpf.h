@@ -11,12 +11,12 @@ enum {
 /* Set before loading. */
 const volatile struct call_shape shapes[ALL_CALLS];
 const volatile __u32 files_layer, calls_layer; /* enum layer */
-const volatile struct io_holdings node_limits;
+const volatile struct holdings node_limits;
 
 /* Rises each time the hooks are attached: what a thread noted before then is out of date. */
 __u32 window;
 __u64 last_serial;
-struct io_holdings node_holdings, step_holdings[STEP_SLOTS];
+struct holdings node_holdings; /* taken by the hooks, and given back by the layer */
 struct cpu_meter meters[METERED_CPUS] __attribute__((aligned(64)));
 
 struct {
@@ -77,21 +77,25 @@ static __always_inline __u64 new_serial(void)
     return __sync_fetch_and_add(&last_serial, 1) + 1;
 }
 
-static __always_inline struct io_holdings *holdings_of(__u32 step)
+/* So many sixteenths of what the node may hold of a map. */
+static __always_inline __s64 sixteenths(enum shared_table map, __u64 count)
 {
-    return &step_holdings[opaque(step) % STEP_SLOTS];
+    return (__u64)node_limits.of[map] / 16 * count;
 }
 
-/* Any step may have a sixteenth of a map, and more while a quarter is still free. */
-#define HAS_ROOM(step, map)                         \
-    (node_holdings.map < node_limits.map / 4 * 3 || \
-     (node_holdings.map < node_limits.map && holdings_of(step)->map < node_limits.map / 16))
+/* Any step may have a sixteenth of a map, and more while a quarter is still free. One user's steps
+ * leave the last sixteenth to others. */
+static __always_inline bool has_room(__u32 step, enum shared_table map)
+{
+    return node_holdings.of[map] < sixteenths(map, 12) ||
+           is_within_quota(step_of(step), map, sixteenths(map, 1), sixteenths(map, 15));
+}
 
-#define HOLD(step, map, amount)                                \
-    do {                                                       \
-        __sync_fetch_and_add(&node_holdings.map, amount);      \
-        __sync_fetch_and_add(&holdings_of(step)->map, amount); \
-    } while (0)
+static __always_inline void hold_entries(__u32 step, enum shared_table map, __s64 count)
+{
+    __sync_fetch_and_add(&node_holdings.of[map], count);
+    hold(step_of(step), map, count);
+}
 
 /* Checks the thread's membership afresh; every exec and change of user leads here. */
 static __noinline struct io_thread *admit_thread(struct task_struct___io *task)

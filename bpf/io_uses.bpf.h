@@ -57,7 +57,7 @@ __noinline int retire_use(struct io_thread *thread, __s64 slot)
     struct file_use_entry *copy = bpf_map_lookup_elem(&uses, &retired);
     if (!copy) {
         step_lose_event(thread->step);
-        HOLD(thread->step, uses, -1);
+        hold_entries(thread->step, SHARED_USES, -1);
         return 0;
     }
     finish_use(copy);
@@ -74,7 +74,7 @@ static __always_inline struct file_use_entry *add_use(struct io_thread *thread, 
         step_lose_event(thread->step);
         return NULL;
     }
-    HOLD(thread->step, uses, 1);
+    hold_entries(thread->step, SHARED_USES, 1);
     thread->use_count++;
     if (slot >= thread->slot_end)
         thread->slot_end = slot + 1;
@@ -102,8 +102,9 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
         return slot;
 
     retire_use(thread, slot);
-    if (node_holdings.uses >= node_limits.uses / 2 * 3 &&
-        holdings_of(thread->step)->uses >= node_limits.uses / 16) {
+    if (node_holdings.of[SHARED_USES] >= sixteenths(SHARED_USES, 24) &&
+        !is_within_quota(step_of(thread->step), SHARED_USES, sixteenths(SHARED_USES, 1),
+                         sixteenths(SHARED_USES, 28))) {
         step_lose_event(thread->step);
         return NO_SLOT;
     }
@@ -131,7 +132,8 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     if (slot >= RETIRED_SLOT)
         return spill_slot(thread, file);
     /* Beyond its share, a step leaves the last eighth to its neighbours even for heavy files. */
-    if (!HAS_ROOM(thread->step, uses) && !(heavy && node_holdings.uses < node_limits.uses / 8 * 7))
+    if (!has_room(thread->step, SHARED_USES) &&
+        !(heavy && node_holdings.of[SHARED_USES] < sixteenths(SHARED_USES, 14)))
         return spill_slot(thread, file);
 
     __u64 serial = new_serial();

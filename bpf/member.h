@@ -37,14 +37,31 @@ struct member {
     __u64 reported[USAGE_FIGURES];
 };
 
+/* Tables that all steps share, so that each step and each user has a quota. */
+enum shared_table {
+    SHARED_EVENT_BYTES,
+    SHARED_SOCKETS,
+    SHARED_WATCHES,
+    SHARED_LIBRARIES,
+    SHARED_USES,
+    SHARED_CALL_ROWS,
+    SHARED_TALLIES,
+    SHARED_TABLES,
+};
+
+struct holdings {
+    __s64 of[SHARED_TABLES];
+};
+
 struct step_slot {
     __u32 id; /* 0 once the step has ended, though its tasks may live on */
     __u32 uid, gid;
     __u32 layers; /* enum layer: those that are on */
     __u32 full;   /* it has as many processes as it may */
+    __u32 user;   /* its place in `users` */
+    struct holdings held;
     __u64 lost_events;
-    /* Their difference is the step's share of the ring. */
-    __u64 queued_bytes, drained_bytes;
+    __u64 queued_bytes; /* all that it has ever put in the ring */
     /* Usage for which the ring had no room: it still counts in the totals. */
     __u64 spilled[USAGE_FIGURES];
     __u64 spilled_rss_pages;

@@ -156,28 +156,28 @@ static __always_inline void claim(struct tag *tag, struct task_struct *task)
 
 static __always_inline void list_tag(struct sock *sk, struct tag *tag)
 {
-    struct net_slot *slot = slot_of(&tag->connection);
+    struct step_slot *step = step_of(tag->connection.header.step);
 
     tag->cookie = bpf_get_socket_cookie(sk);
-    if (slot->listed_sockets < MAX_LISTED_SOCKETS_PER_STEP &&
+    if (is_within_quota(step, SHARED_SOCKETS, MAX_LISTED_SOCKETS_PER_STEP,
+                        MAX_LISTED_SOCKETS_PER_USER) &&
         bpf_map_update_elem(&listed_tags, &tag->cookie, tag, BPF_NOEXIST) == 0) {
-        __sync_fetch_and_add(&slot->listed_sockets, 1);
+        hold(step, SHARED_SOCKETS, 1);
     } else {
         tag->cookie = 0;
         tag->unlisted = true;
-        __sync_fetch_and_add(&slot->unlisted_sockets, 1);
+        __sync_fetch_and_add(&slot_of(&tag->connection)->unlisted_sockets, 1);
     }
 }
 
 /* Either copy of the tag will do. */
 static __always_inline void unlist_tag(struct tag *tag)
 {
-    struct net_slot *slot = slot_of(&tag->connection);
+    struct step_slot *step = step_of(tag->connection.header.step);
     __u64 cookie = tag->cookie;
 
-    if (cookie && step_of(tag->connection.header.step) &&
-        bpf_map_delete_elem(&listed_tags, &cookie) == 0)
-        __sync_fetch_and_add(&slot->listed_sockets, -1);
+    if (cookie && step && bpf_map_delete_elem(&listed_tags, &cookie) == 0)
+        hold(step, SHARED_SOCKETS, -1);
 }
 
 static __always_inline void tag_socket(struct sock *sk, bool is_client)

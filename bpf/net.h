@@ -9,6 +9,7 @@
 enum {
     MAX_LISTED_SOCKETS = 65536,
     MAX_LISTED_SOCKETS_PER_STEP = MAX_LISTED_SOCKETS / 4,
+    MAX_LISTED_SOCKETS_PER_USER = MAX_LISTED_SOCKETS / 4 * 3,
 };
 
 /* A connection's figures. All but the last three are 0 or 1. */
@@ -52,6 +53,6 @@ struct tag {
 };
 
 struct net_slot {
-    __s64 listed_sockets, unlisted_sockets;
+    __s64 unlisted_sockets;
     __s64 spilled[2][TCP_FIGURES]; /* what the ring had no room for, by `ipv6` */
 };

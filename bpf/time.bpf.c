@@ -177,11 +177,13 @@ __noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
         __builtin_memcpy(key.name, library.name, sizeof key.name);
 
     struct library_samples *count = bpf_map_lookup_elem(&libraries, &key);
-    if (!count && key.name[0] && step->libraries < MAX_STEP_LIBRARIES) {
+    if (!count && key.name[0] &&
+        is_within_quota(step_of(step_id), SHARED_LIBRARIES, MAX_STEP_LIBRARIES,
+                        MAX_USER_LIBRARIES)) {
         struct library_samples first = {.kind = in_kernel ? LIBRARY_KERNEL : kind};
 
         if (!bpf_map_update_elem(&libraries, &key, &first, BPF_NOEXIST))
-            __sync_fetch_and_add(&step->libraries, 1);
+            hold(step_of(step_id), SHARED_LIBRARIES, 1);
         count = bpf_map_lookup_elem(&libraries, &key);
     }
     __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, sample_weight);

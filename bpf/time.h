@@ -8,6 +8,7 @@ enum {
     MAX_LIBRARY_PREFIXES = 1024,
     MAX_LIBRARIES = 4096,
     MAX_STEP_LIBRARIES = 256,
+    MAX_USER_LIBRARIES = MAX_LIBRARIES - 2 * MAX_STEP_LIBRARIES,
     MAX_CLASSIFIED_SYSCALL = 511,
     CPU_MASK_WORDS = 16,
 };
@@ -67,7 +68,6 @@ struct time_step {
     __s64 private_pages; /* of all its processes, now */
     __s64 peak_pages;
     __u64 oom_kills;
-    __u64 libraries, watches;
     __u64 unnamed_samples; /* in libraries beyond its quota */
 };
 

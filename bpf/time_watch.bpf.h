@@ -34,7 +34,7 @@ struct {
     __type(value, __u64);
 } watch_queue SEC(".maps");
 
-/* What one step may hold of `watches`; twice this with main threads. */
+/* What one step may hold of `watches`; twice this with main threads, and a user thrice. */
 const volatile __u32 watch_quota;
 
 __u64 last_watch;
@@ -56,8 +56,9 @@ static __noinline void watch_begin(struct task_struct *task, struct thread *thre
     if (!thread->unhooked || member->foreign || watch_of(thread))
         return;
 
-    struct time_step *step = time_step_of(member->step);
-    if (!step || step->watches >= (task->pid == task->tgid ? 2 : 1) * watch_quota)
+    struct step_slot *step = step_of(member->step);
+    if (!is_within_quota(step, SHARED_WATCHES, (task->pid == task->tgid ? 2L : 1L) * watch_quota,
+                         3L * watch_quota))
         return;
 
     __u64 serial = thread->watch = __sync_fetch_and_add(&last_watch, 1) + 1;
@@ -73,17 +74,16 @@ static __noinline void watch_begin(struct task_struct *task, struct thread *thre
     if (bpf_map_push_elem(&watch_queue, &serial, 0))
         bpf_map_delete_elem(&watches, &serial);
     else
-        __sync_fetch_and_add(&step->watches, 1);
+        hold(step, SHARED_WATCHES, 1);
 }
 
 static __always_inline void watch_end(struct thread *thread, const struct member *member)
 {
-    struct time_step *step = time_step_of(member->step);
     __u64 serial = thread->watch;
 
-    if (step && serial && !bpf_map_delete_elem(&watches, &serial)) {
+    if (serial && !bpf_map_delete_elem(&watches, &serial)) {
         __sync_fetch_and_add(&stale_watches, 1);
-        __sync_fetch_and_add(&step->watches, -1);
+        hold(step_of(member->step), SHARED_WATCHES, -1);
     }
     thread->watch = 0;
 }

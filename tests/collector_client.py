@@ -36,12 +36,14 @@ class Frame(c.Structure):
 
 class Step:
     def __init__(self, collector, job_id, interval_s=3600, layers=LAYER_NET, exact=False,
-                 version=1):
+                 version=1, uid=0):
+        """A user's gid is the same number as the uid."""
         self.collector, self.job_id = collector, job_id
+        self.identity = {"user": uid, "group": uid, "extra_groups": []} if uid else {}
         self.socket = collector.connect()
         self.refusal = self.ask(bytes(StepBegin(
-            version, STEP_BEGIN, RunKey(b"test", b"0", b"run", 0, job_id), layers, exact,
-            int(interval_s * 1e6), (c.c_int64 * 13)(*[-1] * 13), b"here")))
+            version, STEP_BEGIN, RunKey(b"test", b"0", b"run", uid, job_id), layers, exact,
+            int(interval_s * 1e6), (c.c_int64 * 13)(uid or -1, *[-1] * 12), b"here")))
 
     def ask(self, message, fds=()):
         socket.send_fds(self.socket, [message], fds)
@@ -51,7 +53,7 @@ class Step:
         """Returns a task that runs the command once it has been sent a line."""
         task = subprocess.Popen(["sh", "-c", 'echo; read go; exec "$@"', "sh", *map(str, command)],
                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-                                env=environment())
+                                env=environment(), **self.identity)
         self.collector.tasks.append(task)
         task.stdout.readline()
         pidfd = os.pidfd_open(task.pid)

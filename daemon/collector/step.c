@@ -6,6 +6,7 @@
 
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
+#include "daemon/collector/shares.h"
 #include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -56,8 +57,10 @@ static void join_tracker(struct step *step)
 
 struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error)
 {
-    uint32_t id = next_step_id();
+    if (shares_admit(request->key.uid, error) < 0)
+        return NULL;
 
+    uint32_t id = next_step_id();
     if (!id) {
         error_set(error, "%d steps are being profiled on this node already", STEP_SLOTS);
         return NULL;
@@ -75,6 +78,8 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     layers_load(request->layers);
     join_tracker(step);
     *step->shared = (struct step_slot){.uid = request->key.uid, .gid = (uint32_t)request->gid};
+    if (step->tracked)
+        shares_open(step);
     steps_by_slot[step->slot] = step;
     DL_APPEND(steps, step);
 
@@ -94,6 +99,7 @@ void step_destroy(struct step *step)
     steps_by_slot[step->slot] = NULL;
     processes_clear(step);
     LAYERS_CALL(step_end, step);
+    shares_close(step);
     DL_DELETE(steps, step);
     profile_destroy(step->profile);
     if (!step->tracked)

@@ -81,6 +81,7 @@ struct step {
     bool tracked; /* false where the process programs do not load; then only some layers work */
     bool has_had_task;
     volatile struct step_slot *shared;
+    uint64_t drained_bytes; /* of shared->queued_bytes */
     size_t ended_processes, running_processes;
     struct schedule *schedule;
     struct step *prev, *next;

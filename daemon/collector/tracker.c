@@ -11,6 +11,7 @@
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
 #include "daemon/collector/rank_identity.h"
+#include "daemon/collector/shares.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "process.skel.h"
@@ -18,6 +19,7 @@
 
 enum {
     SLOTS_BYTES = STEP_SLOTS * sizeof(struct step_slot),
+    USERS_BYTES = STEP_SLOTS * sizeof(struct holdings),
     /* The programs' process IDs have a pid below this bit, and ours have 0 there. */
     TASK_ID_SHIFT = 22,
     SETTLE_TRIES = 100,
@@ -37,6 +39,7 @@ static struct {
     const struct layer_context *context;
     struct process_bpf *programs;
     struct step_slot *slots;
+    struct holdings *users;
     struct ring_buffer *ring;
     struct event *ring_ready;
     bool draining;
@@ -61,7 +64,8 @@ static int handle_event(void *unused, void *data, size_t size)
 
     (void)unused;
     if (step) {
-        step->shared->drained_bytes += size;
+        step->drained_bytes += size;
+        shares_give_back(step, SHARED_EVENT_BYTES, (int64_t)size);
         if (!event->layer)
             handle_process_event(step, event);
         for (const struct collector_layer *const *each = all_layers; *each; each++)
@@ -111,7 +115,7 @@ static void drain_all_of(const struct step *step)
 {
     uint64_t queued = step->shared->queued_bytes;
 
-    for (int tries = 0; tries < SETTLE_TRIES && step->shared->drained_bytes < queued; tries++) {
+    for (int tries = 0; tries < SETTLE_TRIES && step->drained_bytes < queued; tries++) {
         usleep(SETTLE_PAUSE_US);
         tracker_drain();
     }
@@ -183,6 +187,11 @@ volatile struct step_slot *tracker_slot(uint32_t slot)
     return &tracker.slots[slot];
 }
 
+volatile struct holdings *tracker_user_share(uint32_t place)
+{
+    return &tracker.users[place];
+}
+
 int layer_prepare_object(struct bpf_object *object, struct error *error)
 {
     if (!shared_maps)
@@ -191,6 +200,7 @@ int layer_prepare_object(struct bpf_object *object, struct error *error)
     const struct bpf_map *shared[] = {
         shared_maps->maps.members,
         shared_maps->maps.steps,
+        shared_maps->maps.users,
         shared_maps->maps.events,
     };
 
@@ -251,15 +261,21 @@ static int load_programs(struct error *error)
     return 0;
 }
 
+static void *map_array(const struct bpf_map *array, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
+
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 static int map_shared_memory(struct error *error)
 {
     int ring_fd = bpf_map__fd(tracker.programs->maps.events);
-    void *slots = mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-                       bpf_map__fd(tracker.programs->maps.steps), 0);
 
-    if (slots == MAP_FAILED)
+    tracker.slots = map_array(shared_maps->maps.steps, SLOTS_BYTES);
+    tracker.users = map_array(shared_maps->maps.users, USERS_BYTES);
+    if (!tracker.slots || !tracker.users)
         return error_errno(error, "cannot map the table of steps");
-    tracker.slots = slots;
     tracker.ring = ring_buffer__new(ring_fd, handle_event, NULL, NULL);
     if (!tracker.ring)
         return error_errno(error, "cannot map the ring of events");
@@ -299,6 +315,8 @@ static void unload_programs(void)
     ring_buffer__free(tracker.ring);
     if (tracker.slots)
         munmap(tracker.slots, SLOTS_BYTES);
+    if (tracker.users)
+        munmap(tracker.users, USERS_BYTES);
     process_bpf__destroy(tracker.programs);
     tracker = (__typeof__(tracker)){.context = tracker.context};
 }

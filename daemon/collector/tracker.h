@@ -10,6 +10,7 @@ int tracker_finish_loading(struct error *error);
 void tracker_unload(void);
 
 volatile struct step_slot *tracker_slot(uint32_t slot);
+volatile struct holdings *tracker_user_share(uint32_t place);
 /* Makes a task that has yet to exec a member of the step. */
 struct process *tracker_add_task(struct step *step, int pidfd, struct error *error);
 

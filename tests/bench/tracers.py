@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import BIN, wait_until
 
 SYSTEM_PATH = os.environ["PATH"] + ":/usr/sbin"
+SRUN_INTERVAL_S = "5"
 
 
 class Tracer:
@@ -35,7 +36,8 @@ class Dcprof(Tracer):
     @contextlib.contextmanager
     def active(self, folder):
         self.output = folder / "profile.json"
-        self.prefix = [BIN / "dcprof", "run", *self.options, "--json", "-o", self.output, "--"]
+        self.prefix = [BIN / "dcprof", "run", *self.options, "--interval", SRUN_INTERVAL_S,
+                       "--json", "-o", self.output, "--"]
         yield
 
     def profile(self):

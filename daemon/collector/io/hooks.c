@@ -9,6 +9,7 @@
 
 #include "daemon/collector/call_cost.h"
 #include "daemon/collector/io/shapes.h"
+#include "daemon/collector/shares.h"
 #include "io.skel.h"
 #include "io_uncast.skel.h"
 #include "lib/util/alloc.h"
@@ -18,18 +19,16 @@ struct hooks hooks;
 /* An entry takes up to 1 KiB of the kernel's memory, and only while it is in use. */
 static void set_limits(struct io_bpf *bpf, int cpus)
 {
-    struct io_holdings limits = {
-        .uses = 4096 + 32 * cpus,
-        .call_rows = 8192 + 32 * cpus,
-        .tallies = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768,
-    };
+    int uses = 4096 + 32 * cpus, call_rows = 8192 + 32 * cpus;
+    int tallies = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768;
 
-    bpf->rodata->node_limits = limits;
+    bpf->rodata->node_limits = (struct holdings){
+        {[SHARED_USES] = uses, [SHARED_CALL_ROWS] = call_rows, [SHARED_TALLIES] = tallies}};
     /* Beyond the limit there is room for spill slots, and for copies on their way to retirement. */
-    bpf_map__set_max_entries(bpf->maps.uses, 2 * limits.uses);
-    bpf_map__set_max_entries(bpf->maps.calls, limits.call_rows);
+    bpf_map__set_max_entries(bpf->maps.uses, 2 * uses);
+    bpf_map__set_max_entries(bpf->maps.calls, call_rows);
     bpf_map__set_max_entries(bpf->maps.quick_rows, QUICK_ROWS * cpus);
-    bpf_map__set_max_entries(bpf->maps.tallies, limits.tallies);
+    bpf_map__set_max_entries(bpf->maps.tallies, tallies);
 }
 
 /* The two objects differ only in their instructions, so one skeleton serves both. */
@@ -231,18 +230,16 @@ uint64_t hooks_finished_uses(void)
     return hooks.bpf->bss->finished_uses;
 }
 
-static uint32_t *held_of(enum hook_map map, struct io_holdings *holdings)
-{
-    uint32_t *held[] = {[MAP_CALLS] = &holdings->call_rows,
-                        [MAP_USES] = &holdings->uses,
-                        [MAP_TALLIES] = &holdings->tallies};
+static const enum shared_table shared_tables[] = {
+    [MAP_CALLS] = SHARED_CALL_ROWS,
+    [MAP_USES] = SHARED_USES,
+    [MAP_TALLIES] = SHARED_TALLIES,
+};
 
-    return held[map];
-}
-
-static void give_back(enum hook_map map, struct io_holdings *holdings)
+static void give_back(enum hook_map map, uint32_t step)
 {
-    __atomic_fetch_sub(held_of(map, holdings), 1, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&hooks.bpf->bss->node_holdings.of[shared_tables[map]], 1, __ATOMIC_RELAXED);
+    shares_give_back(step_find(step), shared_tables[map], 1);
 }
 
 int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
@@ -254,7 +251,7 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
     struct io_bpf *bpf = hooks.bpf;
 
     /* The kernel walks every bucket, even of an empty map. */
-    if (map != MAP_QUICK_ROWS && *held_of(map, &bpf->bss->node_holdings) == 0)
+    if (map != MAP_QUICK_ROWS && bpf->bss->node_holdings.of[shared_tables[map]] == 0)
         return 0;
 
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
@@ -275,10 +272,8 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
         for (uint32_t i = 0; i < count && (status == 0 || status == -ENOENT); i++) {
             int64_t holder = visit(keys + i * key_size, values + i * value_size);
 
-            if (holder != KEEP_ENTRY && bpf_map_delete_elem(fd, keys + i * key_size) == 0) {
-                give_back(map, &bpf->bss->node_holdings);
-                give_back(map, &bpf->bss->step_holdings[holder % STEP_SLOTS]);
-            }
+            if (holder != KEEP_ENTRY && bpf_map_delete_elem(fd, keys + i * key_size) == 0)
+                give_back(map, holder);
         }
     }
     free(keys);

@@ -72,7 +72,7 @@ static void unlist_sockets(void)
 
 static void step_end(struct step *step)
 {
-    if (programs->bss->slots[step->slot].listed_sockets > 0)
+    if (step->shared->held.of[SHARED_SOCKETS] > 0)
         unlist_sockets();
     table_clear(open_connections(step));
     free(open_connections(step));
@@ -118,7 +118,7 @@ static void collect(void)
         if (!(step->layers & LAYER_NET))
             continue;
         forget_open_connections(step);
-        any_sockets |= programs->bss->slots[step->slot].listed_sockets > 0;
+        any_sockets |= step->shared->held.of[SHARED_SOCKETS] > 0;
     }
     /* A scan walks every descriptor on the node. */
     programs->bss->scan_number++;

@@ -1,0 +1,104 @@
+"""One user's many steps, each within its own quota, leave room for another user's."""
+import os
+import signal
+
+import pytest
+
+from collector_client import LAYER_NET, Collector, Step, finish, start
+from file_profiles import IO_AND_SYSCALLS, pick
+from harness import wait_until
+from local_run import NOBODY
+
+ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
+HOLD_FILES = """
+import os, sys
+for _ in range(int(sys.argv[1])):
+    os.open("/etc/group", os.O_RDONLY)
+print(flush=True)
+sys.stdin.read()
+"""
+HOLD_A_CONNECTION = """
+import socket, sys
+server = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(server.getsockname())
+client.send(bytes(700))
+peer = server.accept()[0]
+peer.recv(700)
+print()
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def collector(tmp_path):
+    made = Collector(tmp_path, first_checkpoint_s=3600)
+    yield made
+    made.close()
+
+
+def assert_whole(part):
+    assert not part["quality"].get("blind_spots") and part["quality"]["lost_events"] == 0
+
+
+def test_steps_that_hold_files(collector):
+    """Each is read before the next begins, so that only the table's size stops them."""
+    options = {"layers": IO_AND_SYSCALLS, "exact": True}
+    flooders = [Step(collector, job, **options) for job in range(1, 37)]
+    for flooder in flooders:
+        holder = flooder.add_task("/usr/bin/python3", "-Sc", HOLD_FILES, ROOM_FOR_FILES // 16)
+        start(holder).stdout.readline()
+        Step(collector, 100).end()
+
+    neighbour = Step(collector, 200, uid=NOBODY, **options)
+    finish(start(neighbour.add_task("cat", "/etc/passwd")))
+    spared = neighbour.end()
+    assert_whole(spared)
+    assert [row["read_bytes"] for row in spared["files"] if row["path"] == "/etc/passwd"] == [
+        os.path.getsize("/etc/passwd")]
+    assert "too many open" in str(flooders[-1].end()["quality"]["blind_spots"])
+
+
+def test_steps_that_hold_sockets(collector):
+    flooders = [Step(collector, job) for job in range(1, 5)]
+    for flooder in flooders:
+        floods = [start(flooder.add_task(
+            "unshare", "--net", "sh", "-c",
+            "ip link set lo up; exec tcp_prefork 127.0.0.1 1 950 10 hold")) for _ in range(9)]
+        assert all(task.stdout.readline() == b"holding\n" for task in floods)
+
+    neighbour = Step(collector, 200, uid=NOBODY)
+    task = start(neighbour.add_task("/usr/bin/python3", "-uSc", HOLD_A_CONNECTION))
+    task.stdout.readline()
+    spared = neighbour.end()
+    assert_whole(spared)
+    assert pick(spared["totals"], "open_connections", "tcp_tx_bytes", "tcp_rx_bytes") == [
+        2, 700, 700]
+    assert "Too many connections" in str(flooders[-1].end()["quality"]["blind_spots"])
+
+
+def test_steps_that_fill_the_ring_while_the_collector_is_held_up(collector):
+    flooders = [Step(collector, job) for job in range(1, 37)]
+    floods = [step.add_task("sh", "-c", "for i in $(seq 120); do /bin/true; done")
+              for step in flooders]
+    neighbour = Step(collector, 200, layers=LAYER_NET, uid=NOBODY)
+    task = neighbour.add_task("sh", "-c", "/bin/true; /bin/true; :")
+
+    collector.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: collector.status("State") == "T")
+    for each in [*floods, task]:
+        finish(start(each))
+    collector.process.send_signal(signal.SIGCONT)
+
+    spared = neighbour.end()
+    assert_whole(spared)
+    assert [row["comm"] for row in spared["processes"]].count("true") == 2
+    assert flooders[-1].end()["quality"]["lost_events"] > 0
+
+
+def test_steps_that_take_the_slots(collector):
+    steps = [Step(collector, job, layers=0) for job in range(769)]
+    assert {step.refusal for step in steps[:-1]} == {""}
+    assert "768 of your steps" in steps[-1].refusal
+    assert Step(collector, 1000, layers=0, uid=NOBODY).refusal == ""
+    steps[0].end()
+    assert Step(collector, 1001, layers=0).refusal == ""
