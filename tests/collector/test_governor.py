@@ -1,4 +1,7 @@
 """Steps that share a node's hooks and its budget."""
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from collector_client import Collector, Step, finish, start
@@ -7,6 +10,19 @@ from harness import wait_until
 
 # Some ten times what a full bucket pays for.
 STORM = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2000000", "status=none"]
+PAGES = 3000
+# Like a program that formats its output, it is hardly ever found inside a call.
+SLOW_WRITER = f"""
+import sys, time
+with open(sys.argv[1], "wb", buffering=0) as file:
+    print(flush=True)
+    sys.stdin.readline()
+    for _ in range({PAGES}):
+        file.write(bytes(4096))
+        until = time.monotonic() + 0.0002
+        while time.monotonic() < until:
+            pass
+"""
 
 
 @pytest.fixture
@@ -28,6 +44,23 @@ def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):
     assert any("job's own" in cause for cause in theirs["quality"]["coverage_causes"])
     assert files_in(ours, tmp_path)["note"]["lower_bound"]
     assert ours["totals"]["syscalls"] < 1000 and not files_in(theirs, tmp_path)
+
+
+@pytest.mark.parametrize("parent", ["/var/tmp", "/dev/shm"], ids=["page cache", "offsets only"])
+def test_writing_brings_the_hooks_back_during_a_storm(tmp_path, parent):
+    """Trials alone would see a twentieth of it."""
+    collector = Collector(tmp_path, "[governor]\nburst_s = 0.5")
+    try:
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            step = Step(collector, 1, layers=IO_AND_SYSCALLS, interval_s=0.1)
+            writer = start(step.add_task("/usr/bin/python3", "-Sc", SLOW_WRITER, f"{folder}/out"))
+            writer.stdout.readline()
+            start(step.add_task(*STORM[:4]))
+            wait_until(lambda: step.next_part("pulse")["quality"]["syscall_coverage"] < 1)
+            finish(writer)
+            assert files_in(step.end(), Path(folder))["out"]["write_bytes"] > PAGES * 4096 / 2
+    finally:
+        collector.close()
 
 
 def test_exact_holds_the_hooks_on(collector):
