@@ -48,6 +48,10 @@ class Application:
         self.transport = transport
         self.name = f"{self.title}, {transport}"
 
+    def paces_compare(self, seconds):
+        """Whether a run of that length does the same work as a short one."""
+        return True
+
 
 class Lammps(Application):
     title, result_file = "LAMMPS", "melt.out"
@@ -62,18 +66,36 @@ class Lammps(Application):
 
 
 class Hpcc(Application):
-    """It cannot be told how long to run, so a small problem is repeated, start-up included."""
+    """It cannot be told how long to run, so the problem's size is chosen for the time: one that
+    takes about a minute, or a small one that is run again and again, start-up included."""
     title, result_file = "HPCC", "hpccoutf.txt"
+    SHORT_SIZE = 600
+    MINUTE_SIZES = {"shared memory": 4800, "TCP": 3000}
+
+    def size(self, seconds):
+        return self.MINUTE_SIZES[self.transport] if float(seconds) >= 30 else self.SHORT_SIZE
+
+    def paces_compare(self, seconds):
+        return self.size(seconds) == self.SHORT_SIZE
 
     def prepare(self, folder, seconds, rank_prefix):
         lines = HPCC_EXAMPLE.read_text().splitlines()
-        lines[5], lines[10], lines[11] = "600 Ns", "1 Ps", "2 Qs"
+        lines[5], lines[10], lines[11] = f"{self.size(seconds)} Ns", "1 Ps", "2 Qs"
         (folder / "hpccinf.txt").write_text("\n".join(lines) + "\n")
-        return ["bash", "-c", REPEAT, str(seconds), *mpirun(self.transport), *rank_prefix, "hpcc"]
+        return ["bash", "-c", REPEAT, str(seconds if self.paces_compare(seconds) else 0),
+                *mpirun(self.transport), *rank_prefix, "hpcc"]
 
     def pace(self, output):
         return statistics.mean(float(end) - float(start)
                                for start, end in map(str.split, output.splitlines()))
+
+
+class RestartedHpcc(Hpcc):
+    """A worst case of start-ups: MPI is launched every second or two."""
+    title = "HPCC restarted"
+
+    def size(self, seconds):
+        return self.SHORT_SIZE
 
 
 class Storm(Application):

@@ -18,10 +18,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from applications import Hpcc, Lammps, Storm
+from applications import Hpcc, Lammps, RestartedHpcc, Storm
 from harness import WORKLOADS
 from local_run import environment
-from node_usage import bpf_programs, cpu_ns, interrupts_of
+from node_usage import bpf_programs, cpu_ns, interrupts_of, program_ids
 from tracers import Darshan, Dcprof, Strace, Syscount, Tcplife, Tracer
 
 TURN_S = 1
@@ -30,14 +30,15 @@ CALLS_A_LAP = 10000
 UNTRACED, BUDGETED = Tracer(), Dcprof("all layers")
 EXACT, FREE = Dcprof("exact", "--exact"), Dcprof("net,time,node", "--layers", "net,time,node")
 TRACERS = [EXACT, FREE, Darshan(), Syscount(), Tcplife(), Strace()]
-WRITES = Storm("write")
-# Each with its target in percent, and whether it also has a long run under FREE.
+WRITES, PING_PONG = Storm("write"), Storm("pingpong")
+# Each with its target in percent.
 APPLICATIONS = [
-    (Lammps("shared memory"), 0.3, True), (Hpcc("shared memory"), 0.3, False),
-    (Lammps("TCP"), 1.5, False), (Hpcc("TCP"), 1.5, False),
-    (Storm("getppid"), 1.5, False), (WRITES, 1.5, False), (Storm("pingpong"), 1.5, True),
-    *((Storm(kind, is_bystander=True), 1.5, False) for kind in Storm.TITLES),
+    (Lammps("shared memory"), 0.3), (Hpcc("shared memory"), 0.3),
+    (Lammps("TCP"), 1.5), (Hpcc("TCP"), 1.5),
+    (Storm("getppid"), 1.5), (WRITES, 1.5), (PING_PONG, 1.5), (RestartedHpcc("shared memory"), 1.5),
+    *((Storm(kind, is_bystander=True), 1.5) for kind in Storm.TITLES),
 ]
+WATCH_S = 10
 FREE_TARGET = 0.1
 # sh -c HOLD sh COMMAND...: keeps the tracer waiting before and after the command.
 HOLD = 'echo; read go; "$@" </dev/null >output || exit; echo; read go'
@@ -50,15 +51,35 @@ class Run:
     profile: dict
     collector_percent: float  # of each rank's time, as if it all fell on the ranks
     kernel_percent: float  # likewise
+    watch_percent: float  # the part of that which watches for file I/O
     result_bytes: int
+
+
+@dataclass
+class Costs:
+    call_s: float
+    interrupt_ns: float
+    watch_percent: float  # of a busy CPU, while the syscall hooks are away
 
 
 def collector_ns(parent, interrupt_ns):
     """The CPU time so far of the collector of `dcprof run`; and, while the kernel keeps statistics,
-    that of its BPF programs and their timers."""
+    that of its BPF programs with their timers, and of the watch for file I/O alone."""
     pid = subprocess.check_output(["pgrep", "-P", str(parent), "dcprof-collect"], text=True).strip()
-    return cpu_ns(pid), sum(int(program["run_time_ns"]) + interrupts_of(program) * interrupt_ns
-                            for program in bpf_programs(pid))
+    used = {program["prog_id"]: int(program["run_time_ns"]) + interrupts_of(program) * interrupt_ns
+            for program in bpf_programs(pid)}
+    watch_ns = sum(used.get(each, 0) for each in program_ids("io_look"))
+    return cpu_ns(pid), sum(used.values()), watch_ns
+
+
+@contextlib.contextmanager
+def bpf_statistics():
+    """The kernel times BPF programs while the descriptor is open."""
+    descriptor = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def run(application, tracer, seconds, interrupt_ns=None):
@@ -73,7 +94,7 @@ def run(application, tracer, seconds, interrupt_ns=None):
              *(["true"] if application.is_bystander else command)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options))
         assert holder.stdout.readline(), f"{tracer.name} did not start"
-        before = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0)
+        before = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0, 0)
         start = time.monotonic()
         print(file=holder.stdin, flush=True)
         if isinstance(tracer, Strace) and not select.select([holder.stdout], [], [],
@@ -84,7 +105,7 @@ def run(application, tracer, seconds, interrupt_ns=None):
         output = (subprocess.check_output(command, **options) if application.is_bystander
                   else (folder / "output").read_text())
         elapsed = time.monotonic() - start
-        after = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0)
+        after = collector_ns(holder.pid, interrupt_ns) if interrupt_ns else (0, 0, 0)
         taken = [(end - begin) / 1e7 / elapsed / application.ranks
                  for begin, end in zip(before, after)]
         holder.communicate("\n")
@@ -137,6 +158,8 @@ def whole_run(application, tracer, seconds, **options):
     def untraced():
         return application.pace(run(application, UNTRACED, 2 * TURN_S).output)
 
+    if not application.paces_compare(seconds):
+        return run(application, tracer, seconds, **options), ""
     before, result, after = untraced(), run(application, tracer, seconds, **options), untraced()
     return result, with_spread([100 * (application.pace(result.output) / base - 1)
                                 for base in (before, after)])
@@ -144,13 +167,12 @@ def whole_run(application, tracer, seconds, **options):
 
 def measure_free_layers(application, seconds, interrupt_ns):
     """Prints a row, and returns the percent that these layers take within the kernel."""
-    # The kernel times BPF programs while this descriptor is open.
-    statistics_fd = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
-    result, whole = whole_run(application, FREE, seconds, interrupt_ns=interrupt_ns)
-    os.close(statistics_fd)
+    with bpf_statistics():
+        result, whole = whole_run(application, FREE, seconds, interrupt_ns=interrupt_ns)
     derived = result.collector_percent + result.kernel_percent
-    print_row(f"{application.name}: {FREE.name}", FREE_TARGET, whole, "", f"{derived:.3f}",
-              f"{result.profile['quality']['overhead_percent']:.3f}")
+    reported = result.profile["quality"]["overhead_percent"]
+    print_row(f"  only {FREE.name}", FREE_TARGET, f"{result.seconds:.0f}", whole, "",
+              f"{derived:.3f}", f"{reported:.3f}", f"{reported / derived:.2f}")
     return result.kernel_percent
 
 
@@ -162,19 +184,30 @@ def share_seen(application, result):
     return f"{100 * seen / result.result_bytes:.0f}%"
 
 
-def measure_all_layers(application, target, seconds, call_s, interrupt_ns, kernel_percent):
+def measure_all_layers(application, target, seconds, costs, kernel_percent):
     """BPF's statistics would slow the syscall hooks, so `kernel_percent` is from another run."""
-    result, whole = whole_run(application, BUDGETED, seconds, interrupt_ns=interrupt_ns)
-    rest = result.collector_percent + kernel_percent
+    result, whole = whole_run(application, BUDGETED, seconds, interrupt_ns=costs.interrupt_ns)
     quality, calls = result.profile["quality"], result.profile["totals"]["syscalls"]
-    in_run = derived = reported = ""
-    if isinstance(application, Storm):
-        in_run = f"{application.percent_lost_to_hooks(result.output) + rest:.2f}"
+    coverage = quality["syscall_coverage"]
+    rest = result.collector_percent + kernel_percent + costs.watch_percent * (1 - coverage)
+    in_run = derived = reported = None
     if not application.is_bystander:
-        derived = f"{100 * calls * call_s / application.ranks / result.seconds + rest:.2f}"
-        reported = f"{quality['overhead_percent']:.2f}"
-    print_row(application.name, target, whole, in_run, derived, reported,
-              f"{quality['syscall_coverage']:.3f}", share_seen(application, result))
+        derived = 100 * calls * costs.call_s / application.ranks / result.seconds + rest
+        reported = quality["overhead_percent"]
+    if isinstance(application, Storm):
+        in_run = application.percent_lost_to_hooks(result.output) + rest
+    figures = [in_run, derived, reported, reported and reported / (in_run or derived)]
+    print_row("  all layers", target, f"{result.seconds:.0f}", whole,
+              *("" if each is None else f"{each:.2f}" for each in figures),
+              f"{coverage:.3f}", share_seen(application, result))
+
+
+def measure_costs(write_paces):
+    interrupt_ns = float(subprocess.check_output([WORKLOADS / "timer_cost"]))
+    with bpf_statistics():
+        polling = run(PING_PONG, BUDGETED, WATCH_S, interrupt_ns)
+    return Costs((min(write_paces[EXACT]) - min(write_paces[UNTRACED])) / CALLS_A_LAP, interrupt_ns,
+                 polling.watch_percent / (1 - polling.profile["quality"]["syscall_coverage"]))
 
 
 def main(seconds=60, turns=3, *words):
@@ -187,17 +220,21 @@ def main(seconds=60, turns=3, *words):
 
     print_row("percent slower, ± half the range", *(each.name for each in [UNTRACED, *tracers]),
               "exact reports")
-    paces = {each: take_turns(each, tracers, int(turns)) for each, *_ in chosen}
-    call_s = (min(paces[WRITES][EXACT]) - min(paces[WRITES][UNTRACED])) / CALLS_A_LAP
-    interrupt_ns = float(subprocess.check_output([WORKLOADS / "timer_cost"]))
+    paces = {each: take_turns(each, tracers, int(turns)) for each, _ in chosen}
+    costs = measure_costs(paces[WRITES])
 
-    print(f"\nA traced call costs {call_s * 1e9:.0f} ns, a timer interrupt {interrupt_ns:.0f} ns.")
-    print_row(f"percent slower over {seconds} s", "target", "whole run", "in run", "derived",
-              "reported", "coverage", "file bytes")
-    kernel_percent = max(measure_free_layers(application, seconds, interrupt_ns)
-                         for application, _, with_free in APPLICATIONS if with_free)
-    for application, target, _ in chosen:
-        measure_all_layers(application, target, seconds, call_s, interrupt_ns, kernel_percent)
+    print(f"\nA traced call costs {costs.call_s * 1e9:.0f} ns, a timer interrupt "
+          f"{costs.interrupt_ns:.0f} ns, and the watch for file I/O {costs.watch_percent:.3f}%.")
+    print_row("percent slower", "target", "seconds", "whole run", "in run", "derived", "reported",
+              "its ratio", "coverage", "file bytes")
+    kernel_percents = []
+    for application, target in chosen:
+        print(application.name)
+        # A bystander is charged the most that any job's layers took.
+        if not application.is_bystander:
+            kernel_percents.append(measure_free_layers(application, seconds, costs.interrupt_ns))
+        kernel_percent = max(kernel_percents) if application.is_bystander else kernel_percents[-1]
+        measure_all_layers(application, target, seconds, costs, kernel_percent)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,13 @@ Usage: startup.py [ROUNDS]
 
 Each task prints the time as its last act. Plain and profiled steps take turns."""
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 
-from harness import Cluster, wait_until
+from harness import BIN, ROOT, Cluster, wait_until
+from local_run import environment
 from spread import spread
 
 TIMED_STEP = 'echo $EPOCHREALTIME; srun "$@"; echo $EPOCHREALTIME'
@@ -40,6 +43,26 @@ def compare(name, target, rounds, delay_ms, flag, prepare=lambda: None):
           f"{statistics.median(profiled) - statistics.median(plain):8.0f}{target:8}", flush=True)
 
 
+def first_output_ms(*command):
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as process:
+        assert process.stdout.readline()
+        return 1000 * (time.monotonic() - start)
+
+
+def show_parts_of_cold_start(rounds):
+    """Each alone and without Slurm; in a cold start, one follows the other."""
+    runtime = subprocess.run([ROOT / "container/find-runtime"], capture_output=True, text=True)
+    parts = {"  loading the BPF programs": [BIN / "dcprof", "run", "-o", "/dev/null", "--", "echo"]}
+    if runtime.returncode == 0:
+        parts["  an empty container"] = [
+            runtime.stdout.strip(), "--silent", "exec", "--no-privs", "--contain", "--no-home",
+            "--cleanenv", "--pwd", "/", BIN.parent / "lib/dcprof.sif", "/usr/lib/dcprof/dcprofd",
+            "--help"]
+    for name, command in parts.items():
+        print(f"{name:52}{spread([first_output_ms(*command) for _ in range(rounds)]):>22}")
+
+
 def hold(cluster, *options):
     """A running profiled step, which keeps dcprofd up."""
     (cluster.work / "held").unlink(missing_ok=True)
@@ -59,6 +82,8 @@ def measure(cluster, rounds):
 
     print(f"{'ms':30}{'plain srun':>22}{'with --dcprof':>22}{'added':>8}{'target':>8}")
     compare("start, cold", 250, rounds, starting, "--dcprof", no_daemon)
+    no_daemon()
+    show_parts_of_cold_start(rounds)
     hold(cluster, "-wn1")
     compare("start, warm", 10, 3 * rounds, starting, "--dcprof")
     hold(cluster, "-N4")
@@ -66,7 +91,7 @@ def measure(cluster, rounds):
     compare("end on 4 nodes, quiet", 0, rounds, ending, "--dcprof=quiet")
 
 
-def main(rounds=7):
+def main(rounds=15):
     with tempfile.TemporaryDirectory() as state:
         cluster = Cluster(state).up(nodes=4, settings={"collector.linger_s": 0.1})
         try:
