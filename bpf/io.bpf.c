@@ -118,6 +118,7 @@ int io_look(void *unused)
 {
     struct cpu_meter *meter = this_meter();
 
+    meter->looks_ns += meter->bystander_ns / 2; /* for getting here */
     if (!signs.wanted)
         return 0;
 
@@ -126,7 +127,7 @@ int io_look(void *unused)
         return 0;
     meter->looked_ns = now_ns;
     look_at_running_thread(now_ns);
-    meter->looks_ns += meter->bystander_ns + bpf_ktime_get_ns() - now_ns;
+    meter->looks_ns += bpf_ktime_get_ns() - now_ns;
     return 0;
 }
 

@@ -41,7 +41,7 @@ static __always_inline bool ring_has_room(__u32 id, enum urgency urgency)
     if (in_ring < EVENT_RING_BYTES / 16 * urgency)
         return true;
     return in_ring < EVENT_RING_BYTES / 4 * 3 &&
-           step->held.of[SHARED_EVENT_BYTES] < EVENT_QUOTA_BYTES / 2;
+           is_within_quota(step, SHARED_EVENT_BYTES, EVENT_QUOTA_BYTES / 2, EVENT_RING_BYTES / 2);
 }
 
 static __always_inline struct draft *draft_of(const struct io_thread *thread)

@@ -137,5 +137,6 @@ static __always_inline void look_at_running_thread(__u64 now_ns)
     if (!last)
         return;
     add_sign(&signs.moving, bytes_under_way(task), now_ns);
-    add_sign(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
+    if (bpf_core_field_exists(task->ioac.rchar))
+        add_sign(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
 }

@@ -84,11 +84,13 @@ static __always_inline __s64 sixteenths(enum shared_table map, __u64 count)
 }
 
 /* Any step may have a sixteenth of a map, and more while a quarter is still free. One user's steps
- * leave the last sixteenth to others. */
+ * leave the last sixteenth to others. Only `uses` has room beyond its limit, and keeps the end of
+ * that for spill slots. */
 static __always_inline bool has_room(__u32 step, enum shared_table map)
 {
     return node_holdings.of[map] < sixteenths(map, 12) ||
-           is_within_quota(step_of(step), map, sixteenths(map, 1), sixteenths(map, 15));
+           (node_holdings.of[map] < sixteenths(map, 28) &&
+            is_within_quota(step_of(step), map, sixteenths(map, 1), sixteenths(map, 15)));
 }
 
 static __always_inline void hold_entries(__u32 step, enum shared_table map, __s64 count)

@@ -104,7 +104,7 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
     retire_use(thread, slot);
     if (node_holdings.of[SHARED_USES] >= sixteenths(SHARED_USES, 24) &&
         !is_within_quota(step_of(thread->step), SHARED_USES, sixteenths(SHARED_USES, 1),
-                         sixteenths(SHARED_USES, 28))) {
+                         sixteenths(SHARED_USES, 26))) {
         step_lose_event(thread->step);
         return NO_SLOT;
     }

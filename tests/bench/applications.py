@@ -70,7 +70,7 @@ class Hpcc(Application):
     takes about a minute, or a small one that is run again and again, start-up included."""
     title, result_file = "HPCC", "hpccoutf.txt"
     SHORT_SIZE = 600
-    MINUTE_SIZES = {"shared memory": 4800, "TCP": 3000}
+    MINUTE_SIZES = {"shared memory": 5300, "TCP": 3000}
 
     def size(self, seconds):
         return self.MINUTE_SIZES[self.transport] if float(seconds) >= 30 else self.SHORT_SIZE

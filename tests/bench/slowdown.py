@@ -4,7 +4,9 @@ Usage: slowdown.py [SECONDS [TURNS [WORD...]]]; the words choose applications by
 
 The first table is of short runs, in turns. The second is of long ones within the default budget.
 Whole runs differ by more than dcprof costs, so it has two finer figures. `in run` compares the laps
-of one run with and without the syscall hooks. `derived` is each event's cost times its count."""
+of one run with and without the syscall hooks. `derived` is each event's cost times its count.
+`its ratio` is the report's figure over the first of those two that there is. HPCC's short runs are
+of a smaller problem than its long one."""
 import contextlib
 import ctypes
 import os
@@ -35,7 +37,7 @@ WRITES, PING_PONG = Storm("write"), Storm("pingpong")
 APPLICATIONS = [
     (Lammps("shared memory"), 0.3), (Hpcc("shared memory"), 0.3),
     (Lammps("TCP"), 1.5), (Hpcc("TCP"), 1.5),
-    (Storm("getppid"), 1.5), (WRITES, 1.5), (PING_PONG, 1.5), (RestartedHpcc("shared memory"), 1.5),
+    (Storm("getppid"), 1.5), (WRITES, 1.5), (PING_PONG, 1.5), (RestartedHpcc("shared memory"), ""),
     *((Storm(kind, is_bystander=True), 1.5) for kind in Storm.TITLES),
 ]
 WATCH_S = 10

@@ -48,7 +48,11 @@ def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):
 
 @pytest.mark.parametrize("parent", ["/var/tmp", "/dev/shm"], ids=["page cache", "offsets only"])
 def test_writing_brings_the_hooks_back_during_a_storm(tmp_path, parent):
-    """Trials alone would see a twentieth of it."""
+    """Trials come after 0.5, 1.5 and 3.5 s without the hooks. It writes between the last two."""
+    def seconds_detached():
+        quality = step.next_part("pulse")["quality"]
+        return quality["hooks_wanted_s"] - quality["hooks_attached_s"]
+
     collector = Collector(tmp_path, "[governor]\nburst_s = 0.5")
     try:
         with tempfile.TemporaryDirectory(dir=parent) as folder:
@@ -56,7 +60,7 @@ def test_writing_brings_the_hooks_back_during_a_storm(tmp_path, parent):
             writer = start(step.add_task("/usr/bin/python3", "-Sc", SLOW_WRITER, f"{folder}/out"))
             writer.stdout.readline()
             start(step.add_task(*STORM[:4]))
-            wait_until(lambda: step.next_part("pulse")["quality"]["syscall_coverage"] < 1)
+            wait_until(lambda: seconds_detached() > 1.6)
             finish(writer)
             assert files_in(step.end(), Path(folder))["out"]["write_bytes"] > PAGES * 4096 / 2
     finally:

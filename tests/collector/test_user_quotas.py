@@ -10,6 +10,7 @@ from harness import wait_until
 from local_run import NOBODY
 
 ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
+FILE_LAYERS = {"layers": IO_AND_SYSCALLS, "exact": True}
 HOLD_FILES = """
 import os, sys
 for _ in range(int(sys.argv[1])):
@@ -40,16 +41,26 @@ def assert_whole(part):
     assert not part["quality"].get("blind_spots") and part["quality"]["lost_events"] == 0
 
 
-def test_steps_that_hold_files(collector):
-    """Each is read before the next begins, so that only the table's size stops them."""
-    options = {"layers": IO_AND_SYSCALLS, "exact": True}
-    flooders = [Step(collector, job, **options) for job in range(1, 37)]
+def hold_files(collector, uids):
+    """A step for each. Each is read before the next begins, so only the table's size stops them."""
+    flooders = [Step(collector, job, uid=uid, **FILE_LAYERS) for job, uid in enumerate(uids)]
     for flooder in flooders:
         holder = flooder.add_task("/usr/bin/python3", "-Sc", HOLD_FILES, ROOM_FOR_FILES // 16)
         start(holder).stdout.readline()
         Step(collector, 100).end()
+    return flooders
 
-    neighbour = Step(collector, 200, uid=NOBODY, **options)
+
+def test_many_users_together_lose_names_of_files_but_no_figures(collector):
+    last = hold_files(collector, range(NOBODY - 36, NOBODY))[-1].end()
+    assert "too many open" in str(last["quality"]["blind_spots"])
+    assert last["quality"]["lost_events"] == 0
+    assert sum(row["opens"] for row in last["mounts"]) >= ROOM_FOR_FILES // 16
+
+
+def test_steps_that_hold_files(collector):
+    flooders = hold_files(collector, [0] * 36)
+    neighbour = Step(collector, 200, uid=NOBODY, **FILE_LAYERS)
     finish(start(neighbour.add_task("cat", "/etc/passwd")))
     spared = neighbour.end()
     assert_whole(spared)

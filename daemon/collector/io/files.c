@@ -266,7 +266,8 @@ void files_sweep(void)
 
 void files_sweep_if_due(void)
 {
-    if (hooks_finished_uses() - sweep.finished_uses + sweep.waiting_fates >= SWEEP_BATCH)
+    if (hooks_finished_uses() / SWEEP_BATCH != sweep.finished_uses / SWEEP_BATCH ||
+        sweep.waiting_fates >= SWEEP_BATCH)
         files_sweep();
 }
 

@@ -74,6 +74,8 @@ static void pass_time(struct governor *governor, int64_t now_ns, const struct go
 {
     double elapsed_ns = (double)(now_ns - governor->now_ns);
     double fading = exp2(-elapsed_ns / HALF_LIFE_NS);
+    /* What the hooks saw is spread over the time since the last decision; signs are fresh. */
+    double recent = governor->attached ? HALF_LIFE_NS / fmax(elapsed_ns, HALF_LIFE_NS) : 1;
 
     for (int cpu = 0; cpu < governor->cpu_count; cpu++) {
         struct bucket *bucket = &governor->buckets[cpu];
@@ -82,7 +84,7 @@ static void pass_time(struct governor *governor, int64_t now_ns, const struct go
         if (bucket->level_ns > governor->capacity_ns || news->exact)
             bucket->level_ns = governor->capacity_ns;
     }
-    governor->traced_bytes = governor->traced_bytes * fading + (double)news->traced_bytes;
+    governor->traced_bytes = governor->traced_bytes * fading + recent * (double)news->traced_bytes;
     governor->suspected_bytes = governor->suspected_bytes * fading + (double)news->suspected_bytes;
     governor->now_ns = now_ns;
 }

@@ -122,7 +122,7 @@ static void set_sign_alarms(const struct governor_alarms *alarms)
         words_add(&step_io(step)->coverage.causes, error.text);
     }
     /* It stays through a trial, which will likely be brief. */
-    if (pacing.governor->attached && !pacing.governor->on_trial)
+    if (!signs->wanted && !(pacing.governor->attached && pacing.governor->on_trial))
         hooks_end_looking();
 }
 

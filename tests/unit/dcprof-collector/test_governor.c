@@ -143,6 +143,16 @@ UNIT_TEST(the_hooks_return_for_good_after_a_storm)
     assert_int_equal(run.now_ns - run.attached_ns, detached_ns);
 }
 
+UNIT_TEST(a_trickle_of_output_does_not_keep_the_hooks_on_trial)
+{
+    simulate(100 * S, (struct load){.cost = 0.3});
+    simulate(40 * S, (struct load){.cost = 0.001, .bulk_bytes = 2048});
+
+    int64_t detached_ns = run.now_ns - run.attached_ns;
+    simulate(600 * MS, (struct load){.cost = 0.3});
+    assert_int_equal(run.now_ns - run.attached_ns, detached_ns);
+}
+
 UNIT_TEST(checkpoints_are_seen_through_an_hour_of_polling)
 {
     const int checkpoints = 240;
@@ -213,6 +223,7 @@ int main(void)
         TEST(endless_file_io_overdraws_once),
         TEST(tiny_writes_get_no_lasting_credit),
         TEST(the_hooks_return_for_good_after_a_storm),
+        TEST(a_trickle_of_output_does_not_keep_the_hooks_on_trial),
         TEST(checkpoints_are_seen_through_an_hour_of_polling),
         TEST(exact_holds_the_hooks_on_and_leaves_no_debt),
         TEST(a_transfer_that_has_yet_to_return_keeps_the_hooks_on),
