@@ -16,7 +16,7 @@ from harness import WORKLOADS
 from spread import spread
 from tracers import Darshan, Strace, Syscount
 
-TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 9
+TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 31
 CALLS = ["getppid", "write 1 B", "read 1 B", "write 4 KiB"]
 IO_AND_SYSCALLS = 8 | 16
 FLOOR = "two empty BPF programs"
