@@ -4,7 +4,6 @@
 #include <getopt.h>
 #include <grp.h>
 #include <libgen.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -22,10 +21,18 @@
 #include "server/store/upkeep.h"
 
 enum {
-    EXIT_USAGE = 2,
-    MALLOC_ARENAS = 4, /* each keeps what its largest merge took */
-    OWN_MAPPING_BYTES = 1 << 20,
+    EXIT_USAGE = 2
 };
+
+/* jemalloc's options. A large step's rows live long among its uploads' short-lived ones, and on the
+ * heap that this leaves, glibc's malloc takes a third of the CPU. */
+__attribute__((visibility("default"))) const char *malloc_conf =
+    "narenas:4,"              /* each keeps what its last merge took, */
+    "dirty_decay_ms:3000,"    /* for this long, */
+    "background_thread:true," /* even in an idle server */
+    "oversize_threshold:0,"   /* an upload's buffer is used again, like any other memory */
+    "lg_tcache_max:12,"       /* each connection's thread has a cache */
+    "thp:always";
 
 static const char help[] =
     "usage: dcprof-server [--config FILE] [--backup FILE | --restore FILE | --delete-user USER]\n\n"
@@ -87,16 +94,6 @@ static int lock_database(const char *database, struct error *error)
     return status;
 }
 
-/* A large step's rows live long among its uploads' buffers. On one heap, the rows cut up each
- * buffer that is freed, and the heap grows for the next. */
-static void tune_malloc(void)
-{
-    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
-    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 2 * OWN_MAPPING_BYTES);
-    mallopt(M_MXFAST, 0);
-}
-
 static int serve(const struct config *config, const char *argument, struct error *error)
 {
     struct rlimit files;
@@ -105,7 +102,6 @@ static int serve(const struct config *config, const char *argument, struct error
     log_init("dcprof-server", true);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    tune_malloc();
     return lock_database(config->server.database, error) < 0 ? -1 : server_run(config, error);
 }
 

@@ -1,6 +1,5 @@
 #include "server/tasks/tasks.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,7 @@
 #include "lib/wire/http.h"
 
 enum {
-    MAX_TASKS = 6,
+    MAX_TASKS = 5,
     PAUSE_AFTER_FAILURE_S = 5,
 };
 
@@ -41,15 +40,6 @@ static void *run_task(void *argument)
     return NULL;
 }
 
-/* malloc would keep the most that any merge has ever taken. */
-static int return_memory(struct task *task, struct error *error)
-{
-    (void)error;
-    if (task->server->metrics.uploads == 0)
-        malloc_trim(0);
-    return 0;
-}
-
 static int connect_endpoint(struct tasks *tasks, struct server *server, struct error *error)
 {
     const struct server_config *config = &server->config->server;
@@ -76,7 +66,6 @@ struct tasks *tasks_start(struct server *server, struct error *error)
         {.work = task_merge_large, .name = "merging", .bell = &server->stop_bell},
         {.work = task_end_silent_steps, .name = "ending silent steps", .bell = &server->stop_bell},
         {.work = task_retain, .name = "deleting old jobs", .bell = &server->stop_bell},
-        {.work = return_memory, .name = "returning memory", .bell = &server->stop_bell},
         {.work = task_forward, .name = "forwarding", .bell = &server->forward_bell},
     };
     struct tasks *tasks = xcalloc(1, sizeof *tasks);
