@@ -13,6 +13,7 @@ enum {
     NAMED_NODES = 3, /* in a sentence */
     MAX_REASONS = 8,
     MANY_NODES = 64,
+    FEW_FLOWS = 1 << 14,
     MAX_START_SPREAD_S = 15,
 };
 
@@ -28,6 +29,7 @@ struct assembly {
     struct profile *profile;
     struct contributor *contributors;
     struct quality early; /* how checkpoints and pulses came, which counts until a final part has */
+    size_t unpaired_flows; /* when it was last condensed */
 };
 
 struct assembly *assembly_create(void)
@@ -136,12 +138,16 @@ void assembly_merge(struct assembly *assembly, struct assembly *more)
     profile_merge(assembly->profile, more->profile);
     more->profile = NULL;
     assembly_destroy(more);
+    /* Those between the two wait in memory until then, and make each further merge slower. */
+    if (table_count(&assembly->profile->flows) > 2 * assembly->unpaired_flows + FEW_FLOWS)
+        assembly_condense(assembly);
 }
 
 void assembly_condense(struct assembly *assembly)
 {
     if (assembly->profile->job.node_count > MANY_NODES)
         pairing_make_links(assembly->profile);
+    assembly->unpaired_flows = table_count(&assembly->profile->flows);
 }
 
 const char *assembly_state(int64_t nodes, int64_t final_nodes, int64_t ended_nodes, bool silent)
