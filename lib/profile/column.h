@@ -33,6 +33,7 @@
 #include "lib/profile/series.h"
 #include "lib/profile/value.h"
 #include "lib/profile/words.h"
+#include "lib/util/json_scan.h"
 
 enum column_type {
     COLUMN_INT,
@@ -79,8 +80,8 @@ enum storage {
 typedef const struct column *(*record_type)(void);
 
 struct column {
-    const char *name; /* as in JSON */
-    size_t name_length;
+    const char *name;        /* as in JSON */
+    struct json_slice spelt; /* its JSON_NAME */
     enum column_type type;
     enum storage storage;
     enum column_merge merge;
@@ -129,7 +130,11 @@ int column_choice(const struct column *column, const char *text);
 #define MEMBER_OF_RECORD(name, record) struct record name;
 #define AS_MEMBER(type, name, merge, unit, description) TYPE_##type(MEMBER_OF, name, merge)
 
-#define COLUMN_NAME(text) text, sizeof text - 1
+#define COLUMN_NAME(text)                           \
+    text,                                           \
+    {                                               \
+        JSON_NAME(text), sizeof JSON_NAME(text) - 1 \
+    }
 #define COLUMN_OF(storage, c_type, suffix, json_suffix, type, name, merge)        \
     COLUMN_NAME(#name json_suffix), type, STORAGE_##storage, MERGE_##merge, NULL, \
         offsetof(self, name##suffix)

@@ -34,6 +34,16 @@ void histogram_add_size(struct histogram *histogram, int64_t bytes)
         add_to_bin(histogram, bin, bytes);
 }
 
+/* value_add without branches, so that the compiler adds several bins at once. */
+static void add_bins(int64_t *restrict into, const int64_t *restrict from)
+{
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++) {
+        uint64_t sum = (uint64_t)into[bin] + (uint64_t)from[bin];
+
+        into[bin] = (int64_t)((sum | -(sum >> 63)) & INT64_MAX);
+    }
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
     value_add(&into->count, from->count);
@@ -42,9 +52,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     into->sum = MIN(into->sum + from->sum, WIDE_SUM_MAX);
     into->min = value_min(into->min, from->min);
     into->max = value_max(into->max, from->max);
-    for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
-        if (from->bins[bin])
-            value_add(&into->bins[bin], from->bins[bin]);
+    add_bins(into->bins, from->bins);
 }
 
 int64_t histogram_sum(const struct histogram *histogram)

@@ -27,16 +27,23 @@ static int read_column(struct json_scanner *scanner, const struct column *column
 {
     void *value = column_value(column, record);
 
-    /* By far the most common. */
-    if (column->type == COLUMN_INT && json_scan_if_count(scanner, value))
-        return 0;
-    column_clear(column, record);
+    /* Nearly every one is null already, and a histogram or a series is large. */
+    if (column->storage == STORAGE_NUMBER || !column_is_null(column, record))
+        column_clear(column, record);
     if (json_scan_null(scanner) ||
         (column->record ? read_record(scanner, column->record, value, NULL, error)
                         : value_scan_json(scanner, column, value, error)) == 0)
         return 0;
     column_clear(column, record);
     return error_prefix(error, "%s", column->name);
+}
+
+/* By far the most common. */
+static inline bool read_if_count(struct json_scanner *scanner, const struct column *column,
+                                 void *record)
+{
+    return (column->type == COLUMN_INT || column->type == COLUMN_RANK) &&
+           json_scan_if_count(scanner, column_value(column, record));
 }
 
 /* Reads members for as long as they come in the columns' order, as ours all do. `*has_next` says
@@ -49,10 +56,11 @@ static int read_in_order(struct json_scanner *scanner, bool *has_next, record_ty
             if (read_in_order(scanner, has_next, column->record, column_value(column, record),
                               error) < 0)
                 return -1;
-        } else if (json_scan_if_name(scanner, column->name, column->name_length)) {
-            if (read_column(scanner, column, record, error) < 0)
+        } else if (json_scan_if_text(scanner, column->spelt)) {
+            if (!read_if_count(scanner, column, record) &&
+                read_column(scanner, column, record, error) < 0)
                 return -1;
-            *has_next = json_scan_to_name(scanner);
+            *has_next = json_scan_to_next_name(scanner);
         }
     }
     return 0;
@@ -107,10 +115,12 @@ static int check_length(const struct json_scanner *scanner, const char *start, s
     return 0;
 }
 
-static int read_row(struct json_scanner *scanner, struct table *table, struct error *error)
+/* Copying a `blank` row is quicker than making each column null. */
+static int read_row(struct json_scanner *scanner, struct table *table, const struct row *blank,
+                    struct error *error)
 {
     const char *start = json_scan_position(scanner);
-    struct row *row = table_new_row(table);
+    struct row *row = xmemdup(blank, table->spec->row_size);
     struct row_marks marks = {0};
 
     if (read_record(scanner, table->spec->columns, row, &marks, error) < 0 ||
@@ -130,10 +140,14 @@ static int read_table(struct json_scanner *scanner, struct table *table, struct 
 {
     if (!json_scan_array(scanner))
         return json_scan_expected(scanner, "a JSON array", error);
-    for (size_t number = 1; json_scan_element(scanner); number++)
-        if (read_row(scanner, table, error) < 0)
-            return error_prefix(error, "row %zu", number);
-    return 0;
+
+    struct row *blank = table_new_row(table);
+    int status = 0;
+    for (size_t number = 1; status == 0 && json_scan_element(scanner); number++)
+        if (read_row(scanner, table, blank, error) < 0)
+            status = error_prefix(error, "row %zu", number);
+    table_free_row(table, blank);
+    return status;
 }
 
 static int read_field(struct json_scanner *scanner, const char *name, struct profile *profile,

@@ -16,9 +16,11 @@ enum {
 
 #define MAX_SERIES_S (INT64_MAX / US_PER_S)
 
-#define NAME(literal)               \
-    {                               \
-        literal, sizeof literal - 1 \
+#define EMPTY_HISTOGRAM "{\"count\":0,\"sum\":0,\"min\":null,\"max\":null,\"bins\":[]}"
+
+#define NAME(literal)                                     \
+    {                                                     \
+        JSON_NAME(literal), sizeof JSON_NAME(literal) - 1 \
     }
 
 static bool scan_decimal(struct json_scanner *scanner, int places, wide_sum max, wide_sum *value)
@@ -31,7 +33,8 @@ static bool scan_decimal(struct json_scanner *scanner, int places, wide_sum max,
 static bool scan_count_or_null(struct json_scanner *scanner, int64_t *count)
 {
     *count = NONE;
-    return json_scan_null(scanner) || json_scan_count(scanner, count);
+    return json_scan_if_count(scanner, count) || json_scan_null(scanner) ||
+           json_scan_count(scanner, count);
 }
 
 static bool scan_sum(struct json_scanner *scanner, wide_sum *sum)
@@ -55,6 +58,9 @@ static bool scan_flag(struct json_scanner *scanner, int64_t *flag)
 
 static bool scan_seconds(struct json_scanner *scanner, int64_t *microseconds)
 {
+    if (json_scan_if_millionths(scanner, microseconds))
+        return true;
+
     wide_sum value = 0;
     bool valid = scan_decimal(scanner, 6, INT64_MAX, &value);
 
@@ -87,8 +93,10 @@ static char *scan_text(struct json_scanner *scanner)
     if (!json_scan_string(scanner, &string) || string.length > MAX_TEXT_BYTES)
         return NULL;
 
-    char *text = xstrndup(string.data, string.length);
-    if (!strchr(text, '\\'))
+    /* The byte after a string is its quote, or a buffer's NUL. */
+    char *text = xmemdup(string.data, string.length + 1);
+    text[string.length] = '\0';
+    if (!memchr(string.data, '\\', string.length))
         return text;
     text_append_unescaped(&bytes, text);
     free(text);
@@ -116,11 +124,12 @@ static inline int scan_name_among(struct json_scanner *scanner, const struct jso
 {
     struct json_slice name;
 
-    if (guess < count && json_scan_if_name(scanner, names[guess].data, names[guess].length))
+    if (guess < count && json_scan_if_text(scanner, names[guess]))
         return guess;
     if (json_scan_name(scanner, &name))
         for (int place = 0; place < count; place++)
-            if (json_slice_is(name, names[place].data))
+            if (name.length + strlen(JSON_NAME("")) == names[place].length &&
+                memcmp(name.data, names[place].data + 1, name.length) == 0)
                 return place;
     return -1;
 }
@@ -137,9 +146,14 @@ static bool scan_histogram(struct json_scanner *scanner, struct histogram *histo
     };
     static const struct json_slice names[FIELDS] = {NAME("count"), NAME("sum"), NAME("min"),
                                                     NAME("max"), NAME("bins")};
+
+    if (json_scan_if_text(scanner, JSON_LITERAL(EMPTY_HISTOGRAM))) {
+        histogram->count = 0;
+        return true;
+    }
+
     bool valid = json_scan_object(scanner), has_sum = false;
     int64_t bins = NONE;
-
     for (int field = -1; valid && json_scan_to_name(scanner);) {
         field = scan_name_among(scanner, names, FIELDS, field + 1);
         if (field == COUNT)

@@ -1,5 +1,7 @@
 #include "lib/profile/outliers.h"
 
+#include <sys/param.h>
+
 #include "lib/profile/profile.h"
 #include "lib/util/alloc.h"
 
@@ -33,9 +35,12 @@ static const struct measure node_measures[] = {
     {offsetof(struct node_row, stats.step.oom_kills), HIGHEST},
 };
 
+/* The most extreme rows so far, in order. */
 struct contest {
     struct table *table;
     const struct measure *measure;
+    struct row *leaders[KEPT_BY_EACH_MEASURE];
+    size_t count;
 };
 
 static int64_t measured(const struct measure *measure, const void *row)
@@ -43,47 +48,77 @@ static int64_t measured(const struct measure *measure, const void *row)
     return *(const int64_t *)((const char *)row + measure->offset);
 }
 
-static int most_extreme_first(const void *a, const void *b, void *context)
+static bool is_more_extreme(const struct contest *contest, const void *a, const void *b)
 {
-    const struct contest *contest = context;
     int64_t of_a = measured(contest->measure, a);
     int64_t of_b = measured(contest->measure, b);
 
     if (of_a == of_b)
-        return table_compare_keys(a, b, contest->table);
-    if (!known(of_a) || !known(of_b))
-        return known(of_a) ? -1 : 1;
-    return of_a > of_b ? -contest->measure->end : contest->measure->end;
+        return table_compare_keys(a, b, contest->table) < 0;
+    return (of_a > of_b) == (contest->measure->end == HIGHEST);
 }
 
-static void copy_extremes(struct table *into, struct table *from, const struct measure *measures,
-                          size_t measure_count)
+static void enter(struct contest *contest, struct row *row)
 {
+    size_t place = contest->count;
+
+    for (; place > 0 && is_more_extreme(contest, row, contest->leaders[place - 1]); place--)
+        if (place < KEPT_BY_EACH_MEASURE)
+            contest->leaders[place] = contest->leaders[place - 1];
+    if (place < KEPT_BY_EACH_MEASURE)
+        contest->leaders[place] = row;
+    contest->count += contest->count < KEPT_BY_EACH_MEASURE;
+}
+
+/* A row may be among them several times. */
+struct extremes {
+    struct row
+        *rows[MAX(ARRAY_SIZE(rank_measures), ARRAY_SIZE(node_measures)) * KEPT_BY_EACH_MEASURE];
+    size_t count;
+};
+
+static struct extremes find_extremes(struct table *table, const struct measure *measures,
+                                     size_t measure_count)
+{
+    struct extremes extremes = {0};
+
     for (size_t m = 0; m < measure_count; m++) {
-        void **rows = table_sorted(from, most_extreme_first, &(struct contest){from, &measures[m]});
+        struct contest contest = {.table = table, .measure = &measures[m]};
 
-        for (size_t i = 0; i < table_count(from) && i < KEPT_BY_EACH_MEASURE; i++) {
-            const struct row *row = rows[i];
-
-            if (!row->other && known(measured(&measures[m], row)) && !table_find(into, row))
-                table_insert(into, table_copy_row(from, row));
-        }
-        free(rows);
+        TABLE_FOR_EACH (struct row, row, table)
+            if (known(measured(contest.measure, row)))
+                enter(&contest, row);
+        for (size_t i = 0; i < contest.count; i++)
+            if (!contest.leaders[i]->other)
+                extremes.rows[extremes.count++] = contest.leaders[i];
     }
+    return extremes;
+}
+
+static bool is_among(const struct extremes *extremes, const struct row *row)
+{
+    for (size_t i = 0; i < extremes->count; i++)
+        if (extremes->rows[i] == row)
+            return true;
+    return false;
 }
 
 static void update(struct table *outliers, struct table *newly_grouped,
                    const struct measure *measures, size_t measure_count)
 {
-    struct table kept = {.spec = outliers->spec};
+    struct extremes extremes = {0};
 
     if (newly_grouped)
-        copy_extremes(outliers, newly_grouped, measures, measure_count);
-    if (!outliers->rows)
-        return;
-    copy_extremes(&kept, outliers, measures, measure_count);
-    table_clear(outliers);
-    *outliers = kept;
+        extremes = find_extremes(newly_grouped, measures, measure_count);
+    for (size_t i = 0; i < extremes.count; i++)
+        if (!table_find(outliers, extremes.rows[i]))
+            table_insert(outliers, table_copy_row(newly_grouped, extremes.rows[i]));
+
+    extremes = find_extremes(outliers, measures, measure_count);
+    TABLE_FOR_EACH (struct row, row, outliers)
+        if (!is_among(&extremes, row))
+            table_remove(outliers, row);
+    outliers->lossy = false;
 }
 
 void outliers_update(struct profile *profile, bool grouping_ranks, bool grouping_nodes)

@@ -82,26 +82,11 @@ void record_zero(record_type type, void *record)
     }
 }
 
-bool column_is_null(const struct column *column, const void *record)
+bool record_is_null(record_type type, const void *record)
 {
-    switch (column->storage) {
-    case STORAGE_NUMBER:
-        return !known(AT(int64_t, record));
-    case STORAGE_REAL:
-        return !isfinite(AT(double, record));
-    case STORAGE_TEXT:
-        return !AT(const char *, record);
-    case STORAGE_WORDS:
-        return AT(struct words, record).count == 0;
-    case STORAGE_HISTOGRAM:
-        return !known(AT(struct histogram, record).count);
-    case STORAGE_SERIES:
-        return AT(struct series, record).length == 0;
-    case STORAGE_RECORD:
-        COLUMNS_FOR_EACH (inner, column->record)
-            if (!column_is_null(inner, column_value(column, record)))
-                return false;
-    }
+    COLUMNS_FOR_EACH (column, type)
+        if (!column_is_null(column, record))
+            return false;
     return true;
 }
 
@@ -177,9 +162,7 @@ static void column_sum(const struct column *column, void *into, const void *from
     void *total = column_value(column, into);
     const void *more = column_value(column, from);
 
-    if (column->storage == STORAGE_NUMBER)
-        value_add(total, AT(int64_t, from));
-    else if (column->storage == STORAGE_WORDS)
+    if (column->storage == STORAGE_WORDS)
         words_merge(total, more);
     else if (column->storage == STORAGE_HISTOGRAM)
         histogram_merge(total, more);
@@ -209,7 +192,7 @@ static void column_merge(const struct column *column, void *into, const void *fr
             column_copy(column, into, from);
         break;
     case MERGE_SAME:
-        if (column_compare(column, from, into) != 0)
+        if (!column_is_null(column, into) && column_compare(column, from, into) != 0)
             column_clear(column, into);
         break;
     case MERGE_DERIVED:
@@ -220,6 +203,10 @@ static void column_merge(const struct column *column, void *into, const void *fr
 
 void record_merge(record_type type, void *into, const void *from)
 {
-    COLUMNS_FOR_EACH (column, type)
-        column_merge(column, into, from);
+    COLUMNS_FOR_EACH (column, type) {
+        if (column->storage == STORAGE_NUMBER && column->merge == MERGE_SUM) /* as most are */
+            value_add(column_value(column, into), AT(int64_t, from));
+        else
+            column_merge(column, into, from);
+    }
 }

@@ -10,6 +10,10 @@
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 5U
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
 /* The bytes that identify a row: equal exactly when the keys are. */
 struct key {
     char *bytes;
@@ -31,7 +35,8 @@ static inline void key_append(struct key *key, const void *bytes, size_t length)
     key->length += length;
 }
 
-static void key_append_column(struct key *key, const struct column *column, const struct row *row)
+static inline void key_append_column(struct key *key, const struct column *column,
+                                     const struct row *row)
 {
     bool null = column_is_null(column, row);
     const void *value = column_value(column, row);
@@ -202,8 +207,8 @@ static void mark_unmatched(struct table *table, const struct table *partner)
             row->lower_bound = !find_twin(partner, row);
 }
 
-/* The row takes its encoded key along. */
-static void move_row(struct table *into, struct table *from, struct row *row)
+/* The row takes its encoded key along. With `may_be_lost`, `into` may have folded its twin away. */
+static void move_row(struct table *into, struct table *from, struct row *row, bool may_be_lost)
 {
     struct row *found = find_twin(into, row);
     UT_hash_handle was = row->hh;
@@ -213,22 +218,31 @@ static void move_row(struct table *into, struct table *from, struct row *row)
         free((void *)was.key);
         absorb(into, found, row);
     } else {
+        row->lower_bound |= may_be_lost && !row->other;
         HASH_ADD_KEYPTR_BYHASHVALUE(hh, into->rows, was.key, was.keylen, was.hashv, row);
     }
 }
 
 void table_merge(struct table *into, struct table *from)
 {
+    bool may_be_lost = may_have_lost_keys(into);
+
     mark_unmatched(into, from);
-    mark_unmatched(from, into);
     into->lossy |= from->lossy;
     from->lossy = false;
-    if (!into->rows) {
+    if (!into->rows && !may_be_lost) {
         into->rows = from->rows;
         from->rows = NULL;
     }
     TABLE_FOR_EACH (struct row, row, from)
-        move_row(into, from, row);
+        move_row(into, from, row, may_be_lost);
+}
+
+/* Rows are large and scattered, so merging them is mostly waiting for memory. */
+static void prefetch_row(const struct table *table, const void *row)
+{
+    for (size_t offset = 0; offset < table->spec->row_size; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)row + offset);
 }
 
 void table_move_rows(struct table *table, void **rows, size_t count,
@@ -238,6 +252,8 @@ void table_move_rows(struct table *table, void **rows, size_t count,
     for (size_t i = 0; i < count; i++)
         detach(table, rows[i]);
     for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count)
+            prefetch_row(table, rows[i + 1]);
         if (!((struct row *)rows[i])->other)
             change(rows[i], context);
         table_insert(table, rows[i]);

@@ -24,6 +24,11 @@ void *xreallocarray(void *memory, size_t count, size_t size)
     return allocated(reallocarray(memory, count ? count : 1, size));
 }
 
+void *xmemdup(const void *bytes, size_t size)
+{
+    return memcpy(allocated(malloc(size ? size : 1)), bytes, size);
+}
+
 char *xstrdup(const char *text)
 {
     return text ? allocated(strdup(text)) : NULL;

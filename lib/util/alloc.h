@@ -8,6 +8,7 @@
 
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *memory, size_t count, size_t size);
+void *xmemdup(const void *bytes, size_t size);
 /* NULL gives NULL. */
 char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);

@@ -213,10 +213,29 @@ static bool take_escape(struct json_scanner *scanner)
     return !scanner->fault;
 }
 
+#define IN_EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+/* Subtracting sets the top bit of a byte that was less; `limit` is at most 128. */
+static inline bool has_byte_below(uint64_t bytes, unsigned limit)
+{
+    return (bytes - IN_EACH_BYTE(limit)) & ~bytes & IN_EACH_BYTE(0x80);
+}
+
+static inline bool are_8_plain_bytes(const char *at)
+{
+    uint64_t bytes;
+
+    memcpy(&bytes, at, sizeof bytes);
+    return !has_byte_below(bytes ^ IN_EACH_BYTE('"'), 1) &&
+           !has_byte_below(bytes ^ IN_EACH_BYTE('\\'), 1) && !has_byte_below(bytes, ' ');
+}
+
 static inline struct json_slice take_plain_bytes(struct json_scanner *scanner)
 {
     const char *start = scanner->at, *at = start;
 
+    while (scanner->end - at >= 8 && are_8_plain_bytes(at))
+        at += 8;
     while (at < scanner->end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
         at++;
     scanner->at = at;
@@ -287,19 +306,60 @@ bool json_scan_number(struct json_scanner *scanner, struct json_slice *text)
     return valid;
 }
 
+/* Adds at most `limit` digits to the end of `*value`. Returns how many. */
+static inline int append_digits(const char *at, const char *end, int limit, int64_t *value)
+{
+    int count = 0;
+
+    for (; count < limit && at + count < end && is_digit(at[count]); count++)
+        *value = *value * 10 + (at[count] - '0');
+    return count;
+}
+
+bool json_scan_if_millionths(struct json_scanner *scanner, int64_t *millionths)
+{
+    static const int64_t scales[] = {1000000, 100000, 10000, 1000, 100, 10, 1};
+    const char *at = scanner->at, *end = scanner->end;
+    int64_t value = 0;
+    int whole = append_digits(at, end, 12, &value);
+
+    if (whole == 0 || (*at == '0' && whole > 1) || at + whole == end || at[whole] != '.')
+        return false;
+    at += whole + 1;
+
+    int places = append_digits(at, end, 6, &value);
+    at += places;
+    if (places == 0 || (at < end && (is_digit(*at) || *at == 'e' || *at == 'E')))
+        return false;
+    *millionths = value * scales[places];
+    scanner->at = at;
+    return true;
+}
+
 bool json_scan_count(struct json_scanner *scanner, int64_t *count)
 {
     peek(scanner);
     return json_scan_if_count(scanner, count) || skip_other_type(scanner);
 }
 
-bool json_scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room, int64_t *length)
+/* Most of a histogram's bins are the zeros that it begins with. Returns how many it took. */
+static int64_t take_zeros(struct json_scanner *scanner, int64_t *counts, int64_t room)
 {
     int64_t taken = 0;
 
+    for (; taken + 4 <= room && json_scan_if_text(scanner, JSON_LITERAL("0,0,0,0,")); taken += 4)
+        memset(counts + taken, 0, 4 * sizeof *counts);
+    return taken;
+}
+
+bool json_scan_counts(struct json_scanner *scanner, int64_t *counts, int64_t room, int64_t *length)
+{
     if (!json_scan_array(scanner))
         return false;
-    for (; continues(scanner, ']'); taken++)
+
+    bool more = continues(scanner, ']');
+    int64_t taken = more ? take_zeros(scanner, counts, room) : 0;
+    for (; more; taken++, more = take(scanner, ',') || continues(scanner, ']'))
         if (taken == room || !(json_scan_if_count(scanner, &counts[taken]) ||
                                json_scan_count(scanner, &counts[taken])))
             return false;

@@ -73,20 +73,47 @@ struct json_slice json_scan_skip(struct json_scanner *scanner);
 
 bool json_slice_is(struct json_slice slice, const char *text);
 
-/* Two short cuts, for what makes up most of a profile. Each takes what it is asked for if that
- * comes next, spelt plainly and with no space before it, and otherwise changes nothing. */
+/* Short cuts, for what makes up most of a profile. Each takes what it is asked for if that comes
+ * next, spelt plainly and with no space before it, and otherwise changes nothing. */
 
-static inline bool json_scan_if_name(struct json_scanner *scanner, const char *name, size_t length)
+#define JSON_LITERAL(text) ((struct json_slice){text, sizeof text - 1})
+/* How a member begins. */
+#define JSON_NAME(name) "\"" name "\":"
+
+/* For a few bytes, a call of memcmp takes longer than the comparison. */
+static inline bool json_bytes_equal(const char *a, const char *b, size_t length)
 {
-    const char *at = scanner->at;
-    size_t spelt = length + strlen("\"\":");
+    if (length < 4)
+        return memcmp(a, b, length) == 0;
+    if (length < 8)
+        return memcmp(a, b, 4) == 0 && memcmp(a + length - 4, b + length - 4, 4) == 0;
+    for (size_t done = 0; done + 8 < length; done += 8)
+        if (memcmp(a + done, b + done, 8) != 0)
+            return false;
+    return memcmp(a + length - 8, b + length - 8, 8) == 0;
+}
 
-    if ((size_t)(scanner->end - at) < spelt || at[length + 1] != '"' || at[length + 2] != ':' ||
-        at[1] != name[0] || memcmp(at + 1, name, length) != 0)
+/* The text is a whole value, or after json_scan_to_name a JSON_NAME. */
+static inline bool json_scan_if_text(struct json_scanner *scanner, struct json_slice text)
+{
+    if ((size_t)(scanner->end - scanner->at) < text.length ||
+        !json_bytes_equal(scanner->at, text.data, text.length))
         return false;
-    scanner->at += spelt;
+    scanner->at += text.length;
     return true;
 }
+
+/* json_scan_to_name, for after a member's value. */
+static inline bool json_scan_to_next_name(struct json_scanner *scanner)
+{
+    if (scanner->end - scanner->at < 2 || memcmp(scanner->at, ",\"", 2) != 0)
+        return json_scan_to_name(scanner);
+    scanner->at++;
+    return true;
+}
+
+/* A number with 1 to 12 digits before its point and 1 to 6 after it. */
+bool json_scan_if_millionths(struct json_scanner *scanner, int64_t *millionths);
 
 static inline bool json_scan_if_count(struct json_scanner *scanner, int64_t *count)
 {
