@@ -39,7 +39,8 @@ static void where(struct query *query, const char *condition, struct db_value va
 }
 
 /* SQLite cannot tell which is quicker: to start from the few jobs that have a rare value, or to go
- * through the jobs in order until a page of them have had a common one. */
+ * through the jobs in order until a page of them have had a common one. Either way it must use an
+ * index that begins with the value, in which those jobs share a few pages. */
 static void where_related(struct db *db, struct query *query, const char *table, const char *column,
                           const char *value)
 {
@@ -51,8 +52,7 @@ static void where_related(struct db *db, struct query *query, const char *table,
     char *condition =
         DB_NUMBER(db, count, db_text(value)) < FEW_ROWS
             ? xasprintf("key IN (SELECT job FROM %s WHERE %s = @)", table, column)
-            : xasprintf("EXISTS (SELECT 1 FROM %s AS r WHERE r.%s = @ AND r.job = key)", table,
-                        column);
+            : xasprintf("EXISTS (SELECT 1 FROM %s WHERE %s = @ AND job = key)", table, column);
     where(query, condition, db_text(value));
     free(condition);
     free(count);
@@ -72,11 +72,12 @@ static void add_filters(struct db *db, struct query *query, const struct job_fil
           db_int(filter->since_us));
     where(query,
           "(instr(lower(name), lower(@)) OR instr(user, @) OR instr(account, @) OR"
-          " instr(partition, @) OR '' || id = @ OR '' || array_job_id = @ OR job = @)",
+          " instr(partition, @) OR '' || id = @ OR '' || array_job_id = @ OR " JOB_NAME " = @)",
           db_text(filter->search));
     where_related(db, query, "step_nodes", "node", filter->node);
     where_related(db, query, "job_mounts", "mount", filter->mount);
-    where_related(db, query, "job_findings", "finding", filter->finding);
+    where_related(db, query, "job_findings INDEXED BY job_findings_by_name", "finding",
+                  filter->finding);
 }
 
 /* A cursor is the last row's sort value and key, as VALUE_KEY. */
@@ -121,8 +122,11 @@ struct json_object *store_list_jobs(struct store *store, const struct job_filter
     const char *order = filter->by_loss ? "node_seconds_lost" : "start_us";
     struct query query = {0};
 
-    buffer_printf(&query.sql, "SELECT %s AS _order, key AS _key, %s FROM jobs WHERE 1", order,
-                  JOB_LIST_COLUMNS);
+    /* The page is chosen first, or each job that matches would have its columns worked out. */
+    buffer_printf(&query.sql,
+                  "SELECT %s AS _order, key AS _key, %s FROM jobs"
+                  " WHERE key IN (SELECT key FROM jobs WHERE 1",
+                  order, JOB_LIST_COLUMNS);
     if (filter->cursor && !add_cursor(&query, order, filter->cursor)) {
         buffer_free(&query.sql);
         errno = EINVAL;
@@ -133,7 +137,9 @@ struct json_object *store_list_jobs(struct store *store, const struct job_filter
     struct db *db = db_read(store);
     add_filters(db, &query, filter);
     query.values[query.count++] = db_int(filter->limit + 1);
-    buffer_printf(&query.sql, " ORDER BY jobs.%s DESC, key DESC LIMIT ?%d", order, query.count);
+    buffer_printf(&query.sql,
+                  " ORDER BY %s DESC, key DESC LIMIT ?%d) ORDER BY +_order DESC, key DESC", order,
+                  query.count);
 
     struct json_object *page = read_page(db, &query, filter->limit);
     buffer_free(&query.sql);

@@ -106,6 +106,9 @@ static const char *const migrations[] = {
     "  step INTEGER PRIMARY KEY REFERENCES steps ON DELETE CASCADE,"
     "  version INTEGER NOT NULL, failures INTEGER NOT NULL DEFAULT 0, due_us INTEGER NOT NULL);"
     "CREATE INDEX outbox_due ON outbox (due_us);",
+
+    "DROP INDEX jobs_by_owner;"
+    "CREATE INDEX jobs_by_owner ON jobs (uid, start_us, key, name, state, user);",
 };
 
 int schema_check(int64_t application, int64_t version, struct error *error)
