@@ -8,7 +8,7 @@
 
 struct bell {
     pthread_mutex_t lock;
-    pthread_cond_t rung;
+    struct sleeper *sleepers; /* oldest first */
     uint64_t rings;
 };
 

@@ -22,7 +22,8 @@ struct live {
     struct bell *bell;
     struct event_cursor cursor;
     int64_t linger_until_us; /* for a further step of a job that has ended, if nothing was sent */
-    int64_t next_read_us;
+    int64_t next_read_us;    /* 0 unless the last read took all that there was */
+    uint64_t rings;          /* before that read */
     bool greeted;
     struct buffer *out;
 };
@@ -45,12 +46,21 @@ static int read_events(struct live *live)
     struct error ignored;
 
     bell_wait(&server->stop_bell, 0, live->next_read_us);
+    live->rings = bell_count(live->bell);
     if (!auth_still_holds(live->request))
         return -1;
 
     int count = store_read_events(server->store, &live->cursor, append_event, live, &ignored);
     live->next_read_us = count < EVENTS_PER_READ ? clock_monotonic_us() + GATHERING_US : 0;
     return count;
+}
+
+static bool await_news(struct live *live, int64_t heartbeat_us)
+{
+    int64_t until_us = value_min(heartbeat_us, live->cursor.state ? live->linger_until_us : NONE);
+
+    return !live->next_read_us ||
+           waiting_for(live->request, live->bell, live->rings, until_us) != WOKEN_TO_END;
 }
 
 static bool next_piece(struct stream *stream, struct buffer *out)
@@ -62,10 +72,8 @@ static bool next_piece(struct stream *stream, struct buffer *out)
     if (!live->greeted)
         buffer_puts(out, "retry: 1000\n\n");
     live->greeted = true;
-    for (;;) {
-        uint64_t rings = bell_count(live->bell);
-
-        if (read_events(live) < 0)
+    do {
+        if (!await_news(live, heartbeat_us) || read_events(live) < 0)
             return false;
         if (live->cursor.state && clock_monotonic_us() >= live->linger_until_us) {
             buffer_printf(out, "event: end\ndata: {\"state\":\"%s\"}\n\n", live->cursor.state);
@@ -73,14 +81,8 @@ static bool next_piece(struct stream *stream, struct buffer *out)
         }
         if (clock_monotonic_us() >= heartbeat_us)
             buffer_puts(out, ":\n\n");
-        if (out->length)
-            return true;
-
-        int64_t until_us =
-            value_min(heartbeat_us, live->cursor.state ? live->linger_until_us : NONE);
-        if (waiting_for(live->request, live->bell, rings, until_us) == WOKEN_TO_END)
-            return false;
-    }
+    } while (!out->length);
+    return true;
 }
 
 static void destroy(struct stream *stream)
