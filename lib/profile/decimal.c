@@ -1,5 +1,7 @@
 #include "lib/profile/decimal.h"
 
+#include <math.h>
+
 enum {
     MAX_EXPONENT = 400 /* past any double's */
 };
@@ -69,4 +71,30 @@ bool decimal_parse(struct json_slice number, int places, wide_sum max, wide_sum 
     }
     *value = sum;
     return sum <= max;
+}
+
+bool decimal_parse_short_real(struct json_slice number, double *real)
+{
+    uint64_t digits = 0, divisor = 1;
+    bool past_point = false;
+
+    if (number.length > JSON_SAFE_DIGITS)
+        return false;
+    for (const char *at = number.data; at < number.data + number.length; at++) {
+        if (*at == '.') {
+            past_point = true;
+            continue;
+        }
+        if (json_digit(*at) > 9)
+            return false;
+        digits = digits * 10 + json_digit(*at);
+        divisor *= past_point ? 10 : 1;
+    }
+
+    /* The quotient has more bits than a double, and its last says whether any were cut off. So the
+     * conversion is the only rounding. */
+    int shift = 64 + __builtin_clzll(digits | 1);
+    unsigned __int128 scaled = (unsigned __int128)digits << shift, quotient = scaled / divisor;
+    *real = ldexp((double)(quotient | (quotient * divisor != scaled)), -shift);
+    return true;
 }

@@ -46,24 +46,27 @@ static inline bool read_if_count(struct json_scanner *scanner, const struct colu
            json_scan_if_count(scanner, column_value(column, record));
 }
 
-/* Reads members for as long as they come in the columns' order, as ours all do. `*has_next` says
- * whether the scanner is at a member's name. */
-static int read_in_order(struct json_scanner *scanner, bool *has_next, record_type type,
-                         void *record, struct error *error)
+/* Reads members for as long as they come in the columns' order, as ours all do. Returns 1 if the
+ * scanner is then at a member's name, 0 if the object has ended, or -1. */
+static int read_in_order(struct json_scanner *scanner, record_type type, void *record,
+                         struct error *error)
 {
-    for (const struct column *column = type(); column->name && *has_next; column++) {
+    COLUMNS_FOR_EACH (column, type) {
         if (column->type == COLUMN_INLINE) {
-            if (read_in_order(scanner, has_next, column->record, column_value(column, record),
-                              error) < 0)
-                return -1;
+            int status =
+                read_in_order(scanner, column->record, column_value(column, record), error);
+
+            if (status <= 0)
+                return status;
         } else if (json_scan_if_text(scanner, column->spelt)) {
             if (!read_if_count(scanner, column, record) &&
                 read_column(scanner, column, record, error) < 0)
                 return -1;
-            *has_next = json_scan_to_next_name(scanner);
+            if (!json_scan_to_next_name(scanner))
+                return 0;
         }
     }
-    return 0;
+    return 1;
 }
 
 static int read_any_member(struct json_scanner *scanner, record_type type, void *record,
@@ -93,19 +96,20 @@ static int read_record(struct json_scanner *scanner, record_type type, void *rec
 {
     if (!json_scan_object(scanner))
         return json_scan_expected(scanner, "an object", error);
-    for (bool has_next = json_scan_to_name(scanner); has_next;) {
+
+    int more = json_scan_to_name(scanner);
+    while (more > 0) {
         const char *before = scanner->at;
 
-        if (read_in_order(scanner, &has_next, type, record, error) < 0 ||
-            (marks && read_in_order(scanner, &has_next, row_marks_columns, marks, error) < 0))
-            return -1;
-        if (scanner->at != before)
-            continue;
-        if (read_any_member(scanner, type, record, marks, error) < 0)
-            return -1;
-        has_next = json_scan_to_name(scanner);
+        more = read_in_order(scanner, type, record, error);
+        if (more > 0 && marks)
+            more = read_in_order(scanner, row_marks_columns, marks, error);
+        if (more > 0 && scanner->at == before)
+            more = read_any_member(scanner, type, record, marks, error) < 0
+                       ? -1
+                       : json_scan_to_name(scanner);
     }
-    return json_scan_check(scanner, error);
+    return more < 0 ? -1 : json_scan_check(scanner, error);
 }
 
 static int check_length(const struct json_scanner *scanner, const char *start, struct error *error)
@@ -115,12 +119,11 @@ static int check_length(const struct json_scanner *scanner, const char *start, s
     return 0;
 }
 
-/* Copying a `blank` row is quicker than making each column null. */
 static int read_row(struct json_scanner *scanner, struct table *table, const struct row *blank,
                     struct error *error)
 {
     const char *start = json_scan_position(scanner);
-    struct row *row = xmemdup(blank, table->spec->row_size);
+    struct row *row = table_new_row_like(table, blank);
     struct row_marks marks = {0};
 
     if (read_record(scanner, table->spec->columns, row, &marks, error) < 0 ||

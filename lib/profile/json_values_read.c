@@ -75,6 +75,8 @@ static bool scan_real(struct json_scanner *scanner, double *real)
 
     if (!json_scan_number(scanner, &number))
         return false;
+    if (decimal_parse_short_real(number, real))
+        return true;
 
     char *text = xstrndup(number.data, number.length);
     locale_t plain = allocated(newlocale(LC_ALL_MASK, "C", NULL));
@@ -154,7 +156,7 @@ static bool scan_histogram(struct json_scanner *scanner, struct histogram *histo
 
     bool valid = json_scan_object(scanner), has_sum = false;
     int64_t bins = NONE;
-    for (int field = -1; valid && json_scan_to_name(scanner);) {
+    for (int field = -1; valid && json_scan_to_next_name(scanner);) {
         field = scan_name_among(scanner, names, FIELDS, field + 1);
         if (field == COUNT)
             valid = json_scan_count(scanner, &histogram->count);

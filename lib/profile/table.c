@@ -11,7 +11,8 @@
 #define HASH_BKT_CAPACITY_THRESH 5U
 
 enum {
-    CACHE_LINE_BYTES = 64
+    CACHE_LINE_BYTES = 64,
+    KEY_ROOM = 104, /* after each row, which saves most an allocation for their encoded key */
 };
 
 /* The bytes that identify a row: equal exactly when the keys are. */
@@ -82,10 +83,23 @@ static struct row *find_twin(const struct table *table, const struct row *row)
     return found;
 }
 
+static void *keep_key(const struct table *table, struct row *row, const struct key *key)
+{
+    if (key->length > KEY_ROOM)
+        return xmemdup(key->bytes, key->length);
+    return memcpy((char *)row + table->spec->row_size, key->bytes, key->length);
+}
+
+static void free_kept_key(struct row *row)
+{
+    if (row->hh.keylen > KEY_ROOM)
+        free((void *)row->hh.key);
+}
+
 static void detach(struct table *table, struct row *row)
 {
     HASH_DELETE(hh, table->rows, row);
-    free((void *)row->hh.key);
+    free_kept_key(row);
 }
 
 size_t table_count(const struct table *table)
@@ -108,13 +122,23 @@ void *table_other(const struct table *table)
     return table_find(table, &(struct row){.other = true});
 }
 
+static struct row *allocate_row(const struct table *table)
+{
+    return allocated(malloc(table->spec->row_size + KEY_ROOM));
+}
+
 void *table_new_row(const struct table *table)
 {
-    struct row *row = xreallocarray(NULL, 1, table->spec->row_size);
+    struct row *row = allocate_row(table);
 
     *row = (struct row){0};
     record_init(table->spec->columns, row);
     return row;
+}
+
+void *table_new_row_like(const struct table *table, const void *blank)
+{
+    return memcpy(allocate_row(table), blank, table->spec->row_size);
 }
 
 void *table_copy_row(const struct table *table, const void *row)
@@ -154,7 +178,7 @@ void *table_insert(struct table *table, void *row)
     if (found) {
         absorb(table, found, added);
     } else {
-        void *bytes = memcpy(xreallocarray(NULL, key.length, 1), key.bytes, key.length);
+        void *bytes = keep_key(table, added, &key);
 
         HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->rows, bytes, key.length, key.hash, added);
     }
@@ -190,10 +214,23 @@ void table_remove(struct table *table, void *row)
     table_free_row(table, row);
 }
 
+/* Empties the table at once. Returns its rows, with their keys, good only for TABLE_FOR_EACH. */
+static struct table drop_index(struct table *table)
+{
+    struct table rows = *table;
+
+    HASH_CLEAR(hh, table->rows);
+    return rows;
+}
+
 void table_clear(struct table *table)
 {
-    TABLE_FOR_EACH (struct row, row, table)
-        table_remove(table, row);
+    struct table leaving = drop_index(table);
+
+    TABLE_FOR_EACH (struct row, row, &leaving) {
+        free_kept_key(row);
+        table_free_row(table, row);
+    }
     table->lossy = false;
 }
 
@@ -208,14 +245,13 @@ static void mark_unmatched(struct table *table, const struct table *partner)
 }
 
 /* The row takes its encoded key along. With `may_be_lost`, `into` may have folded its twin away. */
-static void move_row(struct table *into, struct table *from, struct row *row, bool may_be_lost)
+static void move_row(struct table *into, struct row *row, bool may_be_lost)
 {
     struct row *found = find_twin(into, row);
     UT_hash_handle was = row->hh;
 
-    HASH_DELETE(hh, from->rows, row);
     if (found) {
-        free((void *)was.key);
+        free_kept_key(row);
         absorb(into, found, row);
     } else {
         row->lower_bound |= may_be_lost && !row->other;
@@ -234,8 +270,10 @@ void table_merge(struct table *into, struct table *from)
         into->rows = from->rows;
         from->rows = NULL;
     }
-    TABLE_FOR_EACH (struct row, row, from)
-        move_row(into, from, row, may_be_lost);
+
+    struct table leaving = drop_index(from);
+    TABLE_FOR_EACH (struct row, row, &leaving)
+        move_row(into, row, may_be_lost);
 }
 
 /* Rows are large and scattered, so merging them is mostly waiting for memory. */
@@ -248,15 +286,24 @@ static void prefetch_row(const struct table *table, const void *row)
 void table_move_rows(struct table *table, void **rows, size_t count,
                      void (*change)(void *row, const void *context), const void *context)
 {
+    struct row *other = NULL;
+
     /* All leave before any returns, or a new key could meet an old one that is yet to change. */
     for (size_t i = 0; i < count; i++)
         detach(table, rows[i]);
     for (size_t i = 0; i < count; i++) {
+        struct row *row = rows[i];
+
         if (i + 1 < count)
             prefetch_row(table, rows[i + 1]);
-        if (!((struct row *)rows[i])->other)
-            change(rows[i], context);
-        table_insert(table, rows[i]);
+        if (!row->other)
+            change(row, context);
+        if (!row->other)
+            table_insert(table, row);
+        else if (other)
+            absorb(table, other, row);
+        else
+            other = table_insert(table, row);
     }
 }
 

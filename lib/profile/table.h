@@ -77,9 +77,12 @@ void *table_row(struct table *table, const void *key);
 
 /* A row in no table yet, with every column null. */
 void *table_new_row(const struct table *table);
+/* The same, and quicker for many: `blank` is an unchanged row from table_new_row. */
+void *table_new_row_like(const struct table *table, const void *blank);
 void *table_copy_row(const struct table *table, const void *row);
 void table_free_row(const struct table *table, void *row);
-/* Takes over the row, merging it into the one with the same key if there is one. Returns that. */
+/* Takes over a row that one of those made, merging it into the one with the same key if there is
+ * one. Returns that. */
 void *table_insert(struct table *table, void *row);
 void table_remove(struct table *table, void *row);
 void table_clear(struct table *table);

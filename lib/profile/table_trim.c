@@ -5,6 +5,10 @@
 #include "lib/profile/table.h"
 #include "lib/util/alloc.h"
 
+enum {
+    MAX_PARTITIONS = 12
+};
+
 struct ordering {
     int (*compare)(const void *, const void *, void *);
     void *context;
@@ -59,8 +63,51 @@ static int heaviest_first(const void *first, const void *second, void *table)
     return a->weight < b->weight ? 1 : -1;
 }
 
-/* As table_sorted, with `other` last. Each row is weighed once, not at each comparison. */
-static void **sorted_by_weight(struct table *table)
+static void swap(struct weighed_row *a, struct weighed_row *b)
+{
+    struct weighed_row was = *a;
+
+    *a = *b;
+    *b = was;
+}
+
+/* Puts the middle row in its place, with the heavier ones before it, and returns that place. */
+static size_t partition(struct table *table, struct weighed_row *rows, size_t count)
+{
+    struct weighed_row *pivot = &rows[count - 1];
+    size_t place = 0;
+
+    swap(&rows[count / 2], pivot);
+    for (struct weighed_row *row = rows; row < pivot; row++)
+        if (heaviest_first(row, pivot, table) < 0)
+            swap(row, &rows[place++]);
+    swap(&rows[place], pivot);
+    return place;
+}
+
+/* Brings the `wanted` heaviest to the front, in any order. A sort finishes what a few partitions
+ * leave, so that no order of rows can make it slow. */
+static void select_heaviest(struct table *table, struct weighed_row *rows, size_t count,
+                            size_t wanted)
+{
+    for (int round = 0; round < MAX_PARTITIONS && wanted > 0 && wanted < count; round++) {
+        size_t place = partition(table, rows, count);
+
+        if (place >= wanted) {
+            count = place;
+        } else {
+            rows += place + 1;
+            count -= place + 1;
+            wanted -= place + 1;
+        }
+    }
+    if (wanted > 0 && wanted < count)
+        qsort_r(rows, count, sizeof *rows, heaviest_first, table);
+}
+
+/* As table_sorted, with the `spared` heaviest first, and never `other` among them. Each row is
+ * weighed once, not at each comparison. */
+static void **split_by_weight(struct table *table, size_t spared)
 {
     struct weighed_row *weighed = xreallocarray(NULL, table_count(table), sizeof *weighed);
     void **rows = xreallocarray(NULL, table_count(table), sizeof *rows);
@@ -69,7 +116,7 @@ static void **sorted_by_weight(struct table *table)
     TABLE_FOR_EACH (struct row, row, table)
         weighed[count++] =
             (struct weighed_row){row->other ? -INFINITY : table->spec->weight(row), row};
-    qsort_r(weighed, count, sizeof *weighed, heaviest_first, table);
+    select_heaviest(table, weighed, count, spared);
     for (size_t i = 0; i < count; i++)
         rows[i] = weighed[i].row;
     free(weighed);
@@ -116,7 +163,7 @@ static void fold_row(void *folded, const void *spec)
 static void change_lightest(struct table *table, size_t spared,
                             void (*change)(void *row, const void *spec))
 {
-    void **rows = sorted_by_weight(table);
+    void **rows = split_by_weight(table, spared);
 
     table_move_rows(table, rows + spared, table_count(table) - spared, change, table->spec);
     table->lossy = true;

@@ -1,6 +1,7 @@
 #include "lib/util/json_scan.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -215,34 +216,41 @@ static bool take_escape(struct json_scanner *scanner)
 
 #define IN_EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-/* Subtracting sets the top bit of a byte that was less; `limit` is at most 128. */
-static inline bool has_byte_below(uint64_t bytes, unsigned limit)
+/* Sets the top bit of the lowest byte that is below `limit`, and perhaps of higher ones. */
+static inline uint64_t mark_byte_below(uint64_t bytes, unsigned limit)
 {
     return (bytes - IN_EACH_BYTE(limit)) & ~bytes & IN_EACH_BYTE(0x80);
 }
 
-static inline bool are_8_plain_bytes(const char *at)
+/* The first quote, backslash or control character, looking at eight bytes at a time. */
+static inline const char *past_plain_bytes(const char *at, const char *end)
 {
-    uint64_t bytes;
+    for (uint64_t bytes; end - at >= 8; at += 8) {
+        memcpy(&bytes, at, sizeof bytes);
+        bytes = le64toh(bytes);
 
-    memcpy(&bytes, at, sizeof bytes);
-    return !has_byte_below(bytes ^ IN_EACH_BYTE('"'), 1) &&
-           !has_byte_below(bytes ^ IN_EACH_BYTE('\\'), 1) && !has_byte_below(bytes, ' ');
+        uint64_t marks = mark_byte_below(bytes ^ IN_EACH_BYTE('"'), 1) |
+                         mark_byte_below(bytes ^ IN_EACH_BYTE('\\'), 1) |
+                         mark_byte_below(bytes, ' ');
+        if (marks)
+            return at + __builtin_ctzll(marks) / 8;
+    }
+    while (at < end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
+        at++;
+    return at;
 }
 
 static inline struct json_slice take_plain_bytes(struct json_scanner *scanner)
 {
-    const char *start = scanner->at, *at = start;
+    const char *start = scanner->at;
 
-    while (scanner->end - at >= 8 && are_8_plain_bytes(at))
-        at += 8;
-    while (at < scanner->end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
-        at++;
-    scanner->at = at;
-    return (struct json_slice){start, (size_t)(at - start)};
+    scanner->at = past_plain_bytes(start, scanner->end);
+    return (struct json_slice){start, (size_t)(scanner->at - start)};
 }
 
-static bool take_escaped_rest(struct json_scanner *scanner, struct json_slice *text)
+/* Rare, and inlined it would slow every string. */
+__attribute__((noinline)) static bool take_escaped_rest(struct json_scanner *scanner,
+                                                        struct json_slice *text)
 {
     struct buffer *unescaped = &scanner->unescaped;
 
@@ -268,7 +276,7 @@ bool json_scan_string(struct json_scanner *scanner, struct json_slice *text)
 
 static inline bool is_digit(char byte)
 {
-    return byte >= '0' && byte <= '9';
+    return json_digit(byte) <= 9;
 }
 
 static bool require_digits(struct json_scanner *scanner)

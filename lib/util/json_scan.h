@@ -83,14 +83,13 @@ bool json_slice_is(struct json_slice slice, const char *text);
 /* For a few bytes, a call of memcmp takes longer than the comparison. */
 static inline bool json_bytes_equal(const char *a, const char *b, size_t length)
 {
-    if (length < 4)
-        return memcmp(a, b, length) == 0;
-    if (length < 8)
+    if (length >= 8 && length <= 16)
+        return memcmp(a, b, 8) == 0 && memcmp(a + length - 8, b + length - 8, 8) == 0;
+    if (length >= 16 && length <= 32)
+        return memcmp(a, b, 16) == 0 && memcmp(a + length - 16, b + length - 16, 16) == 0;
+    if (length >= 4 && length <= 8)
         return memcmp(a, b, 4) == 0 && memcmp(a + length - 4, b + length - 4, 4) == 0;
-    for (size_t done = 0; done + 8 < length; done += 8)
-        if (memcmp(a + done, b + done, 8) != 0)
-            return false;
-    return memcmp(a + length - 8, b + length - 8, 8) == 0;
+    return memcmp(a, b, length) == 0;
 }
 
 /* The text is a whole value, or after json_scan_to_name a JSON_NAME. */
@@ -103,10 +102,11 @@ static inline bool json_scan_if_text(struct json_scanner *scanner, struct json_s
     return true;
 }
 
-/* json_scan_to_name, for after a member's value. */
+/* The same as json_scan_to_name, and quicker after a member. */
 static inline bool json_scan_to_next_name(struct json_scanner *scanner)
 {
-    if (scanner->end - scanner->at < 2 || memcmp(scanner->at, ",\"", 2) != 0)
+    if (scanner->just_opened || scanner->end - scanner->at < 2 ||
+        memcmp(scanner->at, ",\"", 2) != 0)
         return json_scan_to_name(scanner);
     scanner->at++;
     return true;
@@ -115,13 +115,24 @@ static inline bool json_scan_to_next_name(struct json_scanner *scanner)
 /* A number with 1 to 12 digits before its point and 1 to 6 after it. */
 bool json_scan_if_millionths(struct json_scanner *scanner, int64_t *millionths);
 
+/* More than 9 for any other byte. */
+static inline unsigned json_digit(char byte)
+{
+    return (unsigned char)byte - (unsigned)'0';
+}
+
 static inline bool json_scan_if_count(struct json_scanner *scanner, int64_t *count)
 {
     const char *start = scanner->at, *at = start, *end = scanner->end;
     uint64_t value = 0;
 
-    for (; at < end && *at >= '0' && *at <= '9'; at++)
-        value = value * 10 + (uint64_t)(*at - '0');
+    if (end - at >= 2 && at[1] == ',' && json_digit(*at) <= 9) {
+        *count = json_digit(*at);
+        scanner->at++;
+        return true;
+    }
+    for (; at < end && json_digit(*at) <= 9; at++)
+        value = value * 10 + json_digit(*at);
     if (at == start || (*start == '0' && at > start + 1) || at - start > JSON_SAFE_DIGITS ||
         value > INT64_MAX || (at < end && (*at == '.' || *at == 'e' || *at == 'E')))
         return false;

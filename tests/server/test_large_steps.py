@@ -65,3 +65,24 @@ def test_a_huge_steps_light_loopback_peers_are_summed_by_node(make_server):
         server.upload(part(job, nodes=nodes, tables={"flows": flows}))
         assert sorted((flow["port"] or 0, flow["tx_bytes"])
                       for flow in server.profile(job)["flows"]) == light + whole
+
+
+def test_ends_that_come_in_different_batches_are_paired_on_the_way(make_server):
+    """The even nodes come first, so their flows wait, and are enough to be tried early."""
+    server, nodes, ports = make_server(), 66, 300
+
+    def ring_part(node):
+        ends = [("client", node + 1, node + 1, 0), ("server", node - 1, 0, (node - 1) % nodes + 1)]
+        return part(1, node=f"n{node + 1}", nodes=nodes, tables={"flows": [
+            {"node": f"n{node + 1}", "role": role, "local": f"10.0.0.{node}",
+             "remote": f"10.0.0.{peer % nodes}", "port": port, "connections": 1, "tx_bytes": sent,
+             "rx_bytes": received}
+            for role, peer, sent, received in ends for port in range(ports)]})
+
+    order = [*range(0, nodes, 2), *range(1, nodes, 2)]
+    for first in range(0, nodes, 3):
+        server.upload(*map(ring_part, order[first:first + 3]))
+    profile = server.profile("1.0")
+    assert profile["flows"] == []
+    assert [(link["from_node"], link["to_node"], link["bytes"]) for link in profile["links"]] == [
+        (f"n{node}", f"n{node % nodes + 1}", node * ports) for node in range(1, nodes + 1)]

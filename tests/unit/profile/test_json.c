@@ -1,3 +1,4 @@
+#include "lib/profile/decimal.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 #include "tests/unit/profile/samples.h"
@@ -211,6 +212,43 @@ UNIT_TEST(every_column_is_unique_described_and_can_merge)
     profile_destroy(profile);
 }
 
+static void assert_read_as_by_strtod(const char *text)
+{
+    double ours, theirs = strtod(text, NULL);
+
+    assert_true(decimal_parse_short_real((struct json_slice){text, strlen(text)}, &ours));
+    assert_memory_equal(&ours, &theirs, sizeof ours);
+}
+
+UNIT_TEST(short_reals_are_rounded_as_by_strtod)
+{
+    /* The ends of the range, and numbers at or next to the middle between two doubles. */
+    static const char *const cases[] = {
+        "0",
+        "0.00000000000000001",
+        "9999999999999999999",
+        "9007199254740993",
+        "9007199254740995",
+        "9007199254740993.01",
+        "4503599627370496.5",
+        "4503599627370496.51",
+        "4503599627370497.49",
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_read_as_by_strtod(cases[i]);
+    sample_seed(1);
+    for (int round = 0; round < 100000; round++) {
+        char text[JSON_SAFE_DIGITS + 1] = "";
+        int64_t length = 3 + sample_below(JSON_SAFE_DIGITS - 2);
+
+        for (int i = 0; i < length; i++)
+            text[i] = (char)('0' + sample_below(10));
+        text[1 + sample_below(length - 2)] = '.';
+        assert_read_as_by_strtod(text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +261,7 @@ int main(void)
         cmocka_unit_test(bad_json_is_refused_with_its_cause),
         cmocka_unit_test(long_paths_cannot_pass_the_size_limits),
         cmocka_unit_test(every_column_is_unique_described_and_can_merge),
+        cmocka_unit_test(short_reals_are_rounded_as_by_strtod),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -214,6 +214,57 @@ UNIT_TEST(only_concurrent_steps_add_to_the_memory_ceiling)
     profile_destroy(job);
 }
 
+/* Row `number` weighs number / 3, so weights tie and then the first path wins. The paths have every
+ * length up to 300. */
+static struct failed_lookup_row *numbered_row(struct profile *profile, int number)
+{
+    char *path = xasprintf("/%d%*s", 9999 - number, number % 300, "");
+    struct failed_lookup_row *row =
+        profile_failed_lookups(profile, &(struct failed_lookup_row){.path = path});
+
+    free(path);
+    return row;
+}
+
+UNIT_TEST(a_trim_keeps_the_heaviest_whatever_their_order)
+{
+    enum {
+        ROWS = 601 /* a prime, so that each stride visits them all */
+    };
+
+    for (int stride = 1; stride < ROWS; stride += 13) {
+        struct profile *profile = profile_create();
+        int kept = stride - 1, folded = ROWS - kept;
+        int64_t folded_sum = 0;
+
+        for (int i = 0; i < ROWS; i++) {
+            int number = i * stride % ROWS;
+
+            numbered_row(profile, number)->count = number / 3;
+            folded_sum += number < folded ? number / 3 : 0;
+        }
+        table_trim(&profile->failed_lookups, (size_t)kept);
+
+        const struct failed_lookup_row *other = table_other(&profile->failed_lookups);
+        assert_int_equal(other->count, folded_sum);
+        assert_int_equal(other->row.folded_rows, folded);
+        for (int number = 0; number < ROWS; number++)
+            assert_int_equal(numbered_row(profile, number)->count,
+                             number < folded ? NONE : number / 3);
+        profile_destroy(profile);
+    }
+}
+
+UNIT_TEST(bins_add_and_saturate)
+{
+    struct histogram into = {.count = 1, .bins = {INT64_MAX, INT64_MAX - 2, 5, [47] = 1}};
+    struct histogram from = {.count = 1, .bins = {INT64_MAX, 3, 0, 6, [47] = 1}};
+    const int64_t expected[HISTOGRAM_BINS] = {INT64_MAX, INT64_MAX, 5, 6, [47] = 2};
+
+    histogram_merge(&into, &from);
+    assert_memory_equal(into.bins, expected, sizeof expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +276,8 @@ int main(void)
         cmocka_unit_test(a_job_is_its_steps_within_one_allocation),
         cmocka_unit_test(node_wide_figures_count_once_where_steps_overlap),
         cmocka_unit_test(only_concurrent_steps_add_to_the_memory_ceiling),
+        cmocka_unit_test(a_trim_keeps_the_heaviest_whatever_their_order),
+        cmocka_unit_test(bins_add_and_saturate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -197,12 +197,97 @@ UNIT_TEST(a_count_never_wraps_or_rounds)
     assert_int_equal(count, INT64_MAX);
 }
 
+UNIT_TEST(any_byte_may_stand_anywhere_in_a_string)
+{
+    for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        for (size_t place = 2; place < 22; place++) {
+            char text[] = "[\"xxxxxxxxxxxxxxxxxxxxx\"]";
+
+            text[place] = (char)byte;
+            assert_int_equal(compare_with_json_c(text, sizeof text - 1),
+                             byte >= ' ' && byte != '"' && byte != '\\');
+        }
+    }
+}
+
+UNIT_TEST(leading_zeros_are_counted_and_stay_within_the_room)
+{
+    enum {
+        ROOM = 10
+    };
+    static const char zeros[] = "0,0,0,0,0,0,0,0,0,0,0,0,0,";
+
+    for (int count = 0; count <= ROOM + 3; count++) {
+        char *text = xasprintf("[%.*s70]", 2 * count, zeros);
+        struct json_scanner scanner = scan_text(text);
+        int64_t counts[ROOM + 1], length;
+
+        memset(counts, 0xff, sizeof counts);
+        assert_int_equal(json_scan_counts(&scanner, counts, ROOM, &length), count < ROOM);
+        assert_int_equal(counts[ROOM], -1);
+        for (int i = 0; i < ROOM; i++)
+            assert_int_equal(counts[i], i < count ? 0 : i == count ? 70 : -1);
+        if (count < ROOM)
+            assert_int_equal(length, count + 1);
+        free(text);
+    }
+}
+
+UNIT_TEST(millionths_are_taken_only_where_they_are_plain)
+{
+    static const struct {
+        const char *text;
+        int64_t millionths; /* -1 if it is left alone */
+    } cases[] = {
+        {"0.0", 0},
+        {"0.000001,", 1},
+        {"12.5}", 12500000},
+        {"999999999999.999999", INT64_C(999999999999999999)},
+        {"9999999999999.5", -1},
+        {"1.1234567", -1},
+        {"1.5e1", -1},
+        {"1.5E1", -1},
+        {"01.5", -1},
+        {"1.", -1},
+        {".5", -1},
+        {"1", -1},
+        {"-1.5", -1},
+        {"", -1},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct json_scanner scanner = scan_text(cases[i].text);
+        int64_t millionths = -1;
+        bool taken = json_scan_if_millionths(&scanner, &millionths);
+
+        assert_int_equal(millionths, cases[i].millionths);
+        assert_int_equal(scanner.at - cases[i].text, taken ? strcspn(cases[i].text, ",}") : 0);
+    }
+}
+
+UNIT_TEST(bytes_are_equal_only_if_every_one_is)
+{
+    char a[40] = "", b[40] = "";
+
+    for (size_t length = 0; length <= sizeof a; length++) {
+        for (size_t place = 0; place < sizeof a; place++) {
+            b[place] = 1;
+            assert_int_equal(json_bytes_equal(a, b, length), place >= length);
+            b[place] = 0;
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whatever_is_accepted_means_the_same_to_json_c),
         cmocka_unit_test(what_the_standard_forbids_is_refused),
         cmocka_unit_test(a_count_never_wraps_or_rounds),
+        cmocka_unit_test(any_byte_may_stand_anywhere_in_a_string),
+        cmocka_unit_test(leading_zeros_are_counted_and_stay_within_the_room),
+        cmocka_unit_test(millionths_are_taken_only_where_they_are_plain),
+        cmocka_unit_test(bytes_are_equal_only_if_every_one_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
