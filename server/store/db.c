@@ -186,8 +186,9 @@ static int connect_to(struct store *store, struct db *db, const char *path, stru
     sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
     db_script(db, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
                   "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY");
+    /* Every writer waits for a checkpoint, so many short ones leave the CPUs idle least. */
     if (db == &store->writer)
-        db_script(db, "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096");
+        db_script(db, "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 1024");
     return db->failed ? error_set(error, "%s", db->failure.text) : 0;
 }
 

@@ -11,17 +11,17 @@
     "  ELSE '' || id END"
 
 /* How a job appears in every list. */
-#define JOB_LIST_COLUMNS                                                                           \
-    JOB_NAME                                                                                       \
-        " AS job,"                                                                                 \
-        " id, cluster, run, restart_count, array_job_id, array_task_id, het_job_id, het_offset, "  \
-        "uid,"                                                                                     \
-        " user, name, partition, account, state, jobs.start_us / 1e6 AS start,"                    \
-        " CASE WHEN state != 'running' THEN jobs.last_us / 1e6 END AS \"end\","                    \
-        " (jobs.last_us - jobs.start_us) / 1e6 AS duration_s, node_count, task_count, step_count," \
-        " exit_code, finding, severity, message,"                                                  \
-        " CASE WHEN finding NOT NULL THEN seconds_lost END AS seconds_lost,"                       \
-        " CASE WHEN finding NOT NULL THEN node_seconds_lost END AS node_seconds_lost"
+#define JOB_LIST_COLUMNS                                                                       \
+    JOB_NAME                                                                                   \
+    " AS job,"                                                                                 \
+    " id, cluster, run, restart_count, array_job_id, array_task_id, het_job_id, het_offset, "  \
+    "uid,"                                                                                     \
+    " user, name, partition, account, state, jobs.start_us / 1e6 AS start,"                    \
+    " CASE WHEN state != 'running' THEN jobs.last_us / 1e6 END AS \"end\","                    \
+    " (jobs.last_us - jobs.start_us) / 1e6 AS duration_s, node_count, task_count, step_count," \
+    " exit_code, finding, severity, message,"                                                  \
+    " CASE WHEN finding NOT NULL THEN seconds_lost END AS seconds_lost,"                       \
+    " CASE WHEN finding NOT NULL THEN node_seconds_lost END AS node_seconds_lost"
 
 /* NULL and NONE filter nothing. A job is within the times if any of it is. */
 struct job_filter {
