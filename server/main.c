@@ -16,6 +16,7 @@
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
 #include "lib/util/trust.h"
+#include "server/heap.h"
 #include "server/server.h"
 #include "server/store/backup.h"
 #include "server/store/upkeep.h"
@@ -23,16 +24,6 @@
 enum {
     EXIT_USAGE = 2
 };
-
-/* jemalloc's options. A large step's rows live long among its uploads' short-lived ones, and on the
- * heap that this leaves, glibc's malloc takes a third of the CPU. */
-__attribute__((visibility("default"))) const char *malloc_conf =
-    "narenas:4,"              /* each keeps what its last merge took, */
-    "dirty_decay_ms:3000,"    /* for this long, */
-    "background_thread:true," /* even in an idle server */
-    "oversize_threshold:0,"   /* an upload's buffer is used again, like any other memory */
-    "lg_tcache_max:12,"       /* each connection's thread has a cache */
-    "thp:always";
 
 static const char help[] =
     "usage: dcprof-server [--config FILE] [--backup FILE | --restore FILE | --delete-user USER]\n\n"
@@ -102,6 +93,7 @@ static int serve(const struct config *config, const char *argument, struct error
     log_init("dcprof-server", true);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    heap_init();
     return lock_database(config->server.database, error) < 0 ? -1 : server_run(config, error);
 }
 

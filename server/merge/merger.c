@@ -6,6 +6,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/gzip.h"
+#include "server/heap.h"
 #include "server/merge/premerge.h"
 #include "server/store/parts.h"
 #include "server/store/site.h"
@@ -245,9 +246,11 @@ static int bring_up_to_date(struct server *server, struct subject subject, enum 
         struct claim claim = {.subject = subject, .large = status.large};
 
         acquire(server->merger, &claim);
+        bool had_cache = heap_set_cache(true);
         result = load(server, subject, freshness, &status, packed, error);
         if (result == 0 && !(*merged = merge(server, subject, freshness, &status, packed, error)))
             result = -1;
+        heap_set_cache(had_cache);
         release(server->merger, &claim);
     }
     return result < 0 ? -1 : 0;

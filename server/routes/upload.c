@@ -8,6 +8,7 @@
 #include "lib/util/parse.h"
 #include "lib/util/text.h"
 #include "lib/wire/pulse.h"
+#include "server/heap.h"
 #include "server/merge/premerge.h"
 #include "server/routes/handlers.h"
 #include "server/store/parts.h"
@@ -162,6 +163,7 @@ void handle_upload(struct request *request)
     server->metrics.uploads++;
     while (sem_wait(slots) < 0)
         ;
+    heap_set_cache(true);
     if (inflate_body(request, &upload) && read_batch(request, &upload) &&
         check_address(request, &upload.batch.parts->profile->job))
         store_batch(request, &upload);
@@ -172,6 +174,7 @@ void handle_upload(struct request *request)
     buffer_free(&upload.inflated);
     free(upload.members.each);
     buffer_free(&request->body);
+    heap_set_cache(false);
     sem_post(slots);
     server->metrics.uploads--;
 }
