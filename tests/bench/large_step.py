@@ -22,6 +22,8 @@ TOTALS = json.loads(RECORDED)["totals"]
 DEFLATE = ctypes.CDLL("libdeflate.so.0")
 DEFLATE.libdeflate_alloc_compressor.restype = ctypes.c_void_p
 COMPRESSOR = ctypes.c_void_p(DEFLATE.libdeflate_alloc_compressor(4))
+DEFLATE.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
+DECOMPRESSOR = ctypes.c_void_p(DEFLATE.libdeflate_alloc_decompressor())
 
 
 def compress(text):
@@ -30,6 +32,17 @@ def compress(text):
     length = DEFLATE.libdeflate_gzip_compress(COMPRESSOR, text, ctypes.c_size_t(len(text)), packed,
                                               ctypes.c_size_t(len(packed)))
     return ctypes.string_at(packed, length)
+
+
+def inflate_members(body, room):
+    """Inflates each gzip member to the start of `room`, and yields its length."""
+    used, length = ctypes.c_size_t(), ctypes.c_size_t()
+    while body:
+        assert DEFLATE.libdeflate_gzip_decompress_ex(
+            DECOMPRESSOR, body, ctypes.c_size_t(len(body)), room, ctypes.c_size_t(len(room)),
+            ctypes.byref(used), ctypes.byref(length)) == 0
+        body = body[used.value:]
+        yield length.value
 
 
 def join_members(parts):

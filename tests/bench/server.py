@@ -13,11 +13,13 @@ import contextlib
 import ctypes
 import gzip
 import json
+import multiprocessing
 import os
 import random
 import re
 import selectors
 import statistics
+import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -25,6 +27,7 @@ from pathlib import Path
 
 import generated
 import large_step
+from harness import wait_until
 from local_server import (ALICE, NOW, REPORTER, SERVER, SUPPORT, LocalServer, batch, part,
                           request_digest, uid)
 
@@ -32,6 +35,7 @@ MUNGE = ctypes.CDLL("libmunge.so.2")
 MUNGE.munge_ctx_create.restype = ctypes.c_void_p
 MUNGE_OPT_TTL, MUNGE_OPT_SOCKET, MUNGE_OPT_UID_RESTRICTION = 4, 8, 9
 ROUNDS, LARGE_ROUNDS = 3, 2
+FORK = multiprocessing.get_context("fork")
 
 
 @contextlib.contextmanager
@@ -92,17 +96,26 @@ def send(server, requests, clients=1, **options):
     return send_each(server, [requests[i::clients] for i in range(clients)], **options)
 
 
+def in_process(work):
+    """Starts it, and returns a function that waits for its result. As a thread it would hold
+    Python's lock, and a client that waited for that would count the time as the server's."""
+    reader, writer = FORK.Pipe(duplex=False)
+    process = FORK.Process(target=lambda: writer.send(work()), daemon=True)
+    process.start()
+    writer.close()
+    return reader.recv
+
+
 @contextlib.contextmanager
 def meanwhile(server, requests, pause, clients=1):
     """Sends them, one after another, until the block ends; then the list holds their seconds."""
-    stop, seconds = threading.Event(), []
-    with ThreadPoolExecutor(1) as pool:
-        sending = pool.submit(send, server, requests, clients, pause=pause, stop=stop)
-        try:
-            yield seconds
-        finally:
-            stop.set()
-        seconds += sending.result()
+    stop, seconds = FORK.Event(), []
+    result = in_process(lambda: send(server, requests, clients, pause=pause, stop=stop))
+    try:
+        yield seconds
+    finally:
+        stop.set()
+    seconds += result()
 
 
 def cpu_seconds(server):
@@ -193,8 +206,8 @@ def end_large_step(nodes, groups, figures):
         report = sign(server, ALICE, [("GET", "/api/v1/jobs/4127/steps/0", None)])
         lists = sign(server, ALICE, [("GET", "/api/v1/jobs", None)] * 2000)
         small = sign(server, REPORTER, small_uploads(range(1, 2000)))
-        start = time.monotonic()
         with meanwhile(server, lists, 0.1) as listing, meanwhile(server, small, 0.1) as uploading:
+            start = time.monotonic()
             send_each(server, queues)
             uploaded = time.monotonic()
             send(server, report)
@@ -209,6 +222,26 @@ def end_large_step(nodes, groups, figures):
         figures["memory"].append(peak_megabytes(server))
 
 
+def inflate_scan_and_store(bodies):
+    room = ctypes.create_string_buffer(2 * large_step.FLIGHT_BYTES)
+    with tempfile.TemporaryFile(dir="/tmp", buffering=0) as file:
+        for body in bodies:
+            for length in large_step.inflate_members(body, room):
+                ctypes.string_at(room, length).count(b",")
+            file.write(body)
+            os.fdatasync(file.fileno())
+
+
+def floor_seconds(groups):
+    """The least that any server would do, on all cores: it parses and merges nothing."""
+    bodies, cores = [body for group in groups for *_, body in group], len(os.sched_getaffinity(0))
+    start = time.monotonic()
+    for result in [in_process(lambda first=first: inflate_scan_and_store(bodies[first::cores]))
+                   for first in range(cores)]:
+        result()
+    return time.monotonic() - start
+
+
 def large(scale):
     steps = {nodes: large_step.Step(nodes, id=4127, uid=uid(ALICE))
              for nodes in (int(1000 * scale), int(10000 * scale))}
@@ -217,6 +250,7 @@ def large(scale):
     for _ in range(LARGE_ROUNDS):
         for nodes in steps:
             end_large_step(nodes, groups[nodes], figures[nodes])
+            figures[nodes]["floor"].append(floor_seconds(groups[nodes]))
     for nodes, each in figures.items():
         row(f"{nodes:,} nodes x 128 ranks, target 30 s and 512 MB",
             f"{spread(each['first'], ' s', 1)} from the first upload, "
@@ -224,6 +258,7 @@ def large(scale):
         sent = sum(len(body) for group in groups[nodes] for _, _, body in group)
         row(f"  {nodes * len(steps[nodes].part(0)) / 1e9:.2f} GB of JSON, sent as "
             f"{sent / 1e6:.0f} MB", f"CPU {spread(each['cpu'], ' s', 1)}")
+        row("  floor: inflate it, count its commas, store it", spread(each["floor"], " s", 1))
         row("  lists meanwhile", latencies(each["lists"]))
         row("  small uploads meanwhile", latencies(each["uploads"]))
 
@@ -309,27 +344,35 @@ def read_streams(connections, last_round):
 def viewers(scale):
     count, rounds = int(500 * scale), 40
     with running() as server:
-        def pulses(job):
+        def pulses(job, count):
             return sign(server, REPORTER, [upload_of(part(job, kind="pulse", round=round))
-                                           for round in range(1, rounds + 1)])
+                                           for round in range(1, count + 1)])
 
-        alone, watched = pulses(1), pulses(2)
+        def upload(job, other_job):
+            """The other job's pulses are out of step, so some meet the deliveries."""
+            own = pulses(job, rounds)
+            with meanwhile(server, pulses(other_job, 1000), 0.02) as others:
+                return send(server, own, pause=0.25, stop=threading.Event()), others
+
+        cpu = cpu_seconds(server)
+        before = upload(1, 11)
+        unwatched_cpu = cpu_seconds(server) - cpu
         connections = [server.connect() for _ in range(count)]
         follow = ("GET", "/api/v1/jobs/2/live?after=0&wait=50", None)
-        before = send(server, alone, pause=0.25, stop=threading.Event())
         for connection, request in zip(connections, sign(server, ALICE, [follow] * count)):
             connection.request(*request)
-        cpu = cpu_seconds(server)
-        with ThreadPoolExecutor(1) as pool:
-            reading = pool.submit(read_streams, connections, rounds)
-            during = send(server, watched, pause=0.25, stop=threading.Event())
-            counts = reading.result()
+        reading = in_process(lambda: read_streams(connections, rounds))
+        wait_until(lambda: server.metric("waits") == count, "the viewers")
+        cpu = cpu_seconds(server) + unwatched_cpu
+        during = upload(2, 12)
+        counts = reading()
         row(f"{count} viewers of one job, 4 pulses a second",
             f"each got {min(counts)} to {max(counts)} of {rounds}; CPU "
             f"{(cpu_seconds(server) - cpu) / count / rounds * 1e6:.0f} us a delivery; "
             f"{peak_megabytes(server):.0f} MB")
-        row("  uploads with them", latencies(during))
-        row("  uploads without", latencies(before))
+        for whose, watched, alone in zip(["its", "another job's"], during, before):
+            row(f"  {whose} uploads with them", latencies(watched))
+            row(f"  {whose} uploads without", latencies(alone))
 
 
 def stored_bytes(server):
