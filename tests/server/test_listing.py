@@ -75,6 +75,27 @@ def test_pages_hold_every_job_once(server, sort):
     assert paged == whole and len(whole) == 9
 
 
+def test_common_and_rare_findings_are_listed_in_the_same_order(make_server):
+    """The server searches for the two in different ways."""
+    server = make_server()
+    server.upload(part(1))
+    server.stop()
+    server.edit_database("""
+        WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 12000)
+        INSERT INTO jobs (key, cluster, id, uid, restart_count, run, user, start_us, last_us,
+            heard_us)
+          SELECT i, cluster, i, uid, 0, run, user, start_us + i % 7, last_us, heard_us FROM n, jobs;
+        INSERT INTO job_findings (job, finding) SELECT key, 'common' FROM jobs WHERE key % 2 = 0;
+        INSERT INTO job_findings (job, finding) SELECT key, 'rare' FROM jobs WHERE key % 500 = 0;
+    """)
+    server.start()
+    for finding, every in [("common", 2), ("rare", 500)]:
+        newest = sorted(range(every, 12001, every), key=lambda job: (job % 7, job), reverse=True)
+        for user, query in [(SUPPORT, ""), (ALICE, f"&user={ALICE}")]:
+            page = server.get(f"/api/v1/jobs?finding={finding}&limit=9{query}", user).json
+            assert [job["id"] for job in page["jobs"]] == newest[:9]
+
+
 def test_a_slow_filesystem_is_judged_by_other_jobs_and_heads_the_losses(server):
     findings = server.profile(6)["findings"]
     assert findings[0]["id"] == "slow_filesystem"

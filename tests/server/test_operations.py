@@ -1,9 +1,11 @@
 """What an admin does with the server: start, monitor, back up, restore and delete."""
 import base64
+import contextlib
 import gzip
 import random
 import re
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -67,6 +69,15 @@ def test_a_database_of_the_first_release_opens(make_server):
     server.upload(part(2, node="n2", nodes=2, uid=1000))
     job = server.profile(2, "root")
     assert (job["state"], job["totals"]["tcp_tx_bytes"]) == ("complete", 2000)
+    assert sorted(job["id"] for job in server.get("/api/v1/jobs", "root").json["jobs"]) == [1, 2]
+
+    fresh = make_server()
+    schemas = []
+    for each in server, fresh:
+        each.stop()
+        with contextlib.closing(sqlite3.connect(each.database)) as database:
+            schemas.append(set(database.execute("SELECT name, sql FROM sqlite_master")))
+    assert schemas[0] == schemas[1]
 
 
 def test_a_backup_of_a_running_server_restores(make_server):

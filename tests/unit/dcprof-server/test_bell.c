@@ -1,0 +1,53 @@
+#include <stdatomic.h>
+
+#include "lib/util/clock.h"
+#include "server/bell.h"
+#include "tests/unit/unit.h"
+
+enum {
+    SLEEPERS = 24,
+    RINGS = 200,
+    PATIENCE_S = 60,
+};
+
+static struct bell news, heard;
+static atomic_int started, overslept;
+
+/* Every third gives up again and again, and so leaves from anywhere in the queue. */
+static void *follow(void *unused)
+{
+    bool restless = started++ % 3 == 0;
+
+    for (uint64_t rings = 0; rings < RINGS; rings++) {
+        int64_t deadline_us = clock_monotonic_us() + PATIENCE_S * US_PER_S;
+
+        while (!bell_wait(&news, rings, restless ? clock_monotonic_us() + 50 : deadline_us))
+            ;
+        overslept += clock_monotonic_us() >= deadline_us;
+        bell_ring(&heard);
+    }
+    return unused;
+}
+
+UNIT_TEST(each_ring_wakes_every_sleeper)
+{
+    pthread_t threads[SLEEPERS];
+
+    for (int i = 0; i < SLEEPERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, follow, NULL), 0);
+    for (uint64_t rings = 1; rings <= RINGS; rings++) {
+        bell_ring(&news);
+        for (uint64_t count; (count = bell_count(&heard)) < rings * SLEEPERS;)
+            assert_true(bell_wait(&heard, count, clock_monotonic_us() + PATIENCE_S * US_PER_S));
+        assert_int_equal(overslept, 0);
+    }
+    for (int i = 0; i < SLEEPERS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_ring_wakes_every_sleeper)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
