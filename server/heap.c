@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 __attribute__((visibility("default"))) const char *malloc_conf =
-    "narenas:2,"              /* each keeps what its last merge took, */
-    "dirty_decay_ms:3000,"    /* for this long, */
+    "narenas:1,"              /* each would keep the memory of its own uploads and merges */
+    "dirty_decay_ms:3000,"    /* free memory goes back after this long, */
     "background_thread:true," /* even in an idle server */
     "oversize_threshold:0,"   /* an upload's buffer is used again, like any other memory */
     "thp:always,"             /* merging jumps about, so small pages would miss in the TLB */

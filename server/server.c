@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
@@ -53,6 +54,15 @@ static int read_proxy_secret(struct server *server, struct error *error)
     return 0;
 }
 
+static void init_upload_slots(struct server *server)
+{
+    int64_t large = value_min(value_max(server->config->server.large_uploads, 1), INT16_MAX);
+
+    sem_init(&server->small_uploads, 0, SMALL_UPLOADS);
+    sem_init(&server->large_uploads, 0, 2 * (unsigned)large);
+    sem_init(&server->large_decoders, 0, (unsigned)value_min(large, get_nprocs()));
+}
+
 static int prepare(struct server *server, struct error *error)
 {
     const struct config *config = server->config;
@@ -65,9 +75,7 @@ static int prepare(struct server *server, struct error *error)
     server->started_us = clock_monotonic_us();
     server->merger = merger_create();
     server->premerge = premerge_create();
-    sem_init(&server->small_uploads, 0, SMALL_UPLOADS);
-    sem_init(&server->large_uploads, 0,
-             (unsigned)value_min(value_max(config->server.large_uploads, 1), INT16_MAX));
+    init_upload_slots(server);
     if (account_by_name(config->site.reporter_user, &reporter, error) < 0)
         return error_prefix(error, "site.reporter_user");
     server->reporter_uid = reporter.uid;

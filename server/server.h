@@ -48,6 +48,7 @@ struct server {
     int64_t reporter_uid;
     int64_t started_us;                 /* monotonic */
     sem_t small_uploads, large_uploads; /* bound the memory that decoded uploads take */
+    sem_t large_decoders;               /* more than there are CPUs only spoil each other's cache */
 
     atomic_bool stopping;
     struct bell job_bells[JOB_BELLS];

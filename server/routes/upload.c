@@ -13,9 +13,10 @@
 #include "server/routes/handlers.h"
 #include "server/store/parts.h"
 
-/* As sent. Larger ones queue apart, so that a large step's end holds up no other job's upload. */
 enum {
-    LARGE_BODY_BYTES = 128 * 1024
+    /* As sent. Larger ones queue apart, so that a large step's end holds up no other job's. */
+    LARGE_BODY_BYTES = 128 * 1024,
+    USUAL_BATCH_BYTES = 5 << 20, /* inflated; a reporter sends no more */
 };
 
 struct upload {
@@ -153,19 +154,30 @@ static void store_batch(struct request *request, struct upload *upload)
     buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", receipt.state);
 }
 
-void handle_upload(struct request *request)
+static void take_slot(sem_t *slots)
 {
-    struct server *server = request->server;
-    sem_t *slots =
-        request->body.length > LARGE_BODY_BYTES ? &server->large_uploads : &server->small_uploads;
-    struct upload upload = {0};
-
-    server->metrics.uploads++;
     while (sem_wait(slots) < 0)
         ;
-    heap_set_cache(true);
-    if (inflate_body(request, &upload) && read_batch(request, &upload) &&
-        check_address(request, &upload.batch.parts->profile->job))
+}
+
+static bool decode(struct request *request, struct upload *upload)
+{
+    return inflate_body(request, upload) && read_batch(request, upload) &&
+           check_address(request, &upload->batch.parts->profile->job);
+}
+
+/* `decoders` is NULL for a small body. A batch of the usual size makes way for the next before it
+ * waits for the disk, which keeps the CPUs busy. */
+static void take_upload(struct request *request, sem_t *decoders)
+{
+    struct upload upload = {0};
+
+    if (decoders)
+        take_slot(decoders);
+    bool valid = decode(request, &upload), makes_way = upload.text.length <= USUAL_BATCH_BYTES;
+    if (decoders && makes_way)
+        sem_post(decoders);
+    if (valid)
         store_batch(request, &upload);
     else
         log_line("refused %s: %.*s", request->path, (int)request->reply.body.length - 1,
@@ -174,6 +186,20 @@ void handle_upload(struct request *request)
     buffer_free(&upload.inflated);
     free(upload.members.each);
     buffer_free(&request->body);
+    if (decoders && !makes_way)
+        sem_post(decoders);
+}
+
+void handle_upload(struct request *request)
+{
+    struct server *server = request->server;
+    bool large = request->body.length > LARGE_BODY_BYTES;
+    sem_t *slots = large ? &server->large_uploads : &server->small_uploads;
+
+    server->metrics.uploads++;
+    take_slot(slots);
+    heap_set_cache(true);
+    take_upload(request, large ? &server->large_decoders : NULL);
     heap_set_cache(false);
     sem_post(slots);
     server->metrics.uploads--;

@@ -6,7 +6,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import generated
-from local_server import ALICE, REPORTER, part, uid
+from local_server import ALICE, REPORTER, batch, part, uid
 
 NODES, RANKS = 80, 2
 
@@ -86,3 +86,12 @@ def test_ends_that_come_in_different_batches_are_paired_on_the_way(make_server):
     assert profile["flows"] == []
     assert [(link["from_node"], link["to_node"], link["bytes"]) for link in profile["links"]] == [
         (f"n{node}", f"n{node % nodes + 1}", node * ports) for node in range(1, nodes + 1)]
+
+
+def test_large_bodies_give_back_their_slots_however_they_end(make_server):
+    server = make_server({"server.large_uploads": 1})
+    for job, (padding, status) in enumerate([(1 << 18, 200), (6 << 20, 200), (1 << 18, 422),
+                                             (6 << 20, 422)] * 3, 1):
+        body = batch(part(job if status == 200 else 999)) + b" " * padding
+        response = server.request("POST", f"/api/v1/jobs/{job}/steps/0", REPORTER, body)
+        assert response.status == status
