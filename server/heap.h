@@ -5,6 +5,6 @@
 #include <stdbool.h>
 
 void heap_init(void);
-/* Gives this thread a cache of free memory, or takes it away. It makes decoding and merging much
+/* Gives this thread a cache of free memory, or takes it away. It makes busy allocation much
  * quicker, but is too large for every connection to have. Returns whether there was one. */
 bool heap_set_cache(bool wanted);

@@ -7,6 +7,7 @@
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
+#include "server/heap.h"
 #include "server/routes/handlers.h"
 
 enum {
@@ -78,11 +79,13 @@ void handle_list(struct request *request)
         !request_int(request, "limit", 1, MAX_PAGE, &filter.limit))
         return;
 
+    heap_set_cache(true); /* a search allocates for each job that it looks at */
     struct json_object *page = store_list_jobs(request->server->store, &filter, &error);
     if (!page && errno == EINVAL)
         refuse(request, 400, "%s", error.text);
     else
         reply_json(request, page, &error);
+    heap_set_cache(false);
 }
 
 void handle_me(struct request *request)
