@@ -13,7 +13,7 @@ BuildRequires: bpftool clang gcc make scdoc slurm-devel squashfs-tools uthash-de
 BuildRequires: pkgconfig(inih) pkgconfig(json-c) pkgconfig(libbpf) pkgconfig(libcap)
 BuildRequires: pkgconfig(libcrypto) pkgconfig(libcurl) pkgconfig(libevent) pkgconfig(libmicrohttpd)
 BuildRequires: pkgconfig(libpcap) pkgconfig(munge) pkgconfig(pmix) pkgconfig(sqlite3) pkgconfig(zlib)
-BuildRequires: pkgconfig(libdeflate) openmpi-devel
+BuildRequires: pkgconfig(jemalloc) pkgconfig(libdeflate) openmpi-devel
 Requires: iproute, procps-ng
 Requires(post): /usr/bin/systemd-sysusers
 
