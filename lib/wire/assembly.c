@@ -138,8 +138,10 @@ void assembly_merge(struct assembly *assembly, struct assembly *more)
     profile_merge(assembly->profile, more->profile);
     more->profile = NULL;
     assembly_destroy(more);
-    /* Those between the two wait in memory until then, and make each further merge slower. */
-    if (table_count(&assembly->profile->flows) > 2 * assembly->unpaired_flows + FEW_FLOWS)
+    /* Flows between the two make each further merge slower. Ungrouped ranks may have more links
+     * than the table holds, and which of those are exact is known only if all are made at once. */
+    if (assembly->profile->groups.rows.rank_span > 1 &&
+        table_count(&assembly->profile->flows) > 2 * assembly->unpaired_flows + FEW_FLOWS)
         assembly_condense(assembly);
 }
 

@@ -223,21 +223,23 @@ def end_large_step(nodes, groups, figures):
 
 
 def inflate_scan_and_store(bodies):
-    room = ctypes.create_string_buffer(2 * large_step.FLIGHT_BYTES)
+    text = bytearray(2 * large_step.FLIGHT_BYTES)
+    room = (ctypes.c_char * len(text)).from_buffer(text)
     with tempfile.TemporaryFile(dir="/tmp", buffering=0) as file:
         for body in bodies:
             for length in large_step.inflate_members(body, room):
-                ctypes.string_at(room, length).count(b",")
+                text.count(b",", 0, length)
             file.write(body)
             os.fdatasync(file.fileno())
 
 
 def floor_seconds(groups):
-    """The least that any server would do, on all cores: it parses and merges nothing."""
-    bodies, cores = [body for group in groups for *_, body in group], len(os.sched_getaffinity(0))
+    """It parses and merges nothing. Some processes work while others wait for the disk."""
+    bodies = [body for group in groups for *_, body in group]
+    count = 3 * len(os.sched_getaffinity(0))
     start = time.monotonic()
-    for result in [in_process(lambda first=first: inflate_scan_and_store(bodies[first::cores]))
-                   for first in range(cores)]:
+    for result in [in_process(lambda first=first: inflate_scan_and_store(bodies[first::count]))
+                   for first in range(count)]:
         result()
     return time.monotonic() - start
 

@@ -73,7 +73,8 @@ def test_ends_that_come_in_different_batches_are_paired_on_the_way(make_server):
 
     def ring_part(node):
         ends = [("client", node + 1, node + 1, 0), ("server", node - 1, 0, (node - 1) % nodes + 1)]
-        return part(1, node=f"n{node + 1}", nodes=nodes, tables={"flows": [
+        launches = [{"launch": "0", "size": 2048}]
+        return part(1, node=f"n{node + 1}", nodes=nodes, tables={"launches": launches, "flows": [
             {"node": f"n{node + 1}", "role": role, "local": f"10.0.0.{node}",
              "remote": f"10.0.0.{peer % nodes}", "port": port, "connections": 1, "tx_bytes": sent,
              "rx_bytes": received}
@@ -86,6 +87,24 @@ def test_ends_that_come_in_different_batches_are_paired_on_the_way(make_server):
     assert profile["flows"] == []
     assert [(link["from_node"], link["to_node"], link["bytes"]) for link in profile["links"]] == [
         (f"n{node}", f"n{node % nodes + 1}", node * ports) for node in range(1, nodes + 1)]
+
+
+def test_links_of_an_all_to_all_are_exact_however_many_are_left_out(make_server):
+    server, nodes = make_server(), 300
+
+    def meshed_part(node):
+        return part(1, node=f"n{node + 1}", nodes=nodes, tables={"flows": [
+            {"node": f"n{node + 1}", "role": "client" if node < peer else "server",
+             "local": f"10.0.{node >> 8}.{node & 255}", "remote": f"10.0.{peer >> 8}.{peer & 255}",
+             "port": 1, "connections": 1, "tx_bytes": 1 + node * nodes + peer,
+             "rx_bytes": 1 + peer * nodes + node} for peer in range(nodes) if peer != node]})
+
+    for first in range(0, nodes, 10):
+        server.upload(*map(meshed_part, range(first, first + 10)))
+    links = [link for link in server.profile("1.0")["links"] if not link.get("other")]
+    assert 0 < len(links) < nodes * (nodes - 1)
+    assert not any(link.get("lower_bound") for link in links)
+    assert max(link["bytes"] for link in links) == nodes * nodes - 1
 
 
 def test_large_bodies_give_back_their_slots_however_they_end(make_server):

@@ -19,7 +19,7 @@
     X(INT, max_connections, "4096", "Further connections are closed at once.") \
     X(INT, max_connections_per_address, "2048", "The same for one client address.") \
     X(INT, max_waits_per_user, "1024", "Live streams and waiting requests that one user may hold.") \
-    X(INT, large_uploads, "4", "Large batches decoded at once; each may take a CPU and 100 MB.") \
+    X(INT, large_uploads, "4", "Large batches decoded at once, and as many more held; 100 MB for each two.") \
     X(REAL, request_timeout_s, "30", "The time to send a request, to take an answer, or to idle.") \
     X(REAL, silence_s, "180", "A step that sends nothing for this long is marked partial.") \
     X(REAL, settle_s, "1", "How long a wait for a whole batch job allows for a late step.") \
