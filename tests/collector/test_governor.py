@@ -60,7 +60,7 @@ def test_writing_brings_the_hooks_back_during_a_storm(tmp_path, parent):
             writer = start(step.add_task("/usr/bin/python3", "-Sc", SLOW_WRITER, f"{folder}/out"))
             writer.stdout.readline()
             start(step.add_task(*STORM[:4]))
-            wait_until(lambda: seconds_detached() > 1.6)
+            assert any(seconds_detached() > 1.6 for _ in range(600)), "the hooks never left"
             finish(writer)
             assert files_in(step.end(), Path(folder))["out"]["write_bytes"] > PAGES * 4096 / 2
     finally:
