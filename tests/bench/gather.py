@@ -34,7 +34,7 @@ def on_first_node(cluster, script):
     return cluster.run("sh", "-ec", script, user="root", node="n1").stdout
 
 
-def traffic(cluster):
+def bytes_of_a_step(cluster):
     """All of a group's traffic passes its first node. Headers count, and so does the set-up."""
     on_first_node(cluster, "nft 'add table inet bench; " + "; ".join(
         f"add chain inet bench {hook} {{ type filter hook {hook} priority 0; "
@@ -45,8 +45,15 @@ def traffic(cluster):
     rules = json.loads(on_first_node(cluster, "nft --json list table inet bench"))["nftables"]
     total = sum(item["rule"]["expr"][-1]["counter"]["bytes"] for item in rules if "rule" in item)
     assert profile["quality"]["gather"] == "mpi"
-    row(f"bytes between 4 nodes for {profile['totals']['tcp_events']:,} TCP events", f"{total:,}",
-        f"the original: {ORIGINAL_BYTES:,}")
+    assert profile["totals"]["tcp_events"] == 20000
+    on_first_node(cluster, "nft delete table inet bench")
+    return total
+
+
+def traffic(cluster, repeats):
+    totals = [bytes_of_a_step(cluster) for _ in range(repeats)]
+    row("bytes between 4 nodes for 20,000 TCP events", f"{statistics.median(totals):,}",
+        f"{min(totals):,} to {max(totals):,}; the original: {ORIGINAL_BYTES:,}")
 
 
 def delay(cluster, nodes, repeats):
@@ -99,5 +106,5 @@ def with_cluster(nodes, measure):
             cluster.down()
 
 
-with_cluster(4, lambda cluster: (delay(cluster, 4, 9), traffic(cluster), idle_cost(cluster)))
+with_cluster(4, lambda cluster: (delay(cluster, 4, 9), traffic(cluster, 9), idle_cost(cluster)))
 with_cluster(LARGE, lambda cluster: delay(cluster, LARGE, 3))
