@@ -4,16 +4,18 @@ import ctypes as c
 import gzip
 import json
 import os
+import signal
 import socket
 import struct
 import subprocess
 from pathlib import Path
 
-from harness import BIN, PATIENCE_S
+from harness import BIN, PATIENCE_S, wait_until
 from local_run import environment
 
 STEP_BEGIN, TASK_BEGIN, TASK_END, STEP_END = range(1, 5)
 LAYER_NET, LAYER_TIME = 1, 2
+ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
 
 
 class RunKey(c.Structure):
@@ -118,6 +120,14 @@ class Collector:
     def status(self, field):
         with open(f"/proc/{self.process.pid}/status") as lines:
             return next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
+
+    def finish_while_frozen(self, tasks):
+        """Their events stay in the ring until all have ended."""
+        self.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: self.status("State") == "T")
+        for task in tasks:
+            finish(start(task))
+        self.process.send_signal(signal.SIGCONT)
 
     def count_links(self):
         descriptors = ""

@@ -3,7 +3,6 @@
 until `dcprof watch` prints its first line. Usage: node_cost.py [INTERVALS]
 
 The sampling rate falls as a step ages. Here it reaches its steady state within seconds."""
-import ctypes
 import statistics
 import subprocess
 import sys
@@ -11,8 +10,8 @@ import tempfile
 import time
 
 from harness import WORKLOADS, Cluster, wait_until
-from node_usage import (bpf_mb, bpf_programs, cpu_ns, interrupts_of, processes_on, program_ids,
-                        pss_mb)
+from node_usage import (bpf_mb, bpf_programs, bpf_statistics, cpu_ns, interrupts_of, processes_on,
+                        program_ids, pss_mb)
 from spread import spread
 
 INTERVAL_S = 5
@@ -128,9 +127,7 @@ def show_memory(cluster):
 
 
 def main(intervals=3):
-    # The kernel times BPF programs for as long as the descriptor that this returns is open.
-    assert ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0) >= 0, "run this as root"
-    with tempfile.TemporaryDirectory() as state:
+    with bpf_statistics(), tempfile.TemporaryDirectory() as state:
         cluster = Cluster(state).up(nodes=2, settings={"collector.linger_s": 0.1})
         try:
             cluster.start("sh", "-c", "exec vmstat 5 >/dev/null", node="n1")

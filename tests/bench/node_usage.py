@@ -1,5 +1,6 @@
 """What processes and their BPF objects use, read from /proc so that measuring wakes nothing."""
 import contextlib
+import ctypes
 import json
 import os
 import re
@@ -48,6 +49,17 @@ def bpf_mb(pid):
     sizes = {(each.get("map_id"), each.get("prog_id")): int(each["memlock"])
              for each in descriptors(pid) if "memlock" in each}
     return sum(sizes.values()) / 1e6
+
+
+@contextlib.contextmanager
+def bpf_statistics():
+    """The kernel times BPF programs while the descriptor is open."""
+    descriptor = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
+    assert descriptor >= 0, "run this as root"
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def bpf_programs(pid):

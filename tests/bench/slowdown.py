@@ -8,7 +8,6 @@ of one run with and without the syscall hooks. `derived` is each event's cost ti
 `its ratio` is the report's figure over the first of those two that there is. HPCC's short runs are
 of a smaller problem than its long one."""
 import contextlib
-import ctypes
 import os
 import select
 import signal
@@ -23,7 +22,7 @@ from pathlib import Path
 from applications import Hpcc, Lammps, RestartedHpcc, Storm
 from harness import WORKLOADS
 from local_run import environment
-from node_usage import bpf_programs, cpu_ns, interrupts_of, program_ids
+from node_usage import bpf_programs, bpf_statistics, cpu_ns, interrupts_of, program_ids
 from tracers import Darshan, Dcprof, Strace, Syscount, Tcplife, Tracer
 
 TURN_S = 1
@@ -72,16 +71,6 @@ def collector_ns(parent, interrupt_ns):
             for program in bpf_programs(pid)}
     watch_ns = sum(used.get(each, 0) for each in program_ids("io_look"))
     return cpu_ns(pid), sum(used.values()), watch_ns
-
-
-@contextlib.contextmanager
-def bpf_statistics():
-    """The kernel times BPF programs while the descriptor is open."""
-    descriptor = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
-    try:
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def run(application, tracer, seconds, interrupt_ns=None):

@@ -1,6 +1,5 @@
 """The collector as the plugin and the reporter see it, and under floods."""
 import os
-import signal
 import socket
 import struct
 import subprocess
@@ -74,11 +73,7 @@ def test_floods_keep_totals_exact_and_spare_other_steps(make_collector):
     floods = [flooder.add_task("tcp_prefork", "127.0.0.1", 1, 3000, 10, "close"),
               flooder.add_task("fork_flood", 1000, 10, 100)]
     bystander = neighbour.add_task("tcp_prefork", "127.0.0.1", 2, 1, 1000, "close")
-    collector.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: collector.status("State") == "T")
-    for task in [*floods, bystander]:
-        finish(start(task))
-    collector.process.send_signal(signal.SIGCONT)
+    collector.finish_while_frozen([*floods, bystander])
 
     flooded = flooder.end()
     totals = flooded["totals"]

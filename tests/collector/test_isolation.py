@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from collector_client import LAYER_NET, Collector, Step, finish, start
+from collector_client import LAYER_NET, ROOM_FOR_FILES, Collector, Step, finish, start
 from file_profiles import IO_AND_SYSCALLS, files_in, pick
 from harness import wait_until
 from local_run import NOBODY, by_name, profile_of
 
-ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
 HEAVY_BYTES = 1 << 16
 BATCH = 1000
 MAX_PROCESSES = 40

@@ -1,15 +1,12 @@
 """One user's many steps, each within its own quota, leave room for another user's."""
 import os
-import signal
 
 import pytest
 
-from collector_client import LAYER_NET, Collector, Step, finish, start
+from collector_client import LAYER_NET, ROOM_FOR_FILES, Collector, Step, finish, start
 from file_profiles import IO_AND_SYSCALLS, pick
-from harness import wait_until
 from local_run import NOBODY
 
-ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
 FILE_LAYERS = {"layers": IO_AND_SYSCALLS, "exact": True}
 HOLD_FILES = """
 import os, sys
@@ -94,11 +91,7 @@ def test_steps_that_fill_the_ring_while_the_collector_is_held_up(collector):
     neighbour = Step(collector, 200, layers=LAYER_NET, uid=NOBODY)
     task = neighbour.add_task("sh", "-c", "/bin/true; /bin/true; :")
 
-    collector.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: collector.status("State") == "T")
-    for each in [*floods, task]:
-        finish(start(each))
-    collector.process.send_signal(signal.SIGCONT)
+    collector.finish_while_frozen([*floods, task])
 
     spared = neighbour.end()
     assert_whole(spared)
