@@ -130,11 +130,7 @@ int column_choice(const struct column *column, const char *text);
 #define MEMBER_OF_RECORD(name, record) struct record name;
 #define AS_MEMBER(type, name, merge, unit, description) TYPE_##type(MEMBER_OF, name, merge)
 
-#define COLUMN_NAME(text)                           \
-    text,                                           \
-    {                                               \
-        JSON_NAME(text), sizeof JSON_NAME(text) - 1 \
-    }
+#define COLUMN_NAME(text) text, JSON_NAME_SLICE(text)
 #define COLUMN_OF(storage, c_type, suffix, json_suffix, type, name, merge)        \
     COLUMN_NAME(#name json_suffix), type, STORAGE_##storage, MERGE_##merge, NULL, \
         offsetof(self, name##suffix)

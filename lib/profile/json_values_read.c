@@ -18,11 +18,6 @@ enum {
 
 #define EMPTY_HISTOGRAM "{\"count\":0,\"sum\":0,\"min\":null,\"max\":null,\"bins\":[]}"
 
-#define NAME(literal)                                     \
-    {                                                     \
-        JSON_NAME(literal), sizeof JSON_NAME(literal) - 1 \
-    }
-
 static bool scan_decimal(struct json_scanner *scanner, int places, wide_sum max, wide_sum *value)
 {
     struct json_slice number;
@@ -146,8 +141,9 @@ static bool scan_histogram(struct json_scanner *scanner, struct histogram *histo
         BINS,
         FIELDS
     };
-    static const struct json_slice names[FIELDS] = {NAME("count"), NAME("sum"), NAME("min"),
-                                                    NAME("max"), NAME("bins")};
+    static const struct json_slice names[FIELDS] = {
+        JSON_NAME_SLICE("count"), JSON_NAME_SLICE("sum"), JSON_NAME_SLICE("min"),
+        JSON_NAME_SLICE("max"), JSON_NAME_SLICE("bins")};
 
     if (json_scan_if_text(scanner, JSON_LITERAL(EMPTY_HISTOGRAM))) {
         histogram->count = 0;
@@ -180,7 +176,8 @@ static bool scan_series(struct json_scanner *scanner, struct series *series)
         VALUES,
         FIELDS
     };
-    static const struct json_slice names[FIELDS] = {NAME("start"), NAME("width_s"), NAME("values")};
+    static const struct json_slice names[FIELDS] = {
+        JSON_NAME_SLICE("start"), JSON_NAME_SLICE("width_s"), JSON_NAME_SLICE("values")};
     bool valid = json_scan_object(scanner);
 
     series->start_s = series->width_s = NONE;

@@ -79,6 +79,11 @@ bool json_slice_is(struct json_slice slice, const char *text);
 #define JSON_LITERAL(text) ((struct json_slice){text, sizeof text - 1})
 /* How a member begins. */
 #define JSON_NAME(name) "\"" name "\":"
+/* The same, to initialize a json_slice. */
+#define JSON_NAME_SLICE(name)                       \
+    {                                               \
+        JSON_NAME(name), sizeof JSON_NAME(name) - 1 \
+    }
 
 /* For a few bytes, a call of memcmp takes longer than the comparison. */
 static inline bool json_bytes_equal(const char *a, const char *b, size_t length)

@@ -32,29 +32,21 @@ static int64_t time_detached_ns(int64_t now)
     return pacing.detached_ns + (pacing.detached_since_ns ? now - pacing.detached_since_ns : 0);
 }
 
-static void charge_steps(const double *costs_ns)
-{
-    double busiest_ns = 0;
-
-    for (int cpu = 0; cpu < hooks.cpu_count; cpu++)
-        busiest_ns = fmax(busiest_ns, costs_ns[cpu]);
-    IO_STEPS_FOR_EACH(step)
-    step_io(step)->coverage.busiest_cpu_ns += busiest_ns;
-}
-
 static void read_meters(struct governor_news *news)
 {
-    double costs_ns[METERED_CPUS];
+    int64_t busiest_ns = 0;
 
     for (int cpu = 0; cpu < hooks.cpu_count; cpu++) {
         struct cpu_meter now = *hooks_meter(cpu), *last = &pacing.meters[cpu];
+        int64_t cost_ns = (int64_t)(now.spent_ns - last->spent_ns + now.looks_ns - last->looks_ns);
 
-        costs_ns[cpu] = (double)(now.spent_ns - last->spent_ns + now.looks_ns - last->looks_ns);
-        governor_spend(pacing.governor, cpu, llround(costs_ns[cpu]));
+        governor_spend(pacing.governor, cpu, cost_ns);
+        busiest_ns = value_max(busiest_ns, cost_ns);
         news->traced_bytes += (int64_t)(now.file_bytes - last->file_bytes);
         *last = now;
     }
-    charge_steps(costs_ns);
+    IO_STEPS_FOR_EACH(step)
+    step_io(step)->coverage.busiest_cpu_ns += (double)busiest_ns;
 }
 
 static int64_t take_sign(volatile struct file_sign *sign)
