@@ -23,6 +23,7 @@ def idle(site):
 
 def only_line(job):
     assert (job.stdout, job.returncode) == ("out\n" * 4, 0)
+    assert len(job.stderr.splitlines()) == 1, job.stderr
     (line,) = job.stderr.splitlines()
     assert line.startswith("dcprof: ")
     return line
