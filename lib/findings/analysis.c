@@ -1,6 +1,8 @@
 #include "lib/findings/analysis.h"
 
 #include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -42,6 +44,21 @@ void analysis_init(struct analysis *analysis, const struct profile *profile,
 void analysis_free(struct analysis *analysis)
 {
     free(analysis->files.accounts);
+}
+
+const char *suspicion_offer(struct suspicion *suspicion, const char *format, ...)
+{
+    char option[256];
+    va_list arguments;
+    size_t place = 0;
+
+    va_start(arguments, format);
+    vsnprintf(option, sizeof option, format, arguments);
+    va_end(arguments);
+    words_add(&suspicion->options, option);
+    while (strcmp(suspicion->options.items[place], option) != 0)
+        place++;
+    return suspicion->options.items[place];
 }
 
 static const struct finding_row *finding_of(const struct analysis *analysis, const char *id)

@@ -27,10 +27,17 @@ struct suspicion {
     const char *severity;  /* NULL: by its cost */
     struct buffer message; /* what happened, without the cost */
     struct buffer advice;  /* its first sentence must do alone, in a brief report */
+    struct words options;  /* the advice as Slurm options or variables; see suspicion_offer */
+    double core_seconds;   /* freed by advice that saves no time; else NaN */
     struct evidence evidence; /* its text is borrowed from the profile */
     bool lower_bound;         /* its count or bytes may be too low */
     char *peer;               /* owned, for a peer that the profile does not spell out */
 };
+
+/* Adds an option, such as --mem=2G or OMP_NUM_THREADS=1, with which the job can be submitted again
+ * as it is. The result, good until the finding is made, is for the advice to quote. */
+const char *suspicion_offer(struct suspicion *suspicion, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 void analysis_init(struct analysis *analysis, const struct profile *profile,
                    const struct findings_config *config, const struct findings_context *context);

@@ -73,7 +73,7 @@ static const char *severity_of(const struct analysis *analysis, double seconds)
 
 static void apply(const struct rule *rule, struct analysis *analysis, struct profile *profile)
 {
-    struct suspicion suspicion = {.seconds = NAN};
+    struct suspicion suspicion = {.seconds = NAN, .core_seconds = NAN};
 
     record_init(evidence_columns, &suspicion.evidence);
     rule->check(analysis, &suspicion);
@@ -86,6 +86,8 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
 
         finding->row.lower_bound = suspicion.lower_bound;
         finding->seconds_lost = round(seconds * 1000) / 1000;
+        finding->core_seconds_freed = round(suspicion.core_seconds * 1000) / 1000;
+        words_merge(&finding->options, &suspicion.options);
         text_set(&finding->severity,
                  suspicion.severity ? suspicion.severity : severity_of(analysis, seconds));
         text_set(&finding->message, suspicion.message.data);
@@ -95,6 +97,7 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
     }
     buffer_free(&suspicion.message);
     buffer_free(&suspicion.advice);
+    words_clear(&suspicion.options);
     free(suspicion.peer);
 }
 

@@ -16,9 +16,11 @@
 #define FINDING_COLUMNS(X) \
     X(TEXT, id, KEY, "", "The rule.") \
     X(CHOICE, severity, MAX, "info|warning|critical", "How much it matters.") \
-    X(REAL, seconds_lost, MAX, "s", "An estimate of the wall-clock time that it cost.") \
+    X(REAL, seconds_lost, MAX, "s", "How much sooner the job would end if the advice were followed.") \
+    X(REAL, core_seconds_freed, MAX, "s", "What advice that only frees CPUs would give back.") \
     X(TEXT, message, SAME, "", "What happened.") \
     X(TEXT, advice, SAME, "", "What to do.") \
+    X(WORDS, options, SUM, "", "The advice as Slurm options or variables; none for a change of code.") \
     X(NESTED, evidence, evidence, "", "Where it was seen.")
 // clang-format on
 

@@ -23,12 +23,19 @@
     X(TIME, start, MIN, "s", "When the first node began.") \
     X(TIME, end, MAX, "s", "When the last node ended; null while it runs.") \
     X(TIME, updated, MAX, "s", "The latest moment that the profile covers.") \
+    X(TIME, tables_updated, MIN, "s", \
+      "While it runs, the moment that its oldest tables reach to; the totals may be newer.") \
     X(INT, exit_code, MAX, "", "The highest of the tasks; 128 + N after signal N.") \
+    X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended; null while it runs, or where unknown.") \
+    X(TEXT, signal, MIN, "", "The signal that ended the first task to fail, such as SIGSEGV.") \
+    X(INT, failed_rank, MIN, "", "The first rank to fail.") \
+    X(SECONDS, suspended, MAX, "s", "Time stopped by Slurm, which no share or finding includes.") \
     X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
     X(INT, node_count, MAX, "", "Nodes.") \
     X(INT, allocated_nodes, MAX, "", "The nodes of the allocation; only a batch step tells.") \
     X(INT, task_count, MAX, "", "Tasks, or the ranks of the largest launch.") \
     X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
+    X(INT, cores, SUM, "", "The cores that hold those CPUs; fewer where Slurm counts threads.") \
     X(INT, gpus, SUM, "", "GPUs given, likewise.") \
     X(INT, memory_bytes, SUM, "B", "Memory given, likewise.") \
     X(INT, memory_ceiling_bytes, DERIVED, "B", \
@@ -61,12 +68,15 @@
     X(TIME, start, MIN, "s", "When it began.") \
     X(TIME, end, MAX, "s", "When it ended.") \
     X(INT, exit_code, MAX, "", "The highest of its tasks.") \
+    X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended.") \
     X(INT, node_count, MAX, "", "Its nodes.") \
     X(INT, task_count, MAX, "", "Its tasks.") \
     X(INT, peak_memory_bytes, MAX, "B", "Its peak memory on any node.")
 // clang-format on
 
 #define PROFILE_STATES "complete|partial|running"
+#define JOB_OUTCOMES \
+    "completed|failed|signal|out_of_memory|cancelled|timeout|preempted|node_failure"
 
 DECLARE_RECORD(job, JOB_COLUMNS);
 DECLARE_RECORD(part, PART_COLUMNS);

@@ -37,6 +37,7 @@
     X(TIME, start, MIN, "s", "When the job began here.") \
     X(TIME, end, MAX, "s", "The latest moment covered here.") \
     X(INT, cpus, MAX, "", "CPUs given to the job here.") \
+    X(INT, cores, MAX, "", "The cores that hold those CPUs.") \
     X(INT, memory_bytes, MAX, "B", "Memory given to the job here.") \
     X(INLINE, counters, counters, "", "") \
     X(INLINE, stats, node_stats, "", "")
