@@ -80,6 +80,7 @@ static void add_node(const struct step *step, struct profile *part)
     node->start_us = step->start_us;
     node->end_us = step->tick_us;
     node->cpus = part->job.cpus;
+    node->cores = part->job.cores;
     node->memory_bytes = part->job.memory_bytes;
     record_copy(counters_columns, &node->counters, &part->totals.counters);
 }
