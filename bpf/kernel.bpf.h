@@ -55,3 +55,8 @@ static __always_inline __u64 opaque(__u64 value)
     asm volatile("" : "+r"(value));
     return value;
 }
+
+static __always_inline __s64 larger(__s64 a, __s64 b)
+{
+    return a > b ? a : b;
+}

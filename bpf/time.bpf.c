@@ -10,7 +10,6 @@
 __u64 sample_weight;
 
 enum {
-    MEMORY_LOOK_GAP_NS = 100 * 1000, /* of CPU time: too little to touch much */
     SHORT_BURST_NS = 1000 * 1000,
     AUXV_ENTRIES = 16,
     AUXV_LOADER_BASE = 7,
@@ -128,10 +127,6 @@ int BPF_PROG(time_block, bool preempted, struct task_struct *task)
     end_block(thread, now_ns); /* in case its wake-up was missed */
     end_burst(task, thread);
     begin_block(task, thread, member, now_ns);
-    if (thread->cpu_at_block_ns - thread->cpu_at_look_ns >= MEMORY_LOOK_GAP_NS) {
-        thread->cpu_at_look_ns = thread->cpu_at_block_ns;
-        look_at_memory(task, member);
-    }
     return meter_hook(bpf_ktime_get_ns() - now_ns);
 }
 
@@ -266,7 +261,6 @@ static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
     infer_bursts(details_of(task), thread, opaque(activity));
     if (member->guest || details_of(task->group_leader)->__state)
         thread->covering_samples += sample_weight;
-    look_at_memory(task, member);
 }
 
 SEC("perf_event")
@@ -312,12 +306,7 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(time_fork, struct task_struct *parent, struct task_struct *child)
 {
-    struct thread *thread = start_thread(child);
-    struct mm_struct___time *mm = details_of(child)->mm;
-
-    if (thread && mm && child->pid == child->tgid)
-        thread->memory.inherited_pages = thread->memory.private_pages =
-            RESIDENT_PAGES(mm, PRIVATE_PAGES);
+    start_thread(child);
     return 0;
 }
 
@@ -342,25 +331,8 @@ int BPF_PROG(time_exec, struct task_struct *task)
         return 0;
     thread->used_mpi_library = false; /* it may have been forked by mpirun */
     thread->is_static = has_no_loader(details_of(task)->mm);
-    thread->memory = (struct process_memory){.charged_pages = thread->memory.charged_pages};
     thread->call_site_keys = (struct call_site_keys){0};
     return 0;
-}
-
-/* If the main thread goes first, the next look charges the memory again. */
-static __always_inline void release_memory(struct task_struct *task, const struct member *member)
-{
-    struct signal_struct___time *signal = details_of(task)->signal;
-    struct process_memory *memory = memory_of(task);
-    struct time_step *step = time_step_of(member->step);
-    bool is_main = task->pid == task->tgid;
-
-    if (!memory || !step)
-        return;
-    if (is_main && signal->oom_mm)
-        __sync_fetch_and_add(&step->oom_kills, 1);
-    if (is_main || signal->live.counter == 0)
-        memory_charge(step, memory, 0);
 }
 
 SEC("tp_btf/sched_process_exit")
@@ -374,8 +346,6 @@ int BPF_PROG(time_exit, struct task_struct *task)
         return 0;
     thread->ended = true;
     end_block(thread, bpf_ktime_get_ns());
-    look_at_memory(task, member);
-    release_memory(task, member);
     make_report(task, thread, member, &report);
     watch_end(thread, member);
     event_send(&report, sizeof report);

@@ -65,9 +65,6 @@ struct library_samples {
 
 /* One for each step slot. */
 struct time_step {
-    __s64 private_pages; /* of all its processes, now */
-    __s64 peak_pages;
-    __u64 oom_kills;
     __u64 unnamed_samples; /* in libraries beyond its quota */
 };
 

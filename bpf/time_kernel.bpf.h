@@ -72,39 +72,15 @@ struct vm_area_struct___time {
     struct rb_node___time vm_rb; /* before 6.1 */
 };
 
-struct percpu_counter___time {
-    __s64 count;
-};
-
 struct mm_struct___time {
     struct maple_tree___time mm_mt;
     struct rb_root___time mm_rb; /* before 6.1 */
     struct file___time *exe_file;
-    unsigned long hiwater_rss;
     unsigned long saved_auxv[2];
-    struct percpu_counter___time rss_stat[4];
 };
-
-typedef struct {
-    __s64 counter;
-} atomic64_t___time;
-
-struct mm_rss_stat___time {
-    atomic64_t___time count[4];
-};
-
-struct mm_struct___time_before_6_2 {
-    struct mm_rss_stat___time rss_stat;
-};
-
-typedef struct {
-    int counter;
-} atomic_t___time;
 
 struct signal_struct___time {
-    atomic_t___time live;
     int nr_threads;
-    void *oom_mm;
 };
 
 struct sched_entity___time {

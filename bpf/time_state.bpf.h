@@ -3,7 +3,6 @@
 
 #include "bpf/member.bpf.h"
 #include "bpf/time_caller.bpf.h"
-#include "bpf/time_memory.bpf.h"
 
 const volatile __u32 time_layer_bit;
 
@@ -40,13 +39,12 @@ struct thread {
 
     __u64 samples[ACTIVITIES], covering_samples;
     __u64 burst_ns, burst_samples[ACTIVITIES];
-    __u64 cpu_at_block_ns, cpu_at_look_ns;
+    __u64 cpu_at_block_ns;
     __u64 cpu_at_sample_ns, blocks_at_sample;
     __u64 sampled_in; /* since it last blocked: enum activity, plus 1; or 0 */
     __u64 major_faults, storage_bytes, read_bytes; /* at the last sample */
     __u64 paging_ip;                               /* the instruction last seen paging in */
     struct thread_times reported;
-    struct process_memory memory;
     __u32 call_sites_seen;
     struct call_site_keys call_site_keys;
     struct call_site call_sites[CALL_SITES];
@@ -104,21 +102,4 @@ static __always_inline struct time_step *time_step_of(__u32 id)
     __u32 slot = id % STEP_SLOTS;
 
     return bpf_map_lookup_elem(&time_steps, &slot);
-}
-
-static __always_inline struct process_memory *memory_of(struct task_struct *task)
-{
-    struct thread *main_thread = bpf_task_storage_get(&threads, task->group_leader, NULL, 0);
-
-    return main_thread ? &main_thread->memory : NULL;
-}
-
-static __noinline void look_at_memory(struct task_struct *task, const struct member *member)
-{
-    struct mm_struct___time *mm = details_of(task)->mm;
-    struct process_memory *memory = memory_of(task);
-    struct time_step *step = time_step_of(member->step);
-
-    if (mm && memory && step)
-        memory_look(step, memory, mm);
 }

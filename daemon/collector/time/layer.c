@@ -5,11 +5,6 @@
 #include "daemon/collector/time/switches.h"
 #include "daemon/collector/time/timers.h"
 
-/* The kernel counts pages in batches, so that a process this small may seem to have none. */
-enum {
-    UNCOUNTED_BYTES = 1 << 20
-};
-
 static struct sampler *sampler;
 static int64_t cost_before_ns[STEP_SLOTS];
 
@@ -82,14 +77,9 @@ static void tick(struct step *step)
 static void fill(struct step *step, struct profile *part, enum part_kind kind)
 {
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
-    struct step_resources *resources = &node->stats.step;
 
     ledger_fill(step, part);
     part_add_overhead(part, step, (double)(sampler_cost_ns(sampler) - cost_before_ns[step->slot]));
-    resources->peak_memory_bytes =
-        value_max(resources->peak_memory_bytes,
-                  value_min(or_zero(node->counters.usage.max_rss_bytes), UNCOUNTED_BYTES));
-    sampler_fill_resources(sampler, step->id, resources);
     if (kind != PART_PULSE)
         sampler_fill_libraries(sampler, step->id, or_zero(counters_cpu_us(&node->counters)), part);
 }

@@ -204,18 +204,6 @@ static bool read_step(const struct sampler *sampler, uint32_t step, struct time_
     return bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot, counters) == 0;
 }
 
-void sampler_fill_resources(const struct sampler *sampler, uint32_t step,
-                            struct step_resources *resources)
-{
-    struct time_step seen;
-
-    if (!read_step(sampler, step, &seen))
-        return;
-    resources->peak_memory_bytes =
-        value_max(resources->peak_memory_bytes, seen.peak_pages * sysconf(_SC_PAGESIZE));
-    resources->oom_kills = value_max(resources->oom_kills, (int64_t)seen.oom_kills);
-}
-
 /* Rows hold samples at first. */
 static int64_t add_samples(struct profile *part, const struct library_row *key, __u64 samples,
                            const char *kind)

@@ -18,9 +18,6 @@ int64_t sampler_cost_ns(struct sampler *sampler);
 
 /* Gives `visit` a thread_report for each living thread of every step. */
 int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error);
-/* Raises the figures in `resources` to what the sampler has seen. */
-void sampler_fill_resources(const struct sampler *sampler, uint32_t step,
-                            struct step_resources *resources);
 /* Shares the step's CPU time among the rows of `libraries`. */
 void sampler_fill_libraries(const struct sampler *sampler, uint32_t step, int64_t cpu_us,
                             struct profile *part);
