@@ -1,7 +1,5 @@
 #include "lib/findings/background.h"
 
-#include <string.h>
-
 #include "lib/util/address.h"
 
 enum {
@@ -12,19 +10,6 @@ enum {
 bool file_use_is_loading(const struct file_use *use)
 {
     return use->writes <= 0 && use->mapped_bytes > or_zero(use->read_bytes);
-}
-
-static bool is_below(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-
-    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
-bool path_is_virtual(const char *path)
-{
-    return path && (is_below(path, "/proc") || is_below(path, "/sys") ||
-                    (is_below(path, "/dev") && !is_below(path, "/dev/shm")));
 }
 
 bool is_display_probe(const char *local, int64_t port)

@@ -61,8 +61,9 @@ enum column_merge {
     MERGE_SUM,
     MERGE_MIN, /* also for a fact that every part which knows it agrees on */
     MERGE_MAX,
-    MERGE_SAME,    /* null unless both sides hold the same value */
-    MERGE_DERIVED, /* null after a merge, until profile_finish works it out again */
+    MERGE_SAME,     /* null unless both sides hold the same value */
+    MERGE_DISTINCT, /* text that is a sample of a set (distinct.h) */
+    MERGE_DERIVED,  /* null after a merge, until profile_finish works it out again */
 };
 
 /* How a type is held in C. */

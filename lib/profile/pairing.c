@@ -316,8 +316,10 @@ void pairing_list_endpoints(struct profile *profile)
 {
     table_clear(&profile->endpoints);
     TABLE_FOR_EACH (const struct flow_row, flow, &profile->flows) {
-        struct endpoint_row *endpoint = table_new_row(&profile->endpoints);
+        if (flow->infrastructure > 0 && !flow->row.other)
+            continue;
 
+        struct endpoint_row *endpoint = table_new_row(&profile->endpoints);
         endpoint->row.other = flow->row.other;
         endpoint->row.folded_rows = flow->row.folded_rows;
         endpoint->port = flow->port;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/profile/distinct.h"
 #include "lib/util/text.h"
 
 #define AT(c_type, record) (*(c_type *)column_value(column, record))
@@ -194,6 +195,9 @@ static void column_merge(const struct column *column, void *into, const void *fr
     case MERGE_SAME:
         if (!column_is_null(column, into) && column_compare(column, from, into) != 0)
             column_clear(column, into);
+        break;
+    case MERGE_DISTINCT:
+        distinct_merge(column_value(column, into), AT(const char *, from));
         break;
     case MERGE_DERIVED:
         column_clear(column, into);

@@ -49,8 +49,9 @@ static const char *const type_schemas[] = {
 };
 
 static const char *const merge_names[] = {
-    [MERGE_KEY] = "key", [MERGE_SUM] = "sum",   [MERGE_MIN] = "min",
-    [MERGE_MAX] = "max", [MERGE_SAME] = "same", [MERGE_DERIVED] = "derived",
+    [MERGE_KEY] = "key",           [MERGE_SUM] = "sum",   [MERGE_MIN] = "min",
+    [MERGE_MAX] = "max",           [MERGE_SAME] = "same", [MERGE_DERIVED] = "derived",
+    [MERGE_DISTINCT] = "distinct",
 };
 
 /* json-c's lenient mode reads the single quotes that keep the text above legible. */

@@ -2,9 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/profile/distinct.h"
+#include "lib/profile/file_content.h"
 #include "lib/profile/profile.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
+#include "lib/util/text.h"
 
 DEFINE_RECORD(io_counters, IO_COUNTER_COLUMNS);
 DEFINE_RECORD(file_use, FILE_USE_COLUMNS);
@@ -29,14 +32,48 @@ static double use_weight(const struct file_use *use)
            (double)use->opens;
 }
 
+bool file_is_data(const struct file_row *file)
+{
+    return file->path && text_equal(file->content ?: file_content(file->path, &file->use), "data");
+}
+
+bool directory_is_data(const struct directory_row *row)
+{
+    return row->path && text_equal(row->content ?: directory_content(row->path, &row->use), "data");
+}
+
+void profile_classify_files(struct profile *profile)
+{
+    TABLE_FOR_EACH (struct file_row, row, &profile->files) {
+        if (row->path && !row->content)
+            text_set(&row->content, file_content(row->path, &row->use));
+        if (file_is_data(row) && row->use.mapped_bytes > 0)
+            profile_note_uncounted(profile, "mapped");
+    }
+    TABLE_FOR_EACH (struct directory_row, row, &profile->directories)
+        if (row->path && !row->content)
+            text_set(&row->content, directory_content(row->path, &row->use));
+}
+
+/* The job's data comes before all else. */
+static double weight_by_content(double weight, const char *content)
+{
+    return !content || text_equal(content, "data") ? weight : weight - 0x1p52;
+}
+
 static double file_weight(const void *row)
 {
-    return use_weight(&((const struct file_row *)row)->use);
+    const struct file_row *file = row;
+    double mapped = file->mapped ? (double)or_zero(file->use.mapped_bytes) : 0;
+
+    return weight_by_content(use_weight(&file->use) + mapped, file->content);
 }
 
 static double directory_weight(const void *row)
 {
-    return use_weight(&((const struct directory_row *)row)->use);
+    const struct directory_row *directory = row;
+
+    return weight_by_content(use_weight(&directory->use), directory->content);
 }
 
 static double mount_weight(const void *row)
@@ -78,25 +115,42 @@ static void derive_use(struct file_use *use)
     use->write_bytes_per_s = rate(use->write_bytes, use->writes, &use->write_latency_ns);
 }
 
-static void derive_rates(struct profile *profile)
+static void derive_files(struct profile *profile)
 {
-    TABLE_FOR_EACH (struct file_row, file, &profile->files)
+    TABLE_FOR_EACH (struct file_row, file, &profile->files) {
         derive_use(&file->use);
-    TABLE_FOR_EACH (struct directory_row, directory, &profile->directories)
-        derive_use(&directory->use);
-    TABLE_FOR_EACH (struct mount_row, mount, &profile->mounts)
-        derive_use(&mount->use);
+        if (!file->path)
+            text_set(&file->content, NULL);
+    }
+}
+
+static void derive_directories(struct profile *profile)
+{
+    TABLE_FOR_EACH (struct directory_row, row, &profile->directories) {
+        derive_use(&row->use);
+        row->file_count = distinct_count(row->file_sample, row->step_file_count, row->file_count);
+        if (!row->path)
+            text_set(&row->content, NULL);
+    }
+}
+
+static void derive_mounts(struct profile *profile)
+{
+    TABLE_FOR_EACH (struct mount_row, row, &profile->mounts) {
+        derive_use(&row->use);
+        row->file_count = distinct_count(row->file_sample, row->step_file_count, row->file_count);
+    }
 }
 
 const struct table_spec files_spec = {
     .name = "files",
-    .description = "The heaviest files, merged across ranks and nodes.",
+    .description = "The heaviest files, merged across ranks and nodes; the job's data comes first.",
     ROWS_OF(file_row),
     .limit = 1024,
     .part_limit = 512,
     .weight = file_weight,
     .heaviest_first = true,
-    .derive = derive_rates,
+    .derive = derive_files,
 };
 
 const struct table_spec directories_spec = {
@@ -108,6 +162,7 @@ const struct table_spec directories_spec = {
     .weight = directory_weight,
     .coarsen = coarsen_directory,
     .heaviest_first = true,
+    .derive = derive_directories,
 };
 
 const struct table_spec mounts_spec = {
@@ -118,6 +173,7 @@ const struct table_spec mounts_spec = {
     .part_limit = 64,
     .weight = mount_weight,
     .heaviest_first = true,
+    .derive = derive_mounts,
 };
 
 const struct table_spec failed_lookups_spec = {

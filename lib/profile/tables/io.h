@@ -8,7 +8,10 @@
     X(INT, file_read_bytes, SUM, "B", "Read from files, in the calls that were traced.") \
     X(INT, file_write_bytes, SUM, "B", "Written to files, likewise.") \
     X(INT, file_calls, SUM, "", "Traced calls on files, metadata included.") \
-    X(INT, file_time_ns, SUM, "ns", "Time in those calls.")
+    X(INT, file_time_ns, SUM, "ns", "Time in those calls, less any wait for a CPU.") \
+    X(INT, startups, SUM, "", "Processes that began by loading software.") \
+    X(INT, startup_opens, SUM, "", "Their opens of software and system files meanwhile.") \
+    X(INT, startup_ns, SUM, "ns", "The time from their start to the end of that loading.")
 
 #define FILE_USE_COLUMNS(X) \
     X(INT, opens, SUM, "", "Successful opens.") \
@@ -44,6 +47,15 @@
     X(TEXT, launch, SAME, "", "Its launch.") \
     X(RANK, rank, SAME, "", "The rank.")
 
+#define CONTENT_COLUMNS(X) \
+    X(CHOICE, content, MAX, FILE_CONTENTS, "Whether it is the job's data; null in the other row.") \
+    X(INT, software_ns, SUM, "ns", "The part of its time that was on software and system files.")
+
+#define FILE_COUNT_COLUMNS(X) \
+    X(INT, file_count, SUM, "", "Files used, each once; an estimate if nodes or steps shared only some.") \
+    X(INT, step_file_count, MAX, "", "The most that one step used on one node.") \
+    X(TEXT, file_sample, DISTINCT, "", "Digests of up to 128 of them, by which merges count each once.")
+
 #define FILE_COLUMNS(X) \
     X(TEXT, path, KEY, "", "The full path, as it was when the file was opened.") \
     X(TEXT, volume, KEY, "", "Keeps apart node-local files of one path; null on a shared file system.") \
@@ -53,19 +65,23 @@
     X(INT, size_bytes, MAX, "B", "The largest size seen.") \
     X(BOOL, deleted, MAX, "", "Whether it had been deleted when last seen.") \
     X(TEXT, renamed_to, MAX, "", "The path that the job moved it to after its last open.") \
-    X(INT, rank_count, SUM, "", "Ranks that used it.") \
+    CONTENT_COLUMNS(X) \
+    X(CHOICE, mapped, MAX, "read|write", "What a mapping of it allowed, other than one of code.") \
+    X(INT, strided, SUM, "", "Accesses that the program placed some way beyond its previous one.") \
+    X(INT, rank_count, SUM, "", "Ranks that used it, of all launches.") \
     X(LARGEST, slowest_rank, rank_share, "", "The rank that spent longest on it.") \
     X(INLINE, use, file_use, "", "")
 
 #define DIRECTORY_COLUMNS(X) \
     X(TEXT, path, KEY, "", "The directory; a last component of * sums the lighter ones there.") \
-    X(INT, file_count, SUM, "", "Files used directly in it, once for each node and step.") \
+    CONTENT_COLUMNS(X) \
+    FILE_COUNT_COLUMNS(X) \
     X(INLINE, use, file_use, "", "")
 
 #define MOUNT_COLUMNS(X) \
     X(TEXT, mount, KEY, "", "The mount point.") \
     X(TEXT, fs_type, KEY, "", "Its file system's type.") \
-    X(INT, file_count, SUM, "", "Files used on it, once for each node and step.") \
+    FILE_COUNT_COLUMNS(X) \
     X(INLINE, use, file_use, "", "")
 
 #define FAILED_LOOKUP_COLUMNS(X) \
@@ -74,6 +90,8 @@
     X(INT, count, SUM, "", "Calls.") \
     X(INT, time_ns, SUM, "ns", "Time in them.")
 // clang-format on
+
+#define FILE_CONTENTS "system|software|data"
 
 DECLARE_RECORD(io_counters, IO_COUNTER_COLUMNS);
 DECLARE_RECORD(file_use, FILE_USE_COLUMNS);
@@ -91,3 +109,8 @@ DECLARE_ROW(failed_lookup_row, FAILED_LOOKUP_COLUMNS);
 
 /* Time in all calls: reads, writes, syncs and metadata. */
 int64_t file_use_time_ns(const struct file_use *use);
+/* Not software, a system file or the `other` row. The path tells, where `content` is null. */
+bool file_is_data(const struct file_row *file);
+bool directory_is_data(const struct directory_row *directory);
+/* For a source to call last: fills `content` where it is null, and notes any mapped data. */
+void profile_classify_files(struct profile *profile);

@@ -74,7 +74,8 @@ const struct table_spec links_spec = {
 
 const struct table_spec endpoints_spec = {
     .name = "endpoints",
-    .description = "Peers outside the profile, summed over its nodes.",
+    .description =
+        "Peers outside the profile, other than its infrastructure, summed over its nodes.",
     ROWS_OF(endpoint_row),
     .limit = 256,
     .weight = endpoint_weight,

@@ -5,12 +5,15 @@
 #include "lib/profile/table.h"
 
 // clang-format off
+#define INFRASTRUCTURE_MEANING "One end is Slurm, its PMIx server, a launcher or dcprof."
+
 #define NET_COUNTER_COLUMNS(X) \
     X(INT, tcp_tx_bytes, SUM, "B", "TCP payload sent, without retransmissions.") \
     X(INT, tcp_rx_bytes, SUM, "B", "TCP payload received.") \
     X(INT, accepts, SUM, "", "Connections that a listening socket took.") \
     X(INT, connects, SUM, "", "Connections attempted.") \
     X(INT, failed_connects, SUM, "", "Attempts that were refused, timed out or given up.") \
+    X(INT, infrastructure_connects, SUM, "", "Attempts by or to Slurm, a launcher or dcprof.") \
     X(INT, closes, SUM, "", "Established connections that ended.") \
     X(INT, open_connections, SUM, "", "Established connections that had not ended.") \
     X(INT, retransmits, SUM, "", "Segments sent again.") \
@@ -35,6 +38,7 @@
     X(TEXT, local, KEY, "", "This end's address, without a port.") \
     X(TEXT, remote, KEY, "", "The other end's.") \
     X(INT, port, KEY, "", "The server's port; null where light flows were summed.") \
+    X(BOOL, infrastructure, MIN, "", INFRASTRUCTURE_MEANING) \
     X(INLINE, traffic, traffic, "", "")
 
 #define LINK_COLUMNS(X) \
@@ -64,6 +68,7 @@
     X(TEXT, comm, SAME, "", "Its command name.") \
     X(TEXT, launch, SAME, "", "Its launch.") \
     X(RANK, rank, SAME, "", "Its rank.") \
+    X(BOOL, infrastructure, MIN, "", INFRASTRUCTURE_MEANING) \
     X(BOOL, open, MAX, "", "It had not ended.") \
     X(INT, tx_bytes, SUM, "B", "Payload sent from this end.") \
     X(INT, rx_bytes, SUM, "B", "Payload received at this end.") \

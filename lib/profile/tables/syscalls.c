@@ -15,6 +15,17 @@ DEFINE_RECORD(syscall_row, SYSCALL_COLUMNS);
 DEFINE_RECORD(syscall_family_row, SYSCALL_FAMILY_COLUMNS);
 DEFINE_RECORD(syscall_error_row, SYSCALL_ERROR_COLUMNS);
 
+void profile_note_uncounted(struct profile *profile, const char *way)
+{
+    words_add(&profile->quality.hooks.uncounted_io, way);
+    words_add(&profile->quality.blind_spots,
+              text_equal(way, "mapped")
+                  ? "The job mapped data files into memory: what it read and wrote that way is in "
+                    "no figure."
+                  : "The job used io_uring or AIO: what those requests read and wrote is in no "
+                    "figure.");
+}
+
 static double syscall_weight(const void *row)
 {
     return (double)((const struct syscall_row *)row)->stats.count;

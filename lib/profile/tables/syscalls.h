@@ -27,6 +27,9 @@
     X(REAL, syscall_coverage, DERIVED, "", \
       "Their ratio. Below 1, figures for files and syscalls are lower bounds.") \
     X(WORDS, coverage_causes, SUM, "", "Why the hooks were detached.") \
+    X(WORDS, uncounted_io, SUM, "", \
+      "Ways of moving file data that were used, and whose bytes are in no figure: mapped, io_uring, aio.") \
+    X(INT, call_overhead_ns, MAX, "ns", "What a call takes to enter and leave the kernel, on top of its latency.") \
     X(REAL, overhead_percent, MAX, "%", "The estimated slowdown, on the worst node.")
 
 #define CALL_STATS_COLUMNS(X) \
@@ -66,3 +69,6 @@ DECLARE_ROW(syscall_error_row, SYSCALL_ERROR_COLUMNS);
     X(syscalls, syscall_row)                \
     X(syscall_families, syscall_family_row) \
     X(errnos, syscall_error_row)
+
+/* Adds "mapped", "io_uring" or "aio" to `uncounted_io`, and its sentence to the blind spots. */
+void profile_note_uncounted(struct profile *profile, const char *way);
