@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/util/parse.h"
@@ -35,6 +36,11 @@ int job_facts_read_ids(spank_t spank, struct run_key *key)
 bool job_facts_is_batch(const struct run_key *key)
 {
     return strcmp(key->step, "batch") == 0;
+}
+
+bool job_facts_is_script(const struct run_key *key)
+{
+    return job_facts_is_batch(key) || strcmp(key->step, "interactive") == 0;
 }
 
 bool job_facts_getenv(spank_t spank, const char *name, char *value, size_t size)
@@ -227,19 +233,38 @@ static struct job_limits find_limits(spank_t spank)
     return limits;
 }
 
+/* Slurm rounds a request up to whole cores, and then counts each of their threads as a CPU. */
+static void describe_cpus(spank_t spank, struct step_begin *step)
+{
+    uint16_t cpus = 0;
+    char *core_list = NULL;
+
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    spank_get_item(spank, S_STEP_ALLOC_CORES, &core_list);
+    long cores = core_list ? MIN(count_range_list(core_list), cpus) : 0;
+    /* Slurm gives a batch script all the job's CPUs on the node as those of its one task. */
+    int64_t per_task = job_facts_is_script(&step->key)
+                           ? MAX(env_number(spank, "SLURM_CPUS_PER_TASK"), 1)
+                           : item_number(spank, S_STEP_CPUS_PER_TASK);
+
+    step->node_cpus = cpus > 0 ? cpus : -1;
+    step->node_cores = cores > 0 ? cores : -1;
+    step->cpus_per_task = per_task > 0 ? per_task : -1;
+}
+
 static void describe_resources(spank_t spank, struct step_begin *step)
 {
     struct job_limits limits = find_limits(spank);
-    uint16_t cpus = 0;
     uint64_t given = 0;
 
-    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    describe_cpus(spank, step);
     spank_get_item(spank, S_STEP_ALLOC_MEM, &given);
+    bool is_per_cpu = limits.megabytes_per_cpu > 0;
     int64_t asked =
-        limits.megabytes_per_cpu > 0 ? limits.megabytes_per_cpu * cpus : limits.megabytes_per_node;
+        is_per_cpu ? limits.megabytes_per_cpu * step->node_cpus : limits.megabytes_per_node;
     int64_t megabytes = given > 0 && given < UINT32_MAX ? (int64_t)given : asked;
 
-    step->node_cpus = cpus > 0 ? cpus : -1;
+    step->memory_per_cpu = is_per_cpu ? 1 : limits.megabytes_per_node > 0 ? 0 : -1;
     step->node_memory_bytes = megabytes > 0 && megabytes < UINT32_MAX ? megabytes << 20 : -1;
     step->node_gpus = env_number(spank, "SLURM_GPUS_ON_NODE");
     step->time_limit_s = limits.seconds;

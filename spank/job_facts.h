@@ -19,6 +19,8 @@ void job_facts_export_limits(spank_t spank, uint32_t job_id);
 /* All but the IDs and what the request decides. The environment is complete once tasks fork. */
 void job_facts_describe(spank_t spank, struct step_begin *step);
 bool job_facts_is_batch(const struct run_key *key);
+/* A batch script, or the shell of an salloc. */
+bool job_facts_is_script(const struct run_key *key);
 /* Whether the job has every core of this node. */
 bool job_facts_has_whole_node(spank_t spank);
 /* A variable of the job, cut to fit. Empty, and false, if it is not set. */

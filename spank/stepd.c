@@ -135,7 +135,7 @@ static int64_t task_rank(spank_t spank)
 {
     uint32_t rank;
 
-    if (job_facts_is_batch(&step->key) || strcmp(step->key.step, "interactive") == 0 ||
+    if (job_facts_is_script(&step->key) ||
         spank_get_item(spank, S_TASK_GLOBAL_ID, &rank) != ESPANK_SUCCESS)
         return -1;
     return rank;

@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import BIN, PATIENCE_S, wait_until
 from local_run import environment
 
+VERSION = 2
 STEP_BEGIN, TASK_BEGIN, TASK_END, STEP_END = range(1, 5)
 LAYER_NET, LAYER_TIME = 1, 2
 ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
@@ -26,7 +27,7 @@ class RunKey(c.Structure):
 class StepBegin(c.Structure):
     _fields_ = [("version", c.c_uint32), ("type", c.c_uint32), ("key", RunKey),
                 ("layers", c.c_uint32), ("exact", c.c_uint32), ("interval_us", c.c_int64),
-                ("job_facts", c.c_int64 * 13), ("node", c.c_char * 64),
+                ("job_facts", c.c_int64 * 16), ("node", c.c_char * 64),
                 ("names", c.c_char * 448), ("node_list", c.c_char * 16384)]
 
 
@@ -38,14 +39,14 @@ class Frame(c.Structure):
 
 class Step:
     def __init__(self, collector, job_id, interval_s=3600, layers=LAYER_NET, exact=False,
-                 version=1, uid=0):
+                 version=VERSION, uid=0):
         """A user's gid is the same number as the uid."""
         self.collector, self.job_id = collector, job_id
         self.identity = {"user": uid, "group": uid, "extra_groups": []} if uid else {}
         self.socket = collector.connect()
         self.refusal = self.ask(bytes(StepBegin(
             version, STEP_BEGIN, RunKey(b"test", b"0", b"run", uid, job_id), layers, exact,
-            int(interval_s * 1e6), (c.c_int64 * 13)(uid or -1, *[-1] * 12), b"here")))
+            int(interval_s * 1e6), (c.c_int64 * 16)(uid or -1, *[-1] * 15), b"here")))
 
     def ask(self, message, fds=()):
         socket.send_fds(self.socket, [message], fds)
@@ -59,7 +60,7 @@ class Step:
         self.collector.tasks.append(task)
         task.stdout.readline()
         pidfd = os.pidfd_open(task.pid)
-        assert self.ask(struct.pack("IIq", 1, TASK_BEGIN, 0), [pidfd]) == ""
+        assert self.ask(struct.pack("IIq", VERSION, TASK_BEGIN, 0), [pidfd]) == ""
         os.close(pidfd)
         return task
 
@@ -67,7 +68,7 @@ class Step:
         return self.collector.next_part(self.job_id, kind)
 
     def end(self):
-        self.socket.send(struct.pack("II", 1, STEP_END))
+        self.socket.send(struct.pack("II", VERSION, STEP_END))
         return self.next_part("final")
 
 

@@ -40,6 +40,17 @@ static void adopt_batch_step(struct profile *job)
     }
 }
 
+/* What the job asked for is what its batch script was told, whatever its steps ask for. */
+static void keep_batch_request(struct profile *job, struct profile *step)
+{
+    if (text_equal(step->job.step, "batch"))
+        job->job.cpus_per_task = NONE;
+    else
+        TABLE_FOR_EACH (const struct step_row, earlier, &job->steps)
+            if (text_equal(earlier->step, "batch"))
+                step->job.cpus_per_task = NONE;
+}
+
 static void drop_node_wide(struct profile *profile, struct node_row *node,
                            const struct node_row *kept)
 {
@@ -73,22 +84,26 @@ static void count_nodes_once(struct profile *job, struct profile *step)
 /* No one step need span the allocation: mpirun's does not include the batch script's node. */
 static void sum_nodes(struct profile *job)
 {
-    int64_t nodes = 0, cpus = NONE, memory_bytes = NONE;
+    int64_t nodes = 0, cpus = NONE, cores = NONE, memory_bytes = NONE;
 
     TABLE_FOR_EACH (const struct node_row, node, &job->nodes) {
         nodes++;
         value_add(&cpus, node->cpus);
+        value_add(&cores, node->cores);
         value_add(&memory_bytes, node->memory_bytes);
     }
     job->job.node_count = value_max(job->job.node_count, nodes);
     job->job.cpus = value_max(job->job.cpus, cpus);
+    job->job.cores = value_max(job->job.cores, cores);
     job->job.memory_bytes = value_max(job->job.memory_bytes, memory_bytes);
 }
 
 void profile_add_step(struct profile *job, struct profile *step)
 {
     list_step(job, step);
+    keep_batch_request(job, step);
     share_allocation(&job->job.cpus, &step->job.cpus);
+    share_allocation(&job->job.cores, &step->job.cores);
     share_allocation(&job->job.gpus, &step->job.gpus);
     share_allocation(&job->job.memory_bytes, &step->job.memory_bytes);
     text_set(&step->job.step, NULL);

@@ -35,6 +35,9 @@ void step_describe_job(const struct step_begin *step, struct job *job)
     job->allocated_nodes = given(step->allocated_nodes);
     job->task_count = given(step->task_count);
     job->cpus = given(step->node_cpus);
+    job->cores = given(step->node_cores);
+    job->cpus_per_task = given(step->cpus_per_task);
+    job->memory_per_cpu = given(step->memory_per_cpu);
     job->gpus = given(step->node_gpus);
     job->memory_bytes = given(step->node_memory_bytes);
     if (known(step->time_limit_s) && step->time_limit_s <= INT64_MAX / US_PER_S)

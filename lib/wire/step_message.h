@@ -11,7 +11,7 @@
 #define STEP_SOCKET_NAME "collector.sock"
 
 enum {
-    STEP_PROTOCOL_VERSION = 1
+    STEP_PROTOCOL_VERSION = 2
 };
 
 enum layer {
@@ -59,6 +59,9 @@ struct step_begin {
     int64_t allocated_nodes;        /* of the job; told by the batch step only */
     int64_t node_cpus, node_gpus;   /* given to the step on this node */
     int64_t node_memory_bytes;      /* likewise */
+    int64_t node_cores;             /* those that hold its CPUs */
+    int64_t cpus_per_task;
+    int64_t memory_per_cpu; /* 1 if the job's memory is given per CPU, 0 if per node */
     int64_t time_limit_s;
     char node[64]; /* Slurm's NodeName */
     char user[64], name[256], partition[64], account[64];

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from collector_client import STEP_END, TASK_BEGIN, Collector, Step, finish, start
+from collector_client import STEP_END, TASK_BEGIN, VERSION, Collector, Step, finish, start
 from harness import BIN, PATIENCE_S, wait_until
 from local_run import NOBODY, by_name
 
@@ -121,8 +121,8 @@ def test_a_reporter_that_does_not_read_holds_nothing_up_and_loses_no_final_part(
     for job in range(1, 301):
         step = Step(collector, job)
         assert step.refusal == ""
-        step.socket.send(struct.pack("II", 1, STEP_END))
-    keeper.socket.send(struct.pack("II", 1, STEP_END))
+        step.socket.send(struct.pack("II", VERSION, STEP_END))
+    keeper.socket.send(struct.pack("II", VERSION, STEP_END))
     ended = {collector.next_part(None, "final")["job"]["id"] for _ in range(301)}
     assert ended == set(range(301))
     assert collector.process.wait(PATIENCE_S) == 0
@@ -167,10 +167,10 @@ def test_it_keeps_two_capabilities_and_talks_to_root_alone(make_collector):
 
 def test_bad_messages_are_refused_with_a_reason(make_collector):
     collector = make_collector()
-    assert "did not expect" in Step(collector, 2).ask(struct.pack("II", 1, TASK_BEGIN))
+    assert "did not expect" in Step(collector, 2).ask(struct.pack("II", VERSION, TASK_BEGIN))
     with open(os.devnull) as no_task:
-        assert "cannot follow" in Step(collector, 3).ask(struct.pack("IIq", 1, TASK_BEGIN, 0),
-                                                         [no_task.fileno()])
+        message = struct.pack("IIq", VERSION, TASK_BEGIN, 0)
+        assert "cannot follow" in Step(collector, 3).ask(message, [no_task.fileno()])
 
     # Only a new collector can serve a new plugin, so this one does not linger.
     assert "version 99" in Step(collector, 1, version=99).refusal

@@ -15,6 +15,7 @@
     X(INT, array_task_id, MIN, "", "Its index in that array.") \
     X(INT, het_job_id, MIN, "", "The heterogeneous job that it belongs to.") \
     X(INT, het_offset, MIN, "", "Its component of that job.") \
+    X(INT, het_size, MAX, "", "How many components that job has.") \
     X(INT, uid, MIN, "", "The owner.") \
     X(TEXT, user, MIN, "", "The owner's name.") \
     X(TEXT, name, MIN, "", "The job's name.") \
@@ -29,6 +30,7 @@
     X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended; null while it runs, or where unknown.") \
     X(TEXT, signal, MIN, "", "The signal that ended the first task to fail, such as SIGSEGV.") \
     X(INT, failed_rank, MIN, "", "The first rank to fail.") \
+    X(INT, failed_steps, SUM, "", "In a merged job, the srun steps that ended other than well.") \
     X(SECONDS, suspended, MAX, "s", "Time stopped by Slurm, which no share or finding includes.") \
     X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
     X(INT, node_count, MAX, "", "Nodes.") \
@@ -36,8 +38,10 @@
     X(INT, task_count, MAX, "", "Tasks, or the ranks of the largest launch.") \
     X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
     X(INT, cores, SUM, "", "The cores that hold those CPUs; fewer where Slurm counts threads.") \
+    X(INT, cpus_per_task, MAX, "", "As asked for; in a merged job, by its batch script if any.") \
     X(INT, gpus, SUM, "", "GPUs given, likewise.") \
     X(INT, memory_bytes, SUM, "B", "Memory given, likewise.") \
+    X(BOOL, memory_per_cpu, MAX, "", "The job's memory is given per CPU, as by --mem-per-cpu.") \
     X(INT, memory_ceiling_bytes, DERIVED, "B", \
       "In a merged job, the most that a node can have held: the peaks of concurrent steps, summed.") \
     X(SECONDS, time_limit, MAX, "s", "The time requested.")
@@ -69,6 +73,9 @@
     X(TIME, end, MAX, "s", "When it ended.") \
     X(INT, exit_code, MAX, "", "The highest of its tasks.") \
     X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended.") \
+    X(TEXT, signal, SAME, "", "The signal that ended its first task to fail.") \
+    X(INT, failed_rank, SAME, "", "Its first rank to fail.") \
+    X(SECONDS, suspended, MAX, "s", "Time stopped by Slurm.") \
     X(INT, node_count, MAX, "", "Its nodes.") \
     X(INT, task_count, MAX, "", "Its tasks.") \
     X(INT, peak_memory_bytes, MAX, "B", "Its peak memory on any node.")
