@@ -22,6 +22,7 @@ enum {
     USER,
     NAME,
     STATE,
+    OUTCOME,
     FINDING,
     CLUSTER,
     SORT,
@@ -43,6 +44,7 @@ static const struct option options[] = {
     {"user", required_argument, NULL, USER},
     {"name", required_argument, NULL, NAME},
     {"state", required_argument, NULL, STATE},
+    {"outcome", required_argument, NULL, OUTCOME},
     {"finding", required_argument, NULL, FINDING},
     {"cluster", required_argument, NULL, CLUSTER},
     {"sort", required_argument, NULL, SORT},
@@ -85,6 +87,21 @@ static int check_choice(const char *option, const char *value, const char *choic
                  : usage_error("--%s takes one of %s, not '%s'", option, choices, value);
 }
 
+static int check_outcomes(const char *list)
+{
+    char *copy = list ? xstrdup(list) : NULL;
+    struct buffer choices = {0};
+    int status = EXIT_SUCCESS;
+
+    for (const char *c = JOB_OUTCOMES; *c; c++)
+        buffer_append(&choices, *c == '|' ? ", " : c, *c == '|' ? 2 : 1);
+    for (char *rest = copy; rest && status == EXIT_SUCCESS;)
+        status = check_choice("outcome", strsep(&rest, ","), choices.data);
+    buffer_free(&choices);
+    free(copy);
+    return status;
+}
+
 /* Not an error: a newer server may know rules that this client does not. */
 static void doubt_finding(const char *id)
 {
@@ -114,7 +131,7 @@ static int convert_values(struct wishes *wishes)
     if (given[LIMIT] && !parse_int(given[LIMIT], 1, INT32_MAX, &wishes->limit))
         return usage_error("--limit takes a number of rows, not '%s'", given[LIMIT]);
     doubt_finding(given[FINDING]);
-    if (check_choice("sort", given[SORT], "start, lost"))
+    if (check_choice("sort", given[SORT], "start, lost") || check_outcomes(given[OUTCOME]))
         return EXIT_USAGE;
     return check_choice("state", given[STATE], "running, complete, partial");
 }
@@ -226,13 +243,16 @@ const struct command list_command = {
     .summary = "list your jobs; for staff, the site's",
     .help =
         "usage: dcprof list [OPTION]...\n\n"
-        "Lists profiled jobs, newest first, each with its costliest finding.\n\n"
+        "Lists profiled jobs, newest first, each with how it ended, its costliest finding and\n"
+        "the time lost to that finding.\n\n"
         "  --name NAME, --user USER, --cluster NAME, --finding ID\n"
-        "  --state STATE      running, complete or partial\n"
+        "  --outcome X[,Y]    completed, failed, signal, timeout, cancelled, out_of_memory,\n"
+        "                     preempted or node_failure\n"
+        "  --state STATE      of the profile: running, complete or partial\n"
         "  --search TEXT      a job ID, or part of a name, account or partition\n"
         "  --node NAME, --mount PATH     jobs that used it\n"
         "  --since TIME, --until TIME    2h or 3d ago, 14:30, 2026-03-01T14:30, Unix seconds\n"
-        "  --sort lost        most node-seconds lost first\n"
+        "  --sort lost        most node-seconds lost first, to all findings together\n"
         "  --limit N          20 by default\n"
         "  --runs             add each attempt's run, for `dcprof report --run`\n"
         "  --json             the server's answer\n\n"
@@ -243,6 +263,7 @@ const struct command list_command = {
         "  --nodes            nodes that keep straggling or retransmitting (a week by default)\n\n"
         "examples:\n"
         "  dcprof list --name solver --since 7d\n"
+        "  dcprof list --outcome timeout,out_of_memory\n"
         "  dcprof list --all --sort lost --since 1d\n"
         "  dcprof list --all --mount /scratch --since 14:00 --until 14:30\n",
     .run = run,

@@ -8,12 +8,62 @@
 
 #include "cli/client/client.h"
 #include "cli/client/times.h"
+#include "lib/profile/value.h"
+#include "lib/render/ending.h"
+#include "lib/render/finding_titles.h"
 #include "lib/render/grid.h"
+#include "lib/util/text.h"
 
 struct field {
     const char *heading, *name;
     struct quantity (*format)(double value); /* NULL for text */
+    /* Optional. Puts the text in words, with the help of the row's other fields. */
+    void (*describe)(struct json_object *row, struct buffer *out);
 };
+
+#define TEXT(heading, name)       \
+    {                             \
+        heading, name, NULL, NULL \
+    }
+#define NUMBER(heading, name, format) \
+    {                                 \
+        heading, name, format, NULL   \
+    }
+
+static int64_t whole_number(struct json_object *row, const char *name)
+{
+    double number = answer_number(row, name);
+
+    return number >= 0 && number <= INT32_MAX ? (int64_t)number : NONE;
+}
+
+static void describe_outcome(struct json_object *row, struct buffer *out)
+{
+    const char *state = answer_text(row, "state");
+    double failed_steps = answer_number(row, "failed_steps");
+    struct ending ending = {answer_text(row, "outcome"), answer_text(row, "signal"),
+                            whole_number(row, "exit_code"), whole_number(row, "failed_rank"),
+                            whole_number(row, "task_count")};
+    bool runs = text_equal(state, "running");
+
+    if (runs || !ending_is_known(ending))
+        buffer_puts(out, runs ? "running" : "ended");
+    else
+        ending_append(ending, out);
+    if (failed_steps > 0 && (runs || !ending_is_failure(ending)))
+        buffer_printf(out, ", %s step%s failed", units_count(failed_steps).text,
+                      units_plural(failed_steps));
+    if (text_equal(state, "partial"))
+        buffer_puts(out, " (partial)");
+}
+
+static void describe_finding(struct json_object *row, struct buffer *out)
+{
+    const char *title = finding_title(answer_text(row, "finding"));
+    const char *message = answer_text(row, "message");
+
+    buffer_puts(out, title ? title : message ? message : "-");
+}
 
 static struct quantity loss(double seconds)
 {
@@ -22,33 +72,42 @@ static struct quantity loss(double seconds)
 
 // clang-format off
 #define JOB_FIELDS \
-    {"STATE", "state", NULL}, {"START", "start", times_format}, {"TIME", "duration_s", units_seconds}, \
-    {"NODES", "node_count", units_count}, {"LOST", "seconds_lost", loss}, {"FINDING", "finding", NULL}
+    {"OUTCOME", "state", NULL, describe_outcome}, NUMBER("START", "start", times_format), \
+    NUMBER("TIME", "duration_s", units_seconds), NUMBER("NODES", "node_count", units_count), \
+    NUMBER("LOST", "finding_seconds_lost", loss), {"FINDING", "finding", NULL, describe_finding}
 #define LOAD_FIELDS \
-    {"READ", "read_bytes", units_bytes}, {"WRITTEN", "write_bytes", units_bytes}, \
-    {"CALLS", "calls", units_count}, {"IN CALLS", "time_ns", units_ns}, {"LATENCY", "latency_ns", units_ns}
+    NUMBER("READ", "read_bytes", units_bytes), NUMBER("WRITTEN", "write_bytes", units_bytes), \
+    NUMBER("CALLS", "calls", units_count), NUMBER("IN CALLS", "time_ns", units_ns), NUMBER("LATENCY", "latency_ns", units_ns)
 
 static const struct {
     const char *rows;
     struct field fields[14];
 } listings[] = {
-    [LISTING_OWN_JOBS] = {"jobs", {{"JOB", "job", NULL}, {"NAME", "name", NULL}, JOB_FIELDS, {"RUN", "run", NULL}}},
-    [LISTING_ALL_JOBS] = {"jobs", {{"JOB", "job", NULL}, {"USER", "user", NULL}, {"NAME", "name", NULL}, JOB_FIELDS,
-                                   {"RUN", "run", NULL}}},
-    [LISTING_LOAD] = {"jobs", {{"JOB", "job", NULL}, {"USER", "user", NULL}, {"NAME", "name", NULL}, LOAD_FIELDS,
-                               {"CPU", "cpu_s", units_seconds}, {"TCP", "tcp_bytes", units_bytes},
-                               {"RUN", "run", NULL}}},
-    [LISTING_MOUNTS] = {"mounts", {{"MOUNT", "mount", NULL}, {"JOBS", "job_count", units_count}, LOAD_FIELDS,
-                                   {"WEEK BEFORE", "week_before_latency_ns", units_ns}}},
-    [LISTING_NODES] = {"nodes", {{"NODE", "node", NULL}, {"JOBS", "job_count", units_count},
-                                 {"STRAGGLED IN", "straggled_jobs", units_count}, {"LOST", "seconds_lost", loss},
-                                 {"RETRANSMITTED IN", "retransmitting_jobs", units_count},
-                                 {"RETRANSMITS", "retransmits", units_count}, {"TCP", "tcp_bytes", units_bytes}}},
+    [LISTING_OWN_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("NAME", "name"), JOB_FIELDS, TEXT("RUN", "run")}},
+    [LISTING_ALL_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), JOB_FIELDS,
+                                   TEXT("RUN", "run")}},
+    [LISTING_LOAD] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), LOAD_FIELDS,
+                               NUMBER("CPU", "cpu_s", units_seconds), NUMBER("TCP", "tcp_bytes", units_bytes),
+                               TEXT("RUN", "run")}},
+    [LISTING_MOUNTS] = {"mounts", {TEXT("MOUNT", "mount"), NUMBER("JOBS", "job_count", units_count), LOAD_FIELDS,
+                                   NUMBER("WEEK BEFORE", "week_before_latency_ns", units_ns)}},
+    [LISTING_NODES] = {"nodes", {TEXT("NODE", "node"), NUMBER("JOBS", "job_count", units_count),
+                                 NUMBER("STRAGGLED IN", "straggled_jobs", units_count), NUMBER("LOST", "seconds_lost", loss),
+                                 NUMBER("RETRANSMITTED IN", "retransmitting_jobs", units_count),
+                                 NUMBER("RETRANSMITS", "retransmits", units_count), NUMBER("TCP", "tcp_bytes", units_bytes)}},
 };
 // clang-format on
 
 static void add_cell(struct grid *grid, const struct field *field, struct json_object *row)
 {
+    if (field->describe) {
+        struct buffer words = {0};
+
+        field->describe(row, &words);
+        grid_add(grid, words.data);
+        buffer_free(&words);
+        return;
+    }
     char *text = field->format ? NULL : json_to_text(json_object_object_get(row, field->name));
 
     grid_add(grid, field->format ? field->format(answer_number(row, field->name)).text

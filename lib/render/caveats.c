@@ -113,6 +113,24 @@ static void say_layers_off(const struct profile *profile, struct buffer *out)
     buffer_free(&names);
 }
 
+/* What a table's rows are called, where that is not its name. */
+static const char *rows_called(const char *table)
+{
+    static const char *const nouns[][2] = {
+        {"endpoints", "peers"},
+        {"errnos", "kinds of error"},
+        {"failed_lookups", "paths that were not found"},
+        {"links", "pairs of ranks"},
+        {"series", "timelines"},
+        {"syscalls", "kinds of system call"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(nouns); i++)
+        if (text_equal(table, nouns[i][0]))
+            return nouns[i][1];
+    return table;
+}
+
 static void say_folded(const struct profile *profile, struct buffer *out)
 {
     for (const struct table *table = profile->tables; table < profile->tables + PROFILE_TABLE_COUNT;
@@ -120,11 +138,11 @@ static void say_folded(const struct profile *profile, struct buffer *out)
         const struct row *other = table_other(table);
 
         if (other && table != &profile->flows && !table->spec->derived)
-            buffer_printf(out, "%s%s in %s",
-                          out->length ? ", " : "Light rows are folded into one: ",
-                          units_count((double)other->folded_rows).text, table->spec->name);
+            buffer_printf(
+                out, "%s%s more %s", out->length ? ", " : "Tables name only the busiest; ",
+                units_count((double)other->folded_rows).text, rows_called(table->spec->name));
     }
-    buffer_puts(out, out->length ? ". Totals include them." : "");
+    buffer_puts(out, out->length ? " are summed as \"others\". Totals include them." : "");
 }
 
 static const struct {

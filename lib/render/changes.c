@@ -107,12 +107,38 @@ static int64_t time_if_timed(const struct histogram *ns)
     return ns->count > 0 ? histogram_sum(ns) : NONE;
 }
 
-/* Idle threads sit in these calls for as long as the run lasts. The time split tells real waits. */
-static bool is_idle_waiting(const struct side *side, const struct syscall_row *call)
+/* Idle threads and parents sit in these calls for as long as the run lasts, so their length is a
+ * result of a slower run and never its cause. */
+static bool is_idle_wait(const char *call)
 {
-    return both_measured(side, "time") && call->family &&
-           (syscall_listed(call->family, "poll sleep lock") ||
-            syscall_listed(call->name, "wait4 waitid"));
+    return syscall_listed(syscall_family(call), "poll sleep lock") ||
+           syscall_listed(call, "wait4 waitid waitpid rt_sigtimedwait rt_sigtimedwait_time64 "
+                                "rt_sigsuspend sigsuspend accept accept4 msgrcv mq_timedreceive "
+                                "ppoll_time64 pselect6_time64 semtimedop_time64");
+}
+
+/* The time split tells real waits from idle ones. Without it, their sum is all that can be said. */
+static void record_calls(const struct side *side)
+{
+    TABLE_FOR_EACH (const struct syscall_row, call, &side->own->syscalls) {
+        int64_t ns = time_if_timed(&call->stats.latency_ns);
+
+        if (!call->name)
+            continue;
+        if (!is_idle_wait(call->name))
+            record(side, "syscall", call->name, call->stats.count, ns);
+        else if (!both_measured(side, "time") && known(ns) &&
+                 side->other->totals.calls.syscall_latency_ns.count > 0)
+            record(side, "wait", "for timers, signals and other processes", NONE, ns);
+    }
+}
+
+static void record_libraries(const struct side *side)
+{
+    TABLE_FOR_EACH (const struct library_row, library, &side->own->libraries)
+        if (library->name && known(library->cpu_us))
+            record(side, "library", library->name, NONE,
+                   (int64_t)fmin(1000 * (double)library->cpu_us, 0x1p62));
 }
 
 static void record_side(const struct side *side)
@@ -124,10 +150,10 @@ static void record_side(const struct side *side)
         record_files(side);
     if (handshakes->count > 0 && known(side->other->totals.counters.net.connect_latency_ns.count))
         record(side, "network", "TCP handshakes", handshakes->count, histogram_sum(handshakes));
-    TABLE_FOR_EACH (const struct syscall_row, call, &side->own->syscalls)
-        if (call->name && both_measured(side, "syscalls") && !is_idle_waiting(side, call))
-            record(side, "syscall", call->name, call->stats.count,
-                   time_if_timed(&call->stats.latency_ns));
+    if (both_measured(side, "syscalls"))
+        record_calls(side);
+    if (side->other->libraries.rows)
+        record_libraries(side);
 }
 
 /* Time is calls times their length. The factor that moved further, in the time's direction, is the
@@ -147,6 +173,11 @@ static const char *cause_of(const struct change_row *change)
     return by_number <= by_length ? fewer : "faster calls";
 }
 
+bool change_is_of_calls(const struct change_row *change)
+{
+    return known(change->a_calls) || known(change->b_calls);
+}
+
 /* What only one run did, the other did 0 times. */
 static void complete(struct change_row *change, const struct profile *a, const struct profile *b)
 {
@@ -154,8 +185,11 @@ static void complete(struct change_row *change, const struct profile *a, const s
 
     change->a_lower_bound = is_traced && profile_missed_calls(a);
     change->b_lower_bound = is_traced && profile_missed_calls(b);
-    if (text_equal(change->kind, "time"))
+    if (!change_is_of_calls(change)) {
+        change->a_ns = or_zero(change->a_ns);
+        change->b_ns = or_zero(change->b_ns);
         return;
+    }
     if (!known(change->a_calls))
         change->a_calls = change->a_ns = 0;
     if (!known(change->b_calls))

@@ -5,7 +5,7 @@
 
 // clang-format off
 #define CHANGE_COLUMNS(X) \
-    X(CHOICE, kind, KEY, "time|file|syscall|network", "What sort of thing changed.") \
+    X(CHOICE, kind, KEY, "time|file|syscall|network|library|wait", "What sort of thing changed.") \
     X(TEXT, name, KEY, "", "Which.") \
     X(INT, a_calls, SUM, "", "Its calls in the first run.") \
     X(INT, b_calls, SUM, "", "And in the second.") \
@@ -17,6 +17,9 @@
 // clang-format on
 
 DECLARE_ROW(change_row, CHANGE_COLUMNS);
+
+/* Whether it has numbers of calls and a cause, or only times. */
+bool change_is_of_calls(const struct change_row *change);
 
 /* Only what both runs measured is compared. Free the table with table_clear. */
 struct table changes_between(const struct profile *a, const struct profile *b);

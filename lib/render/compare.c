@@ -5,8 +5,10 @@
 #include "lib/findings/findings.h"
 #include "lib/render/caveats.h"
 #include "lib/render/changes.h"
+#include "lib/render/ending.h"
 #include "lib/render/field.h"
 #include "lib/render/grid.h"
+#include "lib/render/library_swaps.h"
 #include "lib/render/phrases.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
@@ -81,10 +83,42 @@ static void describe_duration(const struct profile *a, const struct profile *b, 
                       b_us > a_us ? "longer" : "less", units_us(b_us).text, units_us(a_us).text);
 }
 
+/* A run that was cut short is not a faster one, so this comes before any time. */
+static void write_endings(const struct profile *a, const struct profile *b,
+                          struct terminal *terminal)
+{
+    struct ending of_a = ending_of_job(a), of_b = ending_of_job(b);
+    struct buffer text = {0};
+
+    if (!ending_is_known(of_a) || !ending_is_known(of_b) ||
+        (profile_has_failure(a) == profile_has_failure(b) && !endings_differ(of_a, of_b)))
+        return;
+    buffer_puts(&text, "The runs ended differently, so they may not have done the same work. A: ");
+    phrase_ending(a, &text);
+    buffer_puts(&text, ". B: ");
+    phrase_ending(b, &text);
+    buffer_puts(&text, ".");
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_CRITICAL, text.data);
+    buffer_free(&text);
+}
+
+static void describe_swaps(const struct profile *a, const struct profile *b, struct buffer *out)
+{
+    struct table swaps = library_swaps_between(a, b);
+
+    TABLE_FOR_EACH (const struct swap_row, swap, &swaps)
+        buffer_printf(out, "The %s library changed, from %s (%s of CPU time) to %s (%s). ",
+                      library_kind_title(swap->kind), swap->a_name,
+                      units_us((double)swap->a_cpu_us).text, swap->b_name,
+                      units_us((double)swap->b_cpu_us).text);
+    table_clear(&swaps);
+}
+
+/* Without a kind, the largest change in calls of any kind. */
 static const struct change_row *largest(const struct table *changes, const char *kind)
 {
     TABLE_FOR_EACH (const struct change_row, change, changes)
-        if (!kind || text_equal(change->kind, kind))
+        if (kind ? text_equal(change->kind, kind) : change_is_of_calls(change))
             return change;
     return NULL;
 }
@@ -113,6 +147,7 @@ static void write_headline(const struct profile *a, const struct profile *b,
     struct buffer text = {0};
 
     describe_duration(a, b, &text);
+    describe_swaps(a, b, &text);
     if (time) {
         buffer_printf(&text, "The largest change is in %s, ", time->name);
         append_difference(difference_ns(time), &text);
@@ -125,7 +160,7 @@ static void write_headline(const struct profile *a, const struct profile *b,
         buffer_puts(&text, time ? "Above all in " : "The largest change is in ");
         describe_calls(calls, &text);
     } else if (!time) {
-        buffer_puts(&text, "No call that both measured differs.");
+        buffer_puts(&text, "No call that both measured differs, idle waits aside.");
     }
     terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, text.data);
     terminal_end_line(terminal);
@@ -150,7 +185,7 @@ static void add_change(struct grid *grid, const struct change_row *change,
     grid_add(grid, change->name);
     append_difference(difference_ns(change), &text);
     add_cell(grid, &text);
-    if (!change->cause) {
+    if (!change_is_of_calls(change)) {
         grid_add(grid, units_ns((double)change->a_ns).text);
         grid_add(grid, units_ns((double)change->b_ns).text);
         return;
@@ -162,19 +197,29 @@ static void add_change(struct grid *grid, const struct change_row *change,
     grid_add(grid, units_ns((double)change->b_ns / (double)change->b_calls).text);
 }
 
+/* The change against which others are minor. Idle waits add up over threads that do nothing. */
+static const struct change_row *scale_of(const struct table *changes)
+{
+    TABLE_FOR_EACH (const struct change_row, change, changes)
+        if (!text_equal(change->kind, "wait"))
+            return change;
+    return (const struct change_row *)changes->rows;
+}
+
 static void write_changes(const struct table *changes, const char *kind, const char *heading,
                           struct terminal *terminal)
 {
     const char *const of_time[] = {heading, "change", "A", "B"};
     const char *const of_calls[] = {heading,   "change", "why",   "calls A",
                                     "calls B", "each A", "each B"};
-    bool is_time = text_equal(kind, "time");
+    const struct change_row *first = largest(changes, kind);
+    bool is_time = first && !change_is_of_calls(first);
     struct grid grid = {.columns = is_time ? ARRAY_SIZE(of_time) : ARRAY_SIZE(of_calls),
                         .is_text = {[0] = true, [2] = !is_time}};
     int rows = 0;
 
     TABLE_FOR_EACH (const struct change_row, change, changes) {
-        double least_ns = MINOR_SHARE * fabs(difference_ns(largest(changes, NULL)));
+        double least_ns = MINOR_SHARE * fabs(difference_ns(scale_of(changes)));
 
         if (!text_equal(change->kind, kind) || rows == TOP_ROWS ||
             !(isnan(least_ns) || fabs(difference_ns(change)) >= least_ns))
@@ -296,12 +341,15 @@ void render_comparison(const struct profile *a, const struct profile *b, struct 
     write_title("A", a, terminal);
     write_title("B", b, terminal);
     terminal_end_line(terminal);
+    write_endings(a, b, terminal);
     write_headline(a, b, &changes, terminal);
     write_findings(a, b, terminal);
     write_changes(&changes, "time", "time of the average rank", terminal);
+    write_changes(&changes, "library", "CPU time by library, all ranks", terminal);
     write_changes(&changes, "file", "files, all ranks", terminal);
     write_changes(&changes, "network", "network, all ranks", terminal);
     write_changes(&changes, "syscall", "syscalls, all ranks", terminal);
+    write_changes(&changes, "wait", "idle waits, all threads", terminal);
     write_totals(a, b, terminal);
     if (!measured_as_much(a, b) || !measured_as_much(b, a))
         terminal_paragraph(terminal, STYLE_STRONG, "notes", INDENT, STYLE_PLAIN,

@@ -5,5 +5,6 @@
 #include "lib/render/terminal.h"
 
 void render_comparison(const struct profile *a, const struct profile *b, struct terminal *terminal);
-/* {"a": RUN, "b": RUN, "changes": [...]}; a RUN has job, quality, totals and findings. */
+/* {"a": RUN, "b": RUN, "changes": [...], "changed_libraries": [...]}; a RUN has job, quality,
+ * totals and findings. */
 void render_comparison_json(const struct profile *a, const struct profile *b, struct buffer *out);

@@ -2,6 +2,7 @@
 #include "lib/profile/json.h"
 #include "lib/render/changes.h"
 #include "lib/render/compare.h"
+#include "lib/render/library_swaps.h"
 #include "lib/util/alloc.h"
 
 static struct json_object *rows_to_json(const struct table *table)
@@ -24,12 +25,14 @@ static struct json_object *run_to_json(const struct profile *profile)
 void render_comparison_json(const struct profile *a, const struct profile *b, struct buffer *out)
 {
     struct json_object *comparison = allocated(json_object_new_object());
-    struct table changes = changes_between(a, b);
+    struct table changes = changes_between(a, b), swaps = library_swaps_between(a, b);
 
     json_object_object_add(comparison, "a", run_to_json(a));
     json_object_object_add(comparison, "b", run_to_json(b));
     json_object_object_add(comparison, "changes", rows_to_json(&changes));
+    json_object_object_add(comparison, "changed_libraries", rows_to_json(&swaps));
     json_append(out, comparison);
     buffer_puts(out, "\n");
     table_clear(&changes);
+    table_clear(&swaps);
 }

@@ -1,8 +1,10 @@
 #include "lib/render/finding_list.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "lib/findings/findings.h"
+#include "lib/render/ending.h"
 #include "lib/render/field.h"
 #include "lib/util/text.h"
 #include "lib/util/units.h"
@@ -10,6 +12,8 @@
 enum {
     WITH_ADVICE = 3,
     ON_SCREEN = 5,
+    BRIEF_INDENT = 5,
+    HOUR_S = 3600,
 };
 
 static const struct mark {
@@ -31,13 +35,25 @@ static const struct mark *mark_of(const struct finding_row *finding)
     return mark;
 }
 
+static void append_core_time(double seconds, struct buffer *out)
+{
+    bool in_hours = seconds >= 2 * HOUR_S;
+    double amount = fmax(1, round(in_hours ? seconds / HOUR_S : seconds));
+
+    buffer_printf(out, " Could free about %s core-%s%s.", units_count(amount).text,
+                  in_hours ? "hour" : "second", units_plural(amount));
+}
+
 static void append_cost(const struct profile *profile, const struct finding_row *finding,
                         bool with_share, struct buffer *out)
 {
     double wall_s = (double)profile_duration_us(profile) / 1e6;
 
-    if (!(finding->seconds_lost > 0))
+    if (!(finding->seconds_lost > 0)) {
+        if (finding->core_seconds_freed > 0)
+            append_core_time(finding->core_seconds_freed, out);
         return;
+    }
     buffer_printf(out, " Cost: about %s", units_seconds(finding->seconds_lost).text);
     if (with_share && wall_s > 0)
         buffer_printf(out, ", %s of the run", units_percent(finding->seconds_lost / wall_s).text);
@@ -56,6 +72,8 @@ static void write_evidence(const struct finding_row *finding, struct terminal *t
             field_append_human(&fields.items[i], &finding->evidence, &text);
         }
     }
+    for (size_t i = 0; i < finding->options.count; i++)
+        buffer_printf(&text, "%s %s", i ? "" : ", options", finding->options.items[i]);
     terminal_paragraph(terminal, STYLE_PLAIN, "", 3, STYLE_FAINT, text.data);
     buffer_free(&text);
     free(fields.items);
@@ -68,11 +86,12 @@ static void write_brief(const struct profile *profile, const struct finding_row 
     const char *stop = strstr(advice, ". ");
     struct buffer sign = {0}, text = {0};
 
-    buffer_printf(&sign, "  %c", mark_of(finding)->sign[0]);
+    buffer_printf(&sign, "  %s", mark_of(finding)->sign);
     buffer_puts(&text, finding->message ? finding->message : "");
     append_cost(profile, finding, false, &text);
     buffer_printf(&text, " %.*s", stop ? (int)(stop - advice) + 1 : (int)strlen(advice), advice);
-    terminal_paragraph(terminal, mark_of(finding)->style, sign.data, 4, STYLE_PLAIN, text.data);
+    terminal_paragraph(terminal, mark_of(finding)->style, sign.data, BRIEF_INDENT, STYLE_PLAIN,
+                       text.data);
     buffer_free(&sign);
     buffer_free(&text);
 }
@@ -104,7 +123,9 @@ void finding_list_write(const struct profile *profile, enum finding_detail detai
 
     if (verdict && verdict->message)
         terminal_paragraph(terminal, STYLE_PLAIN, "", indent,
-                           text_equal(verdict->id, "healthy") ? STYLE_GOOD : STYLE_PLAIN,
+                           text_equal(verdict->id, "healthy") && !profile_has_failure(profile)
+                               ? STYLE_GOOD
+                               : STYLE_PLAIN,
                            verdict->message);
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
         if (finding == verdict || ++count > limit)
@@ -121,6 +142,6 @@ void finding_list_write(const struct profile *profile, enum finding_detail detai
         struct buffer text = {0};
 
         buffer_printf(&text, "and %d more: --section findings", count - limit);
-        terminal_flush_line(terminal, "", indent ? 4 : 3, &text);
+        terminal_flush_line(terminal, "", indent ? BRIEF_INDENT : 3, &text);
     }
 }

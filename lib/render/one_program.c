@@ -40,10 +40,10 @@ static void explain_absence(const struct profile *profile, const char *name, str
 
 static void say_what_is_left(struct profile *part, const struct profile *whole, const char *name)
 {
-    char *note =
-        xasprintf("Only processes named %s are counted%s. Findings are the whole job's; "
-                  "files, links and system calls are not kept by process.",
-                  name, table_other(&whole->processes) ? ", bar any that were folded away" : "");
+    char *note = xasprintf(
+        "Only processes named %s are counted%s. Findings are the whole job's; "
+        "files, links and system calls are not kept by process.",
+        name, table_other(&whole->processes) ? ", except any too minor to have a row" : "");
 
     words_add(&part->quality.blind_spots, note);
     free(note);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/render/caveats.h"
+#include "lib/render/ending.h"
 #include "lib/render/field.h"
 #include "lib/render/time_shares.h"
 #include "lib/util/text.h"
@@ -54,6 +55,7 @@ void phrase_job_id(const struct profile *profile, struct buffer *out)
 void phrase_title(const struct profile *profile, struct buffer *out)
 {
     const struct job *job = &profile->job;
+    struct buffer ending = {0};
     size_t start = out->length;
 
     phrase_job_id(profile, out);
@@ -70,13 +72,18 @@ void phrase_title(const struct profile *profile, struct buffer *out)
     }
     if (known(profile_duration_us(profile))) {
         separate(out, start, ", ");
+        buffer_puts(out, job->suspended_us > 0 ? "ran " : "");
         buffer_puts(out, units_us((double)profile_duration_us(profile)).text);
         buffer_puts(out, text_equal(profile->state, "running") ? " so far" : "");
+        if (job->suspended_us > 0)
+            buffer_printf(out, ", suspended %s", units_us((double)job->suspended_us).text);
     }
-    if (job->exit_code > 0) {
+    phrase_ending(profile, &ending);
+    if (ending.length) {
         separate(out, start, ", ");
-        buffer_printf(out, "exit code %lld", (long long)job->exit_code);
+        buffer_puts(out, ending.data);
     }
+    buffer_free(&ending);
 }
 
 void phrase_origin(const struct profile *profile, struct buffer *out)

@@ -7,7 +7,7 @@
 
 /* What Slurm calls it: 123.0, 123_4, 123+1. Nothing for a profile that is not a job's. */
 void phrase_job_id(const struct profile *profile, struct buffer *out);
-/* "4127.0  solver  12 ranks on 3 nodes, 61 s" */
+/* "4127.0  solver  12 ranks on 3 nodes, 61 s, completed" */
 void phrase_title(const struct profile *profile, struct buffer *out);
 void phrase_origin(const struct profile *profile, struct buffer *out);
 /* "compute 58% | MPI 29% | file I/O 12% | other 1%" */

@@ -3,6 +3,7 @@
 #include "lib/findings/background.h"
 #include "lib/render/caveats.h"
 #include "lib/render/charts.h"
+#include "lib/render/ending.h"
 #include "lib/render/finding_list.h"
 #include "lib/render/matrix.h"
 #include "lib/render/phrases.h"
@@ -43,7 +44,8 @@ static void write_title(const struct profile *profile, const char *prefix,
 
     buffer_puts(&text, prefix);
     phrase_title(profile, &text);
-    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, text.data);
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0,
+                       profile_has_failure(profile) ? STYLE_CRITICAL : STYLE_STRONG, text.data);
     buffer_free(&text);
 }
 

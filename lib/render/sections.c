@@ -170,8 +170,8 @@ static const struct section sections[] = {
     {"findings", NULL, introduce_findings, {{0}}},
     {"steps", NULL, NULL, {
         {"steps", "Steps",
-         "step=step|name=name|state=state|nodes=node_count|tasks=task_count|exit code=exit_code|"
-         "start=start|end=end", NULL}}},
+         "step=step|name=name|outcome=outcome|exit code=exit_code|nodes=node_count|tasks=task_count|"
+         "start=start|end=end|profile=state", NULL}}},
     {"time", "time", introduce_time, {
         {"launches", "Launches, and the time of one rank in each",
          "launch=launch|program=program|ranks=size|least compute=compute_ns.min|"
@@ -195,7 +195,7 @@ static const struct section sections[] = {
          "node=node|kind=kind|name=name|in=in_bytes|out=out_bytes|errors=errors|up=active|"
          "busy=busy_s|transmit waits=transmit_waits", NULL}}},
     {"processes", NULL, NULL, {
-        {"processes", "Processes; a row without a pid sums the lighter ones of that name",
+        {"processes", "Processes; a row without a pid sums the less busy ones of that name",
          "name=comm|pid=pid|node=node|rank=rank|user CPU=cpu_user_s|system CPU=cpu_system_s|"
          "memory=max_rss_bytes|read=read_bytes|written=write_bytes|syscalls=syscalls|"
          "failed=syscall_errors|major faults=major_faults", NULL}}},
@@ -215,8 +215,8 @@ static const struct section sections[] = {
          "connections=connections|failed=failed_connects|retransmits=retransmits|"
          "connecting=connect_s", NULL}}},
     {"connections", "net", NULL, {
-        {"connections", "The heaviest connections that were still open", CONNECTION_VIEW, is_open},
-        {"connections", "The heaviest connections", CONNECTION_VIEW, is_closed}}},
+        {"connections", "The busiest connections that were still open", CONNECTION_VIEW, is_open},
+        {"connections", "The busiest connections", CONNECTION_VIEW, is_closed}}},
     {"files", "io", NULL, {
         {"files", "Files; the time in a call includes any wait for a CPU",
          "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
@@ -246,6 +246,11 @@ static const struct section sections[] = {
 const char *section_name(size_t index)
 {
     return index < ARRAY_SIZE(sections) ? sections[index].name : NULL;
+}
+
+const char *section_table(size_t index)
+{
+    return sections[index].views[0].table ? sections[index].views[0].table : sections[index].name;
 }
 
 void section_write(size_t index, const struct profile *profile, bool explain,

@@ -14,6 +14,12 @@ export function url(path, query = {}) {
   return address.href;
 }
 
+// The reader's clock may be wrong; the server's agrees with the nodes'.
+let clockOffsetMs = 0;
+
+/** @returns {number} in Unix seconds */
+export const serverNow = () => (Date.now() + clockOffsetMs) / 1000;
+
 /**
  * Fails with the server's own explanation.
  * @param {string} path below /api/v1/
@@ -22,6 +28,9 @@ export function url(path, query = {}) {
  */
 export async function get(path, query) {
   const response = await fetch(url(`api/v1/${path}`, query), { cache: 'no-store' });
+  const offset = Date.parse(response.headers.get('Date') || '') - Date.now();
+  // The header is in whole seconds.
+  clockOffsetMs = Math.abs(offset) > 3000 ? offset : 0;
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
   throw new Error((body && body.error) || `the server answered ${response.status}`);

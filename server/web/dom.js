@@ -43,9 +43,6 @@ export function card(id, title, controls, ...content) {
 /** @param {...Child} text @returns {HTMLElement} */
 export const note = (...text) => el('p.note', {}, text);
 
-/** @param {string | null} state @returns {Child} */
-export const badge = (state) => state && el(`span.badge.${state}`, {}, state);
-
 /** The reader's choices by control, which outlast the redrawing of a running job. */
 export const remembered = new Map();
 

@@ -30,6 +30,10 @@ export function seconds(value) {
 /** @type {Format} */
 export const nanoseconds = (value) => seconds(value / 1e9);
 
+/** @type {Format} */
+export const coreTime = (value) => (value >= 7200 ? plural(Math.round(value / 3600), 'core-hour')
+  : plural(Math.max(1, Math.round(value)), 'core-second'));
+
 // Only none and all give 0% and 100%.
 /** @type {Format} */
 export function percent(share) {

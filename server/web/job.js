@@ -1,5 +1,6 @@
 // One job's page, most useful first.
 import { el, fill, refocus } from './dom.js';
+import { failureBanner } from './ending.js';
 import { latencyCard, sizesCard } from './job_histograms.js';
 import { rankIoCard, timelineCard } from './job_series.js';
 import { banner, figures, findings, heading, notMeasured, title } from './job_summary.js';
@@ -23,8 +24,8 @@ export function jobView(main, { live, stepLink }) {
     const scrolled = window.scrollY;
     shown = profile;
     document.title = `${title(profile)} · dcprof`;
-    fill(main, heading(profile), banner(profile), profile.state === 'running' && live,
-      findings(profile), figures(profile), timeCard(profile),
+    fill(main, heading(profile), failureBanner(profile), banner(profile),
+      profile.state === 'running' && live, findings(profile), figures(profile), timeCard(profile),
       el('div.pair', {}, trafficCard(profile), rankIoCard(profile)), timelineCard(profile),
       el('div.pair', {}, sizesCard(profile), latencyCard(profile)), notMeasured(profile),
       tableCards(profile, stepLink || null));

@@ -1,6 +1,7 @@
 // Lists of jobs: mine, or for staff everyone's.
 import { get, jobPage, pageQuery, url } from './api.js';
-import { badge, card, el, fill } from './dom.js';
+import { card, el, fill } from './dom.js';
+import { endingBadges, endingWords, OUTCOMES } from './ending.js';
 import { date, seconds } from './format.js';
 import { number, table, text } from './table.js';
 
@@ -8,12 +9,12 @@ export const JOB_COLUMNS = {
   job: text('Job', 'job', (row) => el('a', { href: jobPage(row.job, row) }, row.job)),
   name: text('Name', 'name'),
   user: text('User', 'user'),
-  state: text('State', 'state', (row) => badge(row.state)),
+  outcome: text('Outcome', endingWords, endingBadges),
   start: number('Started', 'start', date),
   duration: number('Duration', 'duration_s', seconds),
   nodes: number('Nodes', 'node_count'),
   finding: text('Main finding', 'message'),
-  lost: number('Lost', (row) => row.seconds_lost || null, seconds),
+  lost: number('Lost to it', (row) => row.finding_seconds_lost || null, seconds),
 };
 
 /**
@@ -33,12 +34,21 @@ export const queryForm = (...fields) => el('form.row', { role: 'search' }, field
 export const field = (label, name, attributes) =>
   el('label', {}, label, el('input', { name, value: pageQuery()[name], ...attributes }));
 
-/** @param {string | undefined} chosen @returns {HTMLElement} */
-function stateMenu(chosen) {
-  return el('label', {}, 'State', el('select', { name: 'state' },
-    ['', 'running', 'complete', 'partial'].map((state) =>
-      el('option', { value: state, selected: state === chosen }, state || 'any'))));
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {Record<string, string>} options the words for each value
+ * @returns {HTMLElement}
+ */
+function menu(label, name, options) {
+  const chosen = pageQuery()[name] || '';
+  // The address may name a list of values that the menu lacks.
+  const all = { '': 'any', ...options, [chosen]: chosen ? options[chosen] || chosen : 'any' };
+  return el('label', {}, label, el('select', { name }, Object.entries(all).map(([value, words]) =>
+    el('option', { value, selected: value === chosen }, words))));
 }
+
+const FAILURES = Object.keys(OUTCOMES).filter((outcome) => outcome !== 'completed').join();
 
 /** @param {HTMLElement} main @param {Row} me */
 export async function showJobList(main, me) {
@@ -55,7 +65,8 @@ export async function showJobList(main, me) {
     queryForm(field('Search', 'q', { type: 'search', placeholder: 'name or job ID' }),
       everyone && [field('User', 'user', { size: 8 }), field('Node', 'node', { size: 8 }),
         el('input', { type: 'hidden', name: 'all', value: 1 })],
-      stateMenu(query.state)),
+      menu('Outcome', 'outcome', { ...OUTCOMES, [FAILURES]: 'any but completed' }),
+      menu('Profile', 'state', { running: 'running', complete: 'complete', partial: 'partial' })),
     page.jobs.length ? table('job-table', page.jobs, columns, Infinity)
       : el('p', {}, filtered ? 'No job matches.'
         : 'No job has been profiled yet. Add --dcprof to srun, sbatch or salloc.'),

@@ -40,7 +40,7 @@ export async function showJob(main, name) {
     }, delay);
   }
 
-  events.addEventListener('open', () => live.say('live'));
+  events.addEventListener('open', () => live.say('connected'));
   events.addEventListener('message', ({ data }) => {
     const pulse = JSON.parse(data);
     live.add(pulse);
@@ -49,7 +49,7 @@ export async function showJob(main, name) {
   // The browser reconnects by itself, unless the server or a proxy refused the stream.
   events.addEventListener('error', () => {
     const refused = events.readyState === events.CLOSED;
-    live.say(refused ? 'not live; reload to try again' : 'reconnecting…');
+    live.say(refused ? 'not connected; reload to try again' : 'reconnecting…');
   });
   events.addEventListener('end', () => {
     events.close();

@@ -1,7 +1,9 @@
 // The top of a job's page: what ran, the verdict, the findings and the main figures.
-import { badge, card, el } from './dom.js';
+import { ago } from './age.js';
+import { card, el } from './dom.js';
+import { endingBadges, failedSteps, hasFailure, jobRow } from './ending.js';
 import {
-  bytes, count, date, jobLabel, missedCalls, percent, plural, seconds, sum,
+  bytes, coreTime, count, date, jobLabel, missedCalls, percent, plural, seconds, sum,
 } from './format.js';
 
 // A log that gives no date is imported into 1970.
@@ -19,7 +21,8 @@ const LAYERS = {
 /** @param {Row} job @returns {number | null} */
 function duration(job) {
   const end = job.end != null ? job.end : job.updated;
-  return job.start != null && end != null ? end - job.start : null;
+  return job.start != null && end != null
+    ? Math.max(0, end - job.start - (job.suspended_s || 0)) : null;
 }
 
 /** @param {Profile} profile @returns {string} */
@@ -28,46 +31,62 @@ export function title({ job }) {
 }
 
 /** @param {Profile} profile @returns {Child} */
-export function heading({ job, state }) {
+export function heading(profile) {
+  const { job } = profile;
+  const ending = { ...jobRow(profile), failed_steps: failedSteps(profile).length };
   const elapsed = duration(job);
   const size = [job.task_count && plural(job.task_count, 'rank'),
     job.node_count && plural(job.node_count, 'node')];
   const facts = [
     size.filter(Boolean).join(' on '),
-    elapsed != null && seconds(elapsed),
+    elapsed != null && (job.suspended_s > 0
+      ? `ran ${seconds(elapsed)}, suspended ${seconds(job.suspended_s)}` : seconds(elapsed)),
     job.start >= FIRST_DATED_S && `started ${date(job.start)}`,
     job.user,
     job.partition && `partition ${job.partition}`,
-    job.exit_code != null && `exit code ${job.exit_code}`,
   ];
   return [
     el('div.row', {}, el('h1', {}, job.name || 'Profile', ' ',
-      job.id != null && el('small', {}, `job ${jobLabel(job)}`)), badge(state)),
+      job.id != null && el('small', {}, `job ${jobLabel(job)}`)),
+    (job.id != null || job.exit_code != null) && endingBadges(ending)),
     el('p.muted', {}, facts.filter(Boolean).join(' · ')),
   ];
 }
 
 /** @param {Profile} profile @returns {Child} what makes every figure below incomplete */
-export function banner({ state, quality, steps }) {
+export function banner({ state, job, quality, steps }) {
   const named = quality.missing_nodes.slice(0, 8).join(', ');
   const missing = quality.missing_node_count || quality.missing_nodes.length;
   // That count has a node once for each step.
   const who = steps.length > 1 ? 'some steps' : missing ? plural(missing, 'node') : 'a node';
   if (state === 'running') {
-    return el('p.card.banner.running', {},
-      'This job is still running. The figures are from its latest checkpoint.');
+    return el('p.card.banner.running', {}, 'This job is still running.',
+      job.updated != null && [' Its totals are from ', ago(job.updated)],
+      job.updated - (job.tables_updated || Infinity) >= 1
+        && [', and its tables and charts from ', ago(job.tables_updated)],
+      job.updated != null && '.');
   }
   return state === 'partial' && el('p.card.banner.partial', {},
     `The figures are incomplete: ${who} did not finish `,
     `reporting${named && ` (${named}${quality.missing_nodes.length > 8 ? ', …' : ''})`}.`);
 }
 
-/** @param {Row} finding @returns {HTMLElement} */
-function findingView({ id, severity, seconds_lost: lost, message, advice }) {
-  const cost = lost ? [el('b', {}, seconds(lost)), `lost · ${severity}`]
-    : el('b', {}, id === 'healthy' ? 'Healthy' : severity === 'info' ? 'Note' : 'Warning');
-  return el(`article.finding.${id === 'healthy' ? id : severity}`, { 'data-id': id },
-    el('div.cost', {}, cost),
+/** @type {Record<string, string>} */
+const SEVERITIES = { info: 'Note', warning: 'Warning', critical: 'Critical' };
+
+/** @param {Row} finding @returns {Child} */
+function costView({ id, severity, seconds_lost: lost, core_seconds_freed: freed }) {
+  const [amount, unit] = coreTime(freed).split(' ');
+  if (lost) return [el('b', {}, seconds(lost)), `lost · ${severity}`];
+  if (freed) return [el('b', {}, amount), `${unit} to free · ${severity}`];
+  return el('b', {}, id === 'healthy' ? 'No waits' : SEVERITIES[severity]);
+}
+
+/** @param {Row} finding @param {boolean} failed @returns {HTMLElement} */
+function findingView(finding, failed) {
+  const { id, severity, message, advice } = finding;
+  return el(`article.finding.${id === 'healthy' && !failed ? id : severity}`, { 'data-id': id },
+    el('div.cost', {}, costView(finding)),
     el('div', {}, el('p.message', {}, message), advice && el('p', {}, advice)));
 }
 
@@ -79,8 +98,9 @@ export function findings(profile) {
   const verdict = worst && worst.seconds_lost > 0 && elapsed
     ? `${plural(costly.length, 'finding')}; ${costly.length > 1 ? 'the worst' : 'it'} cost about `
       + `${percent(Math.min(1, worst.seconds_lost / elapsed))} of the run`
-    : 'Verdict';
-  return worst && card('findings', verdict, null, profile.findings.map(findingView));
+    : worst && ['healthy', 'no_verdict'].includes(worst.id) ? 'Verdict' : 'Findings';
+  return worst && card('findings', verdict, null,
+    profile.findings.map((finding) => findingView(finding, hasFailure(profile))));
 }
 
 /** @param {Profile} profile @returns {Child} */

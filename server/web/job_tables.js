@@ -1,5 +1,6 @@
 // The profile's tables, each with the columns worth a first look; `--csv` has the rest.
-import { badge, el, note, remembered } from './dom.js';
+import { el, note, remembered } from './dom.js';
+import { endingBadges, endingWords } from './ending.js';
 import {
   bytes, count, date, nanoseconds, percent, plain, rankLabel, rate, ratio, seconds, sum,
 } from './format.js';
@@ -64,7 +65,7 @@ function describe(profile, stepLink) {
     ['steps', 'Steps', [
       text('Step', 'step', (row) => (stepLink ? el('a', { href: stepLink(row) }, row.step)
         : row.step)),
-      text('Name', 'name'), text('State', 'state', (row) => badge(row.state)),
+      text('Name', 'name'), text('Outcome', endingWords, endingBadges),
       number('Started', 'start', date),
       number('Duration', (row) => (row.end == null ? null : row.end - row.start), seconds),
       number('Nodes', 'node_count'), number('Tasks', 'task_count'),
@@ -81,7 +82,7 @@ function describe(profile, stepLink) {
     ['processes', 'Processes', [text('Command', 'comm'), text('Node', 'node'),
       number('PID', 'pid', plain), number('Rank', 'rank', plain), ...COUNTERS,
       number('Connects', 'connects'), number('Accepts', 'accepts')],
-    'A row without a PID sums the lighter processes of that name.'],
+    'A row without a PID sums the less busy processes of that name.'],
     ['libraries', 'Libraries', [text('Library', 'name'), text('Kind', 'kind'),
       number('CPU', 'cpu_s', seconds)]],
     ['directories', 'Directories', [text('Path', 'path'), number('Files', 'file_count'),

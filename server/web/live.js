@@ -1,4 +1,5 @@
 // What each node of a running job is doing now, from the pulses that the server pushes.
+import { ago } from './age.js';
 import { card, el, fill, note, refocus } from './dom.js';
 import { bytes, count, missedCalls, naturalOrder, plain, rate, ratio, sum } from './format.js';
 import { number, table, text } from './table.js';
@@ -31,6 +32,7 @@ const COLUMNS = [
   rateOf('Files written', (totals) => totals.file_write_bytes, rate),
   rateOf('Calls a second', (totals) => totals.syscalls, count),
   number('Free on the node', 'now.node_wide.free_bytes', bytes),
+  text('Measured', 'now.time', ({ now }) => ago(now.time)),
 ];
 
 /** @returns {{view: HTMLElement, add: (pulse: Row) => void, say: (status: string) => void}} */
@@ -38,7 +40,7 @@ export function liveCard() {
   /** @type {Map<string, Row>} */
   const nodes = new Map();
   const status = el('span.note', { role: 'status' });
-  const body = el('div', {}, note('Waiting for the first pulse.'));
+  const body = el('div', {}, note('Waiting for the first figures.'));
   let timer = 0;
 
   function draw() {

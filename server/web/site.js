@@ -51,7 +51,7 @@ async function lossesCard(period) {
   return card('losses', 'Jobs that lose most', null,
     listing('losses', jobs.filter((/** @type {Row} */ row) => row.seconds_lost > 0),
       [job, user, name, nodes, finding, lost,
-        number('Node time lost', 'node_seconds_lost', seconds)]));
+        number('Node time lost in all', 'node_seconds_lost', seconds)]));
 }
 
 /** @param {Row} period @returns {Promise<Child>} */

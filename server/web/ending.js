@@ -1,0 +1,86 @@
+// How a job or a step ended, in the words of lib/render/ending.c.
+import { el } from './dom.js';
+import { count, plural } from './format.js';
+
+/** @type {Record<string, string>} */
+export const OUTCOMES = {
+  completed: 'completed',
+  failed: 'failed',
+  signal: 'killed by a signal',
+  timeout: 'time limit reached',
+  cancelled: 'cancelled',
+  out_of_memory: 'out of memory',
+  preempted: 'preempted',
+  node_failure: 'node failure',
+};
+
+// Each function takes a row with `state` and the job's columns: a list's row, a step, or jobRow().
+
+/** @param {Profile} profile @returns {Row} */
+export const jobRow = ({ job, state }) => ({ ...job, state });
+
+/** @param {Row} row @returns {boolean} */
+const isFailure = ({ state, outcome, exit_code: code }) =>
+  state !== 'running' && (outcome ? outcome !== 'completed' : code > 0);
+
+/** @param {Row} row @returns {boolean} */
+const namesRank = (row) => row.failed_rank != null && row.task_count !== 1;
+
+/** @param {Row} row @returns {string} */
+function ownWords(row) {
+  const { outcome, signal, exit_code: code } = row;
+  if (row.state === 'running') return 'running';
+  if (outcome === 'signal' && signal) {
+    return namesRank(row) ? `${signal} in rank ${row.failed_rank}` : `killed by ${signal}`;
+  }
+  if (outcome === 'failed' && code > 0) return `failed with exit code ${code}`;
+  if (outcome) return OUTCOMES[outcome] || outcome;
+  return code == null ? 'ended' : `exit code ${code}`;
+}
+
+/** @param {Row} row @returns {string} */
+export const endingWords = (row) => ownWords(row)
+  + (row.failed_steps > 0 && !isFailure(row) ? `, ${plural(row.failed_steps, 'step')} failed` : '');
+
+/** @param {Row} row @returns {string} its class in style.css */
+function tone(row) {
+  if (isFailure(row)) return 'critical';
+  if (row.failed_steps > 0) return 'warning';
+  if (row.state === 'running') return 'running';
+  return row.outcome ? 'completed' : 'unknown';
+}
+
+/** @param {Row} row @returns {Child} */
+export const endingBadges = (row) => [
+  el(`span.badge.${tone(row)}`, {}, endingWords(row)),
+  row.state === 'partial' && [' ', el('span.badge.partial', {}, 'partial profile')],
+];
+
+/** @param {Profile} profile @returns {Row[]} those that failed otherwise than the job, in order */
+export function failedSteps(profile) {
+  const job = jobRow(profile);
+  /** @param {Row} step */
+  const likeJob = (step) => isFailure(job) && step.outcome === job.outcome
+    && (step.exit_code === job.exit_code || (step.outcome && step.outcome !== 'failed'));
+  return profile.steps.filter((step) => step.step != null && isFailure(step) && !likeJob(step))
+    .sort((a, b) => a.end - b.end);
+}
+
+/** @param {Profile} profile @returns {boolean} */
+export const hasFailure = (profile) => [jobRow(profile), ...profile.steps].some(isFailure);
+
+/** @param {Row} row @returns {string} the exit code is the highest, not that of the first rank */
+const withFirstRank = (row) => ownWords(row)
+  + (row.outcome === 'failed' && namesRank(row) ? ` (rank ${row.failed_rank} failed first)` : '');
+
+/** @param {Profile} profile @returns {Child} nothing if all went well */
+export function failureBanner(profile) {
+  const job = jobRow(profile);
+  const steps = failedSteps(profile);
+  return hasFailure(profile) && el(`div.card.banner.${isFailure(job) ? 'critical' : 'warning'}`,
+    { id: 'ending' },
+    isFailure(job) && el('p', {}, 'How it ended: ', el('b', {}, withFirstRank(job)), '.'),
+    steps.length > 0 && el('p', {},
+      steps.length > 1 ? `${count(steps.length)} steps failed, first step ` : 'Step ',
+      `${steps[0].step}: `, el('b', {}, withFirstRank(steps[0])), '.'));
+}
