@@ -95,7 +95,7 @@ const struct command report_command = {
     .summary = "show what a job did, and what to change",
     .help = "usage: dcprof report [OPTION]... JOB|FILE\n\n"
             "JOB is what Slurm prints: 123, 123.0, 123.batch, 123_4 or 123+1. A job without a\n"
-            "step is the merge of its steps; a running job shows its latest checkpoint.\n"
+            "step is the merge of its steps; a running job shows its figures so far.\n"
             "FILE holds a saved profile or a batch of parts; - is standard input.\n\n"
             "  --wait SECONDS     wait until the job has ended, at most this long\n"
             "  --run RUN          an earlier attempt of a requeued job; see `list --runs`\n"

@@ -4,6 +4,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/buffer.h"
+#include "lib/util/clock.h"
 #include "lib/util/text.h"
 #include "lib/util/units.h"
 
@@ -21,10 +22,43 @@ static void append_some(const struct words *words, const char *separator, struct
         buffer_puts(out, " and more");
 }
 
+bool profile_awaits_tables(const struct profile *profile)
+{
+    return text_equal(profile->state, "running") && !known(profile->job.tables_updated_us) &&
+           !profile->processes.rows;
+}
+
+int64_t profile_table_age_us(const struct profile *profile, const struct table *table)
+{
+    const struct job *job = &profile->job;
+    bool is_current = table == &profile->nodes || table == &profile->node_outliers ||
+                      table == &profile->devices || table == &profile->steps;
+
+    if (is_current || !text_equal(profile->state, "running") || !known(job->tables_updated_us))
+        return 0;
+
+    int64_t age_us = job->updated_us - job->tables_updated_us;
+    return age_us >= US_PER_S ? age_us : 0;
+}
+
 static void say_running(const struct profile *profile, struct buffer *out)
 {
-    if (text_equal(profile->state, "running"))
-        buffer_puts(out, "Still running: these figures are from its latest checkpoint.");
+    int64_t updated_us = profile->job.updated_us;
+    int64_t age_us = profile_table_age_us(profile, &profile->ranks);
+
+    if (!text_equal(profile->state, "running"))
+        return;
+    buffer_puts(out, "Still running");
+    if (known(updated_us))
+        buffer_printf(
+            out, ": the totals are from %s ago",
+            units_seconds((double)(or_zero(clock_wall_us() - updated_us) / US_PER_S)).text);
+    if (age_us)
+        buffer_printf(out, "; the tables of ranks, files and the like are %s older",
+                      units_us((double)age_us).text);
+    else if (profile_awaits_tables(profile))
+        buffer_puts(out, "; ranks, files and other tables are not reported yet");
+    buffer_puts(out, ".");
 }
 
 static void say_missing_nodes(const struct profile *profile, struct buffer *out)
@@ -135,14 +169,11 @@ static void say_folded(const struct profile *profile, struct buffer *out)
 {
     for (const struct table *table = profile->tables; table < profile->tables + PROFILE_TABLE_COUNT;
          table++) {
-        const struct row *other = table_other(table);
-
-        if (other && table != &profile->flows && !table->spec->derived)
-            buffer_printf(
-                out, "%s%s more %s", out->length ? ", " : "Tables name only the busiest; ",
-                units_count((double)other->folded_rows).text, rows_called(table->spec->name));
+        if (table_other(table) && table != &profile->flows && !table->spec->derived)
+            buffer_printf(out, "%s%s", out->length ? ", " : "Only the busiest are listed by name: ",
+                          rows_called(table->spec->name));
     }
-    buffer_puts(out, out->length ? " are summed as \"others\". Totals include them." : "");
+    buffer_puts(out, out->length ? ". The totals include the rest." : "");
 }
 
 static const struct {

@@ -21,6 +21,11 @@ struct caveats {
 struct caveats caveats_of(const struct profile *profile);
 void caveats_free(struct caveats *caveats);
 
+/* Whether the job runs and has sent only totals, so that an empty table does not mean "none". */
+bool profile_awaits_tables(const struct profile *profile);
+/* How much older than a running job's totals the table is; 0 if it is as new, or nearly. */
+int64_t profile_table_age_us(const struct profile *profile, const struct table *table);
+
 /* Whether the syscall hooks missed calls, so that file and syscall figures are lower bounds. */
 static inline bool profile_missed_calls(const struct profile *profile)
 {

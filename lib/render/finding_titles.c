@@ -40,6 +40,7 @@ static const char *const titles[][2] = {
     {"low_cpu_use", "much waiting"},
     {"out_of_memory", "ran out of memory"},
     {"memory_near_limit", "memory nearly full"},
+    {"memory_growth", "memory keeps growing"},
     {"memory_unused", "unused memory"},
     {"gpu_not_measured", "GPUs not measured"},
 };

@@ -221,6 +221,10 @@ void phrase_quiet_tcp(const struct profile *profile, struct buffer *out)
         if (device_is_fabric(device))
             value_add(&port_bytes, device->out_bytes);
 
+    /* Ranks connect when they first talk, so a running job's links may be yet to come. */
+    if (text_equal(profile->state, "running"))
+        return;
+
     bool fabric = (double)port_bytes > fmax(10 * (double)tcp_bytes, START_UP_BYTES * ranks);
     if (ranks < 2 || !known(profile->job.id) || !profile_has_layer(profile, "net") ||
         profile->totals.time.mpi_us == 0 || (!fabric && (tcp_bytes > 0 || profile->links.lossy)) ||
@@ -269,16 +273,19 @@ void phrase_syscalls(const struct profile *profile, struct buffer *out)
 {
     const struct syscall_counters *calls = &profile->totals.counters.calls;
     const struct syscall_row *commonest = (const struct syscall_row *)profile->syscalls.rows;
+    int64_t listed = 0; /* a running job's table is older than its totals */
 
+    TABLE_FOR_EACH (const struct syscall_row, call, &profile->syscalls)
+        value_add(&listed, call->stats.count);
     if (!known(calls->syscalls))
         return;
     buffer_puts(out, profile_missed_calls(profile) ? "at least " : "");
     list_count(out, out->length, calls->syscalls, "call");
     if (known(calls->syscall_errors))
         buffer_printf(out, ", %s failed", units_count((double)calls->syscall_errors).text);
-    if (commonest && commonest->name)
+    if (commonest && commonest->name && listed > 0)
         buffer_printf(out, "; %s of them %s",
-                      units_percent((double)commonest->stats.count / (double)calls->syscalls).text,
+                      units_percent((double)commonest->stats.count / (double)listed).text,
                       commonest->name);
 }
 

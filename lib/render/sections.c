@@ -1,11 +1,13 @@
 #include "lib/render/sections.h"
 
+#include "lib/render/caveats.h"
 #include "lib/render/charts.h"
 #include "lib/render/finding_list.h"
 #include "lib/render/matrix.h"
 #include "lib/render/phrases.h"
 #include "lib/render/view.h"
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
 #include "lib/util/units.h"
 
 enum {
@@ -270,6 +272,10 @@ void section_write(size_t index, const struct profile *profile, bool explain,
     if (section->layer && !profile_has_layer(profile, section->layer))
         buffer_printf(&text, "%s: not measured; that takes the %s layer.", section->name,
                       section->layer);
+    else if (profile_awaits_tables(profile))
+        buffer_printf(&text, "%s: not reported yet.", section->name);
+    else if (text_equal(profile->state, "running"))
+        buffer_printf(&text, "%s: none reported so far.", section->name);
     else
         buffer_printf(&text, "%s: none.", section->name);
     terminal_flush_line(terminal, "", 0, &text);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "lib/render/caveats.h"
 #include "lib/render/field.h"
 #include "lib/render/grid.h"
 #include "lib/util/alloc.h"
@@ -95,6 +96,20 @@ static void list_unmeasured(const struct layout *layout, struct buffer *note)
     buffer_puts(note, note->length ? ". " : "");
 }
 
+/* A title or a heading, with how many of the rows follow (0 for all) and how old they are. */
+static char *qualified(const char *title, size_t top, int64_t age_us)
+{
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s%s", title, top || age_us ? " (" : "");
+    if (top)
+        buffer_printf(&text, "top %zu%s", top, age_us ? ", " : "");
+    if (age_us)
+        buffer_printf(&text, "%s old", units_us((double)age_us).text);
+    buffer_puts(&text, top || age_us ? ")" : "");
+    return buffer_take(&text);
+}
+
 void view_write(const struct view *view, const struct profile *profile, struct terminal *terminal)
 {
     struct terminal wide = *terminal;
@@ -105,11 +120,16 @@ void view_write(const struct view *view, const struct profile *profile, struct t
         return;
     wide.width = terminal->width_is_firm ? terminal->width : INT_MAX / 2;
     list_unmeasured(&layout, &note);
-    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, view->title);
+
+    char *title = qualified(view->title, 0, profile_table_age_us(profile, layout.table));
+    terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, title);
+    free(title);
 
     int dropped = grid_finish(&layout.grid, &wide, "", 2);
     if (layout.has_bounds)
         buffer_printf(&note, "%s marks a lower bound. ", terminal_at_least(terminal));
+    if (table_other(layout.table) && !layout.table->spec->keys_never_recur)
+        buffer_puts(&note, "The number of others counts each once for every node and step. ");
     if (dropped)
         buffer_printf(&note, "%d more column%s a wider terminal, a pipe or --csv %s.", dropped,
                       dropped > 1 ? "s need" : " needs", view->table);
@@ -126,12 +146,10 @@ void view_write_top(const struct view *view, const struct profile *profile, size
 
     if (!lay_out(&layout, view, profile, rows, terminal))
         return;
-    if (layout.has_more_rows) {
-        char **heading = &layout.grid.cells[0];
-        char *plain = *heading;
 
-        *heading = xasprintf("%s (top %zu)", plain, rows);
-        free(plain);
-    }
+    char *plain = layout.grid.cells[0];
+    layout.grid.cells[0] = qualified(plain, layout.has_more_rows ? rows : 0,
+                                     profile_table_age_us(profile, layout.table));
+    free(plain);
     grid_finish(&layout.grid, terminal, label, indent);
 }

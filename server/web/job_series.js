@@ -1,4 +1,5 @@
 // The job over time: one timeline of CPU, network and files, and file I/O rank by rank.
+import { tablesAge } from './age.js';
 import { axis, chart, tooltip } from './charts.js';
 import { card, choice, colour, el, fill, note } from './dom.js';
 import { missedCalls, plain, rankLabel, rate, seconds } from './format.js';
@@ -25,7 +26,7 @@ function commonSlots(job, series) {
   const start = Math.floor(Math.min(...all.map((slots) => slots.start)) / width) * width;
   const end = Math.max(...all.map((slots) => slots.start + slots.width_s * slots.values.length));
   const origin = job.start != null ? job.start : start;
-  const last = job.end || job.updated || end;
+  const last = job.end || job.tables_updated || job.updated || end;
   const starts = Array.from({ length: Math.ceil((end - start) / width) },
     (_, slot) => start + slot * width);
   // The job fills only a part of its first and last slots.
@@ -105,7 +106,7 @@ export function timelineCard(profile) {
     },
   });
   view.classList.toggle('tall', panels.length > 1);
-  return card('timeline', 'Timeline', null, view, coverageNote(profile));
+  return card('timeline', 'Timeline', null, view, coverageNote(profile), tablesAge(profile));
 }
 
 /** @param {Profile} profile @returns {Child} */
@@ -143,5 +144,5 @@ export function rankIoCard(profile) {
   return launches.length > 0 && card('rank-io', 'File I/O by rank',
     choice('io-launch', 'Launch', launches, (launch) =>
       fill(body, rankMap(profile, series.filter((row) => row.launch === launch)))),
-    body, coverageNote(profile));
+    body, coverageNote(profile), tablesAge(profile));
 }

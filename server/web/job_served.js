@@ -4,6 +4,7 @@ import { jobView } from './job.js';
 import { liveCard } from './live.js';
 
 const REFRESH_MS = 2000;
+const PULSE_REFRESH_MS = 5000;
 
 /** @param {HTMLElement} main @param {string} name of a job or a step, as Slurm writes it */
 export async function showJob(main, name) {
@@ -25,7 +26,7 @@ export async function showJob(main, name) {
   const events = new EventSource(url(`api/v1/jobs/${encodeURIComponent(name)}/live`, attempt));
   let timer = 0;
 
-  /** @param {number} delay so that many nodes' checkpoints cost one request */
+  /** @param {number} delay so that many nodes' reports cost one request */
   function refresh(delay) {
     timer = timer || setTimeout(async () => {
       timer = 0;
@@ -44,7 +45,7 @@ export async function showJob(main, name) {
   events.addEventListener('message', ({ data }) => {
     const pulse = JSON.parse(data);
     live.add(pulse);
-    if (pulse.kind !== 'pulse') refresh(REFRESH_MS);
+    refresh(pulse.kind === 'pulse' ? PULSE_REFRESH_MS : REFRESH_MS);
   });
   // The browser reconnects by itself, unless the server or a proxy refused the stream.
   events.addEventListener('error', () => {
@@ -53,6 +54,8 @@ export async function showJob(main, name) {
   });
   events.addEventListener('end', () => {
     events.close();
+    clearTimeout(timer);
+    timer = 0;
     refresh(0);
   });
 }

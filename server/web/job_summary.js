@@ -54,7 +54,7 @@ export function heading(profile) {
 }
 
 /** @param {Profile} profile @returns {Child} what makes every figure below incomplete */
-export function banner({ state, job, quality, steps }) {
+export function banner({ state, job, quality, steps, processes }) {
   const named = quality.missing_nodes.slice(0, 8).join(', ');
   const missing = quality.missing_node_count || quality.missing_nodes.length;
   // That count has a node once for each step.
@@ -64,7 +64,9 @@ export function banner({ state, job, quality, steps }) {
       job.updated != null && [' Its totals are from ', ago(job.updated)],
       job.updated - (job.tables_updated || Infinity) >= 1
         && [', and its tables and charts from ', ago(job.tables_updated)],
-      job.updated != null && '.');
+      job.updated != null && '.',
+      job.tables_updated == null && !(processes || []).length
+        && ' Ranks, files and other tables are not reported yet.');
   }
   return state === 'partial' && el('p.card.banner.partial', {},
     `The figures are incomplete: ${who} did not finish `,

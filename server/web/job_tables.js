@@ -1,4 +1,5 @@
 // The profile's tables, each with the columns worth a first look; `--csv` has the rest.
+import { tablesAge } from './age.js';
 import { el, note, remembered } from './dom.js';
 import { endingBadges, endingWords } from './ending.js';
 import {
@@ -9,6 +10,9 @@ import { number, table, text } from './table.js';
 
 /** @param {Row | null} histogram @param {string} field @returns {number | null} */
 const of = (histogram, field) => histogram && histogram[field];
+
+// While a job runs, these are as new as its totals.
+const CURRENT_TABLES = ['steps', 'nodes', 'node_outliers', 'devices'];
 
 const COUNTERS = [
   number('CPU', (row) => sum(row.cpu_user_s, row.cpu_system_s), seconds),
@@ -126,7 +130,8 @@ export function tableCards(profile, stepLink) {
     const update = () => {
       remembered.set(`${key}-open`, section.open);
       if (!section.open || section.children.length > 1) return;
-      section.append(el('div', {}, table(`${key}-table`, rows, columns), remark && note(remark)));
+      section.append(el('div', {}, table(`${key}-table`, rows, columns), remark && note(remark),
+        !CURRENT_TABLES.includes(key) && tablesAge(profile)));
     };
     section.open = remembered.has(`${key}-open`) ? remembered.get(`${key}-open`) : index < 2;
     section.addEventListener('toggle', update);

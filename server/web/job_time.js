@@ -1,4 +1,5 @@
 // Where the time went: for the job, and rank by rank.
+import { tablesAge } from './age.js';
 import { axis, chart, tooltip } from './charts.js';
 import { card, choice, colour, el, fill, note } from './dom.js';
 import { percent, plural, rankLabel, seconds, sum } from './format.js';
@@ -52,6 +53,7 @@ function rankChart(profile, launch, shares) {
       },
     }),
     span > 1 && note(`Each bar is the mean of ${span} ranks. The extremes are listed below.`),
+    tablesAge(profile),
   ];
 }
 

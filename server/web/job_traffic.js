@@ -1,4 +1,5 @@
 // Who sent how much to whom.
+import { tablesAge } from './age.js';
 import { card, choice, el, fill, note } from './dom.js';
 import { bytes, naturalOrder, rankLabel } from './format.js';
 import { heatmap } from './heatmap.js';
@@ -69,9 +70,9 @@ function matrix(links, { noun, labels, label }) {
 export function trafficCard(profile) {
   const { links, totals, quality } = profile;
   if (!links.length) {
-    return quality.layers.includes('net') && totals.time.mpi_s > 0 && card('traffic', 'Traffic',
-      null, el('p', {}, 'No TCP traffic passed between the ranks. MPI used shared memory or an '
-        + 'RDMA fabric, which bypass TCP.'));
+    return profile.state !== 'running' && quality.layers.includes('net') && totals.time.mpi_s > 0
+      && card('traffic', 'Traffic', null, el('p', {}, 'No TCP traffic passed between the ranks. '
+        + 'MPI used shared memory or an RDMA fabric, which bypass TCP.'));
   }
   const launches = launchOptions(profile);
   /** @type {[string, View][]} */
@@ -82,5 +83,6 @@ export function trafficCard(profile) {
   views.push(['node', byNode(profile)]);
   const body = el('div');
   return card('traffic', 'Traffic',
-    choice('traffic-by', 'By', views, (view) => fill(body, matrix(links, view))), body);
+    choice('traffic-by', 'By', views, (view) => fill(body, matrix(links, view))), body,
+    tablesAge(profile));
 }

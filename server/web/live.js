@@ -1,7 +1,10 @@
 // What each node of a running job is doing now, from the pulses that the server pushes.
 import { ago } from './age.js';
 import { card, el, fill, note, refocus } from './dom.js';
-import { bytes, count, missedCalls, naturalOrder, plain, rate, ratio, sum } from './format.js';
+import {
+  bytes, count, missedCalls, naturalOrder, percent, plain, rate, ratio, sum,
+} from './format.js';
+import { SHARES } from './job_time.js';
 import { number, table, text } from './table.js';
 
 const REDRAW_MS = 250;
@@ -22,10 +25,22 @@ function rateOf(title, amount, format) {
   }, format);
 }
 
+/** @param {Row} row @returns {string | null} the main parts of the time between its two pulses */
+function timeSplit({ now, before }) {
+  /** @type {(pulse: Row | undefined, field: string) => number} */
+  const of = (pulse, field) => (((pulse || {}).totals || {}).time || {})[field] || 0;
+  const parts = SHARES.map(([field, name]) =>
+    ({ name, amount: Math.max(0, of(now, field) - of(before, field)) }));
+  const total = sum(...parts.map((part) => part.amount));
+  return total ? parts.filter((part) => part.amount >= 0.05 * total)
+    .map((part) => `${part.name} ${percent(part.amount / total)}`).join(', ') : null;
+}
+
 const COLUMNS = [
   text('Node', 'now.node'),
   text('Step', 'now.step'),
   rateOf('Cores busy', (totals) => sum(totals.cpu_user_s, totals.cpu_system_s), plain),
+  text('Time', timeSplit),
   rateOf('TCP sent', (totals) => totals.tcp_tx_bytes, rate),
   rateOf('TCP received', (totals) => totals.tcp_rx_bytes, rate),
   rateOf('Files read', (totals) => totals.file_read_bytes, rate),

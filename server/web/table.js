@@ -31,7 +31,7 @@ export const number = (title, source, format = count) => ({ title, value: reader
 function cell(column, row, first) {
   const value = column.value(row);
   const tag = column.format ? 'td.number' : 'td';
-  if (first && row.other) return el('td.muted', {}, `${count(row.folded_rows || 0)} others`);
+  if (first && row.other) return el('td.muted', {}, 'all others');
   if (value == null) return el(`${tag}.muted`, { title: 'not measured' }, row.other ? '' : '–');
   const bound = first && row.lower_bound
     && el('span.badge.warning', { title: 'The true figures may be higher.' }, 'at least');

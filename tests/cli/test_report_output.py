@@ -71,14 +71,15 @@ def test_one_screen_leads_with_the_cause_its_cost_and_the_remedy(report, job):
     assert len(result.stdout.splitlines()) <= 40
     # One rank of 12 computes for 72 s and the rest for 36: the mean is 39.
     assert flat(result).startswith(
-        "Job 4127.0 solver 12 ranks on 3 nodes, 80 s !! Rank 5 computes 2x as long as the median; "
+        "Job 4127.0 solver 12 ranks on 3 nodes, 80 s, exit code 0 "
+        "!! Rank 5 computes 2x as long as the median; "
         "the others wait about 36 s. Cost: about 33 s, 41% of the run. Spread the work")
     assert "12 GiB over TCP" in flat(result) and "960 MiB written" in flat(result)
 
 
 def test_brief(report, job):
     lines = report(job, "--brief").stdout.splitlines()
-    assert lines[0] == "dcprof: 4127.0  solver  12 ranks on 3 nodes, 80 s"
+    assert lines[0] == "dcprof: 4127.0  solver  12 ranks on 3 nodes, 80 s, exit code 0"
     assert lines[1].split() == "time compute 49% | MPI 46% | file I/O 5%".split()
     assert lines[-1] == "  more: dcprof report 4127.0"
     assert len(lines) <= 10
@@ -176,7 +177,8 @@ def test_folded_rows_and_lower_bounds_are_marked(report, job):
     files = [{**job["files"][0], "lower_bound": True},
              {"other": True, "folded_rows": 5000, "write_bytes": 1 << 30}]
     text = flat(report(changed(job, files=files), "--section=files"))
-    assert "≥80 MiB" in text and "(5,000 others) 1 GiB" in text and "5,000 in files" in text
+    assert "≥80 MiB" in text and "(5,000 others) 1 GiB" in text
+    assert "Only the busiest are listed by name: files. The totals include the rest." in text
 
 
 def test_an_empty_matrix_is_explained(report, job):

@@ -151,7 +151,7 @@ def test_nodes_that_keep_straggling(make_server):
 def test_the_table_keeps_names_harmless(server):
     heading, *lines = server.cli("list", "--all", "--runs", user=SUPPORT).stdout.splitlines()
     assert heading.split()[:3] == ["JOB", "USER", "NAME"] and len(lines) == 9
-    assert re.match(r"8 .*DROP TABLE jobs;--\\x1b.* complete .* r8-0$", lines[1], re.I)
+    assert re.match(r"8 .*DROP TABLE jobs;--\\x1b.* exit code 0 .* r8-0$", lines[1], re.I)
 
 
 @pytest.mark.parametrize("query", ["limit=0", "since=monday", "state=done", "sort=name",

@@ -92,9 +92,9 @@ def test_a_running_job_updates_until_it_ends(browser, site):
     browser.get(site.login(BOB))
     browser.one("#jobs")
     browser.get(f"{site.url}/jobs/80")
-    wait_for_texts(browser, "#live td", ["n1", "0", "1 KiB/s"])
+    wait_for_texts(browser, "#live td:not(:last-child)", ["n1", "0", "1 KiB/s"])
     report("pulse", 2, 15, 10240 + 5 * 2048)
-    wait_for_texts(browser, "#live td", ["n1", "0", "2 KiB/s"])
+    wait_for_texts(browser, "#live td:not(:last-child)", ["n1", "0", "2 KiB/s"])
     report("final", 3, 20, 1 << 20)
-    wait_for_texts(browser, "h1 + .badge", ["complete"])
+    wait_for_texts(browser, "h1 + .badge", ["exit code 0"])
     assert "1 MiB" in browser.texts("#figures dd") and browser.texts("#live") == []

@@ -1,0 +1,47 @@
+"""The top of a job's page says what the terminal's first screen does."""
+import re
+
+import pytest
+
+from shown import ENDINGS, WARNING, profile, report, running, step
+
+HEALTHY = [{"id": "healthy", "severity": "info", "message": "No waiting found."}]
+
+
+@pytest.fixture
+def show(browser, dcprof, tmp_path):
+    def open_page(shown):
+        report(dcprof, shown, "--html", "-o", tmp_path / "report.html")
+        browser.get((tmp_path / "report.html").as_uri())
+        browser.one("#not-measured")
+        return browser
+    return open_page
+
+
+def test_the_ending_comes_first_and_a_failure_is_never_green(show):
+    for job, words in ENDINGS:
+        page = show(profile(job, findings=HEALTHY))
+        failed = words != "completed"
+        assert page.texts("h1 ~ .badge") == [words]
+        assert page.one("main > .card").get_attribute("id") == ("ending" if failed else "findings")
+        assert len(page.texts(".completed, .healthy")) == (0 if failed else 2)
+
+
+def test_a_failed_step_suspension_and_freed_cores(show):
+    page = show(profile({"outcome": "completed", "suspended_s": 74},
+                        steps=[step("0", "failed", 3), step("batch", "completed", 0)],
+                        findings=[{**WARNING, "seconds_lost": None, "core_seconds_freed": 240}]))
+    assert page.texts("h1 ~ .badge.warning") == ["completed, 1 step failed"]
+    assert page.texts("#ending") == ["Step 0: failed with exit code 3."]
+    assert page.texts("#steps .badge") == ["failed with exit code 3", "completed"]
+    assert "ran 6 s, suspended 74 s" in page.one("main > p").text
+    assert page.texts(".finding .cost") == ["240core-seconds to free · critical"]
+
+
+def test_a_running_jobs_figures_give_their_age(show):
+    page = show(running(45))
+    totals, tables = map(int, re.findall(r"from (\d+) s ago", page.texts(".banner")[0]))
+    assert totals >= 20 and tables - totals == pytest.approx(45, abs=1)
+    assert len(page.texts("#ranks .age")) == 1
+    page = show(running(None))
+    assert "not reported yet" in page.texts(".banner")[0] and page.texts("#traffic") == []
