@@ -88,6 +88,7 @@ static void describe_step(struct step_begin *request, const struct account *user
     request->node_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : NONE;
     request->restart_count = request->array_job_id = request->array_task_id = NONE;
     request->het_job_id = request->het_offset = request->allocated_nodes = NONE;
+    request->het_size = request->own_allocation = NONE;
     request->node_gpus = request->node_memory_bytes = request->time_limit_s = NONE;
     request->node_cores = request->cpus_per_task = request->memory_per_cpu = NONE;
     gethostname(request->node, sizeof request->node - 1);

@@ -161,13 +161,14 @@ static void describe_family(spank_t spank, struct step_begin *step)
 {
     step->array_task_id = item_number(spank, S_JOB_ARRAY_TASK_ID);
     step->array_job_id = step->array_task_id < 0 ? -1 : item_number(spank, S_JOB_ARRAY_ID);
-    step->het_job_id = step->het_offset = -1;
+    step->het_job_id = step->het_offset = step->het_size = -1;
 
     int64_t size = env_number(spank, "SLURM_HET_SIZE");
     for (int offset = 0; offset < size && offset < MAX_HET_COMPONENTS; offset++) {
         if (het_component_id(spank, offset) == step->key.job_id) {
             step->het_job_id = het_component_id(spank, 0);
             step->het_offset = offset;
+            step->het_size = MIN(size, MAX_HET_COMPONENTS);
             return;
         }
     }
@@ -181,6 +182,8 @@ static void describe_layout(spank_t spank, struct step_begin *step)
     int64_t all_nodes = env_number(spank, "SLURM_STEP_NUM_NODES");
 
     step->allocated_nodes = -1;
+    step->own_allocation =
+        strcmp(step->key.step, "0") == 0 && env_number(spank, ENV_OWN_ALLOCATION) == 1;
     if (job_facts_is_batch(&step->key)) {
         step->node_count = step->task_count = 1;
         if (step->het_job_id < 0)

@@ -12,6 +12,7 @@
  * SLURM_ even under --export=NONE. Users can set them, so stepd checks them again. */
 #define ENV_LIST "SLURM_DCPROF_LIST"
 #define ENV_RUN "SLURM_DCPROF_RUN"
+#define ENV_OWN_ALLOCATION "SLURM_DCPROF_OWN_ALLOCATION"
 #define ENV_TIME_LIMIT "SLURM_DCPROF_TIME_LIMIT"
 #define ENV_MEM_PER_NODE "SLURM_DCPROF_MEM_PER_NODE"
 #define ENV_MEM_PER_CPU "SLURM_DCPROF_MEM_PER_CPU"

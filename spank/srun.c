@@ -42,6 +42,7 @@ void srun_prepare(void)
     if (srun.is_asked || (srun.has_config && plugin.config.plugin.default_layers[0])) {
         plugin_mint_run(srun.key.run, sizeof srun.key.run);
         setenv(ENV_RUN, srun.key.run, true);
+        setenv(ENV_OWN_ALLOCATION, srun.is_in_allocation ? "0" : "1", true);
     }
 }
 

@@ -27,7 +27,7 @@ class RunKey(c.Structure):
 class StepBegin(c.Structure):
     _fields_ = [("version", c.c_uint32), ("type", c.c_uint32), ("key", RunKey),
                 ("layers", c.c_uint32), ("exact", c.c_uint32), ("interval_us", c.c_int64),
-                ("job_facts", c.c_int64 * 16), ("node", c.c_char * 64),
+                ("job_facts", c.c_int64 * 18), ("node", c.c_char * 64),
                 ("names", c.c_char * 448), ("node_list", c.c_char * 16384)]
 
 
@@ -46,7 +46,7 @@ class Step:
         self.socket = collector.connect()
         self.refusal = self.ask(bytes(StepBegin(
             version, STEP_BEGIN, RunKey(b"test", b"0", b"run", uid, job_id), layers, exact,
-            int(interval_s * 1e6), (c.c_int64 * 16)(uid or -1, *[-1] * 15), b"here")))
+            int(interval_s * 1e6), (c.c_int64 * 18)(uid or -1, *[-1] * 17), b"here")))
 
     def ask(self, message, fds=()):
         socket.send_fds(self.socket, [message], fds)

@@ -31,6 +31,8 @@ void step_describe_job(const struct step_begin *step, struct job *job)
     job->array_task_id = given(step->array_task_id);
     job->het_job_id = given(step->het_job_id);
     job->het_offset = given(step->het_offset);
+    job->het_size = given(step->het_size);
+    job->own_allocation = given(step->own_allocation);
     job->node_count = given(step->node_count);
     job->allocated_nodes = given(step->allocated_nodes);
     job->task_count = given(step->task_count);

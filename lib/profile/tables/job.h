@@ -35,6 +35,8 @@
     X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
     X(INT, node_count, MAX, "", "Nodes.") \
     X(INT, allocated_nodes, MAX, "", "The nodes of the allocation; only a batch step tells.") \
+    X(BOOL, own_allocation, MIN, "", \
+      "It is all of its job: an srun that made the allocation, and no step of a script.") \
     X(INT, task_count, MAX, "", "Tasks, or the ranks of the largest launch.") \
     X(INT, cpus, SUM, "", "CPUs given, on the nodes that reported.") \
     X(INT, cores, SUM, "", "The cores that hold those CPUs; fewer where Slurm counts threads.") \
@@ -61,6 +63,8 @@
     X(INT, missing_node_count, SUM, "", "How many, named or not, summed over steps.") \
     X(INT, lost_events, SUM, "", "Events that were dropped before they were counted.") \
     X(INT, skipped_lines, SUM, "", "Lines of an imported log that could not be read.") \
+    X(INT, skipped_packets, SUM, "", "Captured packets that may hold TCP but could not be read.") \
+    X(INT, skipped_calls, SUM, "", "Calls in an strace log whose file or bytes could not be read.") \
     X(INLINE, hooks, hook_quality, "", "") \
     X(WORDS, blind_spots, SUM, "", "What is known not to have been seen, a sentence each.")
 
