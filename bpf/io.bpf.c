@@ -16,10 +16,11 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
     __u8 kind = shape_of(thread->number).kind;
     if ((kind == CALL_SEEK || kind == CALL_CLOSE) && thread->layers & files_layer) {
         read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
-        thread->entering = true;
+        thread->hook = HOOK_ENTER;
         note_entry(thread, kind);
-        thread->entering = false;
+        thread->hook = HOOK_EXIT;
     }
+    thread->cpu_wait_ns = cpu_wait_ns(task);
     thread->entered_ns = bpf_ktime_get_ns();
     thread->gap_ns = thread->left_ns ? thread->entered_ns - thread->left_ns : UNTIMED;
     if (kind == CALL_EXIT && thread->layers & calls_layer) {
@@ -34,6 +35,10 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
 static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task,
                                            struct call_shape shape)
 {
+    /* Waiting for a CPU is not the file system's doing. */
+    if (thread->latency_ns != UNTIMED)
+        thread->latency_ns =
+            larger(thread->latency_ns - (cpu_wait_ns(task) - thread->cpu_wait_ns), 0);
     if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
         note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
     else if (shape.kind >= CALL_READ)
@@ -46,8 +51,6 @@ static __always_inline void note_for_files(struct io_thread *thread, struct task
         tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
     else if (shape.kind == CALL_SUBMIT)
         tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
-    else if (shape.kind == CALL_RING)
-        tally(thread, TALLY_RINGS, 0, 1);
 }
 
 /* A call that began before the hooks were attached still counts, though without a time. */
@@ -80,6 +83,46 @@ int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
         count_call(thread, shape);
     if (shape.kind >= CALL_SUBMIT && thread->layers & files_layer)
         note_for_files(thread, task, shape);
+    return 0;
+}
+
+/* Set by the layer. */
+bool hooks_are_away;
+
+/* The kernel looks for room for a mapping in mmap, and for AIO's ring in io_setup. That is rare
+ * enough to watch at all times, so neither way of moving bytes is missed with the hooks away. */
+SEC("tp_btf/vm_unmapped_area")
+int io_mapping(void *unused)
+{
+    struct task_struct___io *task = current_task();
+    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    __u32 number = call_number(task, raw_call_number(regs));
+    __u8 kind = shape_of(number).kind;
+
+    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hooks_are_away))
+        return 0;
+
+    struct io_thread *thread = traced_thread(task);
+    if (!thread || !(thread->layers & files_layer))
+        return 0;
+    if (kind == CALL_AIO_SETUP) {
+        tally(thread, TALLY_AIO_CONTEXTS, 0, 1);
+        return 0;
+    }
+    read_arguments(thread->arguments, regs, number >= NATIVE_CALLS);
+    thread->hook = HOOK_MAPPING;
+    note_untraced_mapping(thread);
+    thread->hook = HOOK_EXIT;
+    return 0;
+}
+
+SEC("tp_btf/io_uring_create")
+int io_ring(void *unused)
+{
+    struct io_thread *thread = traced_thread(current_task());
+
+    if (thread && thread->layers & files_layer)
+        tally(thread, TALLY_IO_URINGS, 0, 1);
     return 0;
 }
 

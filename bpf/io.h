@@ -31,10 +31,10 @@ enum call_kind {
     CALL_OTHER,
     CALL_FORK, /* returns in the child too */
     CALL_EXIT, /* does not return */
+    CALL_AIO_SETUP,
     CALL_RECEIVE,
     CALL_SEND,
     CALL_SUBMIT, /* returns the number of asynchronous requests */
-    CALL_RING,   /* sets up an io_uring */
     CALL_PEER_READ,
     CALL_PEER_WRITE,
     /* The rest may concern a file. */
@@ -102,6 +102,14 @@ enum {
     UNTIMED = -1,
 };
 
+/* The programs that may name a file. One can preempt another. */
+enum hook {
+    HOOK_EXIT,
+    HOOK_ENTER,
+    HOOK_MAPPING,
+    HOOKS,
+};
+
 /* What the hooks keep for a traced thread. */
 struct io_thread {
     __u64 serial, process;
@@ -109,12 +117,14 @@ struct io_thread {
     __u32 step, layers, window;
     __u32 calibrating; /* the collector's own, while it measures the cost of a call */
     __u64 entered_ns, left_ns;
+    __u64 cpu_wait_ns; /* all that it had waited for a CPU, on entry */
+    __u32 serves_fuse; /* it has read requests from /dev/fuse */
     __u64 calls, errors, reported_calls, reported_errors;
     __u32 use_count, slot_end;
 
     /* The call in hand. */
     __u32 number;
-    __u32 entering;
+    __u32 hook; /* enum hook */
     __u64 arguments[ARGUMENT_PLACES];
     __s64 result;
     __s64 latency_ns, gap_ns; /* or UNTIMED, where the hooks came in between */
@@ -180,7 +190,8 @@ enum tally_kind {
     TALLY_READ_FROM_PEER,
     TALLY_WRITTEN_TO_PEER,
     TALLY_ASYNC_REQUESTS,
-    TALLY_RINGS,
+    TALLY_IO_URINGS,
+    TALLY_AIO_CONTEXTS,
 };
 
 struct tally_key {
@@ -205,7 +216,7 @@ struct transfers {
 struct use_figures {
     __u64 opens, closes, stats, seeks, backward_seeks, syncs, others, errors;
     __u64 sync_ns, metadata_ns, mapped_bytes, reread_bytes;
-    __u64 accesses[ACCESS_KINDS], misaligned;
+    __u64 accesses[ACCESS_KINDS], misaligned, strided;
     struct transfers moved[DIRECTIONS];
 };
 
@@ -226,6 +237,12 @@ enum use_state {
     USE_DONE,
 };
 
+enum mapping {
+    MAPPED_NEVER,
+    MAPPED_TO_READ,
+    MAPPED_TO_WRITE,
+};
+
 struct file_use_entry {
     __u32 state; /* first, so that a reader who sees USE_DONE has the final figures */
     __u32 step;
@@ -233,6 +250,9 @@ struct file_use_entry {
     __u32 mount_id;
     __u8 spilled; /* it stands for many files, and has no name */
     __u8 deleted;
+    __u8 mapping; /* enum mapping; code does not count */
+    __u8 skipped; /* it has sought forwards since its last transfer */
+    __u8 by_fuse_server;
     struct file_identity identity;
     __u64 size;
     __u64 first_ns, last_ns;
@@ -245,6 +265,7 @@ enum io_event_type {
     IO_EVENT_NAME,
     IO_EVENT_PATH_CALL,
     IO_EVENT_THREAD_CALLS,
+    IO_EVENT_SERVES_FUSE, /* only a header */
 };
 
 struct thread_calls {
@@ -264,6 +285,7 @@ struct path_event {
     union {
         struct {
             __u64 serial; /* of the use; 0 where only the mount is meant */
+            __u64 time_ns;
             __u32 mount_id;
             char fs_type[16];
         } name;

@@ -50,14 +50,39 @@ static __always_inline long long start_offset(const struct io_thread *thread, __
     return file->position - thread->result;
 }
 
+__noinline int note_fuse_server(struct io_thread *thread)
+{
+    if (thread)
+        thread->serves_fuse = event_send(&(struct event_header){thread->process, thread->step,
+                                                                files_layer, IO_EVENT_SERVES_FUSE},
+                                         sizeof(struct event_header));
+    return 0;
+}
+
+/* Only a gap that the program asked for is a stride: other writers that append leave gaps too. */
+static __always_inline void note_order(struct file_use_entry *use, __u32 direction,
+                                       long long offset, __u64 bytes, bool positioned)
+{
+    bool has_moved = use->ends[direction & 1] > 0;
+    enum access_kind kind = access_classify(&use->ends[direction & 1], offset, bytes);
+
+    use->figures.accesses[kind]++;
+    use->figures.strided += kind == ACCESS_FORWARD && has_moved && (positioned || use->skipped);
+    use->figures.misaligned += access_misaligned(offset);
+    use->skipped = false;
+}
+
 /* Reads and writes must be cheap, and on some processors each function's return takes 10 ns. */
 static __always_inline void note_transfer(struct io_thread *thread, struct task_struct___io *task,
                                           __u32 direction, struct operand operand, __u8 form)
 {
     __u32 fd = argument(thread, operand.fd);
 
-    if (!read_open_file(task, fd, &thread->file))
+    if (!read_open_file(task, fd, &thread->file)) {
+        if (direction == READING && !thread->serves_fuse && is_fuse_device(task, fd))
+            note_fuse_server(thread);
         return;
+    }
 
     __u64 bytes = thread->result;
     struct file_use_entry *use = use_of(thread, fd, &thread->file, bytes);
@@ -77,8 +102,7 @@ static __always_inline void note_transfer(struct io_thread *thread, struct task_
         return;
 
     long long offset = start_offset(thread, operand.offset, form, &thread->file);
-    use->figures.accesses[access_classify(&use->ends[direction & 1], offset, bytes)]++;
-    use->figures.misaligned += access_misaligned(offset);
+    note_order(use, direction, offset, bytes, operand.offset);
     if (direction == READING)
         use->figures.reread_bytes += access_reread(&use->span, offset, bytes);
 }
@@ -137,6 +161,25 @@ static __always_inline void add_metadata(struct use_figures *figures,
         figures->others++;
 }
 
+enum {
+    PROTECTION_WRITE = 2,
+    PROTECTION_EXECUTE = 4,
+    MAP_IS_SHARED = 1,
+    MAP_IS_ANONYMOUS = 0x20,
+    MAP_DENIES_WRITE = 0x800, /* only the dynamic loader asks for it */
+};
+
+/* Of the mmap in hand. */
+static __always_inline enum mapping mapping_asked_for(const struct io_thread *thread)
+{
+    __u64 protection = thread->arguments[3], flags = thread->arguments[4];
+
+    if (protection & PROTECTION_EXECUTE || flags & (MAP_IS_ANONYMOUS | MAP_DENIES_WRITE))
+        return MAPPED_NEVER;
+    return protection & PROTECTION_WRITE && flags & MAP_IS_SHARED ? MAPPED_TO_WRITE
+                                                                  : MAPPED_TO_READ;
+}
+
 /* Any other call on a descriptor, and any that failed. */
 __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 kind)
 {
@@ -152,14 +195,38 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
     add_metadata(&use->figures, thread, kind);
     if (failed(thread))
         return 0;
-    if (kind == CALL_MAP)
+    if (kind == CALL_MAP) {
         use->figures.mapped_bytes += thread->arguments[2];
-    if (kind == CALL_SEEK && thread->latency_ns != UNTIMED && thread->file.position < thread->noted)
-        use->figures.backward_seeks++;
+        use->mapping = larger(use->mapping, mapping_asked_for(thread));
+    }
+    if (kind == CALL_SEEK && thread->latency_ns != UNTIMED) {
+        use->figures.backward_seeks += thread->file.position < thread->noted;
+        use->skipped |= thread->file.position > thread->noted;
+    }
     return 0;
 }
 
-/* The two calls that destroy what they need to know. */
+/* An mmap that the hooks do not see. The kernel may look for room twice, so lengths are not added.
+ */
+__noinline int note_untraced_mapping(struct io_thread *thread)
+{
+    if (!thread || mapping_asked_for(thread) == MAPPED_NEVER ||
+        !read_open_file(current_task(), thread->arguments[5], &thread->file))
+        return 0;
+    thread->left_ns = bpf_ktime_get_ns();
+    thread->latency_ns = UNTIMED;
+
+    struct file_use_entry *use =
+        use_of(thread, thread->arguments[5], &thread->file, thread->arguments[2]);
+    if (!use)
+        return 0;
+    touch(use, thread, &thread->file);
+    use->figures.mapped_bytes = larger(use->figures.mapped_bytes, thread->arguments[2]);
+    use->mapping = larger(use->mapping, mapping_asked_for(thread));
+    return 0;
+}
+
+/* close and lseek change the file or its offset, so both are read on entry. */
 __noinline int note_entry(struct io_thread *thread, __u32 kind)
 {
     if (!thread)
@@ -196,10 +263,6 @@ static __always_inline void note_in_slot(struct io_thread *thread, __s64 slot, _
 /* Everything but a read or write that succeeded. */
 __noinline int note_other_file_call(struct io_thread *thread)
 {
-    enum {
-        MAP_IS_ANONYMOUS = 0x20
-    };
-
     if (!thread)
         return 0;
 

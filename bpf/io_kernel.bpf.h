@@ -51,6 +51,7 @@ struct inode___io {
     unsigned int i_nlink;
     long long i_size;
     __u32 i_generation;
+    __u32 i_rdev;
 };
 
 struct file___io {
@@ -84,6 +85,10 @@ struct thread_info___io {
     __u32 status;
 };
 
+struct sched_info___io {
+    __u64 run_delay;
+};
+
 struct task_struct___io {
     struct thread_info___io thread_info;
     void *stack;
@@ -91,6 +96,7 @@ struct task_struct___io {
     struct fs_struct___io *fs;
     struct files_struct___io *files;
     struct task_io_accounting___io ioac;
+    struct sched_info___io sched_info; /* with CONFIG_SCHED_INFO */
     struct bpf_local_storage *bpf_storage;
 };
 
@@ -112,6 +118,7 @@ enum {
     MOUNT_IS_INTERNAL = 0x4000,
     OPEN_FOR_WRITING = 2,
     LAST_ERRNO = 4095,
+    FUSE_DEVICE = 10 << 20 | 229,
 };
 
 const volatile struct kernel_type_ids kernel_types;
@@ -132,6 +139,12 @@ extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 static __always_inline struct task_struct___io *current_task(void)
 {
     return (void *)bpf_get_current_task_btf();
+}
+
+/* All the time that the thread has been ready to run, but waiting for a CPU. */
+static __always_inline __u64 cpu_wait_ns(struct task_struct___io *task)
+{
+    return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
 }
 
 #if defined(__TARGET_ARCH_x86)
@@ -233,6 +246,17 @@ static PEEKING bool read_open_file(struct task_struct___io *task, __u32 fd, stru
         .links = PEEK(inode, inode, i_nlink),
     };
     return true;
+}
+
+static PEEKING bool is_fuse_device(struct task_struct___io *task, __u32 fd)
+{
+    struct file___io *file = file_of(task, fd);
+
+    if (!file)
+        return false;
+
+    struct inode___io *inode = PEEK(file, file, f_inode);
+    return PEEK(inode, inode, i_rdev) == FUSE_DEVICE && S_ISCHR(PEEK(inode, inode, i_mode));
 }
 
 #define FILE_MEMBER(open_file, ...)                          \

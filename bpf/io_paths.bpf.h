@@ -18,7 +18,7 @@ struct draft {
 /* One for each hook, because one may preempt the other. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 2);
+    __uint(max_entries, HOOKS);
     __type(key, __u32);
     __type(value, struct draft);
 } drafts SEC(".maps");
@@ -46,7 +46,7 @@ static __always_inline bool ring_has_room(__u32 id, enum urgency urgency)
 
 static __always_inline struct draft *draft_of(const struct io_thread *thread)
 {
-    __u32 index = thread->entering;
+    __u32 index = thread->hook;
 
     return bpf_map_lookup_elem(&drafts, &index);
 }
@@ -151,6 +151,7 @@ static __always_inline bool send_name(struct io_thread *thread, const struct ope
     if (!draft)
         return false;
     draft->event.name.serial = serial;
+    draft->event.name.time_ns = thread->hook == HOOK_EXIT ? thread->left_ns : bpf_ktime_get_ns();
     draft->event.name.mount_id = BPF_CORE_READ(whole, mnt_id);
     draft->event.device = BPF_CORE_READ(mount, mnt_sb, s_dev);
     draft->event.mode = file->identity.mode;

@@ -79,6 +79,7 @@ static __always_inline struct file_use_entry *add_use(struct io_thread *thread, 
     if (slot >= thread->slot_end)
         thread->slot_end = slot + 1;
     use->spilled = slot < SPILL_SLOTS;
+    use->by_fuse_server = thread->serves_fuse;
     use->process = thread->process;
     use->step = thread->step;
     use->last_ns = thread->left_ns;

@@ -5,6 +5,7 @@
  * its listener. No tracepoint says who accepted it, so it is held back until a process claims it,
  * by closing it or by holding it at a scan. */
 #include "bpf/member.bpf.h"
+#include "bpf/net_host.bpf.h"
 #include "bpf/net_kernel.bpf.h"
 
 #include "bpf/net.h"

@@ -7,6 +7,8 @@ enum {
     AF_INET6 = 10,
     IPPROTO_TCP = 6,
     SHUT_BOTH_WAYS = 3,
+    FILE_TYPE_MASK = 0170000,
+    FILE_IS_SOCKET = 0140000,
 };
 
 enum sock_flags {
@@ -53,6 +55,29 @@ struct tcp_sock {
     __u64 bytes_acked, bytes_received;
     __u32 snd_una, snd_nxt, write_seq;
     __u32 total_retrans;
+};
+
+struct inode___net {
+    unsigned short i_mode;
+};
+
+struct file___net {
+    struct inode___net *f_inode;
+    void *private_data;
+};
+
+struct fdtable___net {
+    unsigned int max_fds;
+    struct file___net **fd;
+};
+
+struct files_struct___net {
+    struct fdtable___net *fdt;
+};
+
+struct task_struct___net {
+    struct task_struct___net *real_parent;
+    struct files_struct___net *files;
 };
 
 #pragma clang attribute pop

@@ -5,6 +5,8 @@
 
 #include "daemon/collector/io/figures.h"
 #include "daemon/collector/io/paths.h"
+#include "lib/profile/distinct.h"
+#include "lib/profile/file_content.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 #include "lib/util/text.h"
@@ -35,6 +37,7 @@ static void begin_row(struct file_row *row)
 {
     record_init(file_row_columns, row);
     record_zero(file_use_columns, &row->use);
+    row->software_ns = row->strided = 0;
 }
 
 struct catalog *catalog_create(const struct files_config *config, const char *kernel)
@@ -78,8 +81,37 @@ struct place catalog_place(const struct catalog *catalog, enum place_kind kind, 
                            struct mount *mount)
 {
     uint64_t digest = digest_path(path, mount);
+    const char *content =
+        kind == PLACE_DIRECTORY ? directory_content(path, NULL) : file_content(path, NULL);
 
-    return (struct place){kind, path_hide(path, catalog->mounts.config->hide), mount, digest};
+    return (struct place){kind, path_hide(path, catalog->mounts.config->hide), mount, digest,
+                          content};
+}
+
+static bool has_fate(const struct catalog_file *file)
+{
+    return file->fate_us >= file->opened_us;
+}
+
+/* A file in /dev/shm that is mapped and then deleted was memory that processes shared. */
+static bool is_shared_memory(const struct catalog_file *file)
+{
+    return file->row.mapped && path_is_shared_memory(file->row.path) && has_fate(file) &&
+           !file->row.renamed_to;
+}
+
+static bool is_mapped_data(const struct catalog_file *file)
+{
+    return file->row.mapped && file_is_data(&file->row) && !is_shared_memory(file);
+}
+
+bool catalog_has_mapped_data(const struct catalog *catalog)
+{
+    const struct catalog_file *file = catalog->files;
+
+    while (file && !is_mapped_data(file))
+        file = file->hh.next;
+    return file || catalog->other_has_mapped_data;
 }
 
 static struct file_row *other_files(struct catalog *catalog)
@@ -110,7 +142,10 @@ static void fold_lightest(struct catalog *catalog)
         if (place++ < files_spec.part_limit)
             continue;
         record_merge(file_use_columns, &other->use, &file->row.use);
+        other->software_ns += file->row.software_ns;
+        other->strided += file->row.strided;
         other->row.folded_rows++;
+        catalog->other_has_mapped_data |= is_mapped_data(file);
         drop_file(catalog, file);
     }
 }
@@ -195,6 +230,17 @@ static void add_share(struct catalog_file *file, struct share *share, const stru
     text_set(&slowest->launch, rank->launch);
 }
 
+/* One that holds any data counts as data. */
+static void add_content(const char **content, int64_t *software_ns, const char *added,
+                        int64_t time_ns)
+{
+    bool is_data = text_equal(added, "data");
+
+    if (!*content || (is_data && !text_equal(*content, added)))
+        text_set(content, added);
+    *software_ns += is_data ? 0 : time_ns;
+}
+
 /* Returns the bytes that turned out to be read again. */
 static int64_t enter_file(struct catalog_file *file, const struct catalog_entry *entry,
                           const struct io_counters *amounts)
@@ -204,6 +250,9 @@ static int64_t enter_file(struct catalog_file *file, const struct catalog_entry 
 
     figures_add_use(&file->row.use, entry->figures);
     file->row.use.reread_bytes += reread_bytes;
+    file->row.strided += (int64_t)entry->figures->strided;
+    if (entry->mapping == MAPPED_TO_WRITE || (entry->mapping && !file->row.mapped))
+        text_set(&file->row.mapped, entry->mapping == MAPPED_TO_WRITE ? "write" : "read");
     file->row.size_bytes = value_max(file->row.size_bytes, entry->size_bytes);
     file->opened_us = value_max(file->opened_us, entry->opened_us);
     add_share(file, share, entry->rank, amounts);
@@ -234,19 +283,45 @@ static struct directory_row *directory_of(struct catalog *catalog, const struct 
     return row;
 }
 
+/* What was done to a file can show it to be data, whatever its path suggests. */
+static const char *content_in_use(const struct place *place, const struct file_row *row)
+{
+    bool is_in_use = row->use.read_bytes > 0 || row->use.write_bytes > 0;
+
+    return is_in_use && !text_equal(place->content, "data") ? file_content(row->path, &row->use)
+                                                            : place->content;
+}
+
+/* The same path on two nodes' own disks is two files of data, but one piece of software. */
+static uint64_t digest_across_nodes(const struct place *place)
+{
+    const char *volume = place->mount->volume;
+
+    if (!text_equal(place->content, "data"))
+        return seen_digest(0, place->path, strlen(place->path));
+    return volume ? seen_digest(place->digest, volume, strlen(volume)) : place->digest;
+}
+
 void catalog_enter(struct catalog *catalog, const struct place *place,
                    const struct catalog_entry *entry)
 {
     struct io_counters amounts = figures_sum_up(entry->figures);
     struct mount_sums *sums = mount_sums(place->mount);
     bool is_new = place->kind == PLACE_FILE && seen_set_add(&catalog->seen, place->digest);
+    const char *content = place->content;
     int64_t reread_bytes = 0;
 
-    if (place->kind == PLACE_FILE)
-        reread_bytes = enter_file(file_at(catalog, place, is_new), entry, &amounts);
+    if (place->kind == PLACE_FILE) {
+        struct catalog_file *file = file_at(catalog, place, is_new);
+
+        reread_bytes = enter_file(file, entry, &amounts);
+        content = content_in_use(place, &file->row);
+        add_content(&file->row.content, &file->row.software_ns, content, amounts.file_time_ns);
+    }
     if (place->kind == PLACE_NAMELESS) {
         figures_add_use(&other_files(catalog)->use, entry->figures);
         catalog->nameless_calls += amounts.file_calls;
+        catalog->other_has_mapped_data |= entry->mapping == MAPPED_TO_WRITE;
         place->mount->spilled = true;
     }
     if (place->kind != PLACE_MISSING) {
@@ -254,11 +329,18 @@ void catalog_enter(struct catalog *catalog, const struct place *place,
 
         figures_add_use(&directory->use, entry->figures);
         directory->use.reread_bytes += reread_bytes;
-        directory->file_count += is_new;
+        if (content)
+            add_content(&directory->content, &directory->software_ns, content,
+                        amounts.file_time_ns);
+        directory->step_file_count = directory->file_count += is_new;
+        if (is_new)
+            distinct_add(&directory->file_sample, digest_across_nodes(place));
     }
     figures_add_use(&sums->use, entry->figures);
     sums->use.reread_bytes += reread_bytes;
     sums->file_count += is_new;
+    if (is_new)
+        distinct_add(&sums->file_sample, digest_across_nodes(place));
     mount_plot(place->mount, &amounts, entry->from_us, entry->to_us);
 }
 
@@ -290,15 +372,16 @@ static void fill_file(const struct catalog *catalog, const struct catalog_file *
                       const char *node, struct profile *part)
 {
     struct file_row *row = table_copy_row(&part->files, &file->row);
-    bool has_fate = file->fate_us >= file->opened_us;
 
     row->row.lower_bound |= file->mount->spilled || catalog->mounts.unknown.spilled;
     text_set(&row->node, node);
     text_set(&row->volume, file->mount->volume);
     text_set(&row->mount, file->mount->shown_path);
     text_set(&row->fs_type, file->mount->type);
-    row->deleted = has_fate && !row->renamed_to;
-    if (!has_fate)
+    row->deleted = has_fate(file) && !row->renamed_to;
+    if (is_shared_memory(file))
+        text_set(&row->content, "system");
+    if (!has_fate(file))
         text_set(&row->renamed_to, NULL);
     table_insert(&part->files, row);
 }

@@ -17,6 +17,7 @@ struct catalog {
     struct table directories, failed_lookups;
     struct seen_set seen;
     int64_t nameless_calls;
+    bool other_has_mapped_data;
 };
 
 enum place_kind {
@@ -31,7 +32,8 @@ struct place {
     enum place_kind kind;
     char *path; /* as shown; NULL if nameless */
     struct mount *mount;
-    uint64_t digest; /* of the real path and the volume */
+    uint64_t digest;     /* of the real path and the volume */
+    const char *content; /* one of FILE_CONTENTS, by the real path; NULL if nameless */
 };
 
 /* Takes over `path`. */
@@ -46,6 +48,7 @@ struct catalog_entry {
     /* For a file that was open. */
     int64_t opened_us, size_bytes; /* otherwise NONE */
     const struct read_span *span;  /* all that a use has read, once it is over; otherwise NULL */
+    enum mapping mapping;
 };
 
 struct catalog *catalog_create(const struct files_config *config, const char *kernel);
@@ -58,4 +61,6 @@ void catalog_fail_lookup(struct catalog *catalog, const char *path, int error, i
 void catalog_note_fate(struct catalog *catalog, const struct place *place, const char *renamed_to,
                        int64_t time_us);
 
+/* Whether the job has mapped any of its data, so that bytes have gone uncounted. */
+bool catalog_has_mapped_data(const struct catalog *catalog);
 void catalog_fill(const struct catalog *catalog, const char *node, struct profile *part);

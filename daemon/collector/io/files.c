@@ -8,7 +8,9 @@
 #include "daemon/collector/io/figures.h"
 #include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/paths.h"
+#include "daemon/collector/io/startup.h"
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
 
 /* A use in the kernel's map, as last read. */
 struct use_reading {
@@ -32,14 +34,6 @@ static struct {
     uint64_t finished_uses; /* when the last one began */
     size_t waiting_fates;
 } sweep;
-
-/* A process's layer state counts its named uses. */
-static void count_uses(struct process *process, intptr_t change)
-{
-    void **count = &LAYER_STATE(process, &io_layer);
-
-    *count = (void *)((intptr_t)*count + change);
-}
 
 static void plot_for_rank(struct step *step, const struct catalog_entry *entry, const char *metric,
                           int64_t bytes)
@@ -94,10 +88,29 @@ static void handle_name(struct step *step, const struct path_event *event, char 
         free(path);
         return;
     }
-    count_uses(step_process(step, event->header.process), 1);
-    add_reading(
-        step_io(step), event->name.serial,
-        catalog_place(catalog, S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_FILE, path, mount));
+
+    struct process *process = step_process(step, event->header.process);
+    struct place place =
+        catalog_place(catalog, S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_FILE, path, mount);
+    process_io(process)->named_uses++;
+    startup_note_open(process, &place, wall_us_of_ktime(event->name.time_ns));
+    add_reading(step_io(step), event->name.serial, place);
+}
+
+void files_note_fuse_server(struct step *step, struct process *process)
+{
+    process_io(process)->serves_fuse = process != step->remainder;
+    step_blind_spot(step, "A FUSE file system was served from within the job: its files count as "
+                          "its clients used them, and its own use of storage is left out.");
+}
+
+/* A FUSE server does again, on other storage, what its clients did. It may also have threads that
+ * are clients themselves. */
+static bool is_on_behalf_of_others(const struct process *process, const struct place *place,
+                                   bool by_serving_thread)
+{
+    return process_io(process)->serves_fuse &&
+           (by_serving_thread || !text_equal(place->mount->type, "fuse"));
 }
 
 static void add_fate(struct step_io *state, const struct place *place, char *renamed_to,
@@ -154,6 +167,10 @@ static void handle_path_call(struct step *step, const struct path_event *event, 
     };
     size_t unused;
 
+    if (is_on_behalf_of_others(process, &place, false)) {
+        free(place.path);
+        return;
+    }
     enter(step, process, &place,
           &(struct catalog_entry){&figures, time_us, time_us + 1, .opened_us = NONE,
                                   .size_bytes = NONE});
@@ -205,6 +222,7 @@ static void read_use(struct step *step, struct process *process, struct use_read
         .to_us = value_max(wall_us_of_ktime(use->last_ns), from_us + 1),
         .opened_us = wall_us_of_ktime(use->first_ns),
         .size_bytes = (int64_t)use->size,
+        .mapping = use->mapping,
         .span = use->state == USE_DONE ? &use->span : NULL,
     };
 
@@ -235,10 +253,11 @@ static int64_t visit_use(const void *key, const void *value)
     struct use_reading *reading = reading_of(state, use);
     if (!reading)
         return KEEP_ENTRY;
-    read_use(step, process, reading, use);
+    if (!is_on_behalf_of_others(process, &reading->place, use->by_fuse_server))
+        read_use(step, process, reading, use);
     if (use->state != USE_DONE)
         return KEEP_ENTRY;
-    count_uses(process, use->spilled ? 0 : -1);
+    process_io(process)->named_uses -= !use->spilled;
     drop_reading(state, reading);
     return use->step;
 }
@@ -273,8 +292,7 @@ void files_sweep_if_due(void)
 
 void files_sweep_for(const struct process *process)
 {
-    if ((intptr_t)LAYER_STATE(process, &io_layer) > 0 &&
-        hooks_finished_uses() != sweep.finished_uses)
+    if (process_io(process)->named_uses > 0 && hooks_finished_uses() != sweep.finished_uses)
         files_sweep();
 }
 

@@ -14,3 +14,6 @@ void files_sweep_if_due(void);
 void files_sweep_for(const struct process *process);
 
 void files_forget_step(struct step_io *state);
+
+/* From now on, what the process does with files is taken to be on its clients' behalf. */
+void files_note_fuse_server(struct step *step, struct process *process);

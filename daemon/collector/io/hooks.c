@@ -67,6 +67,8 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
     bpf_program__set_autoattach(bpf->progs.io_enter, false);
     bpf_program__set_autoattach(bpf->progs.io_exit, false);
     bpf_program__set_autoattach(bpf->progs.io_look, false);
+    bpf_program__set_autoload(bpf->progs.io_ring,
+                              kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_io_uring_create"));
 
     if (layer_prepare_object(bpf->obj, error))
         return -1;
@@ -105,6 +107,7 @@ static int calibrate(struct error *error)
 
     if (hooks_attach(error))
         return -1;
+    hooks.bare_ns = bare_ns;
     hooks.bystander_ns = fmax(least_ns, call_cost_ns() - bare_ns);
     if (time_a_traced_call(&traced_ns, error))
         return -1;
@@ -155,6 +158,7 @@ int hooks_attach(struct error *error)
     bpf->links.io_exit = bpf_program__attach(bpf->progs.io_exit);
     if (bpf->links.io_exit)
         bpf->links.io_enter = bpf_program__attach(bpf->progs.io_enter);
+    bpf->bss->hooks_are_away = !hooks_are_attached();
     if (hooks_are_attached())
         return 0;
     error_errno(error, "cannot attach the syscall hooks");
@@ -164,6 +168,7 @@ int hooks_attach(struct error *error)
 
 void hooks_detach(void)
 {
+    hooks.bpf->bss->hooks_are_away = true;
     bpf_link__destroy(hooks.bpf->links.io_enter);
     bpf_link__destroy(hooks.bpf->links.io_exit);
     hooks.bpf->links.io_enter = hooks.bpf->links.io_exit = NULL;

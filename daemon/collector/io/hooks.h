@@ -10,6 +10,7 @@ struct io_bpf;
 struct hooks {
     struct io_bpf *bpf;
     int cpu_count;                  /* of those that have a meter */
+    double bare_ns;                 /* what the simplest call takes without them */
     double traced_ns, bystander_ns; /* what the hooks add to a call, measured at load */
 };
 

@@ -3,6 +3,7 @@
  *   hooks, shapes        the BPF object, and what it is told about each call
  *   governor, pacing     when the hooks are attached
  *   calls, tallies       statistics of calls; copies between processes
+ *   startup              how long each process loads its software
  *   files -> catalog     uses of files and calls on paths, summed by file, directory and mount */
 #include <stdlib.h>
 #include <string.h>
@@ -130,6 +131,7 @@ static void task_begin(struct step *step, struct process *process)
 
 static void process_begin(struct step *step, struct process *process)
 {
+    LAYER_STATE(process, &io_layer) = xcalloc(1, sizeof(struct process_io));
     if (step->layers & LAYER_IO)
         record_zero(io_counters_columns, &process->counters.io);
     if (step->layers & LAYER_SYSCALLS)
@@ -140,12 +142,15 @@ static void process_forget(struct step *step, struct process *process)
 {
     if (!step->ending)
         files_sweep_for(process);
+    free(process_io(process));
 }
 
 static void event(struct step *step, const struct event_header *header, size_t size)
 {
     if (header->type == IO_EVENT_THREAD_CALLS)
         calls_add_thread(header);
+    else if (header->type == IO_EVENT_SERVES_FUSE)
+        files_note_fuse_server(step, step_process(step, header->process));
     else
         files_handle_event(step, (const struct path_event *)header, size);
 }
@@ -153,7 +158,11 @@ static void event(struct step *step, const struct event_header *header, size_t s
 static void fill(struct step *step, struct profile *part, enum part_kind kind)
 {
     pacing_describe(step, part);
-    if (kind != PART_PULSE && step_io(step)->catalog)
+    if (!step_io(step)->catalog)
+        return;
+    if (catalog_has_mapped_data(step_io(step)->catalog))
+        profile_note_uncounted(part, "mapped");
+    if (kind != PART_PULSE)
         catalog_fill(step_io(step)->catalog, step->request.node, part);
 }
 

@@ -26,6 +26,13 @@ static const struct {
     {"file_time_ns", offsetof(struct io_counters, file_time_ns), false},
 };
 
+static void free_sums(struct mount_sums *sums)
+{
+    if (sums)
+        text_set(&sums->file_sample, NULL);
+    free(sums);
+}
+
 void mounts_clear(struct mounts *mounts)
 {
     for (struct mount *mount = mounts->list, *next; mount; mount = next) {
@@ -34,10 +41,10 @@ void mounts_clear(struct mounts *mounts)
         free(mount->shown_path);
         free(mount->type);
         free(mount->volume);
-        free(mount->sums);
+        free_sums(mount->sums);
         free(mount);
     }
-    free(mounts->unknown.sums);
+    free_sums(mounts->unknown.sums);
 }
 
 /* One kernel and one device are one file system. A UUID would not do: disks that were written from
@@ -187,7 +194,8 @@ static void fill_mount(const struct mount *mount, const char *node, struct profi
     row->row.lower_bound = mount->spilled && mount->path;
     text_set(&row->mount, mount->shown_path);
     text_set(&row->fs_type, mount->type);
-    row->file_count = mount->sums->file_count;
+    row->file_count = row->step_file_count = mount->sums->file_count;
+    text_set(&row->file_sample, mount->sums->file_sample);
     row->use = mount->sums->use;
     table_insert(&part->mounts, row);
 

@@ -11,6 +11,7 @@ enum {
 struct mount_sums {
     struct file_use use;
     int64_t file_count;
+    const char *file_sample; /* lib/profile/distinct.h */
     struct series series[MOUNT_METRICS];
 };
 

@@ -225,6 +225,7 @@ void pacing_describe(struct step *step, struct profile *part)
     int64_t detached_ns = time_detached_ns(now) - coverage->detached_before_ns;
     int64_t calls = part->totals.counters.calls.syscalls;
 
+    quality->call_overhead_ns = llround(hooks.bare_ns);
     quality->hooks_wanted_us = wanted_ns / 1000 + 1;
     quality->hooks_attached_us =
         value_max(quality->hooks_wanted_us - (detached_ns + 999) / 1000, 0);

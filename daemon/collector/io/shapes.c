@@ -71,7 +71,7 @@ static const struct shape_line shapes[] = {
     {"process_vm_readv", {.kind = CALL_PEER_READ}},
     {"process_vm_writev", {.kind = CALL_PEER_WRITE}},
     {"io_submit io_uring_enter", {.kind = CALL_SUBMIT}},
-    {"io_uring_setup", {.kind = CALL_RING}},
+    {"io_setup", {.kind = CALL_AIO_SETUP}},
     {"fork vfork clone clone3", {.kind = CALL_FORK}},
     {"exit exit_group", {.kind = CALL_EXIT}},
 };

@@ -24,6 +24,18 @@ struct step_io {
     struct fate *fates;
 };
 
+/* And for each process. */
+struct process_io {
+    int64_t named_uses;
+    int64_t loaded_us; /* when it last opened a piece of software; 0 before that */
+    bool serves_fuse;
+};
+
+static inline struct process_io *process_io(const struct process *process)
+{
+    return LAYER_STATE(process, &io_layer);
+}
+
 /* NULL for a step that is NULL or has neither layer. */
 static inline struct step_io *step_io(const struct step *step)
 {

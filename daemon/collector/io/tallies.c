@@ -74,10 +74,10 @@ static void add_increase(struct step *step, const struct tally_reading *reading,
         break;
     case TALLY_ASYNC_REQUESTS:
         value_add(&step->profile->totals.calls.async_requests, amount);
-        /* fall through */
+        break;
     default:
-        step_blind_spot(step, "The job used io_uring or AIO: what those requests read and wrote "
-                              "is in no file's figures.");
+        profile_note_uncounted(step->profile,
+                               reading->key.kind == TALLY_IO_URINGS ? "io_uring" : "aio");
     }
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/collector/net/account.h"
 
 #include "daemon/collector/ktime.h"
+#include "daemon/collector/net/infrastructure.h"
 #include "lib/util/address.h"
 #include "lib/util/text.h"
 
@@ -80,8 +81,11 @@ static void add_flow(struct step *step, const struct process *process,
         .remote = ends.remote,
         .port = connection->is_client ? connection->remote_port : connection->local_port,
     };
-    struct traffic *traffic = &profile_flows(step->profile, &key)->traffic;
+    struct flow_row *flow = profile_flows(step->profile, &key);
+    struct traffic *traffic = &flow->traffic;
 
+    flow->infrastructure =
+        value_min(flow->infrastructure, is_infrastructure(step, process, connection));
     add_traffic(traffic, event->change);
     if (event->change[TCP_HANDSHAKES] && known(handshake_ns(connection)))
         value_add(&traffic->connect_us, handshake_ns(connection) / 1000);
@@ -107,6 +111,7 @@ static void list_connection(struct table *table, const struct step *step,
         text_set(&row->launch, process->rank->key.launch);
         row->rank = process->rank->key.number;
     }
+    row->infrastructure = is_infrastructure(step, process, connection);
     row->open = !connection->end_ns;
     row->tx_bytes = connection->figures[TCP_TX_BYTES];
     row->rx_bytes = connection->figures[TCP_RX_BYTES];
@@ -136,6 +141,8 @@ void net_account(struct step *step, const struct connection_event *event)
     struct process *process = step_process(step, connection->header.process);
     struct net_counters *net = &process->counters.net;
     add_counters(net, event->change, connection->ipv6);
+    if (is_infrastructure(step, process, connection))
+        net->infrastructure_connects += event->change[TCP_CONNECTS];
     if (any_change_from(TCP_HANDSHAKES, event->change)) /* an attempt alone is no traffic yet */
         add_flow(step, process, event);
     if (event->change[TCP_HANDSHAKES])

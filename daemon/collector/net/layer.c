@@ -4,10 +4,9 @@
 #include <bpf/bpf.h>
 
 #include "daemon/collector/net/account.h"
+#include "daemon/collector/net/state.h"
 #include "lib/util/alloc.h"
 #include "net.skel.h"
-
-const struct collector_layer net_layer;
 
 static struct net_bpf *programs;
 
@@ -35,21 +34,31 @@ static int load(const struct layer_context *context, struct error *error)
     return result;
 }
 
-/* The connections that were open at the last scan. */
 static struct table *open_connections(const struct step *step)
 {
-    return LAYER_STATE(step, &net_layer);
+    return &step_net(step)->open;
 }
 
 static int step_begin(struct step *step, struct error *error)
 {
-    struct table *open = xcalloc(1, sizeof *open);
-
     (void)error;
-    open->spec = &connections_spec;
-    LAYER_STATE(step, &net_layer) = open;
+    LAYER_STATE(step, &net_layer) = xcalloc(1, sizeof(struct step_net));
+    open_connections(step)->spec = &connections_spec;
     programs->bss->slots[step->slot] = (struct net_slot){0};
     return 0;
+}
+
+/* slurmstepd starts its PMIx server before its first task. Without the ports, that server would
+ * only be listed as a peer. */
+static void task_begin(struct step *step, struct process *process)
+{
+    struct error ignored;
+
+    if (step_net(step)->knows_host_ports)
+        return;
+    step_net(step)->knows_host_ports = true;
+    programs->bss->new_task = process->id;
+    layer_run_iterator(programs->links.list_host_ports, &step_net(step)->host_ports, &ignored);
 }
 
 /* Sockets can outlive their step. */
@@ -75,7 +84,8 @@ static void step_end(struct step *step)
     if (step->shared->held.of[SHARED_SOCKETS] > 0)
         unlist_sockets();
     table_clear(open_connections(step));
-    free(open_connections(step));
+    buffer_free(&step_net(step)->host_ports);
+    free(step_net(step));
 }
 
 static void process_begin(struct step *step, struct process *process)
@@ -163,6 +173,7 @@ const struct collector_layer net_layer = {
     .loads_in_parallel = true,
     .needs_members = true,
     .step_begin = step_begin,
+    .task_begin = task_begin,
     .step_end = step_end,
     .process_begin = process_begin,
     .event = on_closed_socket,
