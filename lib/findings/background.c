@@ -17,3 +17,12 @@ bool is_display_probe(const char *local, int64_t port)
     return port >= FIRST_X11_PORT && port <= LAST_X11_PORT &&
            (!local || address_is_loopback(local));
 }
+
+bool process_is_infrastructure(const struct process_row *process)
+{
+    const struct net_counters *net = &process->counters.net;
+
+    /* A rank may have connected only to PMIx, and accepted all else. */
+    return !known(process->rank) && net->connects > 0 &&
+           net->infrastructure_connects == net->connects;
+}

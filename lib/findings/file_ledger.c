@@ -7,6 +7,8 @@
 
 /* Heavy files come first. One that cost less than this share of the worst is not worth naming. */
 #define TRIFLE 0.005
+/* The time that one of the sampler's samples stands for, at its usual rate. */
+#define SAMPLE_S 0.02
 
 /* A launch waits for its slowest rank. */
 static double launch_io_s(const struct analysis *analysis, const struct launch_row *launch,
@@ -36,31 +38,59 @@ static double run_io_s(const struct analysis *analysis, double traced_ns, double
     return fmin(wall_s + others_s / (ranks_ns > 0 ? 1 : analysis->parallelism), analysis->wall_s);
 }
 
-/* The sampler saw the calls that the hooks missed, and those are taken to be like the rest. It also
- * knows when a call was only waiting for a CPU, which is another rule's loss. */
+/* The time split does not count /proc and /sys as files. */
+static double virtual_ns(const struct profile *profile)
+{
+    double ns = 0;
+
+    TABLE_FOR_EACH (const struct mount_row, mount, &profile->mounts)
+        if (path_is_virtual(mount->mount))
+            ns += (double)or_zero(file_use_time_ns(&mount->use));
+    return ns;
+}
+
+/* The sampler saw the calls that the hooks missed, and those are taken to be like the rest. Nor can
+ * the calls have taken longer than it saw, give or take its noise: threads make theirs side by
+ * side, and times from some sources include waits for a CPU. */
 static double correction(const struct profile *profile, double traced_ns)
 {
-    const struct time_split *time = &profile->totals.time;
-    double sampled = (double)or_zero(time->file_io_us) * 1000 / traced_ns;
+    double traced_s = (traced_ns - virtual_ns(profile)) / 1e9;
+    double sampled_s = seconds_of_us(profile->totals.time.file_io_us);
+    double noise_s = sqrt((sampled_s + SAMPLE_S) * SAMPLE_S);
 
-    if (sampled > 1)
-        return profile->quality.hooks.syscall_coverage < 1 ? sampled : 1;
-    if (time->cpu_wait_us <= 0)
+    if (isnan(sampled_s) || traced_s <= 0)
         return 1;
-    return fmax(sampled, 1 - (double)time->cpu_wait_us / (double)time_split_total_us(time));
+    if (sampled_s > traced_s && profile->quality.hooks.syscall_coverage < 1)
+        return sampled_s / traced_s;
+    return traced_s > sampled_s + 2 * noise_s ? fmax(sampled_s, SAMPLE_S) / traced_s : 1;
+}
+
+double data_share(const struct file_use *use, int64_t software_ns)
+{
+    return software_ns > 0 ? fmax(0, 1 - (double)software_ns / (double)file_use_time_ns(use)) : 1;
+}
+
+/* No pattern is held against software, whose way of loading is not the owner's to change. */
+static void open_account(struct file_ledger *ledger, const struct file_row *file)
+{
+    double share = file->row.other ? data_share(&file->use, file->software_ns) : 1;
+
+    if (file->row.other ? share > 0.5 : file_is_data(file) && !file_use_is_loading(&file->use))
+        ledger->accounts[ledger->count++] =
+            (struct file_account){file, {share, share, share, share}};
 }
 
 void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    double traced_ns = 0;
+    double traced_ns = 0, software_ns = 0;
 
     *ledger = (struct file_ledger){.unseen = 1, .metadata_at_usual_speed = 1};
     ledger->accounts = xcalloc(table_count(&profile->files) + 1, sizeof *ledger->accounts);
     TABLE_FOR_EACH (const struct file_row, file, &profile->files) {
         traced_ns += (double)or_zero(file_use_time_ns(&file->use));
-        if (!path_is_virtual(file->path) && (file->row.other || !file_use_is_loading(&file->use)))
-            ledger->accounts[ledger->count++] = (struct file_account){file, {1, 1, 1, 1}};
+        software_ns += (double)or_zero(file->software_ns);
+        open_account(ledger, file);
     }
     traced_ns = fmax(traced_ns, (double)profile->totals.counters.io.file_time_ns);
     ledger->timed = traced_ns > 0;
@@ -70,6 +100,18 @@ void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysi
     ledger->unseen = correction(profile, traced_ns);
     ledger->wall_s = ledger->wall_left_s = run_io_s(analysis, traced_ns, ledger->unseen);
     ledger->wall_per_ns = ledger->wall_s / traced_ns;
+    /* Software is loaded early, before the hooks go, so none of the missed calls is put down to it.
+     */
+    ledger->software_s =
+        fmax(0, software_ns - virtual_ns(profile)) * ledger->wall_per_ns / fmax(1, ledger->unseen);
+}
+
+int64_t file_sharers(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct launch_row *launch = table_find(
+        &analysis->profile->launches, &(struct launch_row){.launch = file->slowest_rank.launch});
+
+    return value_min(file->rank_count, launch && known(file->rank_count) ? launch->size : NONE);
 }
 
 double file_ledger_withdraw(struct file_ledger *ledger, double seconds)
@@ -128,7 +170,8 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
             continue;
         ledger->accounts[i] = account;
         bill = longer;
-        bill.files += file->row.other ? value_max(file->row.folded_rows, 1) : 1;
+        bill.files += !file->row.other;
+        bill.has_other |= file->row.other;
         value_add(&bill.calls, charge.calls);
         value_add(&bill.bytes, charge.bytes);
         bill.lower_bound |= file->row.lower_bound;
@@ -162,6 +205,8 @@ void bill_name_files(const struct bill *bill, struct buffer *out)
     double more = (double)bill->files - 1;
 
     buffer_puts(out, path_tail(bill->worst->path));
-    if (more > 0 && bill->worst->path)
+    if (bill->has_other && bill->worst->path)
+        buffer_puts(out, " and many more files");
+    else if (more > 0)
         buffer_printf(out, " and %s more file%s", units_count(more).text, units_plural(more));
 }

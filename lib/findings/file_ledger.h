@@ -21,6 +21,7 @@ struct file_ledger {
     double wall_per_ns; /* what a traced nanosecond on any rank costs the run, in seconds */
     double wall_s;      /* the run's time in file I/O */
     double wall_left_s; /* the part of it that is unexplained */
+    double software_s;  /* the part of it that was on software and system files */
     /* The share of metadata time that is not a slow file system's doing. */
     double metadata_at_usual_speed;
 };
@@ -37,7 +38,8 @@ typedef struct charge (*file_judge)(const struct analysis *analysis, const struc
 /* A rule's charges, over all files. */
 struct bill {
     const struct file_row *worst; /* NULL if there were none */
-    int64_t files;
+    int64_t files;                /* that have rows of their own */
+    bool has_other;               /* and many more */
     int64_t calls;
     int64_t bytes;
     bool lower_bound; /* as one of those files is */
@@ -50,5 +52,9 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
                                struct suspicion *suspicion);
 /* Takes wall-clock time from what is unexplained, and returns as much as there was. */
 double file_ledger_withdraw(struct file_ledger *ledger, double seconds);
+/* The ranks of one launch that used the file; `rank_count` also sums launches that ran in turn. */
+int64_t file_sharers(const struct analysis *analysis, const struct file_row *file);
+/* The part of a row's time that was on the job's data. */
+double data_share(const struct file_use *use, int64_t software_ns);
 /* Appends the worst file's name, and how many more there are. */
 void bill_name_files(const struct bill *bill, struct buffer *out);

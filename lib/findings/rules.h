@@ -16,6 +16,8 @@ enum basis {
 /* X(id, basis) */
 #define RULES(X) \
     X(slow_filesystem, TIMED) \
+    X(repeated_startup, TIMED) \
+    X(slow_loading, TIMED) \
     X(fsync_storm, TIMED) \
     X(open_close_storm, TIMED) \
     X(file_flood, TIMED) \

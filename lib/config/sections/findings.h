@@ -11,6 +11,7 @@
     X(INT, min_calls, "1000", "A pattern of reads, writes, opens or look-ups needs this many calls.") \
     X(INT, min_syncs, "100", "A storm of fsync calls needs this many.") \
     X(INT, min_files, "1000", "A flood of files needs this many.") \
+    X(REAL, startup_percent, "20", "Of the run, spent loading software.") \
     X(INT, streaming_bytes_per_s, "1G", "What large consecutive reads and writes would reach.") \
     X(INT, small_bytes, "100K", "A read or write up to this size is small; the end of a size bin.") \
     X(REAL, small_percent, "10", "Of a file's reads or writes, for small_io.") \

@@ -1,4 +1,5 @@
 /* How files were read and written: in what sizes, in what order, and how often. */
+#include "lib/findings/file_format.h"
 #include "lib/findings/rules.h"
 
 static int64_t accesses(const struct file_use *use)
@@ -48,6 +49,24 @@ static bool mostly_writes(const struct bill *bill)
     return bill->ns[CALL_WRITE] > bill->ns[CALL_READ];
 }
 
+/* Advice for the file's format, or else `plain`. */
+static const char *advice_by_format(const struct bill *bill, const char *plain)
+{
+    switch (file_format_of(bill->worst->path)) {
+    case FORMAT_HDF5:
+        return "Use chunks of about 1 MiB, and read or write whole chunks at a time. In h5py that "
+               "is "
+               "chunks= of create_dataset, and rdcc_nbytes for a larger chunk cache.";
+    case FORMAT_SQLITE:
+        return mostly_writes(bill)
+                   ? "Put many changes in one transaction. A larger PRAGMA cache_size helps too."
+                   : "Give the database a larger cache (PRAGMA cache_size), and an index for each "
+                     "query that runs often.";
+    default:
+        return plain;
+    }
+}
+
 /* As in "210,000 random writes of 96 B to out/field.dat". */
 static void describe(const struct bill *bill, const char *adjective, struct buffer *out)
 {
@@ -92,8 +111,9 @@ void check_rereading(struct analysis *analysis, struct suspicion *suspicion)
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, " had been read before.");
     buffer_puts(&suspicion->advice,
-                "Read it once and keep it in memory. If it does not fit, copy "
-                "it to the node's local disk first (sbcast, or cp to $TMPDIR).");
+                advice_by_format(&bill,
+                                 "Read it once and keep it in memory. If it does not fit, copy "
+                                 "it to the node's local disk first (sbcast, or cp to $TMPDIR)."));
 }
 
 /* Jumping about wastes the seeks too. */
@@ -162,9 +182,16 @@ void check_random_io(struct analysis *analysis, struct suspicion *suspicion)
                       at_least_if(bill.worst->row.lower_bound),
                       units_count((double)bill.worst->use.backward_seeks).text);
     buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice,
-                "Sort the accesses by offset, or load the file whole and pick from memory. If the "
-                "order must stay, work on a copy on the node's local disk ($TMPDIR).");
+    buffer_puts(
+        &suspicion->advice,
+        advice_by_format(
+            &bill,
+            mostly_writes(&bill)
+                ? "Put the data in order in memory, and write it from front to back. If it does "
+                  "not "
+                  "fit, write to the node's local disk ($TMPDIR) and copy the file afterwards."
+                : "Sort the reads by offset, or load the file whole and pick from memory. If the "
+                  "order must stay, work on a copy on the node's local disk ($TMPDIR)."));
 }
 
 /* Sizes and times are counted apart, so the small calls are taken to be the fastest ones. */
@@ -220,21 +247,76 @@ static struct charge judge_small(const struct analysis *analysis, const struct f
     return charge;
 }
 
+/* No buffer can join accesses that have gaps between them. */
+static bool is_strided(const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+    /* Without the count, every gap is taken for a stride but the one that follows an open. */
+    int64_t strided = known(file->strided) ? file->strided
+                                           : or_zero(use->sequential) - or_zero(use->consecutive) -
+                                                 or_zero(use->opens);
+
+    return strided > accesses(use) / 2;
+}
+
+static const char *advice_on_interleaving(const struct bill *bill)
+{
+    return file_format_of(bill->worst->path) == FORMAT_HDF5
+               ? "Change the layout so that each rank has one contiguous block: split the first "
+                 "dimension, not the last. Or use collective I/O (H5Pset_dxpl_mpio; in h5py, "
+                 "`with dataset.collective`), which joins the ranks' pieces."
+               : "Change the layout so that each rank has one contiguous block of the file. Or use "
+                 "collective MPI-IO (MPI_File_write_all, MPI_File_read_all), which joins the "
+                 "ranks' pieces.";
+}
+
+static const char *advice_on_strides(const struct bill *bill)
+{
+    return mostly_writes(bill)
+               ? "Change the layout so that what is written together lies together. Or fill the "
+                 "array in memory and write it whole."
+               : "Read the whole range at once and pick from memory. Or change the layout so that "
+                 "what is read together lies together.";
+}
+
+static const char *advice_on_buffers(const struct bill *bill)
+{
+    return advice_by_format(
+        bill, mostly_writes(bill)
+                  ? "Buffer them into writes of 1 MiB or more. Write whole arrays, do not flush "
+                    "after each record, and enlarge the buffer: setvbuf in C, buffering= in "
+                    "Python, GFORTRAN_UNFORMATTED_BUFFER_SIZE or FORT_BUFFERED in Fortran."
+                  : "Read 1 MiB or more at a time. Read whole arrays, or enlarge the buffer: "
+                    "setvbuf in C, buffering= in Python.");
+}
+
 void check_small_io(struct analysis *analysis, struct suspicion *suspicion)
 {
     struct bill bill = file_ledger_charge(analysis, judge_small, suspicion);
 
     if (!bill.worst)
         return;
-    describe(&bill, "small ", &suspicion->message);
+
+    bool strided = is_strided(bill.worst) && file_format_of(bill.worst->path) != FORMAT_SQLITE;
+    int64_t sharers = bill.worst->row.other ? 0 : file_sharers(analysis, bill.worst);
+    describe(&bill, strided ? "small strided " : "small ", &suspicion->message);
+    if (strided && sharers > 1)
+        buffer_printf(&suspicion->message, ", which %s ranks share",
+                      units_count((double)sharers).text);
     buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice,
-                mostly_writes(&bill)
-                    ? "Buffer them into writes of 1 MiB or more. Write whole arrays, do not flush "
-                      "after each record, and enlarge the buffer: setvbuf in C, buffering= in "
-                      "Python, GFORTRAN_UNFORMATTED_BUFFER_SIZE or FORT_BUFFERED in Fortran."
-                    : "Read 1 MiB or more at a time. Read whole arrays, or enlarge the buffer: "
-                      "setvbuf in C, buffering= in Python.");
+    buffer_puts(&suspicion->advice, !strided      ? advice_on_buffers(&bill)
+                                    : sharers > 1 ? advice_on_interleaving(&bill)
+                                                  : advice_on_strides(&bill));
+}
+
+/* Larger accesses cure that too, and padding such small ones would not. */
+static bool is_small(const struct analysis *analysis, const struct file_row *file)
+{
+    const struct file_use *use = &file->use;
+
+    return analysis_found(analysis, "small_io") &&
+           value_sum(use->read_bytes, use->write_bytes) / value_max(accesses(use), 1) <=
+               analysis->config->small_bytes;
 }
 
 /* Misalignment costs where ranks then contend for a block. Half of the excess is put down to it. */
@@ -242,7 +324,8 @@ static struct charge judge_misaligned(const struct analysis *analysis, const str
 {
     const struct file_use *use = &file->use;
 
-    if (file->row.other || file->rank_count < 2 || use->writes <= 0 ||
+    if (file->row.other || file_sharers(analysis, file) < 2 || use->writes <= 0 ||
+        is_small(analysis, file) ||
         !is_pattern(analysis, use->misaligned, accesses(use), analysis->config->misaligned_percent))
         return (struct charge){0};
 
@@ -260,7 +343,7 @@ void check_misaligned_io(struct analysis *analysis, struct suspicion *suspicion)
         return;
     describe(&bill, "", &suspicion->message);
     buffer_printf(&suspicion->message, ", which %s ranks share, started off a block boundary.",
-                  units_count((double)bill.worst->rank_count).text);
+                  units_count((double)file_sharers(analysis, bill.worst)).text);
     buffer_puts(&suspicion->advice,
                 "Pad each rank's part to a multiple of the block or stripe size. Collective MPI-IO "
                 "(MPI_File_write_at_all) and H5Pset_alignment do it for you.");

@@ -45,13 +45,15 @@ static struct slowness measure(const struct analysis *analysis, const struct mou
         usual->metadata_ns,
         usual->sync_ns,
     };
-    struct slowness slowness = {mount, kind, now_ns[kind], usual_ns[kind], 0};
+    /* No more than the time split bears out. */
+    double call_ns = now_ns[kind] * fmin(1, analysis->files.unseen);
+    struct slowness slowness = {mount, kind, call_ns, usual_ns[kind], 0};
 
     if (file_use_kind_calls(&mount->use, kind) >= MIN_SLOW_CALLS && usual_ns[kind] > 0 &&
-        now_ns[kind] >= config->slow_mount_call_ms * 1e6 &&
-        now_ns[kind] >= config->slow_mount_factor * usual_ns[kind])
+        call_ns >= config->slow_mount_call_ms * 1e6 &&
+        call_ns >= config->slow_mount_factor * usual_ns[kind])
         slowness.excess_ns =
-            fmax(0, file_use_kind_ns(&mount->use, kind) * (1 - usual_ns[kind] / now_ns[kind]));
+            fmax(0, file_use_kind_ns(&mount->use, kind) * (1 - usual_ns[kind] / call_ns));
     return slowness;
 }
 
@@ -127,7 +129,7 @@ void check_io_share(struct analysis *analysis, struct suspicion *suspicion)
     suspicion->severity = "info";
     buffer_printf(&suspicion->message, "File I/O took %s of the run",
                   units_percent(all_s / analysis->wall_s).text);
-    if (heaviest && heaviest->path) {
+    if (heaviest && file_is_data(heaviest)) {
         suspicion->evidence.file = heaviest->path;
         buffer_printf(&suspicion->message, "; the busiest file is %s", path_tail(heaviest->path));
     }

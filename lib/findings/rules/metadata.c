@@ -1,5 +1,6 @@
 /* Calls that move no data: syncs, opens, stats and look-ups. */
 #include "lib/findings/background.h"
+#include "lib/findings/file_format.h"
 #include "lib/findings/rules.h"
 
 enum {
@@ -20,7 +21,11 @@ static struct charge judge_syncs(const struct analysis *analysis, const struct f
 
     if (syncs < analysis->config->min_syncs || syncs <= 2 * needed)
         return (struct charge){0};
-    return (struct charge){.share[CALL_SYNC] = 1 - (double)needed / (double)syncs, .calls = syncs};
+
+    double share = 1 - (double)needed / (double)syncs;
+    /* A database opens, reads and writes again for each commit, too. */
+    double rest = file_format_of(file->path) == FORMAT_SQLITE ? share : 0;
+    return (struct charge){.share = {rest, rest, rest, [CALL_SYNC] = share}, .calls = syncs};
 }
 
 void check_fsync_storm(struct analysis *analysis, struct suspicion *suspicion)
@@ -32,9 +37,12 @@ void check_fsync_storm(struct analysis *analysis, struct suspicion *suspicion)
     say_count(bill.calls, bill.lower_bound, "fsync calls on ", &suspicion->message);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, " each waited for the storage.");
-    buffer_puts(&suspicion->advice,
-                "Sync once for each checkpoint, not for each record. Look for fsync, H5Fflush, "
-                "nc_sync or a database commit inside a loop.");
+    buffer_puts(
+        &suspicion->advice,
+        file_format_of(bill.worst->path) == FORMAT_SQLITE
+            ? "Commit once for many rows, not for each. Put the loop inside one transaction."
+            : "Sync once for each checkpoint, not for each record. Look for fsync, H5Fflush, "
+              "nc_sync or a database commit inside a loop.");
 }
 
 static struct charge judge_opens(const struct analysis *analysis, const struct file_row *file)
@@ -44,8 +52,13 @@ static struct charge judge_opens(const struct analysis *analysis, const struct f
 
     if (opens < analysis->config->min_calls || opens / users < STORM_OPENS_PER_RANK)
         return (struct charge){0};
-    return (struct charge){.share[CALL_METADATA] = 1 - (double)users / (double)opens,
-                           .calls = opens};
+
+    double share = 1 - (double)users / (double)opens;
+    /* A file that stays open is buffered, which saves the one small write of each open as well. */
+    bool is_appended = file->use.writes <= 2 * opens &&
+                       file->use.write_bytes / opens <= analysis->config->small_bytes / 10;
+    return (struct charge){
+        .share = {[CALL_METADATA] = share, [CALL_WRITE] = is_appended ? share : 0}, .calls = opens};
 }
 
 void check_open_close_storm(struct analysis *analysis, struct suspicion *suspicion)
@@ -57,13 +70,21 @@ void check_open_close_storm(struct analysis *analysis, struct suspicion *suspici
     say_count(bill.calls, bill.lower_bound, "opens and closes of ", &suspicion->message);
     bill_name_files(&bill, &suspicion->message);
     buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice, "Open the file once, outside the loop, and keep it open. On a "
-                                    "shared file system every open is a request to its server.");
+    buffer_puts(
+        &suspicion->advice,
+        file_format_of(bill.worst->path) == FORMAT_SQLITE
+            ? "Keep one connection to the database, and put the loop inside one transaction."
+        : bill.worst->use.writes > 0
+            ? "Collect the records and write them at once, or keep the file open outside the "
+              "loop. On a shared file system every open is a request to its server."
+            : "Open the file once, outside the loop, and keep it open. On a "
+              "shared file system every open is a request to its server.");
 }
 
 static bool is_flooded(const struct directory_row *directory)
 {
-    return !path_is_virtual(directory->path) && directory->file_count > 0 &&
+    return (directory->row.other || directory_is_data(directory)) &&
+           data_share(&directory->use, directory->software_ns) > 0.5 && directory->file_count > 0 &&
            directory->use.opens > 0 && !file_use_is_loading(&directory->use) &&
            directory->use.opens / directory->file_count <= FLOOD_OPENS_PER_FILE;
 }
@@ -79,7 +100,8 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
             continue;
         files += (double)directory->file_count;
         suspicion->lower_bound |= directory->row.lower_bound;
-        metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA);
+        metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA) *
+                       data_share(&directory->use, directory->software_ns);
         bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
         if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
             worst = directory;
@@ -93,11 +115,9 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
         file_ledger_withdraw(&analysis->files, metadata_ns * analysis->files.wall_per_ns);
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = worst->file_count;
-    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s%s, %s of them in %s.",
+    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s, %s of them in %s.",
                   at_least_if(suspicion->lower_bound), units_count(files).text,
                   units_bytes(bytes / files).text, written ? "written" : "read",
-                  !written && analysis->profile->job.node_count > 1 ? " (counted on each node)"
-                                                                    : "",
                   units_count((double)worst->file_count).text, path_tail(worst->path));
     capitalise(&suspicion->message);
     buffer_puts(&suspicion->advice,
@@ -137,13 +157,21 @@ void check_metadata_time(struct analysis *analysis, struct suspicion *suspicion)
         "and let one rank ask for all.");
 }
 
+/* A database looks for its journal at each transaction. */
+static bool is_explained(const struct analysis *analysis, const struct failed_lookup_row *lookup)
+{
+    return path_is_virtual(lookup->path) || file_format_of(lookup->path) == FORMAT_SQLITE ||
+           (analysis_found(analysis, "repeated_startup") &&
+            lookup->count < analysis->config->min_calls);
+}
+
 void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct failed_lookup_row *worst = NULL;
     int64_t count = 0, time_ns = NONE;
 
     TABLE_FOR_EACH (const struct failed_lookup_row, lookup, &analysis->profile->failed_lookups) {
-        if (path_is_virtual(lookup->path))
+        if (is_explained(analysis, lookup))
             continue;
         value_add(&count, lookup->count);
         value_add(&time_ns, lookup->time_ns);
@@ -153,17 +181,23 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
     }
     if (!worst || count < analysis->config->min_calls)
         return;
-    suspicion->seconds = known(time_ns) ? (double)time_ns / 1e9 / analysis->parallelism : NAN;
-    /* They may or may not be part of the time on files, so they are not held to what is left. */
+
+    double seconds =
+        (double)time_ns / 1e9 / analysis->parallelism * fmin(1, analysis->files.unseen);
+    bool is_polled = worst->count > count / 2;
+    /* In a log they are not part of the time on files, so they are not held to what is left. */
+    suspicion->seconds = known(time_ns) ? seconds : NAN;
     file_ledger_withdraw(&analysis->files, fmax(suspicion->seconds, 0));
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = count;
     say_count(count, suspicion->lower_bound, "look-ups of files failed", &suspicion->message);
-    buffer_printf(&suspicion->message, ", such as %s (%s).", path_tail(worst->path),
-                  worst->error ? worst->error : "error");
+    buffer_printf(&suspicion->message, ", %s %s (%s).", is_polled ? "most of them of" : "such as",
+                  path_tail(worst->path), worst->error ? worst->error : "error");
     buffer_puts(
         &suspicion->advice,
-        "Shorten the search paths (LD_LIBRARY_PATH, PYTHONPATH, PATH), and put the directory "
-        "that has the files first. Unload modules that you do not need, or run from a "
-        "container image.");
+        is_polled ? "Look for it once and remember the answer. If the job waits for it to appear, "
+                    "pause between the attempts."
+                  : "Shorten the search paths (LD_LIBRARY_PATH, PYTHONPATH, PATH), and put the "
+                    "directory that has the files first. Unload modules that you do not need, or "
+                    "run from a container image.");
 }

@@ -1,4 +1,5 @@
 /* TCP connections: lost packets, and connecting too often or too slowly. */
+#include "lib/findings/background.h"
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
@@ -10,7 +11,31 @@ enum {
 #define TRAFFIC(member) offsetof(struct endpoint_row, traffic.member)
 #define NET(row_type, member) offsetof(struct row_type, counters.net.member)
 
-/* The row, other than `other`, with the largest number at that offset; NULL if none is above 0. */
+static bool is_infrastructure(const struct table *table, const void *row)
+{
+    if (table->spec == &connections_spec)
+        return ((const struct connection_row *)row)->infrastructure > 0;
+    return table->spec == &processes_spec && process_is_infrastructure(row);
+}
+
+/* The totals, less what Slurm, launchers and dcprof did: that is not the owner's to change. */
+static struct net_counters own_counters(const struct profile *profile)
+{
+    struct net_counters own;
+
+    if (profile->totals.counters.net.infrastructure_connects <= 0)
+        return profile->totals.counters.net;
+    record_init(net_counters_columns, &own);
+    record_zero(net_counters_columns, &own);
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
+        if (!process_is_infrastructure(process))
+            record_merge(net_counters_columns, &own, &process->counters.net);
+    own.connects = or_zero(own.connects - own.infrastructure_connects);
+    return own;
+}
+
+/* The job's own row, other than `other`, with the largest number at that offset; NULL if none is
+ * above 0. */
 static const void *row_with_most(const struct table *table, size_t offset)
 {
     const struct row *best = NULL;
@@ -19,7 +44,7 @@ static const void *row_with_most(const struct table *table, size_t offset)
     TABLE_FOR_EACH (const struct row, row, table) {
         int64_t value = *(const int64_t *)((const char *)row + offset);
 
-        if (!row->other && value > most) {
+        if (!row->other && value > most && !is_infrastructure(table, row)) {
             best = row;
             most = value;
         }
@@ -54,7 +79,8 @@ static void name_peer(const char *preposition, const char *peer, struct suspicio
 void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
-    const struct histogram *latency = &profile->totals.counters.net.connect_latency_ns;
+    const struct histogram own_latency = own_counters(profile).connect_latency_ns,
+                           *latency = &own_latency;
     double slow_ns = analysis->config->slow_connect_ms * 1e6;
     double fast_ns = 0;
     int64_t slow = 0;
@@ -94,7 +120,7 @@ void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
 void check_connection_churn(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
-    const struct net_counters *net = &profile->totals.counters.net;
+    const struct net_counters own = own_counters(profile), *net = &own;
     bool saw_connects = known(net->connects); /* tcplife sees only how connections end */
     int64_t opened =
         saw_connects ? net->connects - or_zero(net->failed_connects) : or_zero(net->closes);
@@ -134,7 +160,7 @@ void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
     const struct findings_config *config = analysis->config;
-    const struct net_counters *net = &profile->totals.counters.net;
+    const struct net_counters own = own_counters(profile), *net = &own;
     double count = (double)net->retransmits;
     double segments = (double)or_zero(net->tcp_tx_bytes) / SEGMENT_BYTES;
 
@@ -155,7 +181,7 @@ void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
     if (node && node->node) {
         suspicion->evidence.node = node->node;
         buffer_printf(&suspicion->message, ", %s of them by %s",
-                      units_percent((double)node->counters.net.retransmits / count).text,
+                      units_percent(fmin(1, (double)node->counters.net.retransmits / count)).text,
                       node->node);
     }
     name_peer("; the worst connection was to", connection ? connection->remote : NULL, suspicion);

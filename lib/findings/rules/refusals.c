@@ -32,7 +32,8 @@ static double failing_s(const struct analysis *analysis, const struct flow_row *
     const struct traffic *traffic = &flow->traffic;
     double trying_s = fmax(0, seconds_of_us(traffic->connect_us));
 
-    if ((flow->remote && !known(flow->port)) || is_display_probe(flow->local, flow->port) ||
+    if (flow->infrastructure > 0 || (flow->remote && !known(flow->port)) ||
+        is_display_probe(flow->local, flow->port) ||
         traffic->failed_connects <= or_zero(traffic->connections))
         return 0;
     if (traffic->failed_connects >= analysis->config->min_failed_connects)
@@ -78,7 +79,8 @@ void check_failed_connects(struct analysis *analysis, struct suspicion *suspicio
     TABLE_FOR_EACH (const struct flow_row, flow, &profile->flows)
         keep_worse(analysis, *flow, &worst, &suspicion->seconds);
     TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
-        if (process->counters.net.failed_connects > 0 && !profile->flows.lossy)
+        if (process->counters.net.failed_connects > 0 && !profile->flows.lossy &&
+            !process_is_infrastructure(process))
             keep_worse(analysis, unlisted_failures(profile, process), &worst, &suspicion->seconds);
     if (suspicion->seconds == 0)
         return;

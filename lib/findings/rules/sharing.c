@@ -7,9 +7,9 @@
 /* Below this, a file's time is only that of whichever rank found it cold. */
 #define LEAST_SHARED_BYTES (1 << 20)
 
-static bool is_shared(const struct file_row *file)
+static bool is_shared(const struct analysis *analysis, const struct file_row *file)
 {
-    return !file->row.other && file->rank_count >= 2 &&
+    return !file->row.other && file_sharers(analysis, file) >= 2 &&
            value_sum(file->use.read_bytes, file->use.write_bytes) >= LEAST_SHARED_BYTES;
 }
 
@@ -27,11 +27,12 @@ static struct charge judge_same_read(const struct analysis *analysis, const stru
     double ranks = (double)file->rank_count;
     double first_reads = (double)(file->use.read_bytes - or_zero(file->use.reread_bytes));
 
-    if (!analysis->files.timed || !is_shared(file) || file->size_bytes <= 0 ||
+    if (!analysis->files.timed || !is_shared(analysis, file) || file->size_bytes <= 0 ||
         first_reads < WHOLE_FILE * ranks * (double)file->size_bytes)
         return (struct charge){0};
-    return (struct charge){
-        .share[CALL_READ] = 1 - 1 / ranks, .calls = file->use.reads, .bytes = file->use.read_bytes};
+    return (struct charge){.share[CALL_READ] = 1 - 1 / (double)file_sharers(analysis, file),
+                           .calls = file->use.reads,
+                           .bytes = file->use.read_bytes};
 }
 
 void check_same_file_read(struct analysis *analysis, struct suspicion *suspicion)
@@ -41,7 +42,7 @@ void check_same_file_read(struct analysis *analysis, struct suspicion *suspicion
     if (!bill.worst)
         return;
     buffer_printf(&suspicion->message, "%s ranks each read all of ",
-                  units_count((double)bill.worst->rank_count).text);
+                  units_count((double)file_sharers(analysis, bill.worst)).text);
     bill_name_files(&bill, &suspicion->message);
     buffer_printf(&suspicion->message, ", %s%s in total.", at_least_if(bill.lower_bound),
                   units_bytes((double)bill.bytes).text);
@@ -120,10 +121,16 @@ void check_one_rank_io(struct analysis *analysis, struct suspicion *suspicion)
                                     "(MPI_File_write_at_all) and parallel HDF5 keep it one file.");
 }
 
+/* Ranks of different launches are not compared with each other. */
+static bool is_shared_in_one_launch(const struct analysis *analysis, const struct file_row *file)
+{
+    return is_shared(analysis, file) && file_sharers(analysis, file) == file->rank_count;
+}
+
 /* By how much the average rank falls short of the slowest one, from 0 to 1. */
 static double shortfall(const struct file_row *file, int64_t total, int64_t of_slowest)
 {
-    if (!is_shared(file) || of_slowest <= 0 || !known(total))
+    if (of_slowest <= 0 || !known(total))
         return 0;
     return 1 - (double)total / (double)file->rank_count / (double)of_slowest;
 }
@@ -143,7 +150,8 @@ static bool has_uneven_bytes(const struct analysis *analysis, const struct file_
 
 static struct charge judge_uneven(const struct analysis *analysis, const struct file_row *file)
 {
-    if (!has_uneven_bytes(analysis, file) || analysis_found(analysis, "one_rank_io"))
+    if (!is_shared_in_one_launch(analysis, file) || !has_uneven_bytes(analysis, file) ||
+        analysis_found(analysis, "one_rank_io"))
         return (struct charge){0};
     return charge_transfers(file, time_shortfall(file));
 }
@@ -163,12 +171,12 @@ void check_io_imbalance(struct analysis *analysis, struct suspicion *suspicion)
                   units_factor((double)file->slowest_rank.bytes / mean_bytes).text,
                   units_count((double)file->rank_count).text);
     buffer_puts(&suspicion->advice, "Give the ranks equal parts of the file. Collective MPI-IO "
-                                    "(MPI_File_write_at_all) evens them out for you.");
+                                    "evens them out for you.");
 }
 
 static struct charge judge_straggler(const struct analysis *analysis, const struct file_row *file)
 {
-    if (has_uneven_bytes(analysis, file) ||
+    if (!is_shared_in_one_launch(analysis, file) || has_uneven_bytes(analysis, file) ||
         !reaches_percent(time_shortfall(file), 1, analysis->config->io_straggler_percent))
         return (struct charge){0};
     return charge_transfers(file, time_shortfall(file));
@@ -185,8 +193,9 @@ void check_io_straggler(struct analysis *analysis, struct suspicion *suspicion)
         "Rank %lld spends %s as long on %s as the average rank, for a like amount of data.",
         (long long)file->slowest_rank.rank, units_factor(1 / (1 - time_shortfall(file))).text,
         path_tail(file->path));
-    buffer_puts(
+    buffer_printf(
         &suspicion->advice,
-        "Use collective MPI-IO, and stripe the file more widely (lfs setstripe -c). If it is "
-        "the same node each time, tell your support team.");
+        "Use collective MPI-IO%s. If it is the same node each time, tell your support team.",
+        text_equal(file->fs_type, "lustre") ? ", and stripe the file more widely (lfs setstripe -c)"
+                                            : ", or a file for each rank");
 }

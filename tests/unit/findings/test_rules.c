@@ -370,7 +370,7 @@ UNIT_TEST(what_mpi_does_as_it_starts_is_no_flaw)
 {
     struct profile *profile = four_readers(5);
     struct directory_row *libraries =
-        profile_directories(profile, &(struct directory_row){.path = "/usr/lib/openmpi"});
+        profile_directories(profile, &(struct directory_row){.path = "/opt/openmpi"});
 
     table_clear(&profile->files);
     libraries->file_count = libraries->use.opens = libraries->use.read_bytes = 5000;
