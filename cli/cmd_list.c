@@ -234,6 +234,8 @@ static int run(int argc, char **argv)
                      : "you have no profiled jobs; add --dcprof to srun, sbatch or salloc");
     else if (answer_text(answer, "next") && !wishes.given[LIMIT])
         log_line("there are more; --limit N shows them");
+    if (rows > 0 && (wishes.listing == LISTING_LOAD || wishes.listing == LISTING_MOUNTS))
+        log_line("bytes through mapped files, io_uring and AIO are not counted");
     json_object_put(answer);
     return EXIT_SUCCESS;
 }

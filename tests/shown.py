@@ -18,7 +18,7 @@ ENDINGS = [
     ({"outcome": "signal", "exit_code": 134, "signal": "SIGABRT"}, "killed by SIGABRT"),
     # A program may catch Slurm's SIGTERM and exit with 0.
     ({"outcome": "timeout", "exit_code": 0}, "time limit reached"),
-    ({"outcome": "cancelled", "exit_code": 143, "signal": "SIGTERM"}, "cancelled"),
+    ({"outcome": "cancelled", "exit_code": 143}, "cancelled"),
     ({"outcome": "out_of_memory", "exit_code": 137}, "out of memory"),
     ({"outcome": "preempted", "exit_code": 143}, "preempted"),
     ({"outcome": "node_failure", "exit_code": None}, "node failure"),
@@ -48,9 +48,9 @@ def step(name, outcome, exit_code, ends_after_s=1, **more):
             "exit_code": exit_code, "end": generated.START + ends_after_s, **more}
 
 
-def report(dcprof, shown, *options):
-    return dcprof("report", *options, "-", input=json.dumps(shown), env=ENVIRONMENT,
-                  encoding="utf-8")
+def report(dcprof, shown, *options, **environment):
+    return dcprof("report", *options, "-", input=json.dumps(shown),
+                  env={**ENVIRONMENT, **environment}, encoding="utf-8")
 
 
 def flat(result):

@@ -96,6 +96,29 @@ static void say_coverage(const struct profile *profile, struct buffer *out)
                                          : "--exact");
 }
 
+void profile_list_uncounted(const struct profile *profile, struct buffer *out)
+{
+    const struct words *ways = &profile->quality.hooks.uncounted_io;
+
+    for (size_t i = 0; i < ways->count; i++) {
+        const char *way = ways->items[i];
+
+        buffer_puts(out, i == 0 ? "" : i + 1 < ways->count ? ", " : " and ");
+        buffer_puts(out, text_equal(way, "mapped") ? "mapped files"
+                         : text_equal(way, "aio")  ? "AIO"
+                                                   : way);
+    }
+}
+
+static void say_uncounted(const struct profile *profile, struct buffer *out)
+{
+    if (!profile->quality.hooks.uncounted_io.count)
+        return;
+    buffer_puts(out, "Bytes read and written are too low: they leave out ");
+    profile_list_uncounted(profile, out);
+    buffer_puts(out, ".");
+}
+
 static void say_lost_events(const struct profile *profile, struct buffer *out)
 {
     double count = (double)profile->quality.lost_events;
@@ -180,10 +203,15 @@ static const struct {
     enum caveat_kind kind;
     void (*say)(const struct profile *profile, struct buffer *out);
 } sources[] = {
-    {CAVEAT_INCOMPLETE, say_running},       {CAVEAT_INCOMPLETE, say_missing_nodes},
-    {CAVEAT_INCOMPLETE, say_coverage},      {CAVEAT_INCOMPLETE, say_lost_events},
-    {CAVEAT_INCOMPLETE, say_skipped_lines}, {CAVEAT_INCOMPLETE, say_partial_layers},
-    {CAVEAT_UNSEEN, say_layers_off},        {CAVEAT_UNSEEN, say_folded},
+    {CAVEAT_INCOMPLETE, say_running},
+    {CAVEAT_INCOMPLETE, say_missing_nodes},
+    {CAVEAT_INCOMPLETE, say_coverage},
+    {CAVEAT_INCOMPLETE, say_lost_events},
+    {CAVEAT_INCOMPLETE, say_skipped_lines},
+    {CAVEAT_INCOMPLETE, say_partial_layers},
+    {CAVEAT_INCOMPLETE, say_uncounted},
+    {CAVEAT_UNSEEN, say_layers_off},
+    {CAVEAT_UNSEEN, say_folded},
 };
 
 struct caveats caveats_of(const struct profile *profile)
@@ -197,12 +225,13 @@ struct caveats caveats_of(const struct profile *profile)
 
         sources[i].say(profile, &text);
         if (text.length)
-            caveats.items[caveats.count++] = (struct caveat){sources[i].kind, buffer_take(&text)};
+            caveats.items[caveats.count++] = (struct caveat){
+                sources[i].kind, sources[i].say == say_uncounted, buffer_take(&text)};
         buffer_free(&text);
     }
     for (size_t i = 0; i < blind_spots->count; i++)
         caveats.items[caveats.count++] =
-            (struct caveat){CAVEAT_UNSEEN, xstrdup(blind_spots->items[i])};
+            (struct caveat){CAVEAT_UNSEEN, false, xstrdup(blind_spots->items[i])};
     return caveats;
 }
 

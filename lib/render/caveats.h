@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/profile/profile.h"
+#include "lib/util/buffer.h"
 
 enum caveat_kind {
     CAVEAT_INCOMPLETE, /* figures that are shown are too low: even a brief report says so */
@@ -10,6 +11,7 @@ enum caveat_kind {
 
 struct caveat {
     enum caveat_kind kind;
+    bool is_in_phrases; /* phrases.h says it beside the figures, so a short report need not */
     char *text;
 };
 
@@ -20,6 +22,9 @@ struct caveats {
 
 struct caveats caveats_of(const struct profile *profile);
 void caveats_free(struct caveats *caveats);
+
+/* "mapped files and io_uring": the ways in which the job moved bytes that no figure counts. */
+void profile_list_uncounted(const struct profile *profile, struct buffer *out);
 
 /* Whether the job runs and has sent only totals, so that an empty table does not mean "none". */
 bool profile_awaits_tables(const struct profile *profile);

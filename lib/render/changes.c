@@ -83,6 +83,13 @@ static void record_file(const struct side *side, const char *path, const struct 
 }
 
 /* Output is often named after the job, so files that only one run has are compared as one. */
+static const char *name_of(const struct file_row *file, const struct words *others)
+{
+    if (file->path && !file_is_data(file))
+        return "software and system files";
+    return file->path && words_contain(others, file->path) ? file->path : "other files";
+}
+
 static void record_files(const struct side *side)
 {
     struct words others = {0};
@@ -91,9 +98,7 @@ static void record_files(const struct side *side)
         if (file->path)
             words_add(&others, file->path);
     TABLE_FOR_EACH (const struct file_row, file, &side->own->files)
-        record_file(side,
-                    file->path && words_contain(&others, file->path) ? file->path : "other files",
-                    &file->use);
+        record_file(side, name_of(file, &others), &file->use);
     words_clear(&others);
 }
 

@@ -76,44 +76,78 @@ static struct series aligned(const struct profile *profile, const char *metric, 
     return sum;
 }
 
-static void write_sparks(const char *name, const struct series *series, bool in_cpus,
+static void describe_cpus(double us_per_s, struct buffer *out)
+{
+    buffer_printf(out, " to %.1f CPUs", us_per_s / US_PER_S);
+}
+
+static void describe_rate(double bytes_per_s, struct buffer *out)
+{
+    buffer_printf(out, " to %s/s", units_bytes(bytes_per_s).text);
+}
+
+/* A level's series holds byte-seconds, so its rate is the level. */
+static void describe_level(double bytes, struct buffer *out)
+{
+    buffer_printf(out, " to %s", units_bytes(bytes).text);
+}
+
+/* The job fills only a part of its first and last slots. A sliver is too short to give a rate. */
+static double seconds_covered(const struct job *job, const struct series *series, int first,
+                              int count)
+{
+    double from = (double)series->start_s + (double)first * (double)series->width_s;
+    double to = from + (double)count * (double)series->width_s;
+    int64_t end_us = known(job->tables_updated_us) ? job->tables_updated_us
+                                                   : value_max(job->end_us, job->updated_us);
+
+    if (!known(job->start_us) || !known(end_us))
+        return to - from;
+    return fmax(fmin(to, (double)end_us / US_PER_S) - fmax(from, (double)job->start_us / US_PER_S),
+                (to - from) / 4);
+}
+
+static void write_sparks(const struct profile *profile, const char *name,
+                         const struct series *series,
+                         void (*describe_peak)(double per_s, struct buffer *out),
                          struct terminal *terminal)
 {
     int room = MAX(1, terminal->width - 2 - LABEL_WIDTH - PEAK_WIDTH);
     int span = (int)howmany(series->length, room);
-    double sums[SERIES_SLOTS] = {0};
+    double rates[SERIES_SLOTS] = {0};
+    struct buffer scale = {0};
     double peak = 0;
 
     if (series_total(series) <= 0)
         return;
     for (int i = 0; i < series->length; i++) {
-        sums[i / span] += (double)or_zero(series->values[i]);
-        peak = fmax(peak, sums[i / span]);
+        rates[i / span] += (double)or_zero(series->values[i]) /
+                           seconds_covered(&profile->job, series, i - i % span, span);
+        peak = fmax(peak, rates[i / span]);
     }
     terminal_pad(terminal, 2);
     terminal_put_cell(terminal, STYLE_PLAIN, name, LABEL_WIDTH, false);
     for (int i = 0; i < howmany(series->length, span); i++)
-        terminal_spark(terminal, sums[i] / peak);
-
-    double rate = peak / span / (double)series->width_s;
-    char *scale = in_cpus ? xasprintf(" to %.1f CPUs", rate / US_PER_S)
-                          : xasprintf(" to %s/s", units_bytes(rate).text);
-    terminal_put(terminal, STYLE_FAINT, scale);
+        terminal_spark(terminal, rates[i] / peak);
+    describe_peak(peak, &scale);
+    terminal_put(terminal, STYLE_FAINT, scale.data);
     terminal_end_line(terminal);
-    free(scale);
+    buffer_free(&scale);
 }
 
 void chart_timeline(const struct profile *profile, struct terminal *terminal)
 {
     struct series cpu = aligned(profile, "cpu_us", NULL);
+    struct series memory = aligned(profile, "memory_byte_s", NULL);
     struct series network = aligned(profile, "tcp_tx_bytes", NULL);
     struct series files = aligned(profile, "file_read_bytes", "file_write_bytes");
 
     if (cpu.length < 4)
         return;
     terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, "From start to end");
-    write_sparks("CPU", &cpu, true, terminal);
-    write_sparks("TCP sent", &network, false, terminal);
-    write_sparks("file I/O", &files, false, terminal);
+    write_sparks(profile, "CPU", &cpu, describe_cpus, terminal);
+    write_sparks(profile, "memory", &memory, describe_level, terminal);
+    write_sparks(profile, "TCP sent", &network, describe_rate, terminal);
+    write_sparks(profile, "file I/O", &files, describe_rate, terminal);
     terminal_end_line(terminal);
 }

@@ -7,5 +7,5 @@
 /* A bar for each part of the job's time that is at least `least` of it, the largest first. */
 void chart_time(const struct profile *profile, double least, const char *label, int indent,
                 struct terminal *terminal);
-/* CPU, network and file I/O over the run, a line each. */
+/* CPU, memory, network and file I/O over the run, a line each. */
 void chart_timeline(const struct profile *profile, struct terminal *terminal);

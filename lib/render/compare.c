@@ -276,23 +276,28 @@ static void write_findings(const struct profile *a, const struct profile *b,
         terminal_end_line(terminal);
 }
 
+static bool misses_file_bytes(const struct profile *profile)
+{
+    return profile_missed_calls(profile) || profile->quality.hooks.uncounted_io.count > 0;
+}
+
 static const struct total {
     const char *label;
     const char *field;
-    bool is_traced; /* by the syscall hooks, which may have missed some */
+    bool (*is_too_low)(const struct profile *profile); /* NULL if it never is */
 } totals[] = {
-    {"user CPU", "cpu_user_s", false},
-    {"system CPU", "cpu_system_s", false},
-    {"largest process", "max_rss_bytes", false},
-    {"read from files", "file_read_bytes", true},
-    {"written to files", "file_write_bytes", true},
-    {"TCP sent", "tcp_tx_bytes", false},
-    {"TCP received", "tcp_rx_bytes", false},
-    {"connects", "connects", false},
-    {"accepts", "accepts", false},
-    {"retransmits", "retransmits", false},
-    {"packets", "packets", false},
-    {"system calls", "syscalls", true},
+    {"user CPU", "cpu_user_s", NULL},
+    {"system CPU", "cpu_system_s", NULL},
+    {"largest process", "max_rss_bytes", NULL},
+    {"read from files", "file_read_bytes", misses_file_bytes},
+    {"written to files", "file_write_bytes", misses_file_bytes},
+    {"TCP sent", "tcp_tx_bytes", NULL},
+    {"TCP received", "tcp_rx_bytes", NULL},
+    {"connects", "connects", NULL},
+    {"accepts", "accepts", NULL},
+    {"retransmits", "retransmits", NULL},
+    {"packets", "packets", NULL},
+    {"system calls", "syscalls", profile_missed_calls},
 };
 
 static void add_total(struct grid *grid, const struct total *total,
@@ -305,7 +310,7 @@ static void add_total(struct grid *grid, const struct total *total,
 
     for (int i = 0; i < 2; i++) {
         values[i] = field_number(&field, &runs[i]->totals);
-        bounds[i] = values[i] >= 0 && total->is_traced && profile_missed_calls(runs[i]);
+        bounds[i] = values[i] >= 0 && total->is_too_low && total->is_too_low(runs[i]);
     }
     if (!(values[0] > 0 || values[1] > 0))
         return;

@@ -25,7 +25,8 @@ struct ending ending_of_job(const struct profile *profile)
 
 struct ending ending_of_step(const struct step_row *step)
 {
-    return (struct ending){step->outcome, NULL, step->exit_code, NONE, step->task_count};
+    return (struct ending){step->outcome, step->signal, step->exit_code, step->failed_rank,
+                           step->task_count};
 }
 
 bool ending_is_known(struct ending ending)
@@ -81,12 +82,24 @@ bool profile_has_failure(const struct profile *profile)
     return ending_is_failure(ending_of_job(profile));
 }
 
-/* The exit code is the highest of all ranks, so it need not be that of the first to fail. */
+/* The exit code is the highest of all ranks, so it need not be that of the first to fail. A job
+ * that Slurm ended may have hung after a crash. */
 static void append_with_first_rank(struct ending ending, struct buffer *out)
 {
+    bool is_by_task =
+        text_equal(ending.outcome, "failed") || text_equal(ending.outcome, "out_of_memory");
+
     ending_append(ending, out);
-    if (text_equal(ending.outcome, "failed") && names_a_rank(ending))
+    if (!ending_is_failure(ending) || text_equal(ending.outcome, "signal"))
+        return;
+    if (!is_by_task && ending.signal) {
+        ending.outcome = "signal";
+        buffer_puts(out, " (before that, ");
+        ending_append(ending, out);
+        buffer_puts(out, ")");
+    } else if (names_a_rank(ending)) {
         buffer_printf(out, " (rank %lld failed first)", (long long)ending.failed_rank);
+    }
 }
 
 static bool failed_apart(const struct step_row *step, struct ending job)

@@ -86,6 +86,15 @@ void phrase_title(const struct profile *profile, struct buffer *out)
     buffer_free(&ending);
 }
 
+/* Each component of a heterogeneous job has a profile of its own. */
+static void list_components(const struct job *job, struct buffer *out)
+{
+    if (job->het_size > 1 && known(job->het_job_id))
+        buffer_printf(out, ", one of %lld components (%lld+0 to %lld+%lld)",
+                      (long long)job->het_size, (long long)job->het_job_id,
+                      (long long)job->het_job_id, (long long)job->het_size - 1);
+}
+
 void phrase_origin(const struct profile *profile, struct buffer *out)
 {
     const struct job *job = &profile->job;
@@ -102,6 +111,7 @@ void phrase_origin(const struct profile *profile, struct buffer *out)
         buffer_printf(out, ", partition %s", job->partition);
     if (table_count(&profile->steps) > 1)
         list_count(out, start, (int64_t)table_count(&profile->steps), "step");
+    list_components(job, out);
 }
 
 void phrase_time(const struct profile *profile, struct buffer *out)
@@ -147,6 +157,10 @@ static void phrase_memory(const struct profile *profile, size_t start, struct bu
         buffer_printf(out, " of %s", units_bytes((double)fullest->memory_bytes).text);
     if (fullest->node && profile->job.node_count > 1)
         buffer_printf(out, " on %s", fullest->node);
+    if (largest > fullest->stats.step.peak_memory_bytes)
+        buffer_printf(out,
+                      "; largest process %s, with libraries and mapped files that need no --mem",
+                      units_bytes((double)largest).text);
 }
 
 void phrase_cpu_and_memory(const struct profile *profile, struct buffer *out)
@@ -249,6 +263,15 @@ static void list_traced_bytes(const struct profile *profile, struct buffer *out,
     list_bytes(out, out->length, bytes, what);
 }
 
+static void qualify_bytes(const struct profile *profile, struct buffer *out, size_t start)
+{
+    if (!profile->quality.hooks.uncounted_io.count || out->length == start)
+        return;
+    buffer_puts(out, " (not counting ");
+    profile_list_uncounted(profile, out);
+    buffer_puts(out, ")");
+}
+
 void phrase_files(const struct profile *profile, struct buffer *out)
 {
     const struct counters *totals = &profile->totals.counters;
@@ -259,10 +282,12 @@ void phrase_files(const struct profile *profile, struct buffer *out)
         list_bytes(out, start, totals->usage.read_bytes, "read");
         list_bytes(out, start, totals->usage.write_bytes, "written");
         separate(out, start, ", pipes and sockets included");
+        qualify_bytes(profile, out, start);
         return;
     }
     list_traced_bytes(profile, out, start, totals->io.file_read_bytes, "read");
     list_traced_bytes(profile, out, start, totals->io.file_write_bytes, "written");
+    qualify_bytes(profile, out, start);
     if (table_other(&profile->files))
         buffer_printf(out, ", over %s files", units_count((double)files - 1).text);
     else if (files > 0)

@@ -19,7 +19,7 @@ enum {
     MORE_ROWS = 6, /* where a profile has little else to show */
     MATRIX_SIZE = 6,
     NOTABLE_BYTES = 64 << 10,
-    NOTABLE_OUTPUT_BYTES = 256,
+    NOTABLE_FILE_BYTES = 256,
 };
 
 typedef void (*phrase)(const struct profile *profile, struct buffer *out);
@@ -49,14 +49,14 @@ static void write_title(const struct profile *profile, const char *prefix,
     buffer_free(&text);
 }
 
-static void write_caveats(const struct profile *profile, enum caveat_kind kind, const char *label,
-                          int indent, struct terminal *terminal)
+static void write_caveats(const struct profile *profile, enum caveat_kind kind, bool with_phrases,
+                          const char *label, int indent, struct terminal *terminal)
 {
     struct caveats caveats = caveats_of(profile);
     bool incomplete = kind == CAVEAT_INCOMPLETE;
 
     for (size_t i = 0; i < caveats.count; i++) {
-        if (caveats.items[i].kind != kind)
+        if (caveats.items[i].kind != kind || (with_phrases && caveats.items[i].is_in_phrases))
             continue;
         terminal_paragraph(terminal, incomplete ? STYLE_WARNING : STYLE_STRONG, label, indent,
                            incomplete ? STYLE_PLAIN : STYLE_FAINT, caveats.items[i].text);
@@ -81,7 +81,7 @@ void render_brief(const struct profile *profile, struct terminal *terminal)
     if (*write_phrase(profile, phrase_network, "  network", BRIEF_INDENT, terminal))
         write_phrase(profile, phrase_connections, "  network", BRIEF_INDENT, terminal);
     write_phrase(profile, phrase_files, "  files", BRIEF_INDENT, terminal);
-    write_caveats(profile, CAVEAT_INCOMPLETE, "  caution", BRIEF_INDENT, terminal);
+    write_caveats(profile, CAVEAT_INCOMPLETE, true, "  caution", BRIEF_INDENT, terminal);
     finding_list_write(profile, FINDINGS_BRIEF, terminal);
     write_phrase(profile, phrase_report_command, "", 2, terminal);
 }
@@ -142,21 +142,22 @@ static void write_network(const struct profile *profile, struct terminal *termin
         view_write_top(&peers, profile, TOP_ROWS, label, INDENT, terminal);
 }
 
-/* Every program reads a little of its libraries. */
 static bool is_notable_file(const void *row)
 {
     const struct file_row *file = row;
 
-    return !path_is_virtual(file->path) &&
-           (file->use.read_bytes >= NOTABLE_BYTES * value_max(file->rank_count, 1) ||
-            file->use.write_bytes >= NOTABLE_OUTPUT_BYTES);
+    return file_is_data(file) && (file->mapped || file->use.read_bytes >= NOTABLE_FILE_BYTES ||
+                                  file->use.write_bytes >= NOTABLE_FILE_BYTES);
 }
 
 static void write_files(const struct profile *profile, struct terminal *terminal)
 {
-    static const struct view files = {
+    const struct view files = {
         .table = "files",
-        .columns = "file=path|read=read_bytes|written=write_bytes|reads=reads|writes=writes",
+        .columns = words_contain(&profile->quality.hooks.uncounted_io, "mapped")
+                       ? "file=path|read=read_bytes|written=write_bytes|mapped=mapped_bytes|reads="
+                         "reads|writes=writes"
+                       : "file=path|read=read_bytes|written=write_bytes|reads=reads|writes=writes",
         .wanted = is_notable_file};
     const char *label = write_phrase(profile, phrase_files, "files", INDENT, terminal);
 
@@ -177,23 +178,24 @@ static void write_processes(const struct profile *profile, struct terminal *term
     view_write_top(&processes, profile, MORE_ROWS, "processes", INDENT, terminal);
 }
 
-static void write_heading(const struct profile *profile, struct terminal *terminal)
+static void write_heading(const struct profile *profile, bool with_phrases,
+                          struct terminal *terminal)
 {
     write_title(profile, known(profile->job.id) ? "Job " : "", terminal);
     write_phrase(profile, phrase_origin, "", 0, terminal);
-    write_caveats(profile, CAVEAT_INCOMPLETE, "caution", INDENT, terminal);
+    write_caveats(profile, CAVEAT_INCOMPLETE, with_phrases, "caution", INDENT, terminal);
     terminal_end_line(terminal);
 }
 
 static void write_notes(const struct profile *profile, struct terminal *terminal)
 {
-    write_caveats(profile, CAVEAT_UNSEEN, "notes", INDENT, terminal);
+    write_caveats(profile, CAVEAT_UNSEEN, false, "notes", INDENT, terminal);
     write_phrase(profile, phrase_overhead, "overhead", INDENT, terminal);
 }
 
 void render_report(const struct profile *profile, bool with_processes, struct terminal *terminal)
 {
-    write_heading(profile, terminal);
+    write_heading(profile, true, terminal);
     finding_list_write(profile, FINDINGS_SCREEN, terminal);
     terminal_end_line(terminal);
 
@@ -212,7 +214,7 @@ void render_report(const struct profile *profile, bool with_processes, struct te
 
 void render_sections(const struct profile *profile, uint32_t sections, struct terminal *terminal)
 {
-    write_heading(profile, terminal);
+    write_heading(profile, false, terminal);
     for (size_t i = 0; section_name(i); i++)
         if (sections & 1U << i)
             section_write(i, profile, sections != ALL_SECTIONS, terminal);

@@ -220,7 +220,7 @@ static const struct section sections[] = {
         {"connections", "The busiest connections that were still open", CONNECTION_VIEW, is_open},
         {"connections", "The busiest connections", CONNECTION_VIEW, is_closed}}},
     {"files", "io", NULL, {
-        {"files", "Files; the time in a call includes any wait for a CPU",
+        {"files", "Files, the job's data first",
          "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
         {"files", "How they were accessed",
          "file=path|consecutive=consecutive|sequential=sequential|random=random|seeks=seeks|"

@@ -69,9 +69,14 @@ export function failedSteps(profile) {
 /** @param {Profile} profile @returns {boolean} */
 export const hasFailure = (profile) => [jobRow(profile), ...profile.steps].some(isFailure);
 
-/** @param {Row} row @returns {string} the exit code is the highest, not that of the first rank */
-const withFirstRank = (row) => ownWords(row)
-  + (row.outcome === 'failed' && namesRank(row) ? ` (rank ${row.failed_rank} failed first)` : '');
+/** @param {Row} row that failed @returns {string} */
+function withFirstRank(row) {
+  if (row.outcome === 'signal') return ownWords(row);
+  if (row.signal && !['failed', 'out_of_memory'].includes(row.outcome)) {
+    return `${ownWords(row)} (before that, ${ownWords({ ...row, outcome: 'signal' })})`;
+  }
+  return ownWords(row) + (namesRank(row) ? ` (rank ${row.failed_rank} failed first)` : '');
+}
 
 /** @param {Profile} profile @returns {Child} nothing if all went well */
 export function failureBanner(profile) {

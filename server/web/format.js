@@ -63,6 +63,13 @@ export const ratio = (part, whole) => (part != null && whole ? part / whole : nu
 /** @param {Row} quality @returns {boolean} whether file and syscall figures are lower bounds */
 export const missedCalls = ({ syscall_coverage: coverage }) => coverage != null && coverage < 1;
 
+/** @type {Record<string, string>} */
+const WAYS = { mapped: 'mapped files', aio: 'AIO' };
+
+/** @param {Row} quality @returns {string | null} the ways of moving bytes that no figure counts */
+export const uncounted = ({ uncounted_io: ways }) =>
+  (ways || []).map((/** @type {string} */ way) => WAYS[way] || way).join(' and ') || null;
+
 /** @param {Row} job @returns {string} the job as Slurm writes it */
 export function jobLabel(job) {
   let { id } = job;

@@ -1,14 +1,16 @@
-// The job over time: one timeline of CPU, network and files, and file I/O rank by rank.
+// The job over time: one timeline of CPU, memory, network and files, and file I/O rank by rank.
 import { tablesAge } from './age.js';
 import { axis, chart, tooltip } from './charts.js';
 import { card, choice, colour, el, fill, note } from './dom.js';
-import { missedCalls, plain, rankLabel, rate, seconds } from './format.js';
+import { bytes, missedCalls, plain, rankLabel, rate, seconds, uncounted } from './format.js';
 import { heatmap } from './heatmap.js';
 import { launchOptions } from './job_time.js';
 
 /** Each panel's title, format and divisor, and its lines' metric, name and colour. */
 const PANELS = [
   { title: 'CPU', format: plain, divisor: 1e6, lines: [['cpu_us', 'busy cores', 'blue']] },
+  // Byte-seconds, so that their rate is the level.
+  { title: 'memory', format: bytes, divisor: 1, lines: [['memory_byte_s', 'memory', 'pink']] },
   { title: 'TCP', format: rate, divisor: 1,
     lines: [['tcp_tx_bytes', 'sent', 'orange'], ['tcp_rx_bytes', 'received', 'red']] },
   { title: 'files', format: rate, divisor: 1,
@@ -98,7 +100,7 @@ export function timelineCard(profile) {
   const stacked = [...panels].reverse().map(({ title, format }) => [title, panelAxis(title, format,
     datasets.flatMap((set) => (set.yAxisID === title ? set.data.map((point) => point.y) : [])))]);
   const title = (/** @type {Row[]} */ [item]) => `after ${seconds(item.parsed.x)}`;
-  const view = chart('CPU, network and file I/O over time', 'line', { datasets }, {
+  const view = chart('CPU, memory, network and file I/O over time', 'line', { datasets }, {
     plugins: { tooltip: { callbacks: { ...tooltip.callbacks, title } } },
     scales: {
       x: { ...axis('time since the start', seconds), type: 'linear', min: 0, max: slots.elapsed },
@@ -111,8 +113,9 @@ export function timelineCard(profile) {
 
 /** @param {Profile} profile @returns {Child} */
 function coverageNote({ quality }) {
-  return missedCalls(quality)
-    && note('File I/O was traced only part of the time; the true rates may be higher.');
+  return [missedCalls(quality)
+    && note('File I/O was traced only part of the time; the true rates may be higher.'),
+  uncounted(quality) && note(`File rates do not count ${uncounted(quality)}.`)];
 }
 
 /** @param {Profile} profile @param {Row[]} series of one launch @returns {Child} */

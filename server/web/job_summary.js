@@ -3,7 +3,7 @@ import { ago } from './age.js';
 import { card, el } from './dom.js';
 import { endingBadges, failedSteps, hasFailure, jobRow } from './ending.js';
 import {
-  bytes, coreTime, count, date, jobLabel, missedCalls, percent, plural, seconds, sum,
+  bytes, coreTime, count, date, jobLabel, missedCalls, percent, plural, seconds, sum, uncounted,
 } from './format.js';
 
 // A log that gives no date is imported into 1970.
@@ -44,6 +44,8 @@ export function heading(profile) {
     job.start >= FIRST_DATED_S && `started ${date(job.start)}`,
     job.user,
     job.partition && `partition ${job.partition}`,
+    job.het_size > 1 && `one of ${job.het_size} components `
+      + `(${job.het_job_id}+0 to ${job.het_job_id}+${job.het_size - 1})`,
   ];
   return [
     el('div.row', {}, el('h1', {}, job.name || 'Profile', ' ',
@@ -106,21 +108,26 @@ export function findings(profile) {
 }
 
 /** @param {Profile} profile @returns {Child} */
-export function figures({ totals, quality }) {
+export function figures({ totals, quality, nodes, node_outliers: outliers }) {
   const traced = missedCalls(quality) ? '≥ ' : '';
-  /** @type {[string, number | null, Format][]} */
+  const peaks = [...nodes, ...(outliers || [])].map((node) => node.peak_memory_bytes);
+  const peak = Math.max(0, ...peaks) || null;
+  const missing = uncounted(quality) && `not counting ${uncounted(quality)}`;
+  /** @type {[name: string, value: number | null, format: Format, remark?: Child][]} */
   const list = [
     ['CPU time', sum(totals.cpu_user_s, totals.cpu_system_s), seconds],
-    ['Largest process', totals.max_rss_bytes, bytes],
+    ['Peak memory', peak, bytes, nodes.length > 1 && 'on the fullest node'],
+    ['Largest process', totals.max_rss_bytes, bytes, peak != null && totals.max_rss_bytes > peak
+      && 'with libraries and mapped files, which need no --mem'],
     ['Sent over TCP', totals.tcp_tx_bytes, bytes],
     ['Retransmits', totals.retransmits, count],
-    ['Read from files', totals.file_read_bytes, (value) => traced + bytes(value)],
-    ['Written to files', totals.file_write_bytes, (value) => traced + bytes(value)],
+    ['Read from files', totals.file_read_bytes, (value) => traced + bytes(value), missing],
+    ['Written to files', totals.file_write_bytes, (value) => traced + bytes(value), missing],
     ['System calls', totals.syscalls, (value) => traced + count(value)],
   ];
-  return el('dl.card.figures', { id: 'figures' }, list.map(([name, value, format]) => el('div', {},
-    el('dt', {}, name),
-    value == null ? el('dd.muted', {}, 'not measured') : el('dd', {}, format(value)))));
+  return el('dl.card.figures', { id: 'figures' }, list.map(([name, value, format, remark]) =>
+    el('div', {}, el('dt', {}, name), value == null ? el('dd.muted', {}, 'not measured')
+      : el('dd', {}, format(value), remark && el('small', {}, remark)))));
 }
 
 /** @param {Profile} profile @param {string} layer @returns {string} */

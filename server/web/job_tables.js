@@ -4,6 +4,7 @@ import { el, note, remembered } from './dom.js';
 import { endingBadges, endingWords } from './ending.js';
 import {
   bytes, count, date, nanoseconds, percent, plain, rankLabel, rate, ratio, seconds, sum,
+  uncounted,
 } from './format.js';
 import { SHARES } from './job_time.js';
 import { number, table, text } from './table.js';
@@ -61,10 +62,12 @@ const rankColumns = (span, launches) => [
 /**
  * @param {Profile} profile
  * @param {((step: Row) => string) | null} stepLink
- * @returns {[key: string, title: string, columns: Column[], note?: string][]}
+ * @returns {[key: string, title: string, columns: Column[], note?: string | null][]}
  */
 function describe(profile, stepLink) {
   const severalLaunches = profile.launches.length > 1;
+  const missing = uncounted(profile.quality);
+  const bytesNote = missing && `Bytes read and written do not count ${missing}.`;
   return [
     ['steps', 'Steps', [
       text('Step', 'step', (row) => (stepLink ? el('a', { href: stepLink(row) }, row.step)
@@ -78,7 +81,8 @@ function describe(profile, stepLink) {
       number('Write rate', 'write_bytes_per_s', rate),
       number('Read rate', 'read_bytes_per_s', rate),
       number('Random', (row) => ratio(row.random, sum(row.random, row.sequential)), percent),
-      number('Ranks', 'rank_count')]],
+      number('Mapped', (row) => (row.mapped ? row.mapped_bytes : null), bytes),
+      number('Ranks', 'rank_count'), text('Holds', 'content')], bytesNote],
     ['ranks', 'Ranks', rankColumns(profile.groups.rows.rank_span, severalLaunches)],
     ['rank_outliers', 'Ranks that stand out', rankColumns(1, severalLaunches)],
     ['nodes', 'Nodes', NODES],
@@ -90,10 +94,10 @@ function describe(profile, stepLink) {
     ['libraries', 'Libraries', [text('Library', 'name'), text('Kind', 'kind'),
       number('CPU', 'cpu_s', seconds)]],
     ['directories', 'Directories', [text('Path', 'path'), number('Files', 'file_count'),
-      ...FILE_USE]],
+      ...FILE_USE], bytesNote],
     ['mounts', 'File systems', [text('Mount', 'mount'), text('Type', 'fs_type'), ...FILE_USE,
       number('Read p99', 'read_latency_ns.p99', nanoseconds),
-      number('Write p99', 'write_latency_ns.p99', nanoseconds)]],
+      number('Write p99', 'write_latency_ns.p99', nanoseconds)], bytesNote],
     ['failed_lookups', 'Failed look-ups', [text('Path', 'path'), text('Error', 'error'),
       number('Calls', 'count'), number('Time', 'time_ns', nanoseconds)]],
     ['syscalls', 'System calls', [text('Call', 'name'), text('Family', 'family'),

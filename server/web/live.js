@@ -2,7 +2,7 @@
 import { ago } from './age.js';
 import { card, el, fill, note, refocus } from './dom.js';
 import {
-  bytes, count, missedCalls, naturalOrder, percent, plain, rate, ratio, sum,
+  bytes, count, missedCalls, naturalOrder, percent, plain, rate, ratio, sum, uncounted,
 } from './format.js';
 import { SHARES } from './job_time.js';
 import { number, table, text } from './table.js';
@@ -61,10 +61,12 @@ export function liveCard() {
   function draw() {
     const focused = body.querySelector(':focus');
     const rows = [...nodes.keys()].sort(naturalOrder).map((key) => nodes.get(key) || {});
+    const missing = rows.map(({ now }) => uncounted(now)).find(Boolean);
     timer = 0;
     fill(body, rows.length ? table('live-table', rows, COLUMNS) : note('No step is running.'),
       rows.some(({ now }) => missedCalls(now))
-        && note('Calls were traced only part of the time: file and call rates are lower bounds.'));
+        && note('Calls were traced only part of the time: file and call rates are lower bounds.'),
+      missing && note(`File rates do not count ${missing}.`));
     refocus(focused);
   }
 

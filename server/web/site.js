@@ -8,6 +8,8 @@ import { number, table, text } from './table.js';
 const DAY_S = 86400;
 const { job, name, user, nodes, finding, lost } = JOB_COLUMNS;
 
+const COUNTED = 'Only profiled jobs are counted, and no bytes of mapped files, io_uring or AIO.';
+
 const FILE_LOAD = [
   number('Read', 'read_bytes', bytes),
   number('Written', 'write_bytes', bytes),
@@ -42,7 +44,7 @@ async function loadCard(key, period) {
         : `, ${times(factor)} the ${nanoseconds(before)} of the week before.`)),
     listing(`${key}-load`, load.jobs, [job, user, name, number('CPU', 'cpu_s', seconds),
       number('TCP', 'tcp_bytes', bytes), ...FILE_LOAD]),
-    note('Only profiled jobs are counted.'));
+    note(COUNTED));
 }
 
 /** @param {Row} period @returns {Promise<Child>} */
@@ -60,7 +62,7 @@ async function mountsCard(period) {
   return card('site-mounts', 'File systems', null, listing('site-mounts', mounts, [
     linkColumn('Mount', 'mount'), number('Jobs', 'job_count'), ...FILE_LOAD,
     number('Against the week before',
-      (row) => ratio(row.latency_ns, row.week_before_latency_ns), times)]));
+      (row) => ratio(row.latency_ns, row.week_before_latency_ns), times)]), note(COUNTED));
 }
 
 /** @param {Row} period @returns {Promise<Child>} */

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+import generated
 from harness import ROOT
 from shown import ENDINGS, WARNING, flat, profile, report, running, step
 
@@ -33,6 +34,10 @@ def test_the_first_line_says_how_it_ended_whatever_the_findings(dcprof, job, wor
      "failed with exit code 1; step 0: out of memory"),
     ({"outcome": "failed", "exit_code": 3, "failed_rank": 2}, [],
      "failed with exit code 3 (rank 2 failed first)"),
+    ({"outcome": "timeout", "signal": "SIGSEGV", "failed_rank": 1}, [],
+     "time limit reached (before that, SIGSEGV in rank 1)"),
+    ({"outcome": "completed"}, [step("0", "signal", 143, signal="SIGBUS", failed_rank=3)],
+     "completed, but step 0: SIGBUS in rank 3"),
     ({}, [step("batch", None, 0), step("0", None, 139)], "exit code 0, but step 0: exit code 139"),
 ])
 def test_a_step_that_failed_in_its_own_way_is_named(dcprof, job, steps, words):
@@ -77,6 +82,43 @@ def test_what_a_running_job_has_not_sent_is_not_called_none(dcprof):
     text = flat(report(dcprof, early, "--section=ranks,network,files"))
     assert "ranks: not reported yet" in text and "files: not reported yet" in text
     assert "none" not in text and "No TCP" not in text + flat(report(dcprof, early))
+
+
+def test_bytes_that_are_not_counted_are_named_in_every_output(dcprof):
+    shown = profile(totals={"file_read_bytes": 0, "file_write_bytes": 0},
+                    quality={"layers": ["io"], "uncounted_io": ["io_uring", "mapped"]})
+    for options in ([], ["--brief"]):
+        assert "0 B written (not counting io_uring and mapped files)" in flat(
+            report(dcprof, shown, *options))
+    caution = "they leave out io_uring and mapped files"
+    for options in (["--section=mounts"], ["--trace"]):
+        assert caution in flat(report(dcprof, shown, *options))
+    assert caution in report(dcprof, shown, "--csv", "totals").stderr
+
+
+def test_the_first_screen_lists_data_and_no_software(dcprof):
+    software = ["/usr/lib/python3/os.pyc", "/lib/libc.so.6", "/usr/share/locale/locale.alias"]
+    files = [*({"path": path, "read_bytes": 1 << 20} for path in software),
+             {"path": "/home/in.csv", "read_bytes": 2048},
+             {"path": "/home/map.bin", "read_bytes": 0, "mapped": "write", "mapped_bytes": 64 << 20}]
+    text = flat(report(dcprof, profile(files=files, quality={"uncounted_io": ["mapped"]})))
+    assert "/home/in.csv 2 KiB" in text and "/home/map.bin 0 B 64 MiB" in text
+    assert not any(path in text for path in software)
+
+
+@pytest.mark.parametrize("peak_mib, explained", [(600, True), (4096, False)])
+def test_a_peak_below_the_largest_process_is_explained(dcprof, peak_mib, explained):
+    text = flat(report(dcprof, profile(nodes=[{"node": "n1", "peak_memory_bytes": peak_mib << 20}])))
+    assert ("largest process 1 GiB, with libraries and mapped files" in text) == explained
+
+
+def test_memory_is_charted_as_a_level(dcprof):
+    """The job ends half way through its last slot, so it held twice as much then."""
+    shown = profile({"end": generated.START + 79.5})
+    shown["series"].append({"scope": "job", "metric": "memory_byte_s",
+                            "slots": generated.slots([1 << 30] * 80)})
+    text = flat(report(dcprof, shown, "--section=time", COLUMNS="120"))
+    assert re.search(r"memory \S+ to 2 GiB file", text)
 
 
 def test_every_rule_has_words_for_the_list():

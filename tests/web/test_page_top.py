@@ -45,3 +45,13 @@ def test_a_running_jobs_figures_give_their_age(show):
     assert len(page.texts("#ranks .age")) == 1
     page = show(running(None))
     assert "not reported yet" in page.texts(".banner")[0] and page.texts("#traffic") == []
+
+
+def test_figures_say_what_they_count(show):
+    page = show(profile(nodes=[{"node": "n1", "peak_memory_bytes": 600 << 20}],
+                        quality={"layers": ["io"], "uncounted_io": ["aio"]}))
+    figures = dict(zip(page.texts("#figures dt"), page.texts("#figures dd")))
+    assert figures["Read from files"] == "0 Bnot counting AIO"
+    assert figures["Peak memory"] == "600 MiB"
+    assert figures["Largest process"].startswith("1 GiBwith libraries and mapped files")
+    assert "do not count AIO" in page.one("#files").text
