@@ -216,6 +216,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
     struct exec_event *event = &scratch->event;
     __builtin_memset(event, 0, sizeof *event);
     event->header = (struct event_header){member->process, member->step, .type = PROCESS_EXEC};
+    event->time_ns = bpf_ktime_get_ns();
     event->parent_pid = visible_parent_pid(task);
     event->foreign = foreign;
     bpf_get_current_comm(event->comm, sizeof event->comm);

@@ -29,6 +29,7 @@ struct variable {
 
 struct exec_event {
     struct event_header header;
+    __u64 time_ns;
     char comm[COMM_BYTES];
     __u32 parent_pid;
     __u32 foreign; /* then there are no variables */

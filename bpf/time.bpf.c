@@ -6,11 +6,9 @@
 #include "bpf/time_meter.bpf.h"
 #include "bpf/time_report.bpf.h"
 
-/* The timers' period, as a multiple of the shortest. */
-__u64 sample_weight;
-
 enum {
     SHORT_BURST_NS = 1000 * 1000,
+    NOTABLE_PROGRAM_NS = 20 * 1000 * 1000,
     AUXV_ENTRIES = 16,
     AUXV_LOADER_BASE = 7,
 };
@@ -22,6 +20,16 @@ struct {
     __type(value, struct library_samples);
 } libraries SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct sample_log);
+} sample_logs SEC(".maps");
+
+/* The time that a sample stands for, in microseconds. */
+__u64 sample_weight;
+
 /* A block that was open when the hooks went is measured up to then. Two CPUs may race to end it. */
 static __always_inline void end_block(struct thread *thread, __u64 now_ns)
 {
@@ -29,7 +37,7 @@ static __always_inline void end_block(struct thread *thread, __u64 now_ns)
         return;
 
     __u64 activity = opaque(__sync_lock_test_and_set(&thread->blocked_in, 0) - 1);
-    if (activity < ACTIVITIES)
+    if (activity < BLOCKED_ACTIVITIES)
         thread->blocked_ns[activity] += larger(hooks_gone_ns ?: now_ns, thread->blocked_since_ns);
 }
 
@@ -74,17 +82,18 @@ static __always_inline enum activity blocked_activity(struct task_struct *task,
 {
     struct user_context user;
 
+    if (is_stopped((__u64)task) || is_frozen((__u64)task))
+        return ACTIVITY_OWN;
     if (BPF_CORE_READ_BITFIELD(details_of(task), in_iowait))
         return ACTIVITY_FILE;
     read_user_context(task, &user);
 
-    enum activity call = syscall_activity(bpf_get_current_task(), &user, true);
+    enum activity call = blocked_call_activity(bpf_get_current_task(), &user, true);
     if (call == ACTIVITY_FILE)
         return ACTIVITY_FILE;
 
     struct call_site *site = visit_call_site(thread, &user);
-    return site->activity = activity_for(thread, site->caller.kind,
-                                         call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call);
+    return site->activity = activity_for(thread, site->caller.kind, call);
 }
 
 static __always_inline void end_burst(struct task_struct *task, struct thread *thread)
@@ -106,7 +115,7 @@ static __always_inline void begin_block(struct task_struct *task, struct thread 
 {
     __u64 activity = opaque(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
 
-    if (activity >= ACTIVITIES)
+    if (activity >= BLOCKED_ACTIVITIES)
         return;
     thread->unhooked = false;
     thread->blocked_since_ns = now_ns;
@@ -240,13 +249,40 @@ static __always_inline void infer_bursts(struct task_struct___time *task, struct
     thread->blocks_at_sample += blocks;
 }
 
-static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
+/* A tick that came before the timer's restart belongs to no instant, and one that came late must
+ * not put its CPU into an instant twice. */
+static __always_inline void log_sample(struct sample_log *log, struct task_struct *task,
+                                       const struct member *member, __u64 now_ns)
+{
+    __u64 tick = (now_ns - log->started_ns + log->period_ns / 2) / log->period_ns;
+    __u64 instant = log->first_instant + tick;
+
+    if (!tick || now_ns < log->started_ns ||
+        log->samples[opaque(log->count - 1) % LOGGED_SAMPLES].instant == instant)
+        return;
+    log->samples[opaque(log->count) % LOGGED_SAMPLES] = (struct cpu_sample){
+        .process = member->process,
+        .instant = instant,
+        .step = member->step,
+        .weight_us = sample_weight,
+        .is_main = task->pid == task->tgid && !member->guest,
+        .main_is_blocked = member->guest || details_of(task->group_leader)->__state,
+    };
+    __sync_fetch_and_add(&log->count, 1);
+}
+
+static __always_inline void sample_running_thread(struct sample_log *log, bool in_kernel,
+                                                  __u64 now_ns)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
     struct member *member = thread ? timed_member(task) : NULL;
 
-    if (!member || member->foreign)
+    if (!member)
+        return;
+    log_sample(log, task, member, now_ns);
+    sentinel_offer(task, member);
+    if (member->foreign)
         return;
     end_block(thread, now_ns);
     if (hooks_gone_ns)
@@ -259,16 +295,19 @@ static __always_inline void sample_running_thread(bool in_kernel, __u64 now_ns)
         thread->samples[activity] += sample_weight;
     thread->sampled_in = activity + 1;
     infer_bursts(details_of(task), thread, opaque(activity));
-    if (member->guest || details_of(task->group_leader)->__state)
-        thread->covering_samples += sample_weight;
 }
 
 SEC("perf_event")
 int time_sample(__s64 *registers)
 {
+    struct sample_log *log =
+        bpf_map_lookup_elem(&sample_logs, &(__u32){bpf_get_smp_processor_id()});
     __u64 now_ns = bpf_ktime_get_ns();
 
-    sample_running_thread(registers[SAMPLE_IP_INDEX] < 0, now_ns);
+    if (!log)
+        return 0;
+    sample_running_thread(log, registers[SAMPLE_IP_INDEX] < 0, now_ns);
+    check_sentinels(now_ns, log->period_ns);
     glance_at_next_threads();
 
     struct time_meter *meter = this_meter();
@@ -289,12 +328,14 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
     if (!thread) {
         step_lose_event(member->step);
     } else if (!thread->start_ns) {
-        thread->start_ns = bpf_ktime_get_ns();
+        thread->start_ns = thread->reported_ns = bpf_ktime_get_ns();
         thread->start_cpu_ns = thread->cpu_at_block_ns = details_of(task)->se.sum_exec_runtime;
         thread->start_delay_ns = thread->charged_delay_ns = run_delay_ns(task);
         thread->sleep_mark = 2 * details_of(task)->nvcsw;
         thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
     }
+    if (thread)
+        sentinel_offer(task, member);
     if (thread && member->foreign)
         watch_end(thread, member);
     else if (thread && stale_watches < MAX_STALE_WATCHES)
@@ -326,9 +367,14 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(time_exec, struct task_struct *task)
 {
     struct thread *thread = start_thread(task);
+    struct member *member = timed_member(task);
 
-    if (!thread)
+    if (!thread || !member)
         return 0;
+    /* If the new program is a launcher, the old one's work must not pass for the launcher's. */
+    if (details_of(task)->se.sum_exec_runtime - thread->start_cpu_ns >
+        thread->reported.cpu_ns + NOTABLE_PROGRAM_NS)
+        send_report(task, thread, member, REPORT_AT_EXEC);
     thread->used_mpi_library = false; /* it may have been forked by mpirun */
     thread->is_static = has_no_loader(details_of(task)->mm);
     thread->call_site_keys = (struct call_site_keys){0};
@@ -340,15 +386,21 @@ int BPF_PROG(time_exit, struct task_struct *task)
 {
     struct thread *thread = thread_of(task);
     struct member *member = thread ? timed_member(task) : NULL;
-    struct thread_report report;
 
     if (!member)
         return 0;
     thread->ended = true;
     end_block(thread, bpf_ktime_get_ns());
-    make_report(task, thread, member, &report);
+    send_report(task, thread, member, REPORT_AT_EXIT);
     watch_end(thread, member);
-    event_send(&report, sizeof report);
+    sentinel_withdraw(task, member);
+    return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(time_signal, int signal, void *details, struct task_struct *target)
+{
+    note_signal(signal, target);
     return 0;
 }
 
@@ -358,13 +410,14 @@ int time_scan(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     struct thread *thread = task ? thread_of(task) : NULL;
     struct member *member = thread ? timed_member(task) : NULL;
-    struct thread_report report;
 
     if (!member)
         return 0;
-    make_report(task, thread, member, &report);
+
+    struct thread_report *report = make_report(task, thread, member, REPORT_AT_SCAN);
     watch_begin(task, thread, member);
-    if (bpf_seq_write(context->meta->seq, &report, sizeof report))
+    sentinel_offer(task, member);
+    if (!report || bpf_seq_write(context->meta->seq, report, sizeof *report))
         step_lose_event(member->step);
     return 0;
 }

@@ -108,7 +108,7 @@ struct task_struct___time {
     struct thread_info___time thread_info;
     unsigned int __state, flags;
     unsigned in_iowait : 1;
-    unsigned long maj_flt, nvcsw;
+    unsigned long maj_flt, nvcsw, jobctl;
     struct sched_entity___time se;
     struct sched_info___time sched_info; /* with CONFIG_SCHED_INFO */
     struct cpumask___time cpus_mask;

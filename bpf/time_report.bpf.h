@@ -7,6 +7,21 @@ enum {
     LONGEST_TICK_NS = 10 * 1000 * 1000
 };
 
+/* A report is too large for a program's stack. Each program that makes one has its own room. */
+enum report_occasion {
+    REPORT_AT_SCAN,
+    REPORT_AT_EXEC,
+    REPORT_AT_EXIT,
+    REPORT_OCCASIONS,
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, REPORT_OCCASIONS);
+    __type(key, __u32);
+    __type(value, struct thread_report);
+} reports SEC(".maps");
+
 /* The scheduler's own count of waiting for a CPU, where it keeps one. */
 static __always_inline __u64 run_delay_ns(struct task_struct *task)
 {
@@ -53,12 +68,16 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
     __s64 now_ns = bpf_ktime_get_ns();
     __s64 rest_ns = now_ns - thread->start_ns - cpu_ns - thread->unhooked_ns;
 
-    for (int i = 0; i < ACTIVITIES; i++) {
+    report->from_ns = thread->reported_ns;
+    report->to_ns = thread->reported_ns = now_ns;
+    for (int i = 0; i < BLOCKED_ACTIVITIES; i++) {
         __s64 blocked_ns = *(volatile __s64 *)&thread->blocked_ns[i];
 
         blocked_ns = larger(blocked_ns < 0 ? blocked_ns + now_ns : blocked_ns, 0);
         rest_ns -= blocked_ns;
         gained->blocked_ns[i] = take_increase(&reported->blocked_ns[i], blocked_ns);
+    }
+    for (int i = 0; i < ACTIVITIES; i++) {
         gained->samples[i] = take_increase(&reported->samples[i], thread->samples[i]);
         gained->burst_samples[i] =
             take_increase(&reported->burst_samples[i], thread->burst_samples[i]);
@@ -81,29 +100,44 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
     }
     gained->cpu_ns = take_increase(&reported->cpu_ns, cpu_ns);
     gained->cpu_wait_ns = take_increase(&reported->cpu_wait_ns, larger(rest_ns, 0));
-    gained->covering_samples = take_increase(&reported->covering_samples, thread->covering_samples);
 }
 
-static __always_inline void make_report(struct task_struct *task, struct thread *thread,
-                                        const struct member *member, struct thread_report *report)
+static __always_inline struct thread_report *make_report(struct task_struct *task,
+                                                         struct thread *thread,
+                                                         const struct member *member,
+                                                         enum report_occasion occasion)
 {
+    struct thread_report *report = bpf_map_lookup_elem(&reports, &(__u32){occasion});
     struct task_struct___time *details = details_of(task);
     __u32 mask_bytes = bpf_core_field_size(details->cpus_mask);
 
-    *report = (struct thread_report){
-        .header = {.process = member->process, .step = member->step, .layer = time_layer_bit},
-        .is_main = task->pid == task->tgid && !member->guest,
-        .outworks_main =
-            details->se.sum_exec_runtime > details_of(task->group_leader)->se.sum_exec_runtime,
-        .used_mpi_library = thread->used_mpi_library,
-        .used_gpu_library = thread->used_gpu_library,
-        .is_static = thread->is_static,
-    };
+    if (!report)
+        return NULL;
+    __builtin_memset(report, 0, sizeof *report);
+    report->header = (struct event_header){
+        .process = member->process, .step = member->step, .layer = time_layer_bit};
+    report->is_main = task->pid == task->tgid && !member->guest;
+    report->outworks_main =
+        details->se.sum_exec_runtime > details_of(task->group_leader)->se.sum_exec_runtime;
+    report->used_mpi_library = thread->used_mpi_library;
+    report->used_gpu_library = thread->used_gpu_library;
+    report->is_static = thread->is_static;
+    report->is_before_exec = occasion == REPORT_AT_EXEC;
     take_times(task, thread, report);
     if (member->guest)
-        return;
+        return report;
     report->threads = details->signal->nr_threads;
     bpf_core_read(report->cpu_mask,
                   mask_bytes < sizeof report->cpu_mask ? mask_bytes : sizeof report->cpu_mask,
                   &details->cpus_mask);
+    return report;
+}
+
+static __always_inline void send_report(struct task_struct *task, struct thread *thread,
+                                        const struct member *member, enum report_occasion occasion)
+{
+    struct thread_report *report = make_report(task, thread, member, occasion);
+
+    if (report)
+        event_send(report, sizeof *report);
 }

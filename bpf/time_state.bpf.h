@@ -25,7 +25,7 @@ struct thread {
     __u64 start_ns, start_cpu_ns, start_delay_ns;
     /* While it is blocked, one of these is less by the time when that began, and so negative.
      * Another CPU thus reads the closed and the open periods in one word. */
-    __s64 blocked_ns[ACTIVITIES];
+    __s64 blocked_ns[BLOCKED_ACTIVITIES];
     __u64 blocked_in; /* enum activity, plus 1; 0 while it can run */
     __u64 blocked_since_ns;
     bool used_mpi_library, used_gpu_library, is_static, ended;
@@ -35,9 +35,9 @@ struct thread {
     bool was_unhooked; /* at some time since its last report */
     __u64 watch;       /* its serial; or 0 */
     struct glances last_glances;
-    __u64 unhooked_ns, charged_delay_ns, sleep_mark; /* as of its last report */
+    __u64 reported_ns, unhooked_ns, charged_delay_ns, sleep_mark; /* as of its last report */
 
-    __u64 samples[ACTIVITIES], covering_samples;
+    __u64 samples[ACTIVITIES];
     __u64 burst_ns, burst_samples[ACTIVITIES];
     __u64 cpu_at_block_ns;
     __u64 cpu_at_sample_ns, blocks_at_sample;

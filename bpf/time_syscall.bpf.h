@@ -83,3 +83,20 @@ static __always_inline enum activity syscall_activity(__u64 task, const struct u
         return ACTIVITY_KERNEL;
     }
 }
+
+/* The same for a task that is blocked. Only a task that is about to block is the running one. */
+static __always_inline enum activity
+blocked_call_activity(__u64 task, const struct user_context *user, bool is_running)
+{
+    enum activity call = syscall_activity(task, user, is_running);
+    enum call_object object = call_object_of(user);
+
+    if (call != ACTIVITY_KERNEL)
+        return call;
+    if (object == CALL_ON_CHILD)
+        return ACTIVITY_CHILD;
+
+    bool has_descriptors = object == CALL_ON_POLL_LIST || object == CALL_ON_SELECT_SET;
+    return object == CALL_ON_TIMER || (has_descriptors && !user->first_argument) ? ACTIVITY_TIMER
+                                                                                 : ACTIVITY_OWN;
+}

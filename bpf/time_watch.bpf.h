@@ -6,7 +6,7 @@
  * for a wait is known only where the hooks have seen the thread block before. */
 #pragma once
 
-#include "bpf/time_state.bpf.h"
+#include "bpf/time_suspension.bpf.h"
 #include "bpf/time_syscall.bpf.h"
 
 enum {
@@ -94,7 +94,7 @@ static __always_inline void take_glances(struct thread *thread, struct glances *
     struct watch *watch = watch_of(thread);
     __u32 count = 0;
 
-    for (int i = 0; watch && i < ACTIVITIES; i++)
+    for (int i = 0; watch && i < BLOCKED_ACTIVITIES; i++)
         count |= watch->glances.of[i];
     if (watch && count) {
         thread->last_glances = watch->glances;
@@ -111,11 +111,13 @@ static __always_inline enum activity glimpsed_activity(struct watch *watch)
     struct call_site_keys keys;
     __u32 before = ACTIVITY_OWN;
 
+    if (is_stopped(watch->task) || is_frozen(watch->task))
+        return ACTIVITY_OWN;
     if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
         return ACTIVITY_FILE;
     read_context_of(watch->task, watch->registers, &user);
 
-    enum activity call = syscall_activity(watch->task, &user, false);
+    enum activity call = blocked_call_activity(watch->task, &user, false);
     if (call == ACTIVITY_FILE)
         return ACTIVITY_FILE;
 
@@ -128,9 +130,7 @@ static __always_inline enum activity glimpsed_activity(struct watch *watch)
         watch->glances.unread_polls +=
             call_object_of(&user) == CALL_ON_POLL_LIST && user.first_argument;
     }
-    if (before != ACTIVITY_OWN)
-        return before;
-    return call == ACTIVITY_KERNEL ? ACTIVITY_OWN : call;
+    return before != ACTIVITY_OWN ? before : call;
 }
 
 /* Returns whether the watch goes on. */
@@ -153,7 +153,7 @@ __noinline int glance(__u64 serial)
         return true;
 
     __u64 activity = opaque(glimpsed_activity(watch));
-    if (activity < ACTIVITIES)
+    if (activity < BLOCKED_ACTIVITIES)
         watch->glances.of[activity]++;
     return true;
 }

@@ -42,6 +42,7 @@ static struct process *new_process(const struct step *step, uint64_t id, int64_t
     process->start_us = clock_wall_us();
     record_init(counters_columns, &process->counters);
     record_init(time_split_columns, &process->time);
+    record_init(sleep_causes_columns, &process->asleep);
     if (step->tracked)
         record_zero(usage_counters_columns, usage);
     if (!kernel_counts_bytes)
@@ -113,6 +114,7 @@ void process_execed(struct step *step, const struct exec_event *event)
     if (!process)
         return;
     set_comm(process, event->comm);
+    process->exec_us = wall_us_of_ktime(event->time_ns);
     if (!known(process->parent_pid))
         process->parent_pid = pid_or_none(event->parent_pid);
     if (event->foreign)

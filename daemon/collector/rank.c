@@ -6,11 +6,18 @@
 #include "daemon/collector/rank_identity.h"
 #include "daemon/collector/rows.h"
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
+
+enum {
+    LEAST_MPI_US = 50000 /* less may be mpirun's, from before the rank's exec */
+};
 
 static void free_rank(struct step *step, struct rank *rank)
 {
     LAYERS_CALL(rank_forget, step, rank);
-    if (rank->retired) {
+    if (rank->retired && rank->is_wrapper) {
+        table_free_row(&step->profile->ranks, rank->retired);
+    } else if (rank->retired) {
         record_merge(time_split_columns, &step->profile->totals.time, &rank->time);
         rows_add_rank(step->profile, rank, rank->retired);
         table_bound(&step->profile->ranks);
@@ -46,6 +53,7 @@ static void join_by_key(struct step *step, struct process *process, const char *
         record_init(time_split_columns, &rank->time);
         record_init(rank_placement_columns, &rank->placement);
         rank->launch_size = number + 1;
+        rank->suspended_us = NONE;
         HASH_ADD(hh, step->ranks, key, sizeof key, rank);
     }
     rank->launch_size = value_max(rank->launch_size, launch_size);
@@ -57,14 +65,52 @@ void rank_assign_task(struct step *step, struct process *process, int64_t number
     join_by_key(step, process, step->request.key.step, number, step->request.task_count);
 }
 
+static bool is_key(const struct rank_key *key, const char *launch, int64_t number)
+{
+    return key->number == number && text_equal(key->launch, launch);
+}
+
+/* A task that starts ranks is no rank itself, be it a shell, `time` or a Python script: its
+ * processes and its time become part of the step's script. One that has talked to its peers over
+ * MPI is a rank all the same. */
+static void dissolve_wrapper(struct step *step, struct rank *rank)
+{
+    struct rank_key key = rank->key;
+
+    if (rank->launch_size > 1 && rank->time.mpi_us > LEAST_MPI_US)
+        return;
+    rank->is_wrapper = true;
+    for (struct process *process = step->processes; process; process = process->hh.next)
+        if (process->rank == rank)
+            process->rank = NULL;
+    free_rank(step, rank);
+
+    TABLE_FOR_EACH (struct series_row, row, &step->profile->series)
+        if (is_key(&key, row->launch, row->rank))
+            table_remove(&step->profile->series, row);
+    TABLE_FOR_EACH (struct process_row, row, &step->profile->processes) {
+        if (is_key(&key, row->launch, row->rank)) {
+            text_set(&row->launch, NULL);
+            row->rank = NONE;
+        }
+    }
+}
+
 static void join_identified(struct step *step, struct process *process,
                             const struct rank_identity *identity)
 {
+    struct rank *parent = process->rank;
+    struct rank_key key = identity->key;
+
     /* A wrapper script that sets RANK only numbers the launch that it is in. */
-    const char *launch = identity->key.launch[0] ? identity->key.launch
-                         : process->rank         ? process->rank->key.launch
-                                                 : step->request.key.step;
-    join_by_key(step, process, launch, identity->key.number, identity->launch_size);
+    if (!key.launch[0])
+        snprintf(key.launch, sizeof key.launch, "%s",
+                 parent ? parent->key.launch : step->request.key.step);
+    if (parent && identity->is_numbered && !is_key(&parent->key, key.launch, key.number) &&
+        !(parent->is_numbered && text_equal(parent->key.launch, key.launch)))
+        dissolve_wrapper(step, parent);
+    join_by_key(step, process, key.launch, key.number, identity->launch_size);
+    process->rank->is_numbered |= identity->is_numbered;
 }
 
 void rank_assign(struct step *step, struct process *process, const struct variable variables[])
@@ -72,6 +118,8 @@ void rank_assign(struct step *step, struct process *process, const struct variab
     struct rank_identity identity;
     enum rank_verdict verdict = rank_identify(process, variables, &identity);
 
+    if (process->rank && process->lineage.role == ROLE_LAUNCHER)
+        dissolve_wrapper(step, process->rank);
     if (verdict == RANK_LAUNCHER)
         rank_join(step, process, NULL);
     else if (verdict == RANK_NEW)

@@ -6,7 +6,6 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "lib/util/alloc.h"
 #include "lib/util/parse.h"
 
 _Static_assert((int)RANK_VARIABLES <= (int)MAX_VARIABLES, "an exec event has room for them all");
@@ -44,15 +43,15 @@ static const struct scheme {
 };
 
 static const char *const launchers[] = {
-    "mpirun",   "mpirun.*", "mpirun_rsh",  "mpiexec",        "mpiexec.*",
-    "mpispawn", "orterun",  "orted",       "prterun",        "prte",
-    "prted",    "srun",     "hydra_pmi_*", "hydra_bstrap_*", "torchrun",
+    "mpirun",  "mpirun.*", "mpirun_rsh",  "mpiexec",        "mpiexec.*", "mpispawn", "orterun",
+    "prterun", "srun",     "hydra_pmi_*", "hydra_bstrap_*", "torchrun",  NULL,
 };
+static const char *const daemons[] = {"orted", "prte", "prted", NULL};
 
-static bool is_launcher(const char *comm)
+static bool is_among(const char *comm, const char *const patterns[])
 {
-    for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
-        if (fnmatch(launchers[i], comm, 0) == 0)
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, comm, 0) == 0)
             return true;
     return false;
 }
@@ -107,7 +106,10 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
     bool is_first_program = !lineage->known;
     const struct scheme *scheme = update_lineage(lineage, variables);
 
-    if (is_launcher(process->comm)) {
+    lineage->role = is_among(process->comm, launchers) ? ROLE_LAUNCHER
+                    : is_among(process->comm, daemons) ? ROLE_DAEMON
+                                                       : ROLE_WORK;
+    if (lineage->role != ROLE_WORK) {
         uint64_t shared = variables[VARIABLE_HYDRA_PORT].digest;
 
         lineage->launcher = shared ? shared : process->id;
@@ -128,6 +130,7 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
     *identity = (struct rank_identity){
         .key.number = number_in(&variables[scheme->rank]),
         .launch_size = number_in(&variables[scheme->size]),
+        .is_numbered = true,
     };
     if (launch)
         snprintf(identity->key.launch, sizeof identity->key.launch, "%s-%08x",

@@ -34,6 +34,7 @@ enum rank_verdict {
 struct rank_identity {
     struct rank_key key; /* the launch is empty if nothing names one */
     int64_t launch_size; /* NONE if unknown */
+    bool is_numbered;    /* by a launcher's variables, and not only by Slurm's */
 };
 
 /* Updates the process's lineage, and for RANK_NEW fills `identity`. */

@@ -22,6 +22,7 @@ void rows_add_process(struct profile *profile, const struct step *step,
     }
     record_copy(counters_columns, &row->counters, &process->counters);
     row->time = process->time;
+    row->asleep = process->asleep;
     table_insert(&profile->processes, row);
 }
 
@@ -57,6 +58,7 @@ void rows_add_rank(struct profile *profile, const struct rank *rank, struct rank
     launch->size = value_max(launch->size, rank->launch_size);
     launch->start_us = value_min(launch->start_us, row->start_us);
     launch->end_us = value_max(launch->end_us, row->end_us);
+    launch->suspended_us = value_max(launch->suspended_us, rank->suspended_us);
     if (text_compare(row->comm, launch->program) < 0)
         text_set(&launch->program, row->comm);
 

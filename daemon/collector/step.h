@@ -21,10 +21,13 @@ struct rank {
     } key;
     int64_t launch_size;
     bool by_mpi_launcher; /* it was given the variables of Open MPI, PMIx or PMI */
+    bool is_numbered;     /* by such variables, and not only by Slurm */
+    bool is_wrapper;      /* it turned out to start ranks, and its processes are leaving it */
 
     /* Not the sum of its processes': a shell that waits for its child is not asleep half the time.
      */
     struct time_split time;
+    int64_t suspended_us;
     struct rank_placement placement;
     void *layer_state[LAYER_COUNT];
 
@@ -35,11 +38,18 @@ struct rank {
     UT_hash_handle hh;
 };
 
+enum role {
+    ROLE_WORK,     /* part of a rank, or of the step's script */
+    ROLE_LAUNCHER, /* it starts ranks, and lasts as long as they do */
+    ROLE_DAEMON,   /* it may start ranks, or only serve one MPI program that runs alone */
+};
+
 /* What a process inherits that tells a new rank from the child of one. */
 struct lineage {
     bool known;
     uint64_t schemes[RANK_SCHEMES]; /* a digest of each scheme's variables */
-    uint64_t launcher;              /* identifies the nearest launcher above; 0 if none */
+    enum role role;
+    uint64_t launcher; /* identifies the nearest launcher above; 0 if none */
 };
 
 struct process {
@@ -47,10 +57,12 @@ struct process {
     int64_t pid, parent_pid; /* in the collector's PID namespace */
     char comm[COMM_BYTES];
     int64_t start_us, end_us; /* wall clock; the end is NONE while it runs */
+    int64_t exec_us;          /* when it last began a program; 0 if it has not */
     struct rank *rank;        /* NULL for launchers and scripts; an exec may change it */
 
     struct counters counters;
     struct time_split time; /* for its own row only */
+    struct sleep_causes asleep;
     void *layer_state[LAYER_COUNT];
 
     /* The core's own. */

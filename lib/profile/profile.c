@@ -55,7 +55,9 @@ int64_t profile_duration_us(const struct profile *profile)
     const struct job *job = &profile->job;
     int64_t end_us = value_max(job->end_us, job->updated_us);
 
-    return known(job->start_us) && known(end_us) ? or_zero(end_us - job->start_us) : NONE;
+    if (!known(job->start_us) || !known(end_us))
+        return NONE;
+    return or_zero(end_us - job->start_us - or_zero(job->suspended_us));
 }
 
 bool profile_has_layer(const struct profile *profile, const char *layer)

@@ -88,7 +88,8 @@ void profile_finish_part(struct profile *profile);
 
 /* The table with that name in JSON, or NULL. */
 struct table *profile_table(const struct profile *profile, const char *name);
-/* From the start to the end, or to the latest moment covered; NONE if there are no times. */
+/* From the start to the end, or to the latest moment covered, less any suspension; NONE if there
+ * are no times. */
 int64_t profile_duration_us(const struct profile *profile);
 /* Whether any node and step measured the layer: "net", "time", "node", "io" or "syscalls". */
 bool profile_has_layer(const struct profile *profile, const char *layer);

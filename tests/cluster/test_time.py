@@ -138,7 +138,8 @@ def test_two_mpiruns_stay_apart_and_launchers_are_not_ranks(site):
             pytest.approx(max(rank["time"]["compute_s"] for rank in ranks))
     assert launches["mpi_timed"]["mpi_ns"]["max"] > launches["timed"]["mpi_ns"]["max"]
     assert sum(profile["totals"]["time"].values()) == \
-        pytest.approx(sum(sum(rank["time"].values()) for rank in profile["ranks"]))
+        pytest.approx(sum(sum(row["time"].values())
+                          for row in profile["ranks"] + profile["scripts"]))
 
 
 def test_a_batch_script_without_ranks_has_a_split(site):

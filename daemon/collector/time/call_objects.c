@@ -27,6 +27,10 @@ const __u8 call_objects[MAX_CLASSIFIED_SYSCALL + 1] = {
 
     [SYS_ppoll] = CALL_ON_POLL_LIST,
     [SYS_pselect6] = CALL_ON_SELECT_SET,
+    [SYS_nanosleep] = CALL_ON_TIMER,
+    [SYS_clock_nanosleep] = CALL_ON_TIMER,
+    [SYS_wait4] = CALL_ON_CHILD,
+    [SYS_waitid] = CALL_ON_CHILD,
 
 /* Older calls, which newer processors lack. */
 #ifdef SYS_open

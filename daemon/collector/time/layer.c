@@ -4,9 +4,10 @@
 #include "daemon/collector/time/sampler.h"
 #include "daemon/collector/time/switches.h"
 #include "daemon/collector/time/timers.h"
+#include "lib/util/clock.h"
 
 static struct sampler *sampler;
-static int64_t cost_before_ns[STEP_SLOTS];
+static int64_t cost_before_ns[STEP_SLOTS], caught_up_us[STEP_SLOTS];
 
 static void prepare(const struct config *config)
 {
@@ -14,9 +15,17 @@ static void prepare(const struct config *config)
     switches_calibrate();
 }
 
+static void on_sample(const struct cpu_sample *sample)
+{
+    struct step *step = step_find(sample->step);
+
+    if (step && step->layers & LAYER_TIME)
+        ledger_add_sample(step, sample);
+}
+
 static int load(const struct layer_context *context, struct error *error)
 {
-    sampler = sampler_create(context, error);
+    sampler = sampler_create(context, on_sample, error);
     return sampler ? 0 : -1;
 }
 
@@ -30,7 +39,7 @@ static int step_begin(struct step *step, struct error *error)
 {
     if (sampler_step_begin(sampler, step, error) < 0)
         return -1;
-    ledger_open(step);
+    ledger_open(step, steps_first());
     cost_before_ns[step->slot] = sampler_cost_ns(sampler);
     return 0;
 }
@@ -38,7 +47,7 @@ static int step_begin(struct step *step, struct error *error)
 static void step_end(struct step *step)
 {
     sampler_step_end(sampler, step->id);
-    ledger_close(step);
+    ledger_close(step, steps_first());
 }
 
 static void on_event(struct step *step, const struct event_header *event, size_t size)
@@ -60,6 +69,7 @@ static void collect(void)
 {
     struct error error;
 
+    sampler_read_instants(sampler);
     if (sampler_scan(sampler, on_living_thread, &error) == 0)
         return;
     for (struct step *step = steps_first(); step; step = step->next)
@@ -67,9 +77,21 @@ static void collect(void)
             step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
 }
 
+/* Its samples, and any suspension in its life, must be in the books before it leaves them. */
+static void forget_process(struct step *step, struct process *process)
+{
+    if (process->end_us > caught_up_us[step->slot]) {
+        caught_up_us[step->slot] = clock_wall_us();
+        sampler_read_instants(sampler);
+        ledger_set_suspension(step, sampler_suspension(sampler, step->id));
+    }
+    ledger_forget_process(step, process);
+}
+
 /* A batch script may start new ranks at any age. */
 static void tick(struct step *step)
 {
+    ledger_set_suspension(step, sampler_suspension(sampler, step->id));
     if (ledger_tick(step))
         sampler_refresh(sampler);
 }
@@ -93,7 +115,7 @@ const struct collector_layer time_layer = {
     .unload = unload,
     .step_begin = step_begin,
     .step_end = step_end,
-    .process_forget = ledger_forget_process,
+    .process_forget = forget_process,
     .rank_forget = ledger_forget_rank,
     .event = on_event,
     .collect = collect,

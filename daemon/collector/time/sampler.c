@@ -23,8 +23,9 @@ static const struct stage {
 struct sampler {
     const struct layer_context *context;
     struct time_bpf *bpf;
+    sample_visitor visit_sample;
+    struct instants *instants;
     int cpu_count;
-    size_t steps;
     const struct stage *stage;
     struct event *stage_over;
     int64_t interrupt_ns, cost_ns;
@@ -52,6 +53,7 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
     size_watches(bpf, sampler->cpu_count);
     switches_prepare(bpf);
+    instants_prepare(bpf);
     if (layer_prepare_object(bpf->obj, error) < 0)
         return -1;
     if (time_bpf__load(bpf) < 0)
@@ -59,11 +61,13 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
     return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
 }
 
-struct sampler *sampler_create(const struct layer_context *context, struct error *error)
+struct sampler *sampler_create(const struct layer_context *context, sample_visitor visit_sample,
+                               struct error *error)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
     sampler->context = context;
+    sampler->visit_sample = visit_sample;
     sampler->cpu_count = MAX(MIN(libbpf_num_possible_cpus(), METERED_CPUS), 1);
     sampler->interrupt_ns = timers_measure_interrupt_ns();
     if (load_programs(sampler, &context->config->sampling, error) == 0)
@@ -76,6 +80,8 @@ static void stop(struct sampler *sampler)
 {
     timers_stop();
     switches_stop();
+    instants_destroy(sampler->instants);
+    sampler->instants = NULL;
     if (sampler->stage_over)
         event_free(sampler->stage_over);
     sampler->stage_over = NULL;
@@ -97,10 +103,7 @@ static void enter_stage(struct sampler *sampler, const struct stage *stage)
     double length_s = stage->length * sampler->context->config->sampling.full_rate_s;
     int64_t length_us = llround(fmin(length_s, INT32_MAX) * US_PER_S);
 
-    if (stage != sampler->stage) {
-        timers_slow_down(stage->slowdown);
-        sampler->bpf->bss->sample_weight = stage->slowdown;
-    }
+    instants_slow_down(sampler->instants, stage->slowdown);
     sampler->stage = stage;
     if (stage->length)
         event_add(sampler->stage_over,
@@ -138,7 +141,10 @@ int64_t sampler_cost_ns(struct sampler *sampler)
 static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
 {
     sampler->stage_over = allocated(evtimer_new(sampler->context->loop, on_stage_over, sampler));
-    if (switches_start(sampler->context, job_id, error) < 0)
+    sampler->instants =
+        instants_create(sampler->bpf, sampler->context->loop, sampler->visit_sample, error);
+    sampler->bpf->bss->sentinels_checked_ns = ktime_now_ns();
+    if (!sampler->instants || switches_start(sampler->context, job_id, error) < 0)
         return -1;
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
@@ -147,16 +153,18 @@ static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
 
 int sampler_step_begin(struct sampler *sampler, const struct step *step, struct error *error)
 {
+    struct time_bpf__bss *shared = sampler->bpf->bss;
     __u32 slot = step->slot;
 
     if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot,
                             &(struct time_step){0}, BPF_ANY) < 0)
         return error_errno(error, "cannot clear the step's counters");
-    if (!sampler->steps && start(sampler, step->request.key.job_id, error) < 0) {
+    if (!shared->timed_step_count && start(sampler, step->request.key.job_id, error) < 0) {
         stop(sampler);
         return -1;
     }
-    sampler->steps++;
+    shared->timed_steps[shared->timed_step_count] = step->id;
+    shared->timed_step_count++;
     sampler_refresh(sampler);
     switches_review();
     return 0;
@@ -177,6 +185,7 @@ static size_t list_libraries(const struct sampler *sampler, uint32_t step, struc
 
 void sampler_step_end(struct sampler *sampler, uint32_t step)
 {
+    struct time_bpf__bss *shared = sampler->bpf->bss;
     struct buffer keys = {0};
     size_t count = list_libraries(sampler, step, &keys);
 
@@ -184,10 +193,19 @@ void sampler_step_end(struct sampler *sampler, uint32_t step)
         bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.libraries),
                             (struct library_key *)keys.data + i);
     buffer_free(&keys);
-    if (--sampler->steps == 0)
+    for (__u32 i = 0; i < shared->timed_step_count; i++)
+        if (shared->timed_steps[i] == step)
+            shared->timed_steps[i] = shared->timed_steps[--shared->timed_step_count];
+    if (!shared->timed_step_count)
         stop(sampler);
     else
         switches_review();
+}
+
+void sampler_read_instants(struct sampler *sampler)
+{
+    if (sampler->instants)
+        instants_read(sampler->instants);
 }
 
 int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error)
@@ -202,6 +220,16 @@ static bool read_step(const struct sampler *sampler, uint32_t step, struct time_
     __u32 slot = step % STEP_SLOTS;
 
     return bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot, counters) == 0;
+}
+
+struct suspension sampler_suspension(const struct sampler *sampler, uint32_t step)
+{
+    struct time_step seen;
+
+    if (!read_step(sampler, step, &seen) || !seen.suspended_ns)
+        return (struct suspension){0};
+    return (struct suspension){(int64_t)seen.suspended_ns / 1000,
+                               wall_us_of_ktime(seen.last_suspended_ns)};
 }
 
 /* Rows hold samples at first. */

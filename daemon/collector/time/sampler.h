@@ -1,10 +1,11 @@
 /* The time layer's side in the kernel: its programs and their maps. */
 #pragma once
 
-#include "bpf/time.h"
-#include "daemon/collector/layer.h"
+#include "daemon/collector/time/instants.h"
+#include "daemon/collector/time/ledger.h"
 
-struct sampler *sampler_create(const struct layer_context *context, struct error *error);
+struct sampler *sampler_create(const struct layer_context *context, sample_visitor visit_sample,
+                               struct error *error);
 void sampler_destroy(struct sampler *sampler);
 
 /* The programs run while any step has begun and not ended. */
@@ -16,6 +17,8 @@ void sampler_refresh(struct sampler *sampler);
 /* The layer's cost so far: for each time between two calls, that to the CPU that bore the most. */
 int64_t sampler_cost_ns(struct sampler *sampler);
 
+void sampler_read_instants(struct sampler *sampler);
+struct suspension sampler_suspension(const struct sampler *sampler, uint32_t step);
 /* Gives `visit` a thread_report for each living thread of every step. */
 int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error);
 /* Shares the step's CPU time among the rows of `libraries`. */

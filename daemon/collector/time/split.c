@@ -38,6 +38,20 @@ static int64_t fill(struct time_split *into, const struct time_split *from, int6
     return room_us - taken_us;
 }
 
+static int64_t progress_us(const struct busy_time *busy)
+{
+    return time_split_total_us(&busy->work) - busy->work.cpu_wait_us;
+}
+
+/* At most so much of a split, in its proportions. */
+static struct time_split part_of(const struct time_split *split, int64_t amount_us)
+{
+    struct time_split part = {0};
+
+    fill(&part, split, amount_us);
+    return part;
+}
+
 static struct busy_time combine(struct busy_time lead, const struct busy_time *others,
                                 int64_t wall_us)
 {
@@ -45,6 +59,65 @@ static struct busy_time combine(struct busy_time lead, const struct busy_time *o
 
     fill(&lead.waits, &others->waits, fill(&lead.work, &others->work, room_us));
     return lead;
+}
+
+void busy_time_limit(struct busy_time *busy, int64_t limit_us)
+{
+    int64_t room_us = limit_us - time_split_total_us(&busy->work);
+
+    busy->waits = part_of(&busy->waits, room_us);
+    busy->work.file_io_us = or_zero(busy->work.file_io_us + MIN(room_us, 0));
+}
+
+/* The share of the followers' samples that added to the wall time: those of instants at which the
+ * leader did not run, once for each instant. Without samples, the followers took turns. */
+static double share_alone(int64_t alone_us, int64_t sampled_us)
+{
+    return sampled_us > 0 ? (double)MIN(or_zero(alone_us), sampled_us) / (double)sampled_us : 1;
+}
+
+/* The followers' sums, cut down to the wall time that they add to the leader's.
+ *
+ * Samples tell that for the time on a CPU, but cannot see a follower that waits for one. Such waits
+ * overlap if the followers wait for each other, and add up if they run in turn on a busy node. The
+ * chains tell these apart, since they add only the times of those that did not live together. */
+static struct busy_time followers_alone(const struct busy_time *sum, int64_t running_alone_us,
+                                        double share, const struct chains *chains,
+                                        const struct busy_time *lead)
+{
+    int64_t chained_us = MAX((int64_t)(share * (double)chain_length_us(&chains->others_work)),
+                             chain_length_us(&chains->all_work) - time_split_total_us(&lead->work));
+
+    return (struct busy_time){part_of(&sum->work, MAX(running_alone_us, chained_us)),
+                              part_of(&sum->waits, chain_length_us(&chains->others_waits))};
+}
+
+/* Returns whether it is the first of its instant. */
+static bool count_instant(struct instant_count *count, const struct cpu_sample *sample)
+{
+    if (count->latest == sample->instant)
+        return false;
+    count->latest = sample->instant;
+    count->time_us += sample->weight_us;
+    return true;
+}
+
+void clocks_add_sample(struct process_clock *process, struct rank_clock *rank,
+                       const struct cpu_sample *sample)
+{
+    struct process_interval *interval = &process->interval;
+    bool is_first_thread = count_instant(&interval->running, sample);
+
+    if (!sample->is_main)
+        interval->others_sampled_us += sample->weight_us;
+    if (!sample->is_main && sample->main_is_blocked)
+        count_instant(&interval->covering, sample);
+    if (!rank)
+        return;
+    count_instant(&rank->running, sample);
+    rank->threads_sampled_us += sample->weight_us;
+    if (is_first_thread)
+        rank->processes_sampled_us += sample->weight_us;
 }
 
 static int64_t sample_total(const __u64 samples[ACTIVITIES])
@@ -96,7 +169,7 @@ static int64_t glance_total(const struct glances *glances)
 {
     int64_t total = 0;
 
-    for (int i = 0; i < ACTIVITIES; i++)
+    for (int i = 0; i < BLOCKED_ACTIVITIES; i++)
         total += glances->of[i];
     return total;
 }
@@ -106,7 +179,7 @@ static void apportion_unhooked(struct thread_times *gained, const struct thread_
 {
     int64_t total = glance_total(&report->glances);
 
-    for (int i = 0; total && i < ACTIVITIES; i++)
+    for (int i = 0; total && i < BLOCKED_ACTIVITIES; i++)
         gained->blocked_ns[i] += scaled((int64_t)report->unhooked_ns, report->glances.of[i], total);
 }
 
@@ -125,17 +198,34 @@ int64_t doubtful_wait_ns(const struct thread_report *report)
                   total);
 }
 
+static void add_to_chains(struct chains *chains, const struct thread_report *report,
+                          const struct thread_times *gained)
+{
+    const __u64 *blocked_ns = gained->blocked_ns;
+    struct time_span span = {(int64_t)report->from_ns / 1000, (int64_t)report->to_ns / 1000};
+    __u64 work_ns = gained->cpu_ns + gained->cpu_wait_ns + blocked_ns[ACTIVITY_FILE];
+    __u64 waits_ns =
+        blocked_ns[ACTIVITY_MPI] + blocked_ns[ACTIVITY_GPU] + blocked_ns[ACTIVITY_NETWORK];
+
+    chain_add(&chains->all_work, span, (int64_t)work_ns / 1000);
+    if (report->is_main)
+        return;
+    chain_add(&chains->others_work, span, (int64_t)work_ns / 1000);
+    chain_add(&chains->others_waits, span, (int64_t)waits_ns / 1000);
+}
+
 void process_clock_add(struct process_clock *clock, const struct thread_report *report,
                        struct sample_counts *brief)
 {
     struct thread_times gained = report->gained;
-    struct thread_times *sum = report->is_main ? &clock->main : &clock->others;
+    struct thread_times *sum = report->is_main ? &clock->interval.main : &clock->interval.others;
 
     apportion_unhooked(&gained, report);
     /* MPI's and CUDA's own threads are always blocked inside those libraries. */
     if (!report->is_main && !report->outworks_main)
         gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =
             gained.blocked_ns[ACTIVITY_NETWORK] = 0;
+    add_to_chains(&clock->interval.chains, report, &gained);
     for (int i = 0; i < THREAD_TIMES_WORDS; i++)
         ((__u64 *)sum)[i] += ((const __u64 *)&gained)[i];
 
@@ -148,71 +238,90 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
     }
 }
 
-/* What other threads do while the main one runs takes no wall time of its own. */
-static void keep_covering_part(struct thread_times *others)
+struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
+                                         int64_t suspended_us, const struct sample_counts *brief)
 {
-    int64_t samples = sample_total(others->samples);
-    int64_t covering = MIN((int64_t)others->covering_samples, samples);
+    const struct process_interval *interval = &clock->interval;
+    int64_t wall_us = span_length_us(span) - suspended_us;
+    struct busy_time main = busy_time_of(&interval->main, clock, brief);
+    struct busy_time others = busy_time_of(&interval->others, clock, brief);
+    double share = share_alone(interval->covering.time_us, interval->others_sampled_us);
 
-    if (!samples)
+    /* A thread that was blocked already stays so, in whatever it was waiting for. */
+    if (suspended_us)
+        busy_time_limit(&main, wall_us);
+    others = followers_alone(&others, (int64_t)(share * (double)progress_us(&others)), share,
+                             &interval->chains, &main);
+
+    struct process_time time = {
+        .span = span,
+        .busy = combine(main, &others, wall_us),
+        .asleep = {MIN((int64_t)interval->main.blocked_ns[ACTIVITY_TIMER] / 1000, wall_us),
+                   MIN((int64_t)interval->main.blocked_ns[ACTIVITY_CHILD] / 1000, wall_us)},
+        .sampled_us = interval->running.time_us,
+    };
+    clock->interval = (struct process_interval){0};
+    return time;
+}
+
+static void add_follower(struct rank_clock *clock, const struct process_time *process)
+{
+    record_merge(time_split_columns, &clock->others.work, &process->busy.work);
+    chain_add(&clock->chains.others_work, process->span, time_split_total_us(&process->busy.work));
+    if (!process->is_brief)
         return;
-    others->cpu_ns = scaled((int64_t)others->cpu_ns, covering, samples);
-    others->burst_ns = scaled((int64_t)others->burst_ns, covering, samples);
-    others->cpu_wait_ns = scaled((int64_t)others->cpu_wait_ns, covering, samples);
+    record_merge(time_split_columns, &clock->others.waits, &process->busy.waits);
+    chain_add(&clock->chains.others_waits, process->span,
+              time_split_total_us(&process->busy.waits));
 }
 
-struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_us,
-                                      const struct sample_counts *brief)
+void rank_clock_add(struct rank_clock *clock, const struct process_time *process,
+                    int64_t total_cpu_ns)
 {
-    keep_covering_part(&clock->others);
-    struct busy_time others = busy_time_of(&clock->others, clock, brief);
-    struct busy_time busy = combine(busy_time_of(&clock->main, clock, brief), &others, wall_us);
+    int64_t weight = progress_us(&process->busy) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
 
-    clock->main = clock->others = (struct thread_times){0};
-    return busy;
-}
-
-static int64_t progress_us(const struct busy_time *busy)
-{
-    return time_split_total_us(&busy->work) - busy->work.cpu_wait_us;
-}
-
-static void add_follower(struct rank_clock *clock, const struct busy_time *busy, bool is_brief)
-{
-    record_merge(time_split_columns, &clock->others.work, &busy->work);
-    if (is_brief)
-        record_merge(time_split_columns, &clock->others.waits, &busy->waits);
-}
-
-void rank_clock_add(struct rank_clock *clock, const struct busy_time *busy, int64_t total_cpu_ns,
-                    bool is_brief)
-{
-    int64_t weight = progress_us(busy) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
-
+    chain_add(&clock->chains.all_work, process->span, time_split_total_us(&process->busy.work));
     if (weight < clock->lead_weight) {
-        add_follower(clock, busy, is_brief);
+        add_follower(clock, process);
         return;
     }
-    add_follower(clock, &clock->lead, clock->lead_is_brief);
-    clock->lead = *busy;
-    clock->lead_is_brief = is_brief;
+    add_follower(clock, &clock->lead);
+    clock->lead = *process;
     clock->lead_weight = weight;
 }
 
-struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us)
+/* Whether the rank, when it ran at all, ran on all of its CPUs. */
+static bool fills_its_cpus(const struct rank_clock *clock, int cpus)
 {
-    struct time_split queued = {0};
+    return cpus && clock->running.time_us &&
+           2 * clock->threads_sampled_us > (2 * cpus - 1) * clock->running.time_us;
+}
 
+struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, int cpus)
+{
+    struct busy_time lead = clock->lead.busy, queued = {0};
+    double share = share_alone(clock->running.time_us - clock->lead.sampled_us,
+                               clock->processes_sampled_us - clock->lead.sampled_us);
+    int64_t running_alone_us = (int64_t)(share * (double)progress_us(&clock->others));
+    bool is_crowded = fills_its_cpus(clock, cpus);
+
+    /* With no CPU to spare, the leader waits for one while its followers run. */
+    if (is_crowded)
+        running_alone_us = or_zero(running_alone_us - lead.work.cpu_wait_us);
+
+    struct busy_time others = followers_alone(&clock->others, running_alone_us,
+                                              is_crowded ? 0 : share, &clock->chains, &lead);
     /* A shell that does less than its commands waits for the CPU that they are using. */
-    if (progress_us(&clock->others) > progress_us(&clock->lead)) {
-        queued.cpu_wait_us = clock->lead.work.cpu_wait_us;
-        clock->lead.work.cpu_wait_us = 0;
-    }
-    struct busy_time busy = combine(combine(clock->lead, &clock->others, wall_us),
-                                    &(struct busy_time){.work = queued}, wall_us);
+    if (progress_us(&clock->others) > progress_us(&lead)) {
+        int64_t alone_us = time_split_total_us(&others.work), lead_wait_us = lead.work.cpu_wait_us;
 
+        others.work = part_of(&clock->others.work, alone_us + (is_crowded ? lead_wait_us : 0));
+        queued.work.cpu_wait_us =
+            or_zero(alone_us + lead_wait_us - time_split_total_us(&others.work));
+        lead.work.cpu_wait_us = 0;
+    }
     *clock = (struct rank_clock){0};
-    return busy;
+    return combine(combine(lead, &others, wall_us), &queued, wall_us);
 }
 
 /* The scheduler counts a running thread's time a tick late, so that one interval may hold a little

@@ -1,11 +1,13 @@
 /* From what threads report to the split of a process's or a rank's wall time.
  *
  * Each interval, one leads: the main thread in a process, the busiest process in a rank. Its time
- * counts in full. The others count only in the time that it leaves asleep, and what remains is
- * sleep. So shares add up to wall time, and idle helpers weigh nothing. */
+ * counts in full. The others, its followers, count only in the time that it leaves asleep, and once
+ * for the moments at which several worked. What remains is sleep. So shares add up to wall time,
+ * and idle helpers weigh nothing. */
 #pragma once
 
 #include "bpf/time.h"
+#include "daemon/collector/time/spans.h"
 #include "lib/profile/tables/time.h"
 
 /* All but sleep. Waits are kept apart because an idle helper waits for ever. */
@@ -18,18 +20,52 @@ struct sample_counts {
     __u64 of[ACTIVITIES];
 };
 
+/* The time that samples stand for, counted once for each instant. */
+struct instant_count {
+    uint64_t latest;
+    int64_t time_us;
+};
+
+struct chains {
+    struct chain all_work, others_work, others_waits;
+};
+
 /* `{0}` is a new one, here and below. */
 struct process_clock {
-    struct thread_times main, others; /* since the last settlement */
+    struct process_interval { /* since the last settlement */
+        struct thread_times main, others;
+        struct chains chains;
+        struct instant_count running;  /* any thread ran */
+        struct instant_count covering; /* another ran while the main one was blocked */
+        int64_t others_sampled_us;
+    } interval;
     struct sample_counts history, burst_history;
     int64_t cpu_ns;
 };
 
-struct rank_clock {
-    struct busy_time lead, others; /* since the last settlement */
-    bool lead_is_brief;
-    int64_t lead_weight;
+/* What a process did in one interval. */
+struct process_time {
+    struct time_span span;
+    struct busy_time busy;
+    struct sleep_causes asleep;
+    int64_t sampled_us; /* the instants at which it ran */
+    bool is_brief;      /* it began or ended in the interval, and so is no idle helper */
 };
+
+/* All since the last settlement. */
+struct rank_clock {
+    struct process_time lead;
+    int64_t lead_weight;
+    struct busy_time others;
+    struct chains chains;
+    struct instant_count running; /* any process ran */
+    int64_t processes_sampled_us; /* the same, once for each process */
+    int64_t threads_sampled_us;   /* and once for each thread */
+};
+
+/* Samples come in the order of their instants. `rank` may be NULL. */
+void clocks_add_sample(struct process_clock *process, struct rank_clock *rank,
+                       const struct cpu_sample *sample);
 
 /* `brief` is the step's pool of samples from processes too brief to be sure of a sample of their
  * own. It apportions the CPU time of those that got none. */
@@ -38,14 +74,17 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
 /* The part of a leading thread's waits whose kind is a guess: no glance found the thread blocked,
  * one of its libraries may have asked for the wait, or it was a poll. */
 int64_t doubtful_wait_ns(const struct thread_report *report);
-/* Ends an interval in which the process lived for `wall_us`. */
-struct busy_time process_clock_settle(struct process_clock *clock, int64_t wall_us,
-                                      const struct sample_counts *brief);
+/* Ends an interval in which the process lived for `span`, less `suspended_us`. */
+struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
+                                         int64_t suspended_us, const struct sample_counts *brief);
 
-/* One process's interval. `is_brief`: it began or ended in it, and so is no idle helper. */
-void rank_clock_add(struct rank_clock *clock, const struct busy_time *busy, int64_t total_cpu_ns,
-                    bool is_brief);
-struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us);
+void rank_clock_add(struct rank_clock *clock, const struct process_time *process,
+                    int64_t total_cpu_ns);
+/* `cpus` is how many the rank may run on; 0 if that is not known. */
+struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, int cpus);
+
+/* Cuts waits, and then time blocked on files, until it takes no more than `limit_us`. */
+void busy_time_limit(struct busy_time *busy, int64_t limit_us);
 
 /* Adds an interval to a split that then covers `lifetime_us`. Returns what each share gained. */
 struct time_split split_extend(struct time_split *split, const struct busy_time *busy,

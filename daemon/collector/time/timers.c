@@ -76,10 +76,17 @@ static void set_period(const struct timer *timer, uint64_t ns)
     ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &ns);
 }
 
-void timers_slow_down(int64_t factor)
+int64_t timers_period_ns(void)
 {
-    for (struct timer *timer = timers; timer < timers + timer_count; timer++)
-        set_period(timer, factor * period_ns);
+    return period_ns;
+}
+
+void timers_restart(int64_t new_period_ns, void (*before)(int cpu, void *context), void *context)
+{
+    for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
+        before(timer->cpu, context);
+        set_period(timer, new_period_ns);
+    }
 }
 
 /* An interrupt shows as the longest gap between two readings of the clock in each period. */

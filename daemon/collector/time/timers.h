@@ -14,5 +14,7 @@ int64_t timers_measure_interrupt_ns(void);
 /* After a failure, call timers_stop. */
 int timers_start(const struct bpf_program *program, struct error *error);
 void timers_stop(void);
-/* Makes the period so many times that of the rate that they were opened with. */
-void timers_slow_down(int64_t factor);
+/* The period of the rate that they were opened with. */
+int64_t timers_period_ns(void);
+/* Makes each timer tick at this period from now, calling `before` with its CPU just ahead. */
+void timers_restart(int64_t new_period_ns, void (*before)(int cpu, void *context), void *context);

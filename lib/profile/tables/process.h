@@ -26,7 +26,7 @@
 
 #define TOTALS_COLUMNS(X) \
     X(INLINE, counters, counters, "", "") \
-    X(NESTED, time, time_split, "", "Where the time of all ranks went.") \
+    X(NESTED, time, time_split, "", "Where the time of all ranks and scripts went.") \
     X(INLINE, calls, syscall_totals, "", "") \
     X(INT, packets, SUM, "", "Packets in an imported capture.") \
     X(INT, connections, SUM, "", "TCP connections in an imported capture.")
@@ -48,6 +48,7 @@
     X(INT, size, MAX, "", "Its ranks.") \
     X(TIME, start, MIN, "s", "When its first rank began.") \
     X(TIME, end, MAX, "s", "The latest moment covered.") \
+    X(SECONDS, suspended, MAX, "s", "The time between those for which it was suspended.") \
     X(HISTOGRAM, cpu_ns, SUM, "ns", "CPU time, a value for each rank.") \
     X(HISTOGRAM, compute_ns, SUM, "ns", "Compute time, likewise.") \
     X(HISTOGRAM, mpi_ns, SUM, "ns", "MPI time, likewise.") \
@@ -76,7 +77,8 @@
     X(TEXT, launch, SAME, "", "The launch that it belongs to.") \
     X(RANK, rank, SAME, "", "The rank that it belongs to; null for launchers and scripts.") \
     X(INLINE, counters, counters, "", "") \
-    X(OPTIONAL, time, time_split, "", "Where its time went.")
+    X(OPTIONAL, time, time_split, "", "Where its time went.") \
+    X(OPTIONAL, asleep, sleep_causes, "", "Two of the things that its main thread slept for.")
 
 #define SERIES_COLUMNS(X) \
     X(CHOICE, scope, KEY, "job|node|rank|mount", "What the row is about; other keys are null.") \

@@ -3,9 +3,9 @@
 
 #include <malloc.h>
 
-#include "daemon/collector/time/cpu_list.h"
 #include "daemon/collector/time/ledger.h"
 #include "lib/util/clock.h"
+#include "lib/util/cpu_list.h"
 
 #define MS(milliseconds) ((milliseconds)*INT64_C(1000000))
 
@@ -21,6 +21,7 @@ static void start_process(struct process *process, uint64_t id)
 {
     *process = (struct process){.id = id, .start_us = step.tick_us, .end_us = NONE, .rank = &rank};
     record_init(time_split_columns, &process->time);
+    record_init(sleep_causes_columns, &process->asleep);
     HASH_ADD(hh, step.processes, id, sizeof id, process);
 }
 
@@ -38,7 +39,7 @@ static int begin(void **state)
     record_init(time_split_columns, &rank.time);
     record_init(rank_placement_columns, &rank.placement);
     HASH_ADD(hh, step.ranks, key, sizeof rank.key, &rank);
-    ledger_open(&step);
+    ledger_open(&step, &step);
     start_process(&parent, 1);
     return 0;
 }
@@ -51,19 +52,71 @@ static int end(void **state)
     ledger_forget_rank(&step, &rank);
     HASH_CLEAR(hh, step.ranks);
     record_clear(rank_placement_columns, &rank.placement);
-    ledger_close(&step);
+    ledger_close(&step, &step);
     profile_destroy(step.profile);
     return 0;
 }
 
 #define REPORT(process, ...) ledger_add(&step, process, &(struct thread_report){__VA_ARGS__})
-#define MAIN_THREAD(process, ...) REPORT(process, .is_main = true, .gained = {__VA_ARGS__})
-#define OTHER_THREAD(process, ...) REPORT(process, .gained = {__VA_ARGS__})
+#define WHOLE_INTERVAL .to_ns = MS(5000)
+#define MAIN_THREAD(process, ...) \
+    REPORT(process, WHOLE_INTERVAL, .is_main = true, .gained = {__VA_ARGS__})
+#define OTHER_THREAD(process, ...) REPORT(process, WHOLE_INTERVAL, .gained = {__VA_ARGS__})
 
 static void tick(void)
 {
+    step.previous_tick_us = step.tick_us;
     step.tick_us += INTERVAL_US;
     ledger_tick(&step);
+}
+
+enum {
+    SAMPLE_US = 20000
+};
+
+static uint64_t instant;
+
+static void sample(const struct process *process, bool is_main, bool main_is_blocked)
+{
+    ledger_add_sample(&step, &(struct cpu_sample){.process = process->id,
+                                                  .instant = instant,
+                                                  .weight_us = SAMPLE_US,
+                                                  .is_main = is_main,
+                                                  .main_is_blocked = main_is_blocked});
+}
+
+/* For so long, these threads of the parent run together. */
+static void run_threads(int milliseconds, bool with_main, int others)
+{
+    for (int i = 0; i < milliseconds * 1000 / SAMPLE_US; i++) {
+        instant++;
+        if (with_main)
+            sample(&parent, true, false);
+        for (int other = 0; other < others; other++)
+            sample(&parent, false, !with_main);
+    }
+}
+
+/* Likewise for the main threads of one or two processes. */
+static void run_processes(int milliseconds, const struct process *one, const struct process *other)
+{
+    for (int i = 0; i < milliseconds * 1000 / SAMPLE_US; i++) {
+        instant++;
+        sample(one, true, false);
+        if (other)
+            sample(other, true, false);
+    }
+}
+
+static int64_t time_with_cpus_us(int64_t cpus)
+{
+    struct profile *part = profile_create();
+
+    ledger_fill(&step, part);
+
+    int64_t time_us = profile_concurrency(part, &(struct concurrency_row){.cpus = cpus})->time_us;
+    profile_destroy(part);
+    return or_zero(time_us);
 }
 
 /* Shares that are not named are 0. */
@@ -118,6 +171,8 @@ UNIT_TEST(a_team_of_threads_does_not_dilute_its_leaders_mpi)
     MAIN_THREAD(&parent, .cpu_ns = MS(4000), .samples = {[ACTIVITY_OWN] = 5, [ACTIVITY_MPI] = 5});
     for (int i = 0; i < 7; i++)
         OTHER_THREAD(&parent, .cpu_ns = MS(2000), .samples = {98});
+    run_threads(2000, true, 7);
+    run_threads(2000, true, 0);
     tick();
     assert_split(&rank.time, .compute_us = 2000000, .mpi_us = 2000000, .sleep_us = 1000000);
 }
@@ -126,8 +181,9 @@ UNIT_TEST(workers_speak_for_a_main_thread_that_waits_for_them)
 {
     MAIN_THREAD(&parent, .blocked_ns = {MS(5000)});
     for (int i = 0; i < 4; i++)
-        OTHER_THREAD(&parent, .cpu_ns = MS(4000), .samples = {50}, .covering_samples = 50,
+        OTHER_THREAD(&parent, .cpu_ns = MS(4000), .samples = {50},
                      .blocked_ns = {[ACTIVITY_FILE] = MS(1000)});
+    run_threads(4000, false, 4);
     tick();
     assert_split(&rank.time, .compute_us = 4000000, .file_io_us = 1000000);
 }
@@ -186,23 +242,134 @@ UNIT_TEST(cpu_time_counted_late_does_not_become_sleep)
     assert_split(&rank.time, .compute_us = 50 * US_PER_S);
 }
 
-UNIT_TEST(a_script_is_in_the_totals_until_it_launches_something)
+UNIT_TEST(threads_that_work_together_keep_their_sleep)
 {
-    struct profile *before = profile_create(), *after = profile_create();
+    for (int i = 0; i < 2; i++)
+        OTHER_THREAD(&parent, .cpu_ns = MS(2000), .samples = {9});
+    run_threads(2000, false, 2);
+    tick();
+    assert_split(&rank.time, .compute_us = 2000000, .sleep_us = 3000000);
+    assert_int_equal(time_with_cpus_us(2), 2000000);
+    assert_int_equal(time_with_cpus_us(1), 0);
+    assert_int_equal(time_with_cpus_us(0), 3000000);
+}
 
+UNIT_TEST(threads_that_take_turns_add_up)
+{
+    for (int i = 0; i < 2; i++)
+        OTHER_THREAD(&parent, .cpu_ns = MS(2000), .samples = {9});
+    run_threads(4000, false, 1);
+    tick();
+    assert_split(&rank.time, .compute_us = 4000000, .sleep_us = 1000000);
+    assert_int_equal(time_with_cpus_us(1), 4000000);
+}
+
+UNIT_TEST(threads_that_queue_for_the_cpus_keep_their_sleep)
+{
+    for (int i = 0; i < 200; i++)
+        OTHER_THREAD(&parent, .cpu_ns = MS(20), .cpu_wait_ns = MS(1980), .samples = {1});
+    run_threads(2000, false, 2);
+    tick();
+    assert_split(&rank.time, .compute_us = 20000, .cpu_wait_us = 1980000, .sleep_us = 3000000);
+}
+
+UNIT_TEST(workers_that_work_together_keep_their_sleep)
+{
+    start_process(&child, 2);
+    MAIN_THREAD(&parent, .cpu_ns = MS(2000), .samples = {9});
+    MAIN_THREAD(&child, .cpu_ns = MS(2000), .samples = {9});
+    run_processes(2000, &parent, &child);
+    tick();
+    assert_split(&rank.time, .compute_us = 2000000, .sleep_us = 3000000);
+}
+
+UNIT_TEST(workers_that_share_one_cpu_keep_their_sleep)
+{
+    start_process(&child, 2);
+    for (struct process *each = step.processes; each; each = each->hh.next) {
+        REPORT(each, .is_main = true, .cpu_mask = {1},
+               .gained = {.cpu_ns = MS(1000), .cpu_wait_ns = MS(1000), .samples = {9}});
+        run_processes(1000, each, NULL);
+    }
+    tick();
+    assert_split(&rank.time, .compute_us = 1000000, .cpu_wait_us = 1000000, .sleep_us = 3000000);
+}
+
+UNIT_TEST(commands_that_queue_behind_a_stranger_are_not_asleep)
+{
+    for (int i = 0; i < 5; i++) {
+        start_process(&child, 2 + i);
+        child.start_us += i * US_PER_S;
+        child.end_us = child.start_us + US_PER_S;
+        REPORT(&child, .is_main = true, .cpu_mask = {1},
+               .gained = {.cpu_ns = MS(500), .cpu_wait_ns = MS(500), .samples = {9}});
+        run_processes(500, &child, NULL);
+        forget_process(&child);
+    }
+    tick();
+    assert_split(&rank.time, .compute_us = 2500000, .cpu_wait_us = 2500000);
+}
+
+/* A launcher that runs for the last `milliseconds` of the coming interval. */
+static void launch_for(int milliseconds)
+{
+    start_process(&child, 2);
+    child.rank = NULL;
+    child.lineage.role = ROLE_LAUNCHER;
+    child.start_us += INTERVAL_US - milliseconds * INT64_C(1000);
+    MAIN_THREAD(&child, .cpu_ns = MS(50), .samples = {9});
+}
+
+static struct time_split totals(void)
+{
+    struct profile *part = profile_create();
+
+    ledger_fill(&step, part);
+
+    struct time_split time = part->totals.time;
+    profile_destroy(part);
+    return time;
+}
+
+UNIT_TEST(a_script_counts_but_for_its_wait_for_a_launch)
+{
     parent.rank = NULL;
-    MAIN_THREAD(&parent, .cpu_ns = MS(4000), .samples = {9});
+    MAIN_THREAD(&parent, .cpu_ns = MS(3000), .samples = {9});
+    launch_for(1500);
     tick();
-    ledger_fill(&step, before);
-    assert_split(&before->totals.time, .compute_us = 4000000, .sleep_us = 1000000);
-    assert_int_equal(series_total(profile_job_series(before, "compute_us")), 4000000);
+    tick();
 
-    strcpy(parent.comm, "srun");
+    struct time_split time = totals();
+    assert_split(&time, .compute_us = 3000000, .sleep_us = 500000);
+    assert_int_equal(series_total(profile_job_series(step.profile, "compute_us")), 3000000);
+}
+
+UNIT_TEST(a_script_that_works_beside_a_launch_counts_while_it_works)
+{
+    parent.rank = NULL;
+    MAIN_THREAD(&parent, .cpu_ns = MS(3000), .samples = {9},
+                .blocked_ns = {[ACTIVITY_NETWORK] = MS(2000)});
+    launch_for(5000);
     tick();
-    ledger_fill(&step, after);
-    assert_int_equal(time_split_total_us(&after->totals.time), NONE);
-    profile_destroy(before);
-    profile_destroy(after);
+
+    struct time_split time = totals();
+    assert_split(&time, .compute_us = 3000000);
+}
+
+UNIT_TEST(suspension_is_in_no_share)
+{
+    MAIN_THREAD(&parent, .cpu_ns = MS(1000), .samples = {9},
+                .blocked_ns = {[ACTIVITY_MPI] = MS(4000)});
+    ledger_set_suspension(&step, (struct suspension){3 * US_PER_S, step.tick_us + INTERVAL_US});
+    tick();
+    MAIN_THREAD(&parent, .cpu_ns = MS(2000), .samples = {9});
+    ledger_set_suspension(&step, (struct suspension){5 * US_PER_S, step.tick_us + 2 * US_PER_S});
+    tick();
+    assert_split(&rank.time, .compute_us = 3000000, .mpi_us = 1000000, .sleep_us = 1000000);
+    assert_memory_equal(&parent.time, &rank.time, sizeof rank.time);
+    assert_int_equal(step.profile->job.suspended_us, 5 * US_PER_S);
+    assert_int_equal(series_total(profile_job_series(step.profile, "suspended_us")), 5 * US_PER_S);
+    assert_int_equal(time_with_cpus_us(0), 5 * US_PER_S);
 }
 
 UNIT_TEST(mpi_is_null_until_an_mpi_launchers_rank_shows_an_mpi_library)
@@ -266,7 +433,15 @@ int main(void)
         ON_A_STEP(a_shell_queued_behind_its_own_commands_is_not_starved),
         ON_A_STEP(a_brief_process_without_samples_is_like_the_other_brief_ones),
         ON_A_STEP(cpu_time_counted_late_does_not_become_sleep),
-        ON_A_STEP(a_script_is_in_the_totals_until_it_launches_something),
+        ON_A_STEP(threads_that_work_together_keep_their_sleep),
+        ON_A_STEP(threads_that_take_turns_add_up),
+        ON_A_STEP(threads_that_queue_for_the_cpus_keep_their_sleep),
+        ON_A_STEP(workers_that_work_together_keep_their_sleep),
+        ON_A_STEP(workers_that_share_one_cpu_keep_their_sleep),
+        ON_A_STEP(commands_that_queue_behind_a_stranger_are_not_asleep),
+        ON_A_STEP(a_script_counts_but_for_its_wait_for_a_launch),
+        ON_A_STEP(a_script_that_works_beside_a_launch_counts_while_it_works),
+        ON_A_STEP(suspension_is_in_no_share),
         ON_A_STEP(mpi_is_null_until_an_mpi_launchers_rank_shows_an_mpi_library),
         ON_A_STEP(a_week_takes_no_more_memory_than_an_hour),
         cmocka_unit_test(cpu_lists_are_written_as_the_kernel_writes_them),
