@@ -23,7 +23,6 @@ static const struct near_miss {
     {"\x04\x22\x4d\x18", false, "it is compressed with lz4; use `lz4cat FILE | dcprof import -`"},
     {"\x1f\x8b", false, "it is compressed twice; use `zcat FILE | dcprof import -`"},
     {"PK\x03\x04", false, "it is a zip archive; unpack it and import the directory"},
-    {"usecs/call", true, "it is a summary from strace -c; record with `strace -f -ttt -T -y`"},
     {": Flags [", true, "it is tcpdump's text; record with `tcpdump -w FILE`"},
     {"ADDR ", true,
      "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"},
@@ -52,6 +51,13 @@ static bool has_bare_returns(struct span head)
            !memchr(head.at, '\0', span_length(head));
 }
 
+/* Its columns are a matter of -U, but it always has the calls' names, a rule and a total. */
+static bool is_strace_summary(struct span head)
+{
+    return span_find(head, "usecs/call") ||
+           (span_find(head, "syscall") && span_find(head, "\n------") && span_find(head, "total"));
+}
+
 static int explain(struct span head, struct error *error)
 {
     if (is_all_space(head))
@@ -61,6 +67,9 @@ static int explain(struct span head, struct error *error)
     if (has_bare_returns(head))
         return error_set(error, "its lines end in CR alone; use `tr '\\r' '\\n' <FILE | dcprof "
                                 "import -`");
+    if (is_strace_summary(head))
+        return error_set(error,
+                         "it is a summary from strace -c; record with `strace -f -ttt -T -y`");
     for (const struct near_miss *miss = near_misses; miss < near_misses + ARRAY_SIZE(near_misses);
          miss++)
         if (miss->anywhere ? span_find(head, miss->mark) != NULL : span_starts(head, miss->mark))

@@ -5,6 +5,7 @@
 #include "lib/import/coverage.h"
 #include "lib/import/import.h"
 #include "lib/import/input.h"
+#include "lib/import/omissions.h"
 
 /* One file. */
 struct source {
@@ -23,6 +24,7 @@ struct import_run {
     int64_t next_rank; /* for IMPORT_RANK_AUTO */
     /* A format may add each source's period; otherwise those read together have one. */
     struct coverage coverage;
+    struct omissions omissions;
 };
 
 struct import_format {

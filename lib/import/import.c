@@ -198,6 +198,7 @@ static void note_holes(struct profile *profile, struct import_run *run, size_t l
 {
     const char *gaps = coverage_complaint(&run->coverage, profile);
 
+    omissions_list(&run->omissions, &profile->quality, run->options->warn);
     if (gaps) {
         words_add(&profile->quality.blind_spots, gaps);
         if (run->options->warn)

@@ -37,20 +37,23 @@ static int compare_paths(const void *a, const void *b)
 
 static int read_packets(struct capture *capture, struct savefile *file, struct error *error)
 {
-    int64_t unknown_before = capture->tally.by_kind[PACKET_UNKNOWN_LINK];
+    bool has_known_link = false;
     struct packet packet = {0};
     struct segment segment;
     int status;
 
-    while ((status = savefile_next(file, &packet, error)) > 0)
-        if (packet_tally_add(&capture->tally, &packet, &segment))
+    while ((status = savefile_next(file, &packet, error)) > 0) {
+        bool is_segment = packet_tally_add(&capture->tally, &packet, &segment);
+
+        if (is_segment)
             pipeline_add(capture->pipeline, &segment);
+        has_known_link |= is_segment || capture->tally.decoder.omission.kind != OMITTED_LINK_TYPE;
+    }
     if (status < 0)
         return -1;
     if (file->packets == 0 && file->cut)
         return error_set(error, "it is cut short before the end of its first packet");
-    if (file->packets > 0 &&
-        capture->tally.by_kind[PACKET_UNKNOWN_LINK] - unknown_before == file->packets)
+    if (file->packets > 0 && !has_known_link)
         return error_set(error,
                          "its link type, %" PRIu32 ", is none of Ethernet, Linux cooked, raw IP, "
                          "loopback and IP over InfiniBand",
@@ -61,7 +64,7 @@ static int read_packets(struct capture *capture, struct savefile *file, struct e
 static int read_file(struct capture *capture, struct source *source, struct import_run *run,
                      struct error *error)
 {
-    struct savefile file = {.input = source_open(source, run, error)};
+    struct savefile file = {.input = source_open(source, run, error), .omissions = &run->omissions};
 
     if (!file.input)
         return -1;
@@ -101,7 +104,7 @@ static struct profile *read_files(struct source *sources, size_t count, struct i
         profile_destroy(profile);
         return NULL;
     }
-    packet_tally_list(&capture.tally, profile);
+    packet_tally_list(&capture.tally, &run->omissions, profile);
     profile->quality.lost_events = capture.dropped;
     if (capture.cut)
         words_add(&profile->quality.blind_spots, "A capture ends in the middle of a packet.");

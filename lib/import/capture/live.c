@@ -256,7 +256,8 @@ bool live_has_failed(const struct live_capture *capture)
     return capture->failed;
 }
 
-static struct profile *finish_thread(struct live_thread *thread, int index)
+static struct profile *finish_thread(struct live_thread *thread, int index,
+                                     struct omissions *omissions)
 {
     struct profile *profile = ledger_finish(tracker_finish(thread->tracker));
     struct capture_thread_row *row = profile_capture_threads(
@@ -265,16 +266,18 @@ static struct profile *finish_thread(struct live_thread *thread, int index)
 
     row->accepted = thread->accepted;
     row->dropped = profile->quality.lost_events = thread->dropped;
-    packet_tally_list(&thread->tally, profile);
+    packet_tally_list(&thread->tally, omissions, profile);
     return profile;
 }
 
 struct profile *live_finish(struct live_capture *capture)
 {
     struct profile *profile = profile_create();
+    struct omissions omissions = {0};
 
     for (int i = 0; i < capture->options->threads; i++)
-        profile_merge(profile, finish_thread(&capture->threads[i], i));
+        profile_merge(profile, finish_thread(&capture->threads[i], i, &omissions));
+    omissions_list(&omissions, &profile->quality, NULL);
     timeline_cover(profile, capture->first_us, capture->last_us);
     origin_credit(profile, capture->options->node, NONE);
     text_set(&profile->job.name, capture->options->interface);

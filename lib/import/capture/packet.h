@@ -1,9 +1,7 @@
 /* From a captured frame to the few facts about its TCP segment that connections are made of. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "lib/import/omissions.h"
 
 struct packet {
     const uint8_t *data;
@@ -29,12 +27,15 @@ struct segment {
     uint8_t from;           /* the sender's place in the key */
 };
 
-enum packet_kind {
-    PACKET_TCP,
-    PACKET_NOT_TCP,
-    PACKET_UNREADABLE, /* TCP or perhaps so, but cut before its header's end, or a fragment */
-    PACKET_UNKNOWN_LINK,
-    PACKET_KIND_COUNT,
+enum {
+    REMEMBERED_DATAGRAMS = 1024
 };
 
-enum packet_kind packet_decode(const struct packet *packet, struct segment *segment);
+/* `{0}` has seen nothing. */
+struct decoder {
+    struct omission omission;                       /* why the last packet gave no segment */
+    uint32_t plain_datagrams[REMEMBERED_DATAGRAMS]; /* fragmented UDP that was no tunnel */
+};
+
+/* False if the packet gives no segment. */
+bool packet_decode(struct decoder *decoder, const struct packet *packet, struct segment *segment);

@@ -26,8 +26,10 @@ enum {
     BLOCK_INTERFACE = 1,
     BLOCK_OLD_PACKET = 2,
     BLOCK_SIMPLE_PACKET = 3,
+    BLOCK_NAMES = 4,
     BLOCK_STATISTICS = 5,
     BLOCK_PACKET = 6,
+    BLOCK_SECRETS = 10,
 };
 
 enum {
@@ -275,6 +277,9 @@ static int next_block(struct savefile *file, struct packet *packet, struct error
             return -1;
         if (type == BLOCK_STATISTICS)
             read_statistics(file, body);
+        else if (type != BLOCK_SECTION && type != BLOCK_INTERFACE && type != BLOCK_NAMES &&
+                 type != BLOCK_SECRETS)
+            omissions_add(file->omissions, (struct omission){OMITTED_BLOCK, (int)type}, 1);
     }
     return 0;
 }

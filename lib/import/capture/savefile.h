@@ -15,9 +15,10 @@ struct savefile_interface {
     int64_t dropped; /* or NONE */
 };
 
-/* Starts as zeros, with its input set. */
+/* Starts as zeros, with its input and omissions set. */
 struct savefile {
     struct input *input;
+    struct omissions *omissions;
     struct span unread; /* of what the input last showed */
     size_t shown_bytes;
     bool started, is_pcapng, swapped;

@@ -8,28 +8,25 @@
 bool packet_tally_add(struct packet_tally *tally, const struct packet *packet,
                       struct segment *segment)
 {
-    enum packet_kind kind = packet_decode(packet, segment);
+    bool is_segment = packet_decode(&tally->decoder, packet, segment);
 
-    tally->by_kind[kind]++;
+    tally->packets++;
+    if (!is_segment)
+        omissions_add(&tally->omissions, tally->decoder.omission, 1);
     if (packet->time_ns > 0) {
         tally->first_ns = MIN(tally->first_ns ?: INT64_MAX, packet->time_ns);
         tally->last_ns = MAX(tally->last_ns, packet->time_ns);
     }
-    return kind == PACKET_TCP;
+    return is_segment;
 }
 
-void packet_tally_list(const struct packet_tally *tally, struct profile *profile)
+void packet_tally_list(const struct packet_tally *tally, struct omissions *omissions,
+                       struct profile *profile)
 {
-    struct words *blind_spots = &profile->quality.blind_spots;
-
-    for (int kind = 0; kind < PACKET_KIND_COUNT; kind++)
-        value_add(&profile->totals.packets, tally->by_kind[kind]);
+    value_add(&profile->totals.packets, tally->packets);
+    value_add(&profile->quality.skipped_packets, 0);
+    omissions_merge(omissions, &tally->omissions);
     if (tally->first_ns)
         timeline_cover(profile, tally->first_ns / 1000, tally->last_ns / 1000);
-    if (tally->by_kind[PACKET_UNREADABLE])
-        words_add(blind_spots, "Some packets are fragments, malformed, or cut before the end of "
-                               "their TCP header: their bytes are not counted.");
-    if (tally->by_kind[PACKET_UNKNOWN_LINK])
-        words_add(blind_spots, "Some packets are of a link type that dcprof cannot read.");
     origin_layers(profile, (const char *[]){"net", NULL});
 }

@@ -1,5 +1,6 @@
 /* Calls that make, copy and close descriptors. */
 #include <fcntl.h>
+#include <linux/close_range.h>
 
 #include "lib/import/strace/arguments.h"
 #include "lib/import/strace/trace.h"
@@ -21,19 +22,15 @@ void act_close(struct call *call)
 void act_close_range(struct call *call)
 {
     int64_t first = argument_number(call->arguments);
-    uint64_t last = (uint64_t)argument_number(argument_at(call->arguments, 1)); /* or ~0U */
-    struct descriptor *descriptor, *next;
+    int64_t last = argument_number(argument_at(call->arguments, 1)); /* or ~0U */
+    struct span flags = argument_at(call->arguments, 2);
+    struct task *task = call->task;
 
-    if (span_find(call->arguments, "UNSHARE"))
-        task_unshare_descriptors(call->task);
-    HASH_ITER (hh, call->task->descriptors->by_number, descriptor, next) {
-        if (!known(first) || descriptor->number < first || (uint64_t)descriptor->number > last)
-            continue;
-        if (names_close_on_exec(call))
-            descriptor->close_on_exec = true;
-        else
-            descriptors_set(call->task->descriptors, descriptor->number, NULL, false);
-    }
+    if (argument_has_flag(flags, "UNSHARE", CLOSE_RANGE_UNSHARE))
+        task->descriptors = descriptors_unshare(task->descriptors);
+    if (known(first))
+        descriptors_close_range(task->descriptors, first, known(last) ? last : INT32_MAX,
+                                argument_has_flag(flags, "CLOEXEC", CLOSE_RANGE_CLOEXEC));
 }
 
 static void duplicate(struct call *call, bool close_on_exec)
@@ -52,11 +49,8 @@ void act_dup(struct call *call)
 
 static void set_close_on_exec(struct call *call, bool close_on_exec)
 {
-    struct descriptor *descriptor =
-        descriptors_find(call->task->descriptors, argument_number(call->arguments));
-
-    if (descriptor)
-        descriptor->close_on_exec = close_on_exec;
+    descriptors_set(call->task->descriptors, argument_number(call->arguments), call->subject,
+                    close_on_exec);
 }
 
 void act_fcntl(struct call *call)
@@ -68,7 +62,7 @@ void act_fcntl(struct call *call)
         duplicate(call, span_find(command, "CLOEXEC") || span_is(command, "0x406"));
     else if (span_find(command, "F_SETFD") || span_is(command, "0x2"))
         set_close_on_exec(call, argument_has_flag(value, "FD_CLOEXEC", FD_CLOEXEC));
-    else if (span_find(command, "F_SETFL") && call->subject)
+    else if ((span_find(command, "F_SETFL") || span_is(command, "0x4")) && call->subject)
         call->subject->appends = argument_has_flag(value, "O_APPEND", O_APPEND);
 }
 
@@ -87,10 +81,12 @@ void act_new_pair(struct call *call)
 {
     struct span pair = span_after(call->arguments, "[");
 
+    if (span_empty(pair))
+        trace_omit(call->trace, OMITTED_UNDECODED);
     for (int i = 0; i < 2; i++) {
         int64_t number = argument_number(argument_at(pair, i));
 
-        if (known(number))
+        if (known(number) && number <= INT32_MAX)
             descriptors_set(call->task->descriptors, number, description_create(NULL),
                             span_find(call->arguments, "CLOEXEC") != NULL);
     }

@@ -1,5 +1,7 @@
 /* What calls do to files. Access patterns follow the rules of the live io layer. */
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/import/strace/arguments.h"
 #include "lib/import/strace/trace.h"
@@ -28,9 +30,11 @@ void act_open(struct call *call)
                                argument_has_flag(flags, "O_CLOEXEC", O_CLOEXEC));
     struct traced_file *file = description->file;
 
-    if (file && file->unlinked &&
-        (argument_has_flag(flags, "O_CREAT", O_CREAT) || strcmp(call->type->name, "creat") == 0))
-        file->special = file->unlinked = false; /* a new file has taken the name */
+    subject_note_real_path(call, description->real_path);
+    if (file && (file->deleted || file->renamed_to)) {
+        file->special = false; /* a new file has taken the name */
+        files_note_exists(file);
+    }
 
     struct file_use *use = call_use_file(call, file, TIME_METADATA);
     description->readable = !span_find(flags, "O_WRONLY");
@@ -117,17 +121,18 @@ static void move_bytes(struct call *call, struct description *description, bool 
     if (description && is_stale(call, description, writing))
         description->file = NULL;
 
-    if (!description) {
-        bool is_stream = (uint64_t)argument_number(call->arguments) <= 2;
-
-        value_add(is_stream ? &call->trace->stream_bytes : &call->trace->unplaced_bytes,
-                  call->value);
-    } else if (description->copies_stream && !description->label) {
+    if (description ? description->copies_stream && !description->label
+                    : (uint64_t)argument_number(call->arguments) <= 2) {
         value_add(&call->trace->stream_bytes, call->value);
+    } else if (!description) {
+        if (call->value > 0)
+            trace_omit(call->trace, OMITTED_UNKNOWN_DESCRIPTOR);
     } else if (description->tcp) {
         value_add(writing ? &description->tcp->tx_bytes : &description->tcp->rx_bytes, call->value);
         value_add(&amounts[writing ? METRIC_TCP_TX_BYTES : METRIC_TCP_RX_BYTES], call->value);
         description->tcp->established = true;
+    } else if (description->is_unexplained && span_starts(span_of(description->label), "socket:")) {
+        trace_omit(call->trace, OMITTED_UNKNOWN_SOCKET);
     } else {
         move_through_file(call, description, writing, offset);
     }
@@ -142,15 +147,55 @@ static int64_t offset_of(const struct call *call)
     return argument_number(argument_from_end(call->arguments, (variant & HAS_FLAGS_LAST) != 0));
 }
 
+static bool only_peeks(const struct call *call)
+{
+    int variant = call->type->rule->variant;
+
+    return (variant & IS_SOCKET_CALL) &&
+           argument_has_flag(argument_at(call->arguments, variant & HAS_FLAGS_LAST ? 2 : 3),
+                             "MSG_PEEK", MSG_PEEK);
+}
+
 void act_read(struct call *call)
 {
-    if (!(call->type->rule->variant & IS_SOCKET_CALL) || !span_find(call->arguments, "MSG_PEEK"))
+    if (!only_peeks(call))
         move_bytes(call, call->subject, false, offset_of(call));
 }
 
 void act_write(struct call *call)
 {
     move_bytes(call, call->subject, true, offset_of(call));
+}
+
+/* The result is a number of messages, each of which has its length as its last member. */
+static void move_messages(struct call *call, bool writing)
+{
+    struct span list = argument_at(call->arguments, 1);
+    int64_t left = call->value;
+    bool is_decoded = span_take(&list, "[");
+
+    for (call->value = 0; is_decoded && left > 0; left--) {
+        struct span message = argument_at(list, 0), last = argument_from_end(message, 0);
+
+        if (!span_take(&last, "msg_len="))
+            break;
+        value_add(&call->value, argument_number(last));
+        list = span_after((struct span){message.end, list.end}, ",");
+    }
+    if (left > 0)
+        trace_omit(call->trace, is_decoded ? OMITTED_ABBREVIATED : OMITTED_UNDECODED);
+    move_bytes(call, call->subject, writing, NONE);
+}
+
+void act_read_messages(struct call *call)
+{
+    if (!only_peeks(call))
+        move_messages(call, false);
+}
+
+void act_write_messages(struct call *call)
+{
+    move_messages(call, true);
 }
 
 /* The offset behind a pointer is printed in brackets; NULL means the descriptor's own. */
@@ -193,20 +238,15 @@ void act_seek(struct call *call)
     description->placed = true;
 }
 
-/* `type` is what follows S_IF in a mode. */
-static bool is_special_type(struct span type)
-{
-    return span_starts(type, "CHR") || span_starts(type, "IFO") || span_starts(type, "SOCK");
-}
-
 void act_stat(struct call *call)
 {
     struct traced_file *file = subject_file(call);
-    struct span status = span_after(call->arguments, "_mode=S_IF");
+    struct span status = span_after(call->arguments, "_mode=");
+    int type = argument_file_type(status);
 
     if (file) {
-        file->special |= is_special_type(status);
-        if (span_starts(status, "REG"))
+        file->special |= file_type_is_special(type);
+        if (type == S_IFREG)
             file->size_bytes =
                 value_max(file->size_bytes, argument_number(span_after(status, "_size=")));
     }
@@ -222,27 +262,6 @@ void act_metadata(struct call *call)
 
     if (use)
         value_add(&use->other_calls, 1);
-}
-
-void act_make_node(struct call *call)
-{
-    struct traced_file *file = subject_file(call);
-    struct span mode = argument_at(call->arguments, (call->type->rule->subject == ON_PATH_AT) + 1);
-
-    if (file) {
-        file->special = is_special_type(span_after(mode, "S_IF"));
-        file->unlinked = false;
-    }
-    act_metadata(call);
-}
-
-void act_unlink(struct call *call)
-{
-    struct traced_file *file = subject_file(call);
-
-    if (file)
-        file->unlinked = true;
-    act_metadata(call);
 }
 
 void call_fail_on_file(struct call *call)
@@ -261,25 +280,47 @@ void act_sync(struct call *call)
         value_add(&use->syncs, 1);
 }
 
+/* Stores into it reach the file without a call. The MPI libraries' segments in /dev/shm hold no
+ * data of the job's. */
+static bool may_write_file(const struct call *call, const struct description *description)
+{
+    const struct traced_file *file = description ? description->file : NULL;
+
+    return argument_has_flag(argument_at(call->arguments, 2), "PROT_WRITE", PROT_WRITE) &&
+           argument_has_flag(argument_at(call->arguments, 3), "MAP_SHARED", MAP_SHARED) &&
+           (!description || (file && !file->special && !span_starts(span_of(file->path), "/dev/")));
+}
+
 void act_map(struct call *call)
 {
     int64_t bytes = argument_number(argument_at(call->arguments, 1));
 
     value_add(&call->type->stats.mapped_bytes, bytes);
-    if (span_is(argument_from_end(call->arguments, 1), "-1"))
+    if (span_is(argument_from_end(call->arguments, 1), "-1") ||
+        argument_has_flag(argument_at(call->arguments, 3), "MAP_ANON", MAP_ANONYMOUS))
         return;
 
     struct description *description =
         subject_description(call->task, argument_at(call->arguments, 4));
     struct file_use *use = call_use_file(call, description_file(call, description), TIME_METADATA);
+    if (may_write_file(call, description))
+        profile_note_uncounted(call->trace->profile, "mapped");
     if (!use)
         return;
     value_add(&use->mapped_bytes, bytes);
     value_add(&use->other_calls, 1);
 }
 
-void act_async(struct call *call)
+/* A ring that the kernel polls needs no call after its setup. */
+void act_io_uring(struct call *call)
 {
-    words_add(&call->trace->profile->quality.blind_spots,
-              "The program used io_uring or AIO, whose bytes strace does not show.");
+    if (call->type->rule->makes_descriptor)
+        subject_new_descriptor(call, NULL, true);
+    if (!call->type->rule->makes_descriptor || span_find(call->arguments, "SETUP_SQPOLL"))
+        profile_note_uncounted(call->trace->profile, "io_uring");
+}
+
+void act_aio(struct call *call)
+{
+    profile_note_uncounted(call->trace->profile, "aio");
 }

@@ -1,14 +1,14 @@
 /* Calls that make and change processes. */
-#include <limits.h>
 #include <stdio.h>
 
 #include "lib/import/strace/arguments.h"
 #include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
-#include "lib/util/text.h"
 
 void act_clone(struct call *call)
 {
+    if (strcmp(call->type->name, "clone3") == 0 && span_starts(call->arguments, "0x"))
+        trace_omit(call->trace, OMITTED_UNDECODED);
     if (call->value > 0)
         task_spawn(call->task, call->value, call->arguments);
 }
@@ -34,7 +34,6 @@ void act_exec(struct call *call)
     struct process *process = call->process;
     int64_t rank = rank_in_environment(
         argument_at(call->arguments, call->type->rule->subject == ON_PATH_AT ? 3 : 2));
-    struct descriptor *descriptor, *next;
     const char *directory;
 
     if (subject_path(call, &directory))
@@ -42,21 +41,22 @@ void act_exec(struct call *call)
     if (known(rank) && call->task->log->source->rank == NONE)
         process->rank = rank;
 
-    task_unshare_descriptors(call->task);
-    HASH_ITER (hh, call->task->descriptors->by_number, descriptor, next)
-        if (descriptor->close_on_exec)
-            descriptors_set(call->task->descriptors, descriptor->number, NULL, false);
+    call->task->descriptors = descriptors_unshare(call->task->descriptors);
+    descriptors_exec(call->task->descriptors);
 }
 
 void act_chdir(struct call *call)
 {
     struct traced_file *target = subject_file(call);
+    struct process *process = call->process;
     struct buffer path = {0};
 
-    path_extend(&path, span_of(target ? target->directory ?: "." : "(unknown directory)"));
+    path_extend(&path, span_of(target ? target->directory ?: "." : UNKNOWN_DIRECTORY));
     path_extend(&path, span_of(target ? target->path : "."));
-    if (path.length <= PATH_MAX)
-        text_set(&call->process->directory, strcmp(path.data, ".") != 0 ? path.data : NULL);
+    process->directory =
+        files_keep_directory(&call->trace->files, strcmp(path.data, ".") != 0 ? path.data : NULL);
+    if (process->real_directory)
+        process->real_directory = path.data[0] == '/' ? process->directory : NULL;
     buffer_free(&path);
 }
 

@@ -1,4 +1,5 @@
 /* TCP as a program's calls show it: peers and bytes, but no handshakes or retransmissions. */
+#include <arpa/inet.h>
 #include <stdlib.h>
 
 #include "lib/import/origin.h"
@@ -58,23 +59,51 @@ void tcp_socket_learn(struct task *task, struct description *description, struct
     parse_labelled_end(span_after(ends, "->"), &tcp->remote);
 }
 
+/* Under -X raw and -X verbose, the port and the address are strings of bytes. */
+static bool parse_raw_address(struct span text, struct socket_end *end)
+{
+    int family = span_find(text, "sin6_addr=") ? AF_INET6 : AF_INET;
+    char address[INET6_ADDRSTRLEN];
+    struct in6_addr bytes;
+    uint16_t port;
+
+    if (!span_find(text, "_port=\"") || !argument_bytes(text, &port, sizeof port) ||
+        !argument_bytes(span_after(text, "_addr="), &bytes,
+                        family == AF_INET6 ? sizeof bytes : sizeof(struct in_addr)))
+        return false;
+    set_end(end, inet_ntop(family, &bytes, address, sizeof address), ntohs(port));
+    return true;
+}
+
 static void parse_socket_address(struct call *call, struct socket_end *end)
 {
     struct span text = argument_at(call->arguments, 1);
     struct buffer *address = &call->trace->scratch;
 
     address->length = 0;
-    if (argument_string(text, address))
+    if (span_starts(text, "0x"))
+        trace_omit(call->trace, OMITTED_UNDECODED);
+    else if (!parse_raw_address(text, end) && argument_string(text, address))
         set_end(end, address->data, argument_number(span_after(text, "_port=htons(")));
+}
+
+/* By its name, or under -X raw by its number. */
+static bool is_internet(struct span family)
+{
+    return span_find(family, "F_INET") || argument_number(family) == AF_INET ||
+           argument_number(family) == AF_INET6;
 }
 
 void act_socket(struct call *call)
 {
+    struct span type = argument_at(call->arguments, 1), protocol = argument_at(call->arguments, 2);
     struct description *description =
-        subject_new_descriptor(call, NULL, span_find(call->arguments, "CLOEXEC") != NULL);
+        subject_new_descriptor(call, NULL, argument_has_flag(type, "CLOEXEC", SOCK_CLOEXEC));
+    bool is_stream = span_find(type, "SOCK_STREAM") ||
+                     (argument_number(type) & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_STREAM;
 
-    if (span_find(call->arguments, "F_INET") && span_find(call->arguments, "SOCK_STREAM") &&
-        !span_find(call->arguments, "SCTP"))
+    if (is_internet(argument_at(call->arguments, 0)) && is_stream && !span_find(protocol, "SCTP") &&
+        argument_number(protocol) != IPPROTO_SCTP)
         make_tcp(call->task, description);
 }
 
@@ -114,11 +143,14 @@ void act_connect(struct call *call)
 /* How a program learns the outcome of a connect that did not wait. */
 void act_getsockopt(struct call *call)
 {
-    struct span outcome = span_after(call->arguments, "SO_ERROR,");
+    struct span outcome = argument_at(call->arguments, 3);
+    bool asks_for_error = span_find(argument_at(call->arguments, 2), "SO_ERROR") ||
+                          (argument_number(argument_at(call->arguments, 1)) == SOL_SOCKET &&
+                           argument_number(argument_at(call->arguments, 2)) == SO_ERROR);
 
-    if (!call->subject || !call->subject->tcp || span_empty(outcome))
+    if (!call->subject || !call->subject->tcp || !asks_for_error || !span_starts(outcome, "["))
         return;
-    if (span_starts(span_trim(outcome), "[0]"))
+    if (span_starts(outcome, "[0]"))
         call->subject->tcp->established |= call->subject->tcp->role && !call->subject->tcp->failed;
     else
         fail_connect(call, call->subject->tcp);
@@ -130,7 +162,7 @@ void act_accept(struct call *call)
     struct description *description =
         subject_new_descriptor(call, NULL, span_find(call->arguments, "CLOEXEC") != NULL);
 
-    if (!listener && !description->tcp && !span_find(call->arguments, "AF_INET"))
+    if (!listener && !description->tcp && !is_internet(span_after(call->arguments, "sa_family=")))
         return;
 
     struct tcp_socket *tcp = make_tcp(call->task, description);

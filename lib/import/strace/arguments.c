@@ -1,5 +1,7 @@
 #include "lib/import/strace/arguments.h"
 
+#include <sys/stat.h>
+
 #include "lib/profile/value.h"
 
 /* `at` follows the opening quote. Gives the closing one, or the end. */
@@ -118,6 +120,21 @@ bool argument_has_flag(struct span text, const char *name, int64_t bit)
     return span_find(text, name) || (or_zero(argument_number(text)) & bit);
 }
 
+int argument_file_type(struct span mode)
+{
+    unsigned bits = 0;
+
+    if (span_take(&mode, "S_IF"))
+        return span_starts(mode, "REG")    ? S_IFREG
+               : span_starts(mode, "CHR")  ? S_IFCHR
+               : span_starts(mode, "IFO")  ? S_IFIFO
+               : span_starts(mode, "SOCK") ? S_IFSOCK
+                                           : 0;
+    for (; !span_empty(mode) && is_digit(*mode.at); mode.at++)
+        bits = bits * 8 + (unsigned)(*mode.at - '0');
+    return (int)(bits & S_IFMT);
+}
+
 /* `text` follows the backslash. */
 static char take_escape(struct span *text)
 {
@@ -149,6 +166,16 @@ void argument_unescape(struct span text, struct buffer *out)
         *to++ = c;
     }
     buffer_set_length(out, (size_t)(to - out->data));
+}
+
+bool argument_bytes(struct span text, void *bytes, size_t count)
+{
+    struct span inside = span_after(text, "\"");
+
+    inside.end = string_end(inside.at, inside.end);
+    for (char *to = bytes; count > 0 && !span_empty(inside); count--)
+        *to++ = span_take(&inside, "\\") ? take_escape(&inside) : *inside.at++;
+    return count == 0 && span_empty(inside);
 }
 
 bool argument_string(struct span text, struct buffer *out)

@@ -17,8 +17,12 @@ int64_t argument_number(struct span text);
 struct span argument_label(struct span text);
 /* Whether it names the flag or, under -X raw, is a number with that bit. */
 bool argument_has_flag(struct span text, const char *name, int64_t bit);
+/* The S_IF type of a mode that is spelt out or in octal; 0 may stand for a directory or a link. */
+int argument_file_type(struct span mode);
 
 /* Appends the bytes that escaped text stands for, up to the first NUL. */
 void argument_unescape(struct span text, struct buffer *out);
-/* The same for the text's first quoted string; false if it has none. */
+/* Fills `bytes` from the text's first quoted string; false if that has another length. */
+bool argument_bytes(struct span text, void *bytes, size_t count);
+/* As argument_unescape, for the text's first quoted string; false if it has none. */
 bool argument_string(struct span text, struct buffer *out);

@@ -22,11 +22,14 @@ static const struct call_rule rules[] = {
     {"read readv", act_read, MOVES(0)},
     {"pread pread64 preadv", act_read, MOVES(HAS_OFFSET)},
     {"preadv2", act_read, MOVES(HAS_OFFSET | HAS_FLAGS_LAST)},
-    {"recv recvfrom recvmsg", act_read, MOVES(IS_SOCKET_CALL)},
+    {"recv recvfrom", act_read, MOVES(IS_SOCKET_CALL)},
+    {"recvmsg", act_read, MOVES(IS_SOCKET_CALL | HAS_FLAGS_LAST)},
+    {"recvmmsg recvmmsg_time64", act_read_messages, MOVES(IS_SOCKET_CALL)},
     {"write writev", act_write, MOVES(0)},
     {"pwrite pwrite64 pwritev", act_write, MOVES(HAS_OFFSET)},
     {"pwritev2", act_write, MOVES(HAS_OFFSET | HAS_FLAGS_LAST)},
     {"send sendto sendmsg", act_write, MOVES(IS_SOCKET_CALL)},
+    {"sendmmsg", act_write_messages, MOVES(IS_SOCKET_CALL)},
     {"sendfile sendfile64", act_sendfile, MOVES(0)},
     {"copy_file_range splice", act_copy, MOVES(0)},
 
@@ -46,13 +49,16 @@ static const struct call_rule rules[] = {
     {"mknodat", act_make_node, ON(ON_PATH_AT)},
     {"unlink", act_unlink, ON(ON_PATH)},
     {"unlinkat", act_unlink, ON(ON_PATH_AT)},
-    {"rename mkdir rmdir link readlink chmod chown chown32 lchown truncate truncate64 utime "
+    {"rename", act_rename, ON(ON_PATH)},
+    {"renameat renameat2", act_rename, ON(ON_PATH_AT)},
+    {"mkdir rmdir link readlink chmod chown chown32 lchown truncate truncate64 utime "
      "utimes statfs statfs64 getxattr lgetxattr setxattr listxattr llistxattr",
      act_metadata, ON(ON_PATH)},
-    {"renameat renameat2 mkdirat linkat readlinkat fchmodat fchownat utimensat", act_metadata,
-     ON(ON_PATH_AT)},
+    {"mkdirat linkat readlinkat fchmodat fchownat utimensat", act_metadata, ON(ON_PATH_AT)},
     {"mmap mmap2 old_mmap", act_map, ON(ON_NOTHING)},
-    {"io_uring_enter io_submit", act_async, ON(ON_NOTHING)},
+    {"io_uring_setup", act_io_uring, MAKES(ON_NOTHING)},
+    {"io_uring_enter", act_io_uring, ON(ON_NOTHING)},
+    {"io_submit", act_aio, ON(ON_NOTHING)},
 
     {"close", act_close, ON(ON_DESCRIPTOR)},
     {"close_range", act_close_range, ON(ON_NOTHING)},
@@ -60,8 +66,7 @@ static const struct call_rule rules[] = {
     {"fcntl fcntl64", act_fcntl, ON(ON_DESCRIPTOR), MAY_WAIT_FOR_LOCK},
     {"ioctl", act_ioctl, ON(ON_DESCRIPTOR)},
     {"eventfd eventfd2 epoll_create epoll_create1 timerfd_create signalfd signalfd4 inotify_init "
-     "inotify_init1 fanotify_init memfd_create pidfd_open perf_event_open userfaultfd mq_open "
-     "io_uring_setup",
+     "inotify_init1 fanotify_init memfd_create pidfd_open perf_event_open userfaultfd mq_open",
      act_new_descriptor, MAKES(ON_NOTHING)},
     {"pipe pipe2 socketpair", act_new_pair, MAKES(ON_NOTHING)},
 
@@ -112,6 +117,13 @@ struct call_type *call_type_find(const struct call_types *types, struct span nam
 
     HASH_FIND_BYHASHVALUE(hh, types->by_name, name.at, span_length(name), span_hash(name), type);
     return type;
+}
+
+bool call_types_seem_unfiltered(const struct call_types *types)
+{
+    return call_type_find(types, span_of("execve")) &&
+           (call_type_find(types, span_of("set_tid_address")) ||
+            call_type_find(types, span_of("sched_getaffinity")));
 }
 
 struct call_type *call_type_add(struct call_types *types, struct span name)

@@ -51,6 +51,8 @@ struct call_types {
 };
 
 bool call_name_is_known(struct span name);
+/* From a program's start, and with a call that no class of -e trace= holds. */
+bool call_types_seem_unfiltered(const struct call_types *types);
 struct call_type *call_type_find(const struct call_types *types, struct span name);
 /* NULL if there are far more than any kernel has. */
 struct call_type *call_type_add(struct call_types *types, struct span name);
@@ -62,16 +64,22 @@ void call_types_free(struct call_types *types);
 void act_open(struct call *call);
 void act_read(struct call *call);
 void act_write(struct call *call);
+void act_read_messages(struct call *call);
+void act_write_messages(struct call *call);
 void act_sendfile(struct call *call);
 void act_copy(struct call *call);
 void act_seek(struct call *call);
 void act_stat(struct call *call);
 void act_metadata(struct call *call);
-void act_make_node(struct call *call);
-void act_unlink(struct call *call);
 void act_sync(struct call *call);
 void act_map(struct call *call);
-void act_async(struct call *call);
+void act_io_uring(struct call *call);
+void act_aio(struct call *call);
+
+/* act_names.c */
+void act_make_node(struct call *call);
+void act_unlink(struct call *call);
+void act_rename(struct call *call);
 
 /* act_descriptors.c */
 void act_close(struct call *call);

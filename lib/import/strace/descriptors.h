@@ -23,27 +23,19 @@ struct tcp_socket {
 /* What is neither a file nor a TCP socket has neither. */
 struct description {
     int references;
-    char *label; /* what -y last said */
+    char *label;     /* what -y last said */
+    char *real_path; /* the path in that, or NULL; after a rename, not the file's */
     struct tcp_socket *tcp;
     struct traced_file *file;
     int64_t offset;
     bool placed; /* otherwise `offset` counts from an unknown start */
     bool readable, writable, appends;
     bool copies_stream;       /* a standard one, which the log does not explain */
+    bool is_unexplained;      /* only its label is known */
     long long access_ends[2]; /* of reads, and of writes */
 };
 
-struct descriptor {
-    int64_t number;
-    struct description *description;
-    bool close_on_exec;
-    UT_hash_handle hh;
-};
-
-struct descriptors {
-    int references;
-    struct descriptor *by_number;
-};
+struct descriptors;
 
 /* With no reference yet. */
 struct description *description_create(struct traced_file *file);
@@ -51,10 +43,21 @@ struct description *description_create(struct traced_file *file);
 struct description *description_hold(struct description *description);
 void description_release(struct description *description);
 
-/* Copies nothing from NULL. */
+/* Copies nothing from NULL. It takes no longer, and no more memory, for a larger table. */
 struct descriptors *descriptors_copy(const struct descriptors *table);
+struct descriptors *descriptors_share(struct descriptors *table);
+/* Gives up a share in the table, for one that nobody else changes. */
+struct descriptors *descriptors_unshare(struct descriptors *table);
 void descriptors_release(struct descriptors *table);
-struct descriptor *descriptors_find(const struct descriptors *table, int64_t number);
+
+struct description *descriptors_find(const struct descriptors *table, int64_t number);
 /* With NULL, closes it. */
 void descriptors_set(struct descriptors *table, int64_t number, struct description *description,
                      bool close_on_exec);
+void descriptors_close_range(struct descriptors *table, int64_t first, int64_t last, bool on_exec);
+void descriptors_exec(struct descriptors *table);
+
+/* For a copy that may have been made from the wrong table: what is done to it between these two
+ * calls can be done to another. `other` may be NULL. Shared tables are left alone. */
+void descriptors_record_changes(struct descriptors *table);
+void descriptors_repeat_changes(struct descriptors *table, struct descriptors *other);

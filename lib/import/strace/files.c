@@ -1,6 +1,8 @@
 #include "lib/import/strace/files.h"
 
+#include <search.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <utlist.h>
 
 #include "lib/import/origin.h"
@@ -10,22 +12,6 @@
 enum {
     MAX_HELD_FILES = 4096
 };
-
-void path_extend(struct buffer *path, struct span more)
-{
-    if (span_starts(more, "/") || (path->length == 1 && path->data[0] == '.'))
-        path->length = 0;
-    buffer_append(path, "/", span_starts(more, "/"));
-    for (; !span_empty(more); more = span_after(more, "/")) {
-        struct span name = span_before(more, "/");
-
-        if (span_empty(name) || span_is(name, "."))
-            continue;
-        buffer_append(path, "/", path->length > 0 && path->data[path->length - 1] != '/');
-        buffer_append(path, name.at, span_length(name));
-    }
-    buffer_append(path, ".", path->length == 0);
-}
 
 static bool starts_with_any(const char *path, const char *const *prefixes)
 {
@@ -52,17 +38,44 @@ static bool is_node_local(const char *path)
     return starts_with_any(path, prefixes);
 }
 
+bool file_type_is_special(int type)
+{
+    return type == S_IFCHR || type == S_IFIFO || type == S_IFSOCK;
+}
+
+static int compare_directories(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+const char *files_keep_directory(struct traced_files *files, const char *directory)
+{
+    struct buffer copy = {0};
+
+    if (!directory)
+        return NULL;
+    path_append_bounded(&copy, directory);
+
+    char *offered = xstrdup(copy.data);
+    char *kept = *(char **)allocated(tsearch(offered, &files->directories, compare_directories));
+    if (kept != offered)
+        free(offered);
+    buffer_free(&copy);
+    return kept;
+}
+
 struct traced_file *files_find(struct traced_files *files, int64_t rank, const char *directory,
                                const char *path)
 {
     struct buffer *key = &files->key;
     struct traced_file *file;
 
-    directory = directory && path[0] != '/' ? directory : "";
+    directory = directory && path[0] != '/' ? directory : NULL;
     key->length = 0;
     buffer_append(key, &rank, sizeof rank);
-    buffer_append(key, directory, strlen(directory) + 1);
-    buffer_append(key, path, strlen(path) + 1);
+    buffer_append(key, &directory, sizeof directory);
+    path_append_bounded(key, path);
+    buffer_append(key, "", 1);
 
     unsigned hash = span_hash((struct span){key->data, key->data + key->length});
     HASH_FIND_BYHASHVALUE(hh, files->by_key, key->data, key->length, hash, file);
@@ -71,13 +84,19 @@ struct traced_file *files_find(struct traced_files *files, int64_t rank, const c
 
     file = xcalloc(1, sizeof *file + key->length);
     memcpy(file->key, key->data, key->length);
-    file->directory = *directory ? file->key + sizeof rank : NULL;
-    file->path = file->key + sizeof rank + strlen(directory) + 1;
+    file->directory = directory;
+    file->path = file->key + sizeof rank + sizeof directory;
     file->rank = rank;
     file->size_bytes = NONE;
     file->special = is_special(path);
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, files->by_key, file->key, key->length, hash, file);
     return file;
+}
+
+void files_note_exists(struct traced_file *file)
+{
+    file->deleted = false;
+    file->renamed_to = NULL;
 }
 
 static char *joined_path(const char *directory, const char *path)
@@ -132,6 +151,10 @@ static void list_file(struct traced_files *files, struct traced_file *file)
         use->read_latency_ns = use->write_latency_ns = HISTOGRAM_NULL;
     }
     text_set(&row->node, files->node);
+    if (file->deleted || file->renamed_to || file->listed) { /* or else another rank may know */
+        row->deleted = file->deleted ? true : NONE;
+        text_set(&row->renamed_to, file->renamed_to);
+    }
     row->size_bytes = value_max(row->size_bytes, file->size_bytes);
     record_merge(file_use_columns, &row->use, use);
     if (known(file->rank))
@@ -217,9 +240,12 @@ void files_finish(struct traced_files *files)
 
     list_held(files);
     tell_apart(&files->profile->files);
+    profile_classify_files(files->profile);
     HASH_ITER (hh, files->by_key, file, next) {
         HASH_DELETE(hh, files->by_key, file);
         free(file);
     }
     buffer_free(&files->key);
+    path_names_free(&files->names);
+    tdestroy(files->directories, free);
 }

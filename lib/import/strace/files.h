@@ -1,9 +1,8 @@
 /* The files that a log names, and their way into the profile. */
 #pragma once
 
-#include "lib/import/span.h"
+#include "lib/import/strace/paths.h"
 #include "lib/profile/profile.h"
-#include "lib/util/buffer.h"
 
 /* What one process was charged in one second, for calls on a path that may prove to be no file. */
 struct receipt {
@@ -19,8 +18,9 @@ struct traced_file {
     const char *directory; /* of a relative path, after a chdir; or NULL */
     int64_t rank;
     int64_t size_bytes;
-    bool special;  /* a terminal or a pipe, and so no file */
-    bool unlinked; /* since it was last made */
+    bool special; /* a terminal or a pipe, and so no file */
+    bool deleted; /* this and the next: since it was last opened */
+    const char *renamed_to;
     bool listed;
     struct receipt *receipts; /* held as long as `use` */
     struct file_use *use;     /* since it was last listed: large, so held for few files at once */
@@ -38,14 +38,20 @@ struct traced_files {
     size_t held_count;
     struct receipt *refunds; /* of paths that proved to be no file */
     struct buffer key;
+    struct path_names names;
+    void *directories; /* a tsearch tree */
 };
 
+/* The set's one copy of this text; NULL for NULL. */
+const char *files_keep_directory(struct traced_files *files, const char *directory);
+/* `directory` is from files_keep_directory. */
 struct traced_file *files_find(struct traced_files *files, int64_t rank, const char *directory,
                                const char *path);
+/* Forgets that it was deleted or renamed: another file has the name now. */
+void files_note_exists(struct traced_file *file);
+/* Whether an S_IF type is that of a device, a pipe or a socket. */
+bool file_type_is_special(int type);
 /* Valid until the next call. */
 struct file_use *files_use(struct traced_files *files, struct traced_file *file);
 /* Puts every file into the profile, and frees the set. */
 void files_finish(struct traced_files *files);
-
-/* Makes `path` the result of looking up `more` from it, without "." and doubled slashes. */
-void path_extend(struct buffer *path, struct span more);

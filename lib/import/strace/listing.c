@@ -182,34 +182,44 @@ static void forget_transfers(struct file_use *use)
     use->read_latency_ns = use->write_latency_ns = HISTOGRAM_NULL;
 }
 
+/* A log does not say which options of strace left calls out of it. */
+static const char *describe_filter(const struct trace *trace)
+{
+    const struct syscall_counters *calls = &trace->profile->totals.counters.calls;
+
+    if (calls->syscalls > 0 && calls->syscall_errors == calls->syscalls)
+        return "Every call in the log failed, as under strace -Z: what succeeded is missing.";
+    if (!call_types_seem_unfiltered(&trace->types))
+        return "The log seems to hold only some of the program's calls, as under strace -e trace=, "
+               "-P or -p: the figures cover only those.";
+    if (calls->syscall_errors == 0)
+        return "No call in the log failed, as under strace -z: failures may be missing.";
+    return NULL;
+}
+
 static void list_blind_spots(const struct trace *trace)
 {
     struct words *blind_spots = &trace->profile->quality.blind_spots;
+    const char *filter = describe_filter(trace);
 
+    if (filter)
+        words_add(blind_spots, filter);
     if (trace->files.timed)
         words_add(blind_spots,
                   "strace slows every call, so short calls seem longer than they are.");
     if (trace->estimated_times)
         words_add(blind_spots, "Without strace -T, a call is timed up to the next line, and so "
                                "includes the work after it.");
-    if (trace->unplaced_bytes > 0 || trace->stream_bytes > MAX_MESSAGE_BYTES)
-        words_add(blind_spots, "Some bytes went through descriptors whose opening is not in the "
-                               "log, and are in no file's figures; strace -y names them.");
-}
-
-/* From a program's start, and with a call that no class of -e trace= holds: no socket is missing.
- */
-static bool seems_unfiltered(const struct trace *trace)
-{
-    return call_type_find(&trace->types, span_of("execve")) &&
-           call_type_find(&trace->types, span_of("set_tid_address"));
+    if (trace->stream_bytes > MAX_MESSAGE_BYTES)
+        words_add(blind_spots, "Much data went through standard streams that were open before the "
+                               "log began, and is in no file's figures; strace -y names them.");
 }
 
 void list_trace(struct trace *trace)
 {
     struct profile *profile = trace->profile;
 
-    trace->saw_tcp |= seems_unfiltered(trace);
+    trace->saw_tcp |= call_types_seem_unfiltered(&trace->types); /* no socket is missing */
     files_finish(&trace->files);
     refund_all(trace);
     list_calls(trace);
@@ -226,5 +236,6 @@ void list_trace(struct trace *trace)
     }
     origin_credit(profile, trace->node, NONE);
     origin_layers(profile, (const char *[]){"io", "syscalls", trace->saw_tcp ? "net" : NULL, NULL});
+    value_add(&profile->quality.skipped_calls, 0);
     list_blind_spots(trace);
 }

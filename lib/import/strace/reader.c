@@ -168,6 +168,17 @@ static bool is_wrapped_number(const struct strace_reader *reader, struct span te
     return span_empty(text);
 }
 
+/* Under -z and -Z, strace may print "<unfinished ...>" and go on, in the next line, with the rest
+ * of the same call. */
+static bool finishes_draft(const struct strace_draft *draft, struct span text)
+{
+    struct strace_tail tail;
+
+    return draft && draft->has_tail && draft->tail.unfinished && draft->event.type &&
+           span_length(text) > RESULT_COLUMN && strace_parse_tail(text, 0, &tail) &&
+           !tail.unfinished && tail.closed;
+}
+
 static void add_stray_line(struct strace_reader *reader, struct span text, const struct line *line)
 {
     bool extra = is_extra(reader, text);
@@ -178,6 +189,10 @@ static void add_stray_line(struct strace_reader *reader, struct span text, const
         add_text(reader, text, line);
     } else if (extra) {
         return;
+    } else if (finishes_draft(reader->open, text)) {
+        buffer_set_length(&reader->open->text, reader->open->tail.arguments_end);
+        reader->open->has_tail = false;
+        add_text(reader, text, line);
     } else if (reader->open && is_wrapped_number(reader, text)) {
         add_text(reader, text, line);
     } else {

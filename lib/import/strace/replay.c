@@ -43,12 +43,29 @@ void replay_charge(struct task *task, int64_t duration_ns)
     charge->lookup_error = NULL;
 }
 
-void replay_forget_call(struct task *task)
+void trace_omit(struct trace *trace, enum omission_kind kind)
+{
+    omissions_add(&trace->run->omissions, (struct omission){.kind = kind}, 1);
+}
+
+static void forget_call(struct task *task)
 {
     description_release(task->subject);
     task->subject = NULL;
     task->begun = NULL;
     task->begun_child = 0;
+}
+
+void replay_abandon_call(struct task *task)
+{
+    const struct description *subject = task->subject;
+
+    /* Threads often wait on a pipe or a socket until their process ends, and so move nothing. */
+    if (task->begun && task->begun->rule->moves_bytes && subject &&
+        (subject->tcp ? task->begun->rule->act != act_read
+                      : subject->file && !subject->file->special))
+        trace_omit(task->log->trace, OMITTED_NO_RESULT);
+    forget_call(task);
 }
 
 /* Another thread may close or reuse a descriptor while the call is in the kernel, so what it means
@@ -57,11 +74,13 @@ static void begin_call(struct task *task, const struct strace_event *event)
 {
     const struct call_rule *rule = event->type->rule;
 
-    replay_forget_call(task);
+    replay_abandon_call(task);
     task->begun = event->type;
     task->begun_ns = event->time_ns;
     if (rule->subject == ON_DESCRIPTOR || rule->subject == ON_PATH_AT)
         task->subject = description_hold(subject_description(task, event->arguments));
+    if (rule->subject == ON_PATH_AT)
+        subject_note_directory(task, event->arguments);
     if (rule->act == act_close)
         descriptors_set(task->descriptors, argument_number(event->arguments), NULL, false);
 }
@@ -80,6 +99,7 @@ static void note_failure(struct call *call)
 {
     const char *directory;
 
+    call->task->log->has_failures = true;
     call->error = call_type_fail(call->type, call->detail);
     value_add(&call->process->counters.calls.syscall_errors, 1);
     if ((call->type->rule->variant & IS_LOOKUP) && subject_path(call, &directory))
@@ -131,7 +151,10 @@ static void finish_call(struct task *task, const struct strace_event *event, str
     if (event->returned) {
         call.type->stats.count++;
         call.process->amounts[METRIC_SYSCALLS]++;
-        call.trace->saw_transfers |= rule->moves_bytes && !(rule->variant & IS_SOCKET_CALL);
+        call.trace->saw_transfers |=
+            rule->moves_bytes && !(rule->variant & IS_SOCKET_CALL) && call.value >= 0;
+        if (subject_path_is_raw(&call))
+            trace_omit(call.trace, OMITTED_RAW_PATH);
         count_gap(task, call.type);
         if (call.value == -1 && (span_starts(call.detail, " E") || span_starts(call.detail, " (e")))
             note_failure(&call);
@@ -142,8 +165,10 @@ static void finish_call(struct task *task, const struct strace_event *event, str
         time_call(task, event);
     } else {
         task->returned_ns = NONE;
+        if (!span_starts(event->detail, " ERESTART"))
+            replay_abandon_call(task);
     }
-    replay_forget_call(task);
+    forget_call(task);
 }
 
 static void resume_call(struct task *task, const struct strace_event *event)
@@ -152,7 +177,7 @@ static void resume_call(struct task *task, const struct strace_event *event)
 
     /* The log began in the middle of it, so its arguments are lost. */
     if (task->begun != event->type) {
-        replay_forget_call(task);
+        forget_call(task);
         task->begun_ns = NONE;
         arguments->length = 0;
         buffer_puts(arguments, "?, ");
@@ -180,7 +205,7 @@ static void supersede(struct task *leader, struct span text)
 
     if (!thread || thread == leader)
         return;
-    replay_forget_call(leader);
+    forget_call(leader);
     leader->begun = thread->begun;
     leader->begun_ns = thread->begun_ns;
     leader->begun_arguments.length = 0;
@@ -225,6 +250,7 @@ void replay_event(struct log *log, const struct strace_event *event)
 {
     struct task *task = task_of_event(log, event);
 
+    log->last_pid = event->pid;
     if (!task)
         return;
     advance_time(task, event->time_ns);

@@ -1,10 +1,13 @@
 /* What a call's descriptors and paths stand for. Where -y labels a descriptor, the label wins over
  * what the replay has worked out, because a log may lack calls. */
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/import/strace/arguments.h"
 #include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
 
 /* NULL if it names no path. -yy adds a second label to a device; old releases add "(deleted)". */
 static const char *path_of_label(struct trace *trace, struct span label)
@@ -21,8 +24,14 @@ static void apply_label(struct task *task, struct description *description, stru
 {
     struct trace *trace = task->log->trace;
     const char *path = path_of_label(trace, label);
+    bool is_same_file = path && description->file && description->real_path &&
+                        path_names_was_renamed(&trace->files.names, description->real_path, path);
 
-    description->file = path ? files_find(&trace->files, task->process->rank, NULL, path) : NULL;
+    if (!is_same_file)
+        description->file =
+            path ? files_find(&trace->files, task->process->rank, NULL, path) : NULL;
+    free(description->real_path);
+    description->real_path = path && strlen(path) <= PATH_MAX ? xstrdup(path) : NULL;
     if (description->file && span_find(label, "<char "))
         description->file->special = true;
     if (span_starts(label, "TCP"))
@@ -35,11 +44,10 @@ struct description *subject_description(struct task *task, struct span text)
 {
     int64_t number;
 
-    if (!span_take_number(&text, &number))
+    if (!argument_take_number(&text, &number) || number < 0 || number > INT32_MAX)
         return NULL;
 
-    struct descriptor *descriptor = descriptors_find(task->descriptors, number);
-    struct description *description = descriptor ? descriptor->description : NULL;
+    struct description *description = descriptors_find(task->descriptors, number);
     struct span label = argument_label(text);
     if (span_empty(label) ||
         (description && description->label && span_is(label, description->label)))
@@ -49,6 +57,7 @@ struct description *subject_description(struct task *task, struct span text)
     if (!description || (description->tcp && !span_starts(label, "TCP") &&
                          !span_starts(label, "socket:") && !span_starts(label, "\\x"))) {
         description = description_create(NULL);
+        description->is_unexplained = true;
         descriptors_set(task->descriptors, number, description, false);
     }
     description->readable = description->writable = true;
@@ -62,47 +71,112 @@ struct description *subject_new_descriptor(struct call *call, struct traced_file
     struct description *description = description_create(file);
     struct span label = argument_label(call->detail);
 
-    descriptors_set(call->task->descriptors, call->value, description, close_on_exec);
+    descriptors_set(call->task->descriptors, MIN(call->value, INT32_MAX), description,
+                    close_on_exec);
     if (!span_empty(label))
         apply_label(call->task, description, label);
     return description;
 }
 
-/* Puts what a relative path starts from into `task->path`. */
-static void start_path(struct call *call, const char **directory)
+/* In each style of -X, and under -e raw=. */
+static bool take_at_fdcwd(struct span *text)
 {
-    struct buffer *path = &call->task->path;
-    struct span base = call->arguments;
+    if (!span_take(text, "AT_FDCWD") && !span_take(text, "-100") &&
+        !span_take(text, "0xffffff9c") && !span_take(text, "0xffffffffffffff9c"))
+        return false;
+    span_take(text, " /* AT_FDCWD */");
+    return true;
+}
 
-    path->length = 0;
+static void set_real_directory(struct task *task, const char *path)
+{
+    struct process *process = task->process;
+
+    if (path && !text_equal(path, process->real_directory))
+        process->real_directory = files_keep_directory(&task->log->trace->files, path);
+}
+
+void subject_note_directory(struct task *task, struct span text)
+{
+    if (take_at_fdcwd(&text) && span_starts(text, "<"))
+        set_real_directory(task, path_of_label(task->log->trace, argument_label(text)));
+}
+
+/* Puts into `task->path` the path that the argument at `index` names. For the calls that end in
+ * "at", `base` is the description of the argument before it. */
+static bool read_path(struct call *call, int index, const struct description *base,
+                      const char **directory)
+{
+    struct buffer *path = &call->task->path, *name = &call->trace->scratch;
+    struct span text = argument_at(call->arguments, index);
+    struct span before = argument_at(call->arguments, index > 0 ? index - 1 : 0);
+    const char *real_start = NULL;
+
+    name->length = path->length = 0;
+    if (!span_starts(text, "\"") || span_starts(text, "\"\"") || !argument_string(text, name))
+        return false;
+
     *directory = call->process->directory;
-    if (call->type->rule->subject != ON_PATH_AT)
-        return;
-    if (call->subject && call->subject->file) {
-        buffer_puts(path, call->subject->file->path);
-        *directory = call->subject->file->directory;
-    } else if (span_take(&base, "AT_FDCWD") || span_take(&base, "-100")) {
-        span_take(&base, " /* AT_FDCWD */");
-        if (span_starts(base, "<"))
-            buffer_puts(path, path_of_label(call->trace, argument_label(base)) ?: "");
+    if (call->type->rule->subject != ON_PATH_AT || take_at_fdcwd(&before)) {
+        real_start = call->process->real_directory;
+    } else if (base && base->real_path) {
+        real_start = base->real_path;
+    } else if (base && base->file) {
+        buffer_puts(path, base->file->path);
+        *directory = base->file->directory;
     } else {
-        *directory = "(unknown directory)";
+        *directory = files_keep_directory(&call->trace->files, UNKNOWN_DIRECTORY);
     }
+    buffer_puts(path, real_start ?: "");
+    (real_start ? path_extend_real : path_extend)(path, span_of(name->data));
+    return true;
+}
+
+static int path_index(const struct call *call)
+{
+    return call->type->rule->subject == ON_PATH_AT;
+}
+
+bool subject_path_is_raw(const struct call *call)
+{
+    enum call_subject subject = call->type->rule->subject;
+
+    return (subject == ON_PATH || subject == ON_PATH_AT) &&
+           span_starts(argument_at(call->arguments, path_index(call)), "0x");
 }
 
 bool subject_path(struct call *call, const char **directory)
 {
-    struct buffer *name = &call->trace->scratch;
-    struct span text = argument_at(call->arguments, call->type->rule->subject == ON_PATH_AT);
+    return read_path(call, path_index(call), call->subject, directory);
+}
 
-    if (!span_starts(text, "\"") || span_starts(text, "\"\""))
-        return false;
-    start_path(call, directory);
-    name->length = 0;
-    if (!argument_string(text, name))
-        return false;
-    path_extend(&call->task->path, span_of(name->data));
-    return true;
+void subject_note_real_path(struct call *call, const char *real)
+{
+    struct buffer *path = &call->task->path;
+    const char *directory;
+
+    if (!real || !subject_path(call, &directory))
+        return;
+    path_names_note_real(&call->trace->files.names, path->data, real);
+
+    /* Old releases of strace do not label AT_FDCWD. */
+    size_t length = strlen(real);
+    if (path->data[0] != '/' && !call->subject && directory == call->process->directory &&
+        length > path->length && span_ends(span_of(real), path->data) &&
+        real[length - path->length - 1] == '/') {
+        char *start = xstrndup(real, length - path->length - 1 ?: 1);
+
+        set_real_directory(call->task, start);
+        free(start);
+    }
+}
+
+static struct traced_file *file_of_path(struct call *call, const char *directory)
+{
+    struct traced_files *files = &call->trace->files;
+
+    path_names_resolve(&files->names, &call->task->path);
+    return files_find(files, call->process->rank, directory, call->task->path.data);
 }
 
 struct traced_file *description_file(struct call *call, struct description *description)
@@ -122,7 +196,17 @@ struct traced_file *subject_file(struct call *call)
 {
     const char *directory;
 
-    if (call->type->rule->subject == ON_DESCRIPTOR || !subject_path(call, &directory))
-        return description_file(call, call->subject);
-    return files_find(&call->trace->files, call->process->rank, directory, call->task->path.data);
+    if (call->type->rule->subject != ON_DESCRIPTOR && subject_path(call, &directory))
+        return file_of_path(call, directory);
+    return subject_path_is_raw(call) ? NULL : description_file(call, call->subject);
+}
+
+struct traced_file *subject_second_file(struct call *call)
+{
+    bool at = call->type->rule->subject == ON_PATH_AT;
+    const struct description *base =
+        at ? subject_description(call->task, argument_at(call->arguments, 2)) : NULL;
+    const char *directory;
+
+    return read_path(call, at ? 3 : 1, base, &directory) ? file_of_path(call, directory) : NULL;
 }

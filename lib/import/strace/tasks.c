@@ -8,7 +8,6 @@
 #include "lib/import/strace/arguments.h"
 #include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
-#include "lib/util/text.h"
 
 enum {
     LOWEST_USUAL_PID = 300, /* a smaller number at the end of a log's name may be anything */
@@ -27,7 +26,8 @@ static struct process *process_create(int64_t pid, const struct process *parent)
     record_init(counters_columns, &process->counters);
     if (parent) {
         memcpy(process->comm, parent->comm, sizeof process->comm);
-        text_set(&process->directory, parent->directory);
+        process->directory = parent->directory;
+        process->real_directory = parent->real_directory;
     }
     return process;
 }
@@ -43,7 +43,6 @@ static void process_leave(struct trace *trace, struct process *process)
         HASH_DELETE(hh, process->readings, reading);
         free(reading);
     }
-    text_set(&process->directory, NULL);
     free(process);
 }
 
@@ -74,15 +73,16 @@ static struct task *task_create(struct log *log, int64_t tid)
 
 static void inherit(struct task *child, struct task *parent, int64_t pid, struct span arguments)
 {
-    struct span flags = span_before(span_after(arguments, "flags="), ",");
+    struct span named = span_after(arguments, "flags="); /* -e raw= leaves out the name */
+    struct span flags = span_before(
+        span_empty(named) && !span_empty(argument_at(arguments, 2)) ? arguments : named, ",");
 
     child->process = argument_has_flag(flags, "CLONE_THREAD", CLONE_THREAD)
                          ? parent->process
                          : process_create(pid, parent->process);
     child->process->tasks++;
     if (argument_has_flag(flags, "CLONE_FILES", CLONE_FILES)) {
-        child->descriptors = parent->descriptors;
-        child->descriptors->references++;
+        child->descriptors = descriptors_share(parent->descriptors);
         child->log->trace->saw_threads_in_logs |= child->log != parent->log;
     } else {
         child->descriptors = descriptors_copy(parent->descriptors);
@@ -110,14 +110,6 @@ static struct task *task_start(struct log *log, int64_t tid)
     return task;
 }
 
-void task_unshare_descriptors(struct task *task)
-{
-    struct descriptors *shared = task->descriptors;
-
-    task->descriptors = descriptors_copy(shared);
-    descriptors_release(shared);
-}
-
 /* With two clones unfinished, the child may have been given to the wrong one. What it has not
  * changed since is then taken from the right one. */
 static void change_parent(struct task *child, struct task *parent, struct span arguments)
@@ -130,15 +122,7 @@ static void change_parent(struct task *child, struct task *parent, struct span a
         guessed->begun_child = 0;
     replay_charge(child, NONE);
     inherit(child, parent, child->tid, arguments);
-    if (guessed && descriptors->references == 1 && child->descriptors->references == 1) {
-        for (struct descriptor *own = descriptors->by_number; own; own = own->hh.next) {
-            struct descriptor *given = descriptors_find(guessed->descriptors, own->number);
-
-            if (!given || given->description != own->description)
-                descriptors_set(child->descriptors, own->number, own->description,
-                                own->close_on_exec);
-        }
-    }
+    descriptors_repeat_changes(descriptors, child->descriptors);
     descriptors_release(descriptors);
     if (process->tasks == 1 && child->process->tasks == 1) {
         process->parent_pid = child->process->parent_pid;
@@ -146,6 +130,11 @@ static void change_parent(struct task *child, struct task *parent, struct span a
         process_leave(child->log->trace, child->process);
         child->process = process;
     } else {
+        if (process->tasks == 1) { /* it is a thread, and its calls so far are its process's */
+            list_amounts(child->log->trace, process);
+            record_merge(counters_columns, &child->process->counters, &process->counters);
+            record_clear(counters_columns, &process->counters);
+        }
         process_leave(child->log->trace, process);
     }
 }
@@ -162,9 +151,14 @@ void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments)
         inherit(own_log->root, parent, tid, clone_arguments);
         log->trace->spawned = own_log;
     } else if (child) {
-        if (child != parent && child->guessed_parent > 0 && child->guessed_parent != parent->tid)
+        bool was_misplaced = child->awaits_clone ||
+                             (child->guessed_parent > 0 && child->guessed_parent != parent->tid);
+
+        if (child != parent && was_misplaced)
             change_parent(child, parent, clone_arguments);
+        descriptors_repeat_changes(child->descriptors, NULL);
         child->guessed_parent = 0;
+        child->awaits_clone = false;
     } else if (parent->begun_child != tid) { /* or else it has come and gone */
         log->has_unfollowed_children = true;
         /* Without -f, children never appear. With it, strace may take a while to reach one. */
@@ -204,6 +198,25 @@ static bool names_the_root(const struct log *log, const struct strace_event *eve
     return !root->begun && event->pid != log->reader.last_attached;
 }
 
+/* Under -z a call is printed only once it has returned, so a child may speak before there is any
+ * sign of its clone. Until that comes, it is taken for a child of the task that spoke last. */
+static struct task *early_child(struct log *log, int64_t tid)
+{
+    struct task *parent = task_find(log, log->last_pid) ?: log->root;
+    struct task *child = task_create(log, tid);
+
+    inherit(child, parent, tid, span_of(""));
+    child->awaits_clone = true;
+    descriptors_record_changes(child->descriptors);
+    return child;
+}
+
+static bool may_hide_clones(const struct log *log)
+{
+    return log->root && !log->has_failures && !log->reader.attached_threads &&
+           call_types_seem_unfiltered(&log->trace->types);
+}
+
 static struct task *new_task(struct log *log, const struct strace_event *event)
 {
     struct task *parent = cloning_task(log);
@@ -216,13 +229,14 @@ static struct task *new_task(struct log *log, const struct strace_event *event)
     if (event->kind == STRACE_EXIT)
         return NULL;
     if (!parent)
-        return task_start(log, event->pid);
+        return may_hide_clones(log) ? early_child(log, event->pid) : task_start(log, event->pid);
 
     struct task *child = task_create(log, event->pid);
     struct buffer *arguments = &parent->begun_arguments;
     inherit(child, parent, event->pid,
             (struct span){arguments->data, arguments->data + arguments->length});
     child->guessed_parent = parent->tid;
+    descriptors_record_changes(child->descriptors);
     parent->begun_child = event->pid;
     return child;
 }
@@ -247,7 +261,7 @@ void task_end(struct task *task)
     struct log *log = task->log;
 
     replay_charge(task, NONE);
-    replay_forget_call(task);
+    replay_abandon_call(task);
     if (known(task->tid))
         HASH_DELETE(hh, log->tasks, task);
     if (log->root == task)

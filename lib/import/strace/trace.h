@@ -6,6 +6,8 @@
 #include "lib/import/strace/reader.h"
 #include "lib/util/access_pattern.h"
 
+#define UNKNOWN_DIRECTORY "(unknown directory)"
+
 enum metric {
     METRIC_FILE_READ_BYTES,
     METRIC_FILE_WRITE_BYTES,
@@ -30,8 +32,9 @@ struct file_reading {
 struct process {
     int tasks;
     int64_t pid, parent_pid, rank;
-    char comm[16];         /* empty if unknown */
-    const char *directory; /* after a chdir */
+    char comm[16];              /* empty if unknown */
+    const char *directory;      /* after a chdir; both are from files_keep_directory */
+    const char *real_directory; /* the working directory as -y shows it, or NULL */
     int64_t start_ns, end_ns;
     struct counters counters;
     int64_t second;                /* of the amounts */
@@ -61,6 +64,7 @@ struct task {
     struct log *log;
     struct process *process;
     struct descriptors *descriptors;
+    bool awaits_clone;      /* it began before any clone that could have made it */
     int64_t guessed_parent; /* whose unfinished clone was taken to have made it, or 0 */
 
     struct call_type *begun; /* the unfinished call */
@@ -85,9 +89,11 @@ struct log {
     int64_t rank;
     int64_t first_ns, last_ns; /* the first is known only among several logs */
     bool starts_with_exec, opened, is_child;
+    bool has_failures;
     bool has_pids, has_unfollowed_children; /* the second counts only without the first */
     struct task *tasks;                     /* those with a tid, oldest first */
     struct task *root;                      /* the first, while it lives */
+    int64_t last_pid;                       /* of the previous event */
     int64_t exits_owed; /* tasks that ended at their exit call, before their "+++ exited" */
     int64_t order;      /* of opening */
     struct log *next;
@@ -106,8 +112,7 @@ struct trace {
     struct series *job_series[METRIC_COUNT];
     struct buffer scratch;
     bool saw_transfers, saw_tcp, saw_threads_in_logs, estimated_times;
-    int64_t unplaced_bytes; /* through descriptors that the log does not explain */
-    int64_t stream_bytes;   /* the same for the standard streams */
+    int64_t stream_bytes; /* through standard streams that the log does not explain */
 };
 
 /* A finished call. */
@@ -131,14 +136,15 @@ int schedule_replay(struct log *logs, size_t count, struct error *error);
 void replay_event(struct log *log, const struct strace_event *event);
 /* NONE is a time that stayed unknown. */
 void replay_charge(struct task *task, int64_t duration_ns);
-void replay_forget_call(struct task *task);
+/* For a call that will never have a result. */
+void replay_abandon_call(struct task *task);
+void trace_omit(struct trace *trace, enum omission_kind kind);
 
 /* tasks.c */
 /* NULL for the exit of a task that has already ended. */
 struct task *task_of_event(struct log *log, const struct strace_event *event);
 struct task *task_find(const struct log *log, int64_t tid);
 void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments);
-void task_unshare_descriptors(struct task *task);
 void task_end(struct task *task);
 void log_end_tasks(struct log *log);
 
@@ -148,10 +154,18 @@ struct description *subject_description(struct task *task, struct span text);
 /* Gives the call's result a description, by its label if it has one. */
 struct description *subject_new_descriptor(struct call *call, struct traced_file *file,
                                            bool close_on_exec);
+/* Learns the working directory from the label of AT_FDCWD, if the text starts with that. */
+void subject_note_directory(struct task *task, struct span text);
+/* Learns from a successful open how its path and its label differ. */
+void subject_note_real_path(struct call *call, const char *real);
+/* Whether the call's path is printed as an address. */
+bool subject_path_is_raw(const struct call *call);
 /* Puts the call's path in `task->path`, with the directory it is relative to. False if none. */
 bool subject_path(struct call *call, const char **directory);
 /* The file of the call's path or descriptor, or NULL. */
 struct traced_file *subject_file(struct call *call);
+/* The file of a rename's new path, or NULL. */
+struct traced_file *subject_second_file(struct call *call);
 struct traced_file *description_file(struct call *call, struct description *description);
 
 /* act_files.c */
