@@ -58,6 +58,8 @@ static int run(int argc, char **argv)
     struct client *client = client_open(&error);
     int status = client ? get(client, argv[optind], &error) : -1;
     client_close(client);
+    if (ferror(stdout)) /* which ended the request; main says why */
+        return EXIT_FAILURE;
     return status < 0 ? command_failed(&error) : EXIT_SUCCESS;
 }
 

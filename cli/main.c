@@ -1,5 +1,4 @@
 /* dcprof: picks the subcommand. */
-#include <errno.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -7,7 +6,8 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "lib/util/log.h"
+#include "cli/completion.h"
+#include "cli/standard_output.h"
 #include "lib/util/spelling.h"
 
 #define ENTRY(name) extern const struct command name##_command;
@@ -54,6 +54,10 @@ static int dispatch(int argc, char **argv)
         print_overview(argc ? stdout : stderr);
         return argc ? EXIT_SUCCESS : EXIT_USAGE;
     }
+    if (strcmp(argv[0], "--complete") == 0 && argc == 2) {
+        completion_print(argv[1]);
+        return EXIT_SUCCESS;
+    }
     if (strcmp(argv[0], "--version") == 0) {
         puts("dcprof " DCPROF_VERSION);
         return EXIT_SUCCESS;
@@ -69,13 +73,12 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    struct error error;
+
     /* Only the character set: numbers in results must not follow the locale. */
     setlocale(LC_CTYPE, "");
-    int status = dispatch(argc - 1, argv + 1);
+    standard_output_open();
 
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        log_line("cannot write the result: %s", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    return status;
+    int status = dispatch(argc - 1, argv + 1);
+    return standard_output_finish(&error) < 0 ? command_failed(&error) : status;
 }

@@ -1,7 +1,6 @@
 #include "cli/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "lib/findings/findings.h"
 #include "lib/profile/json.h"
 #include "lib/render/caveats.h"
@@ -19,7 +19,6 @@
 #include "lib/render/sections.h"
 #include "lib/render/trace.h"
 #include "lib/util/alloc.h"
-#include "lib/util/file.h"
 #include "lib/util/log.h"
 #include "lib/util/text.h"
 
@@ -43,6 +42,31 @@ static int check_name(const char *kind, const char *name, struct words *names)
     return status;
 }
 
+void output_list_sections(struct words *names)
+{
+    for (size_t i = 0; section_name(i); i++)
+        words_add(names, section_name(i));
+}
+
+void output_list_tables(struct words *names)
+{
+    csv_list_tables(names);
+    output_list_sections(names);
+}
+
+/* A table by its own name, or else the first table of the section with that name. */
+static const char *table_named(const char *name)
+{
+    struct words tables = {0};
+
+    csv_list_tables(&tables);
+    for (size_t i = 0; section_name(i) && !words_contain(&tables, name); i++)
+        if (text_equal(name, section_name(i)))
+            name = section_table(i);
+    words_clear(&tables);
+    return name;
+}
+
 static int choose_sections(struct output_options *options, const char *list)
 {
     char *copy = xstrdup(list);
@@ -52,10 +76,9 @@ static int choose_sections(struct output_options *options, const char *list)
         const char *name = strsep(&rest, ",");
         struct words names = {0};
 
-        for (size_t i = 0; section_name(i); i++) {
-            words_add(&names, section_name(i));
+        for (size_t i = 0; section_name(i); i++)
             options->sections |= (uint32_t)text_equal(name, section_name(i)) << i;
-        }
+        output_list_sections(&names);
         status = check_name("section", name, &names);
     }
     free(copy);
@@ -72,8 +95,8 @@ static int choose_format(struct output_options *options, enum output_format form
     options->format = format;
     if (format != OUTPUT_CSV)
         return EXIT_SUCCESS;
-    options->table = optarg;
-    csv_list_tables(&tables);
+    options->table = table_named(optarg);
+    output_list_tables(&tables);
     return check_name("table", optarg, &tables);
 }
 
@@ -176,11 +199,7 @@ int output_deliver(const struct buffer *text, const char *path)
         fwrite(text->data, 1, text->length, stdout);
         return EXIT_SUCCESS;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd >= 0 && file_write_fd(fd, text->data, text->length) == 0 && close(fd) == 0)
-        return EXIT_SUCCESS;
-    error_errno(&error, "cannot write %s", path);
-    return command_failed(&error);
+    return output_file_write(path, text, &error) < 0 ? command_failed(&error) : EXIT_SUCCESS;
 }
 
 /* A table has no room to say that its figures are too low, or why it is empty. */

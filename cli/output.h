@@ -69,7 +69,7 @@ enum {
     "  --process NAME     only the processes with this command name\n"                 \
     "  --json             the whole profile; `dcprof schema` describes it\n"           \
     "  --html             the web page, as one file\n"                                 \
-    "  --csv TABLE        one table, such as ranks, files, links or syscalls\n"        \
+    "  --csv TABLE        one table, such as ranks or links, or a section's first\n"   \
     "  --trace            a timeline for ui.perfetto.dev\n"                            \
     "  -o, --output FILE  write to FILE instead of standard output\n"
 
@@ -81,6 +81,10 @@ int output_check(const struct output_options *options);
 int output_check_input(const struct output_options *options, const char *input);
 /* Finishes the profile, evaluates its findings unless it has some, and writes it. */
 int output_write(struct profile *profile, const struct output_options *options);
+
+/* Add the names that --section takes, and those that --csv does. */
+void output_list_sections(struct words *names);
+void output_list_tables(struct words *names);
 
 /* The two halves of that, for a command with a result of its own. */
 int output_prepare(struct profile *profile);

@@ -9,6 +9,8 @@
 #include "lib/util/alloc.h"
 #include "lib/util/trust.h"
 
+#define REBUILD "build dcprof-node again, with this Slurm's headers"
+
 static enum verdict check_files(const struct installation *here, struct diagnosis *diagnosis)
 {
     char *path = xasprintf("%s/spank_dcprof.so", here->node_folder);
@@ -44,8 +46,7 @@ static enum verdict check_version(const struct installation *here, struct diagno
     } else {
         error_set(&diagnosis->seen, "%.50s; the plugin was built for %.20s", running, built);
         if (!is_same_release(running, built))
-            verdict = advise(VERDICT_FAILED, diagnosis,
-                             "build dcprof-node again, with this Slurm's headers");
+            verdict = advise(VERDICT_FAILED, diagnosis, REBUILD);
     }
     free(running);
     free(built);
@@ -53,19 +54,46 @@ static enum verdict check_version(const struct installation *here, struct diagno
     return verdict;
 }
 
+/* srun names a plugin only if plugstack.conf does, and it then could not be loaded. */
+static enum verdict explain_refusal(const char *output, const char *mention,
+                                    struct diagnosis *diagnosis)
+{
+    const char *line = memrchr(output, '\n', (size_t)(mention - output));
+
+    line = line ? line + 1 : output;
+    error_set(&diagnosis->seen, "plugstack.conf names the plugin, but Slurm refuses it: %.*s",
+              (int)strcspn(line, "\n"), line);
+    if (strcasestr(diagnosis->seen.text, "incompatible") ||
+        strstr(diagnosis->seen.text, "undefined symbol"))
+        return advise(VERDICT_FAILED, diagnosis,
+                      "that file is for another release of Slurm: " REBUILD);
+    return advise(VERDICT_FAILED, diagnosis,
+                  "install dcprof-node so that every user can read that file, or correct its path");
+}
+
 static enum verdict check_loaded(const struct installation *here, struct diagnosis *diagnosis)
 {
     bool succeeded;
-    char *help = probe_command((const char *[]){"srun", "--help", NULL}, &succeeded);
-    bool has_flag = help && strstr(help, "--dcprof");
+    char *help = probe_command((const char *[]){"srun", "--help", NULL}, &succeeded) ?: xstrdup("");
+    const char *mention = strstr(help, "spank_dcprof.so");
+    enum verdict verdict;
 
+    if (strstr(help, "--dcprof")) {
+        verdict = passed(diagnosis, "srun has --dcprof");
+    } else if (mention) {
+        verdict = explain_refusal(help, mention, diagnosis);
+    } else if (!succeeded) {
+        error_set(&diagnosis->seen, "`srun --help` failed: %.*s", (int)strcspn(help, "\n"), help);
+        verdict =
+            advise(VERDICT_FAILED, diagnosis, "srun must be on PATH, and work without dcprof");
+    } else {
+        error_set(&diagnosis->seen, "srun does not load the plugin");
+        verdict = advise(VERDICT_FAILED, diagnosis,
+                         "add to Slurm's plugstack.conf: optional %s/spank_dcprof.so config=%s",
+                         here->node_folder, here->config_path);
+    }
     free(help);
-    if (has_flag)
-        return passed(diagnosis, "srun has --dcprof");
-    error_set(&diagnosis->seen, "srun does not load the plugin");
-    return advise(VERDICT_FAILED, diagnosis,
-                  "add to Slurm's plugstack.conf: optional %s/spank_dcprof.so config=%s",
-                  here->node_folder, here->config_path);
+    return verdict;
 }
 
 const struct check plugin_checks[] = {
