@@ -1,5 +1,6 @@
 #include "lib/render/caveats.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "lib/util/alloc.h"
@@ -52,7 +53,7 @@ static void say_running(const struct profile *profile, struct buffer *out)
     if (known(updated_us))
         buffer_printf(
             out, ": the totals are from %s ago",
-            units_seconds((double)(or_zero(clock_wall_us() - updated_us) / US_PER_S)).text);
+            units_seconds(round((double)or_zero(clock_wall_us() - updated_us) / US_PER_S)).text);
     if (age_us)
         buffer_printf(out, "; the tables of ranks, files and the like are %s older",
                       units_us((double)age_us).text);

@@ -158,9 +158,9 @@ static void phrase_memory(const struct profile *profile, size_t start, struct bu
     if (fullest->node && profile->job.node_count > 1)
         buffer_printf(out, " on %s", fullest->node);
     if (largest > fullest->stats.step.peak_memory_bytes)
-        buffer_printf(out,
-                      "; largest process %s, with libraries and mapped files that need no --mem",
-                      units_bytes((double)largest).text);
+        buffer_printf(
+            out, "; largest process %s, counting libraries and mapped files that need no --mem",
+            units_bytes((double)largest).text);
 }
 
 void phrase_cpu_and_memory(const struct profile *profile, struct buffer *out)

@@ -71,7 +71,7 @@ def test_advice_that_only_frees_cpus_claims_no_time(dcprof, freed, words):
 
 def test_a_running_jobs_figures_give_their_age(dcprof):
     text = flat(report(dcprof, running(45), "--section=ranks,nodes"))
-    assert re.search(r"5 min so far .*totals are from [2-9]\d s ago; the tables .* 45 s older", text)
+    assert re.search(r"5 min so far .*totals are from [2-9]\d s ago; .* are 45 s older", text)
     assert "their sum (45 s old)" in text and "own use node" in text
     assert "file (top 3, 45 s old)" in flat(report(dcprof, running(45)))
 
@@ -100,7 +100,8 @@ def test_the_first_screen_lists_data_and_no_software(dcprof):
     software = ["/usr/lib/python3/os.pyc", "/lib/libc.so.6", "/usr/share/locale/locale.alias"]
     files = [*({"path": path, "read_bytes": 1 << 20} for path in software),
              {"path": "/home/in.csv", "read_bytes": 2048},
-             {"path": "/home/map.bin", "read_bytes": 0, "mapped": "write", "mapped_bytes": 64 << 20}]
+             {"path": "/home/map.bin", "read_bytes": 0, "mapped": "write",
+              "mapped_bytes": 64 << 20}]
     text = flat(report(dcprof, profile(files=files, quality={"uncounted_io": ["mapped"]})))
     assert "/home/in.csv 2 KiB" in text and "/home/map.bin 0 B 64 MiB" in text
     assert not any(path in text for path in software)
@@ -108,8 +109,9 @@ def test_the_first_screen_lists_data_and_no_software(dcprof):
 
 @pytest.mark.parametrize("peak_mib, explained", [(600, True), (4096, False)])
 def test_a_peak_below_the_largest_process_is_explained(dcprof, peak_mib, explained):
-    text = flat(report(dcprof, profile(nodes=[{"node": "n1", "peak_memory_bytes": peak_mib << 20}])))
-    assert ("largest process 1 GiB, with libraries and mapped files" in text) == explained
+    shown = profile(nodes=[{"node": "n1", "peak_memory_bytes": peak_mib << 20}])
+    text = flat(report(dcprof, shown))
+    assert ("largest process 1 GiB, counting libraries and mapped files" in text) == explained
 
 
 def test_memory_is_charted_as_a_level(dcprof):

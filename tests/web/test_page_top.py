@@ -53,5 +53,5 @@ def test_figures_say_what_they_count(show):
     figures = dict(zip(page.texts("#figures dt"), page.texts("#figures dd")))
     assert figures["Read from files"] == "0 Bnot counting AIO"
     assert figures["Peak memory"] == "600 MiB"
-    assert figures["Largest process"].startswith("1 GiBwith libraries and mapped files")
+    assert figures["Largest process"].startswith("1 GiBcounting libraries and mapped files")
     assert "do not count AIO" in page.one("#files").text
