@@ -42,6 +42,18 @@ without a step is the merge of its steps.
 
 GENERATED
 
+# OUTPUT FILES
+
+*-o* _FILE_ replaces a regular file only once the new one is whole, so a full disk
+leaves the old one as it was. Its owner, mode and links are kept. Pipes and devices
+are written to directly.
+
+# COMPLETION
+
+The module and the packages bring completion for bash: commands, options, their
+values and your jobs. *dcprof --complete* _OPTION_ prints the values of an option such
+as *--section*, for other shells.
+
 # ENVIRONMENT
 
 *DCPROF*

@@ -1,6 +1,7 @@
 /* Tells a file's format from its first bytes, never from its name. */
 #include "lib/import/format.h"
 #include "lib/util/alloc.h"
+#include "lib/util/buffer.h"
 
 /* Banners and a program's own output may come before the first line that tells. */
 enum {
@@ -10,6 +11,9 @@ enum {
 
 #define AS_FORMAT(name) &name##_format,
 static const struct import_format *const formats[] = {IMPORT_FORMATS(AS_FORMAT)};
+
+#define OTHER_HEADER \
+    "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"
 
 /* Files that people have at hand, and what to do with each. */
 static const struct near_miss {
@@ -24,8 +28,8 @@ static const struct near_miss {
     {"\x1f\x8b", false, "it is compressed twice; use `zcat FILE | dcprof import -`"},
     {"PK\x03\x04", false, "it is a zip archive; unpack it and import the directory"},
     {": Flags [", true, "it is tcpdump's text; record with `tcpdump -w FILE`"},
-    {"ADDR ", true,
-     "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"},
+    {"ADDR ", true, OTHER_HEADER},
+    {"ADDR,", true, OTHER_HEADER},
 };
 
 static bool is_tar(struct span head)
@@ -78,12 +82,21 @@ static int explain(struct span head, struct error *error)
                             "log, a pcap or pcapng capture, or a dcprof profile");
 }
 
-static const struct import_format *recognise(struct span head)
+static const struct import_format *recognise(struct span bytes)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(formats) && !is_tar(head) && !has_bare_returns(head); i++)
-        if (formats[i]->recognises(head))
-            return formats[i];
-    return NULL;
+    const struct import_format *format = NULL;
+
+    if (is_tar(bytes) || has_bare_returns(bytes))
+        return NULL;
+
+    struct buffer copy = {0};
+    buffer_append(&copy, bytes.at, span_length(bytes));
+
+    struct span head = {copy.data, copy.data + input_tidy(copy.data, copy.length)};
+    for (size_t i = 0; i < ARRAY_SIZE(formats) && !format; i++)
+        format = formats[i]->recognises(head) ? formats[i] : NULL;
+    buffer_free(&copy);
+    return format;
 }
 
 const struct import_format *format_detect(struct input *input, struct error *error)

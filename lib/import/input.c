@@ -173,6 +173,35 @@ bool input_split_line(struct span *bytes, struct line *line)
     return true;
 }
 
+/* The length of a terminal's colour code at the front of the text, or 0. */
+static size_t colour_code_bytes(struct span text)
+{
+    const char *start = text.at;
+
+    if (!span_take(&text, "\033["))
+        return 0;
+    while (!span_empty(text) && (is_digit(*text.at) || *text.at == ';'))
+        text.at++;
+    return span_take(&text, "m") || span_take(&text, "K") ? (size_t)(text.at - start) : 0;
+}
+
+size_t input_tidy(char *text, size_t length)
+{
+    struct span rest = {text, text + length};
+    char *to = text;
+
+    if (!memchr(text, '\033', length) && !memchr(text, '\xc2', length))
+        return length;
+    while (!span_empty(rest)) {
+        size_t code_bytes = colour_code_bytes(rest);
+
+        rest.at += code_bytes;
+        if (code_bytes == 0)
+            *to++ = span_take(&rest, "\xc2\xa0") ? ' ' : *rest.at++;
+    }
+    return (size_t)(to - text);
+}
+
 bool input_line(struct input *input, struct line *line)
 {
     struct span bytes = unread(input), rest = bytes;
@@ -188,7 +217,10 @@ bool input_line(struct input *input, struct line *line)
     }
     input_skip(input, (size_t)(rest.at - bytes.at));
     line->number = ++input->line_number;
-    return !span_empty(bytes);
+    if (span_empty(bytes))
+        return false;
+    line->text.end = line->text.at + input_tidy((char *)line->text.at, span_length(line->text));
+    return true;
 }
 
 int input_check(const struct input *input, struct error *error)

@@ -33,3 +33,7 @@ bool input_split_line(struct span *bytes, struct line *line);
 
 /* A failure looks like the end of the input, so call this there. */
 int input_check(const struct input *input, struct error *error);
+
+/* Drops colour codes and makes no-break spaces plain, as text copied from a terminal or a web page
+ * needs, and returns the new length. input_line does this itself. */
+size_t input_tidy(char *text, size_t length);

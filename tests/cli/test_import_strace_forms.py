@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from harness import ROOT
 from imported import load
 
 PYTHON = ["/usr/bin/python3", "-I", "-S", "-c"]
@@ -139,6 +140,13 @@ def test_the_order_and_the_split_lines_of_z(dcprof):
 def test_a_write_that_never_returned_is_named(dcprof):
     log = OPEN + 'write(3, "x"..., 4096) = ?\n+++ killed by SIGKILL +++\n'
     assert "1 cut off by a kill" in notes(load(dcprof, "-", input=log))
+
+
+@pytest.mark.parametrize("name", ["strace/f-ttt-T-y.strace", "bcc/tcplife-libbpf-T-w.txt"])
+def test_colours_and_no_break_spaces_change_nothing(dcprof, name):
+    log = (ROOT / "tests/fixtures/import" / name).read_text()
+    pasted = "".join(f"\033[01;32m\033[K{line}\033[m\n" for line in log.splitlines())
+    assert load(dcprof, "-", input=pasted.replace(" ", "\xa0")) == load(dcprof, "-", input=log)
 
 
 NAMES = """

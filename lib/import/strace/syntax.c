@@ -8,6 +8,7 @@ enum {
     MAX_PID = 1 << 22,
     MIN_UNIX_TIME_S = 100000000,
     MAX_NAME_BYTES = 40,
+    MAX_NOTE_BYTES = 48, /* of a duration, or of "<unfinished ...>" */
 };
 
 /* -Y puts the command's name after its pid. */
@@ -112,9 +113,17 @@ static const char *last_of(struct span text, char c)
     return memrchr(text.at, c, span_length(text));
 }
 
+/* The bracket that opens a note at the end of the text, or NULL. */
+static const char *note_start(struct span text)
+{
+    if (span_length(text) > MAX_NOTE_BYTES)
+        text.at = text.end - MAX_NOTE_BYTES;
+    return last_of(text, '<');
+}
+
 static int64_t take_duration(struct span *text)
 {
-    const char *open = span_ends(*text, ">") ? last_of(*text, '<') : NULL;
+    const char *open = span_ends(*text, ">") ? note_start(*text) : NULL;
     int64_t ns = NONE;
 
     if (!open || open == text->at || open[-1] != ' ')
@@ -131,7 +140,7 @@ static int64_t take_duration(struct span *text)
 
 static bool parse_unfinished(struct span text, struct strace_tail *tail)
 {
-    const char *open = span_ends(text, " ...>") ? last_of(text, '<') : NULL;
+    const char *open = span_ends(text, " ...>") ? note_start(text) : NULL;
     struct span note = {open, text.end};
 
     if (!open || !(span_starts(note, "<unfinished") || span_starts(note, "<detached") ||
@@ -164,7 +173,7 @@ static bool parse_result(struct span text, const char *equals, struct strace_tai
     tail->closed = span_empty(detail) || span_ends(detail, ")") ||
                    (span_starts(detail, "<") && span_ends(detail, ">"));
     if (!span_empty(detail) && !span_starts(detail, "<") &&
-        (!span_starts(detail, " ") || (!tail->closed && span_find(detail, "\""))))
+        (!span_starts(detail, " ") || (!tail->closed && last_of(detail, '"'))))
         return false;
     tail->arguments_end = (size_t)(close - 1 - text.at);
     tail->detail_at = (size_t)(detail.at - text.at);
