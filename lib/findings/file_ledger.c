@@ -97,9 +97,14 @@ void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysi
     if (!ledger->timed)
         return;
 
-    ledger->unseen = correction(profile, traced_ns);
-    ledger->wall_s = ledger->wall_left_s = run_io_s(analysis, traced_ns, ledger->unseen);
-    ledger->wall_per_ns = ledger->wall_s / traced_ns;
+    ledger->call_ns = (double)or_zero(profile->quality.hooks.call_overhead_ns);
+
+    double whole_ns =
+        traced_ns + ledger->call_ns * (double)or_zero(profile->totals.counters.io.file_calls);
+    ledger->unseen = correction(profile, whole_ns);
+    ledger->wall_s = ledger->wall_left_s =
+        run_io_s(analysis, traced_ns, ledger->unseen * whole_ns / traced_ns);
+    ledger->wall_per_ns = ledger->wall_s / whole_ns;
     /* Software is loaded early, before the hooks go, so none of the missed calls is put down to it.
      */
     ledger->software_s =
@@ -124,16 +129,17 @@ double file_ledger_withdraw(struct file_ledger *ledger, double seconds)
 }
 
 /* Returns the nanoseconds that it took, or without times the calls. */
-static double debit(struct file_account *account, const struct charge *charge, bool timed,
-                    struct bill *bill)
+static double debit(struct file_account *account, const struct charge *charge,
+                    const struct file_ledger *ledger, struct bill *bill)
 {
     const struct file_use *use = &account->file->use;
     double total = 0;
 
     for (int kind = 0; kind < CALL_KINDS; kind++) {
         double taken = account->left[kind] * fmin(1, fmax(0, charge->share[kind]));
+        double calls = (double)file_use_kind_calls(use, kind);
         double amount =
-            taken * (timed ? file_use_kind_ns(use, kind) : (double)file_use_kind_calls(use, kind));
+            taken * (ledger->timed ? file_use_kind_ns(use, kind) + calls * ledger->call_ns : calls);
 
         account->left[kind] -= taken;
         bill->ns[kind] += amount;
@@ -164,7 +170,7 @@ struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
         struct charge charge = judge(analysis, file);
         struct file_account account = ledger->accounts[i];
         struct bill longer = bill;
-        double ns = charge.calls > 0 ? debit(&account, &charge, ledger->timed, &longer) : 0;
+        double ns = charge.calls > 0 ? debit(&account, &charge, ledger, &longer) : 0;
 
         if (ns <= TRIFLE * worst_ns)
             continue;

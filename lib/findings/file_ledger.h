@@ -17,6 +17,7 @@ struct file_ledger {
     struct file_account *accounts;
     size_t count;
     bool timed;         /* false for a log without times */
+    double call_ns;     /* what each call costs the program beyond its latency */
     double unseen;      /* the true time in calls, over the time that was traced */
     double wall_per_ns; /* what a traced nanosecond on any rank costs the run, in seconds */
     double wall_s;      /* the run's time in file I/O */

@@ -46,9 +46,9 @@ static const char *const code_files[] = {
 
 /* The rest are the job's own once it writes them. */
 static const char *const system_places[] = {
-    "^/etc/",     "^/run/",   "^/var/lib/sss/", "^/var/cache/", "^/usr/share/",    "^/usr/include/",
-    "/zoneinfo/", "/locale/", "/terminfo/",     "/gconv/",      "/share/openmpi/", "/share/pmix/",
-    NULL,
+    "^/etc/",       "^/run/",          "^/var/lib/sss/", "^/var/cache/", "^/var/spool/slurm",
+    "^/usr/share/", "^/usr/include/",  "/zoneinfo/",     "/locale/",     "/terminfo/",
+    "/gconv/",      "/share/openmpi/", "/share/pmix/",   NULL,
 };
 
 static const char *const software_places[] = {

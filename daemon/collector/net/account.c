@@ -80,12 +80,10 @@ static void add_flow(struct step *step, const struct process *process,
         .local = ends.local,
         .remote = ends.remote,
         .port = connection->is_client ? connection->remote_port : connection->local_port,
+        .infrastructure = is_infrastructure(step, process, connection),
     };
-    struct flow_row *flow = profile_flows(step->profile, &key);
-    struct traffic *traffic = &flow->traffic;
+    struct traffic *traffic = &profile_flows(step->profile, &key)->traffic;
 
-    flow->infrastructure =
-        value_min(flow->infrastructure, is_infrastructure(step, process, connection));
     add_traffic(traffic, event->change);
     if (event->change[TCP_HANDSHAKES] && known(handshake_ns(connection)))
         value_add(&traffic->connect_us, handshake_ns(connection) / 1000);

@@ -1,4 +1,6 @@
 /* How files were read and written: in what sizes, in what order, and how often. */
+#include <string.h>
+
 #include "lib/findings/file_format.h"
 #include "lib/findings/rules.h"
 
@@ -222,7 +224,9 @@ static void charge_small(const struct analysis *analysis, const struct file_use 
         value_add(&calls, sizes->bins[bin]);
         most_bytes += (double)sizes->bins[bin] * (double)size_bin_ends[bin];
     }
-    if (!is_pattern(analysis, calls, sizes->count, analysis->config->small_percent))
+    /* No buffer helps a file that is opened for one access, and one more to find its end. */
+    if (!is_pattern(analysis, calls, sizes->count, analysis->config->small_percent) ||
+        calls / 2 <= use->opens)
         return;
 
     double bytes = fmin(most_bytes, (double)histogram_sum(sizes));
@@ -263,11 +267,11 @@ static const char *advice_on_interleaving(const struct bill *bill)
 {
     return file_format_of(bill->worst->path) == FORMAT_HDF5
                ? "Change the layout so that each rank has one contiguous block: split the first "
-                 "dimension, not the last. Or use collective I/O (H5Pset_dxpl_mpio; in h5py, "
-                 "`with dataset.collective`), which joins the ranks' pieces."
-               : "Change the layout so that each rank has one contiguous block of the file. Or use "
-                 "collective MPI-IO (MPI_File_write_all, MPI_File_read_all), which joins the "
-                 "ranks' pieces.";
+                 "dimension, not the last. Collective I/O (H5Pset_dxpl_mpio) can join the ranks' "
+                 "pieces instead, but not every MPI library does so."
+               : "Change the layout so that each rank has one contiguous block of the file. "
+                 "Collective MPI-IO (MPI_File_write_all, MPI_File_read_all) can join the ranks' "
+                 "pieces instead, but not every MPI library does so.";
 }
 
 static const char *advice_on_strides(const struct bill *bill)
@@ -290,6 +294,22 @@ static const char *advice_on_buffers(const struct bill *bill)
                     "setvbuf in C, buffering= in Python.");
 }
 
+/* HDF5 works longer on a tiny chunk or piece than the call that moves it takes. */
+static double hdf5_overhead_s(const struct analysis *analysis, const struct bill *bill)
+{
+    enum {
+        TINY_BYTES = 4096
+    };
+    double cpu_s = 0;
+
+    if (file_format_of(bill->worst->path) != FORMAT_HDF5 || bill->bytes / bill->calls > TINY_BYTES)
+        return 0;
+    TABLE_FOR_EACH (const struct library_row, library, &analysis->profile->libraries)
+        if (library->name && strstr(library->name, "libhdf5"))
+            cpu_s += seconds_of_us(or_zero(library->cpu_us));
+    return cpu_s / analysis->parallelism;
+}
+
 void check_small_io(struct analysis *analysis, struct suspicion *suspicion)
 {
     struct bill bill = file_ledger_charge(analysis, judge_small, suspicion);
@@ -299,6 +319,7 @@ void check_small_io(struct analysis *analysis, struct suspicion *suspicion)
 
     bool strided = is_strided(bill.worst) && file_format_of(bill.worst->path) != FORMAT_SQLITE;
     int64_t sharers = bill.worst->row.other ? 0 : file_sharers(analysis, bill.worst);
+    suspicion->seconds += hdf5_overhead_s(analysis, &bill);
     describe(&bill, strided ? "small strided " : "small ", &suspicion->message);
     if (strided && sharers > 1)
         buffer_printf(&suspicion->message, ", which %s ranks share",

@@ -72,13 +72,21 @@ static void excuse(struct file_ledger *ledger, const struct slowness *slowness)
         ledger->metadata_at_usual_speed = fmin(ledger->metadata_at_usual_speed, usual_share);
 }
 
+/* Then a call also waits for locks whose holders have no CPU, and looks slow on any file system. */
+static bool mostly_waits_for_cpus(const struct profile *profile)
+{
+    const struct time_split *time = &profile->totals.time;
+
+    return time->cpu_wait_us > 0 && time->cpu_wait_us > time_split_total_us(time) / 2;
+}
+
 void check_slow_filesystem(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct findings_context *context = analysis->context;
     struct slowness worst = {0};
     double excess_ns = 0;
 
-    if (!context || !context->usual_latency)
+    if (!context || !context->usual_latency || mostly_waits_for_cpus(analysis->profile))
         return;
     TABLE_FOR_EACH (const struct mount_row, mount, &analysis->profile->mounts) {
         struct usual_latency usual;

@@ -6,6 +6,7 @@
 enum {
     STORM_OPENS_PER_RANK = 10, /* each of a thousand ranks may open a file once or twice */
     FLOOD_OPENS_PER_FILE = 4,
+    FLOOD_FILES_PER_DIRECTORY = 10, /* light directories are summed, so a sparse tree counts too */
 };
 
 static void say_count(int64_t count, bool lower_bound, const char *what, struct buffer *out)
@@ -84,24 +85,43 @@ void check_open_close_storm(struct analysis *analysis, struct suspicion *suspici
 static bool is_flooded(const struct directory_row *directory)
 {
     return (directory->row.other || directory_is_data(directory)) &&
-           data_share(&directory->use, directory->software_ns) > 0.5 && directory->file_count > 0 &&
-           directory->use.opens > 0 && !file_use_is_loading(&directory->use) &&
+           data_share(&directory->use, directory->software_ns) > 0.5 &&
+           directory->file_count >= FLOOD_FILES_PER_DIRECTORY && directory->use.opens > 0 &&
+           !file_use_is_loading(&directory->use) &&
            directory->use.opens / directory->file_count <= FLOOD_OPENS_PER_FILE;
+}
+
+/* What fewer, larger files would not need: the metadata calls, and a transfer for each small file.
+ */
+static double flood_ns(const struct analysis *analysis, const struct directory_row *directory)
+{
+    const struct file_use *use = &directory->use;
+    double ns = file_use_kind_ns(use, CALL_METADATA) * analysis->files.metadata_at_usual_speed;
+    double calls = (double)file_use_kind_calls(use, CALL_METADATA);
+    double transfers = (double)or_zero(value_sum(use->reads, use->writes));
+    double bytes = (double)or_zero(value_sum(use->read_bytes, use->write_bytes));
+
+    if (transfers <= 2 * (double)use->opens &&
+        bytes <= (double)use->opens * (double)analysis->config->small_bytes) {
+        ns += fmax(0, file_use_kind_ns(use, CALL_READ) + file_use_kind_ns(use, CALL_WRITE) -
+                          1e9 * bytes / (double)analysis->config->streaming_bytes_per_s);
+        calls += transfers;
+    }
+    return (ns + calls * analysis->files.call_ns) * data_share(use, directory->software_ns);
 }
 
 /* Most of a flood's files are folded away, so directories tell its size. */
 void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct directory_row *worst = NULL;
-    double files = 0, metadata_ns = 0, bytes = 0;
+    double files = 0, lost_ns = 0, bytes = 0;
 
     TABLE_FOR_EACH (const struct directory_row, directory, &analysis->profile->directories) {
         if (!is_flooded(directory))
             continue;
         files += (double)directory->file_count;
         suspicion->lower_bound |= directory->row.lower_bound;
-        metadata_ns += file_use_kind_ns(&directory->use, CALL_METADATA) *
-                       data_share(&directory->use, directory->software_ns);
+        lost_ns += flood_ns(analysis, directory);
         bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
         if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
             worst = directory;
@@ -110,9 +130,8 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     bool written = worst->use.write_bytes >= worst->use.read_bytes;
-    metadata_ns *= analysis->files.metadata_at_usual_speed;
     suspicion->seconds =
-        file_ledger_withdraw(&analysis->files, metadata_ns * analysis->files.wall_per_ns);
+        file_ledger_withdraw(&analysis->files, lost_ns * analysis->files.wall_per_ns);
     suspicion->evidence.file = worst->path;
     suspicion->evidence.count = worst->file_count;
     buffer_printf(&suspicion->message, "%s%s files of %s on average were %s, %s of them in %s.",

@@ -56,24 +56,29 @@ void profile_classify_files(struct profile *profile)
 }
 
 /* The job's data comes before all else. */
-static double weight_by_content(double weight, const char *content)
+#define BEHIND_DATA 0x1p52
+
+static bool may_be_data(const char *content)
 {
-    return !content || text_equal(content, "data") ? weight : weight - 0x1p52;
+    return !content || text_equal(content, "data");
 }
 
 static double file_weight(const void *row)
 {
     const struct file_row *file = row;
-    double mapped = file->mapped ? (double)or_zero(file->use.mapped_bytes) : 0;
 
-    return weight_by_content(use_weight(&file->use) + mapped, file->content);
+    if (!may_be_data(file->content))
+        return use_weight(&file->use) - BEHIND_DATA;
+    return use_weight(&file->use) + (file->mapped ? (double)or_zero(file->use.mapped_bytes) : 0);
 }
 
+/* Any program looks at the directories above its own, and uses no file there. */
 static double directory_weight(const void *row)
 {
     const struct directory_row *directory = row;
+    bool holds_data = may_be_data(directory->content) && directory->step_file_count != 0;
 
-    return weight_by_content(use_weight(&directory->use), directory->content);
+    return use_weight(&directory->use) - (holds_data ? 0 : BEHIND_DATA);
 }
 
 static double mount_weight(const void *row)

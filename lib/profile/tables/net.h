@@ -38,7 +38,7 @@
     X(TEXT, local, KEY, "", "This end's address, without a port.") \
     X(TEXT, remote, KEY, "", "The other end's.") \
     X(INT, port, KEY, "", "The server's port; null where light flows were summed.") \
-    X(BOOL, infrastructure, MIN, "", INFRASTRUCTURE_MEANING) \
+    X(BOOL, infrastructure, KEY, "", INFRASTRUCTURE_MEANING) \
     X(INLINE, traffic, traffic, "", "")
 
 #define LINK_COLUMNS(X) \
