@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import tempfile
+from pathlib import Path
 
 from harness import BIN, PATIENCE_S, WORKLOADS
 
@@ -28,7 +29,7 @@ def profile_of(*command, layers="net", exact=False, wrapper=(), env=None, cwd=No
             stdin=subprocess.DEVNULL, capture_output=True, text=True,
             env=environment(**(env or {})), cwd=cwd, timeout=PATIENCE_S)
         assert result.returncode == 0, result.stderr
-        return {**json.load(output), "stdout": result.stdout}
+        return {**json.loads(Path(output.name).read_text()), "stdout": result.stdout}
 
 
 def by_name(profile):
