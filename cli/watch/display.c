@@ -15,7 +15,8 @@
 enum {
     STEP_WIDTH = 5,
     MIN_NAME_WIDTH = 4,
-    TOP_IMPORTANCE = 5,
+    TOP_IMPORTANCE = 6,
+    STALL_REPEAT_US = 4 * US_PER_S,
 };
 
 /* At most four characters: 512, 1.5k, 37M. */
@@ -37,9 +38,10 @@ static int width_of(const struct gauge *gauge)
 {
     if (gauge->of_job)
         return 5;
-    return gauge->kind == GAUGE_SHARE || strlen(gauge->heading) == 1 ? 3
-           : strlen(gauge->heading) > 4                              ? 5
-                                                                     : 4;
+    return gauge->kind == GAUGE_SHARE || gauge->kind == GAUGE_SPLIT || strlen(gauge->heading) == 1
+               ? 3
+           : strlen(gauge->heading) > 4 ? 5
+                                        : 4;
 }
 
 /* With no reading, the heading. */
@@ -59,8 +61,9 @@ static void append_gauges(struct buffer *line, const struct display *display,
             reading && gauge_is_lower_bound(gauge, reading) && !isnan(reading->values[i]);
         snprintf(cell, sizeof cell, "%s%s", is_bound ? ">" : "",
                  reading ? compact(gauge, reading->values[i]).text : gauge->heading);
-        buffer_printf(line, "%s%*s", gauge->of_job ? (in_job_columns ? "" : " |") : " ",
-                      width_of(gauge), cell);
+        if (gauge->of_job != in_job_columns)
+            buffer_puts(line, in_job_columns ? "|" : " |");
+        buffer_printf(line, "%s%*s", gauge->of_job ? "" : " ", width_of(gauge), cell);
         if (gauge->of_job)
             buffer_puts(line, text_equal(trend, "rising")    ? "+"
                               : text_equal(trend, "falling") ? "-"
@@ -91,8 +94,10 @@ static void print_heading(struct display *display, size_t columns)
     }
 
     int indent = 8 + STEP_WIDTH + display->name_width + 3;
-    printf("%*s%-*s| this job, a second\n", indent, "", (int)strcspn(line.data, "|") - indent,
-           "whole node");
+    int first_bar = (int)strcspn(line.data, "|"), bar = (int)(strrchr(line.data, '|') - line.data);
+    printf("%*s%-*s", indent, "", first_bar - indent,
+           first_bar - indent < (int)strlen("whole node") ? "node" : "whole node");
+    printf("%-*s| %% of its time\n", bar - first_bar, "| this job, a second");
     print_line(&line);
     display->headed_at = display->lines;
 }
@@ -112,6 +117,20 @@ static void print_outliers(const struct reading *reading)
     }
     if (line.length)
         print_line(&line);
+}
+
+static void print_notices(struct display *display, const struct reading *reading)
+{
+    if (reading->suspended)
+        puts("         Slurm suspended the job for some of this time.");
+    if (!reading->stall) {
+        display->stall_shown_us = 0;
+    } else if (reading->time_us - display->stall_shown_us >= STALL_REPEAT_US) {
+        printf("      !! %s\n", reading->stall);
+        if (!display->stall_shown_us)
+            printf("         %s\n", reading->stall_advice);
+        display->stall_shown_us = reading->time_us;
+    }
 }
 
 static void print_text(struct display *display, const struct reading *reading)
@@ -139,6 +158,7 @@ static void print_text(struct display *display, const struct reading *reading)
     append_gauges(&line, display, reading);
     print_line(&line);
     print_outliers(reading);
+    print_notices(display, reading);
     buffer_free(&name);
 }
 

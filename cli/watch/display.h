@@ -9,6 +9,7 @@ struct display {
     int name_width; /* of the node column, as last headed */
     int least_importance;
     int64_t headed_at;
+    int64_t stall_shown_us; /* 0 unless there is one */
 };
 
 void display_reading(struct display *display, const struct reading *reading);

@@ -207,6 +207,8 @@ int follow_job(const struct job_name *name, const struct load_options *options, 
         name, options, node, watcher, client_open(error), .reader = {on_event, &follower}};
     enum outcome outcome = follower.client ? AGAIN : FAILED;
 
+    watcher->findings = follower.client ? &follower.client->config.findings : NULL;
+    watcher->sees_whole_job = !name->step[0] && !node;
     while (outcome == AGAIN)
         outcome = attempt(&follower, error);
     event_reader_free(&follower.reader);

@@ -8,6 +8,7 @@ enum gauge_kind {
     GAUGE_RATE,  /* a second */
     GAUGE_SHARE, /* percent of the node's CPU time */
     GAUGE_CPUS,  /* CPU time a second */
+    GAUGE_SPLIT, /* percent of the ranks' time */
 };
 
 struct gauge {
@@ -16,14 +17,14 @@ struct gauge {
     enum gauge_kind kind;
     bool bytes;
     int64_t (*read)(const struct pulse *pulse);
-    const char *layer; /* that measures it; NULL if it is always measured */
-    bool of_job;    /* rather than node-wide: summed over nodes, not averaged, and with a trend */
-    int importance; /* the least important go first on a narrow terminal; 0 is for JSON only */
+    const char *layer; /* that measures it; NULL for CPUs and the split */
+    bool of_job;       /* a rate of the job: summed over nodes, not averaged, and with a trend */
+    int importance;    /* the least important go first on a narrow terminal; 0 is for JSON only */
     double outlier_floor; /* a node this far from the median may stand out; 0 for never */
 };
 
 enum {
-    GAUGE_COUNT = 26,
+    GAUGE_COUNT = 34,
     MAX_OUTLIERS = 3,
 };
 
@@ -41,9 +42,14 @@ struct reading {
     size_t nodes;     /* in a summary */
     int64_t time_us, interval_us;
     bool since_start;
-    bool sampled; /* the hooks missed some calls, so file and syscall rates are lower bounds */
-    double values[GAUGE_COUNT]; /* NaN where not measured */
-    double trends[GAUGE_COUNT]; /* percent; NaN until there have been enough */
+    bool sampled;    /* the hooks missed some calls, so file and syscall rates are lower bounds */
+    bool suspended;  /* for some of the interval */
+    int64_t idle_us; /* since the last work; NONE if that is not known */
+    const struct words *uncounted_io;
+    const char *stall, *stall_advice; /* of the whole job; NULL unless it has stalled */
+    double split_us;                  /* the time that the split is of */
+    double values[GAUGE_COUNT];       /* NaN where not measured */
+    double trends[GAUGE_COUNT];       /* percent; NaN until there have been enough */
     struct outlier outliers[MAX_OUTLIERS];
     size_t outlier_count;
 };

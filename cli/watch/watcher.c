@@ -3,14 +3,18 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "lib/findings/stall.h"
 #include "lib/profile/trend.h"
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 #include "lib/util/log.h"
 #include "lib/util/text.h"
 
 enum {
     HISTORY = 2 * TREND_SLOTS,
-    MIN_INTERVAL_US = 50000, /* a checkpoint may come on the heels of a pulse */
+    MIN_INTERVAL_US = 50000,
+    MIN_CHECKPOINT_INTERVAL_US = 6 * US_PER_S, /* else the next pulse will do */
+    STALL_CHECK_REST_US_PER_NODE = 10,
 };
 
 struct history {
@@ -40,6 +44,43 @@ bool watcher_is_full(const struct watcher *watcher)
     return known(watcher->max_lines) && watcher->display.lines >= watcher->max_lines;
 }
 
+/* Returns how many nodes there are, or 0 if one of them has not been heard from. */
+static size_t sum_progress(const struct watcher *watcher, struct job_progress *progress)
+{
+    size_t nodes = 0;
+
+    for (const struct watched_step *step = watcher->steps; step; step = step->next) {
+        if (HASH_COUNT(step->nodes) < step->nodes->pulse.node_count)
+            return 0;
+        for (const struct watched_node *node = step->nodes; node; node = node->hh.next, nodes++)
+            record_merge(job_progress_columns, progress, &node->pulse.progress);
+    }
+    return nodes;
+}
+
+static void check_for_stall(struct watcher *watcher)
+{
+    struct job_progress progress;
+    /* The first pulses come step by step, and the ranks of one launch can be counted. */
+    bool is_whole = watcher->sees_whole_job && watcher->has_caught_up;
+    struct job job = {.step = is_whole ? NULL : "", .start_us = watcher->start_us, .end_us = NONE};
+
+    record_init(job_progress_columns, &progress);
+
+    size_t nodes = sum_progress(watcher, &progress);
+    buffer_set_length(&watcher->stall, 0);
+    if (nodes && (watcher->has_caught_up || progress.ranks_in_mpi > 0) &&
+        stall_lasts(&progress, &job, watcher->findings)) {
+        stall_describe(&progress, &job, &watcher->stall);
+        watcher->stall_advice = stall_advice(&progress);
+    }
+    record_clear(job_progress_columns, &progress);
+    /* A line for each of many nodes must not go through them all. */
+    if (nodes > MAX_SEPARATE_NODES && watcher->summarise == SUMMARISE_NEVER)
+        watcher->next_stall_check_us =
+            clock_monotonic_us() + STALL_CHECK_REST_US_PER_NODE * (int64_t)nodes;
+}
+
 static void show(struct watcher *watcher, struct history *history, struct reading *reading)
 {
     if (!reading->since_start) {
@@ -53,6 +94,11 @@ static void show(struct watcher *watcher, struct history *history, struct readin
         }
         history->count++;
     }
+    if (clock_monotonic_us() >= watcher->next_stall_check_us)
+        check_for_stall(watcher);
+    reading->stall = watcher->stall.length ? watcher->stall.data : NULL;
+    reading->stall_advice = watcher->stall_advice;
+    reading->uncounted_io = &watcher->uncounted_io;
     if (!watcher_is_full(watcher))
         display_reading(&watcher->display, reading);
 }
@@ -92,7 +138,26 @@ static void mention_missing_layers(struct watcher *watcher, const struct pulse *
         log_line("some columns are empty: step %s does not measure %s; next time add that to "
                  "--dcprof=LIST, or use --dcprof alone for every layer",
                  pulse->step, missing.data);
+    if (!words_contain(&pulse->layers, "time") &&
+        !words_contain(&watcher->missing_layers, "time")) {
+        words_add(&watcher->missing_layers, "time");
+        log_line("step %s lacks the time layer: there is no split, and a deadlock in MPI looks "
+                 "like work",
+                 pulse->step);
+    }
     buffer_free(&missing);
+}
+
+static void mention_uncounted_io(struct watcher *watcher, const struct pulse *pulse)
+{
+    for (size_t i = 0; i < pulse->uncounted_io.count; i++) {
+        const char *way = pulse->uncounted_io.items[i];
+
+        if (!words_contain(&watcher->uncounted_io, way))
+            log_line("read and write leave out the job's I/O through %s",
+                     text_equal(way, "mapped") ? "mapped files" : way);
+        words_add(&watcher->uncounted_io, way);
+    }
 }
 
 static struct watched_step *step_for(struct watcher *watcher, const struct pulse *pulse)
@@ -164,12 +229,14 @@ void watcher_add(struct watcher *watcher, struct pulse *pulse)
 {
     struct watched_step *step = step_for(watcher, pulse);
     bool final = text_equal(pulse->part.kind, "final");
+    int64_t least_us =
+        text_equal(pulse->part.kind, "checkpoint") ? MIN_CHECKPOINT_INTERVAL_US : MIN_INTERVAL_US;
     int64_t node_count = pulse->node_count;
     struct watched_node *node;
 
     watcher->batch_ended |= final && text_equal(pulse->step, "batch");
     HASH_FIND_STR(step->nodes, pulse->part.node, node);
-    if (node && !final && pulse->time_us - node->pulse.time_us < MIN_INTERVAL_US) {
+    if (node && !final && pulse->time_us - node->pulse.time_us < least_us) {
         record_clear(pulse_columns, pulse);
         return;
     }
@@ -178,6 +245,10 @@ void watcher_add(struct watcher *watcher, struct pulse *pulse)
     if (node->in_round)
         end_round(watcher, step);
     node->ended = final;
+    watcher->has_caught_up |= node->pulse.step != NULL;
+    if (!watcher->start_us || (known(pulse->start_us) && pulse->start_us < watcher->start_us))
+        watcher->start_us = pulse->start_us;
+    mention_uncounted_io(watcher, pulse);
     advance(watcher, step, node, pulse);
     if (final && (int64_t)step->ended >= node_count)
         destroy_step(watcher, step);
@@ -194,4 +265,6 @@ void watcher_clear(struct watcher *watcher)
     while (watcher->steps)
         destroy_step(watcher, watcher->steps);
     words_clear(&watcher->missing_layers);
+    words_clear(&watcher->uncounted_io);
+    buffer_free(&watcher->stall);
 }

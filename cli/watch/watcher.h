@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cli/watch/display.h"
+#include "lib/config/config.h"
+#include "lib/util/buffer.h"
 
 enum {
     MAX_SEPARATE_NODES = 16
@@ -18,6 +20,15 @@ struct watcher {
     bool batch_ended;  /* the script has, and so the job */
     struct watched_step *steps;
     struct words missing_layers; /* that the user has been told of */
+    struct words uncounted_io;   /* likewise */
+
+    const struct findings_config *findings;
+    bool sees_whole_job; /* rather than one step or node */
+    bool has_caught_up;  /* every running step has been heard of */
+    int64_t start_us;    /* of the earliest step; 0 before any */
+    struct buffer stall; /* empty unless the job has stalled */
+    const char *stall_advice;
+    int64_t next_stall_check_us;
 };
 
 /* Takes over what the pulse owns. */

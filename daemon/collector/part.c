@@ -6,6 +6,7 @@
 #include "daemon/collector/rows.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
+#include "lib/wire/pulse.h"
 
 static const char *const kind_names[] = {
     [PART_PULSE] = "pulse",
@@ -113,18 +114,13 @@ void part_add_overhead(struct profile *part, const struct step *step, double cos
     part->quality.hooks.overhead_percent = 100 * share / (1 - share);
 }
 
-static bool is_in_pulse(const struct profile *part, const struct table *table)
-{
-    return table == &part->nodes || table == &part->devices;
-}
-
 static struct profile *copy_for_pulse(const struct profile *profile)
 {
     struct profile *pulse = profile_create();
 
     record_copy(profile_columns, pulse, profile);
     for (size_t i = 0; i < PROFILE_TABLE_COUNT; i++)
-        if (is_in_pulse(profile, &profile->tables[i]))
+        if (pulse_holds(profile, &profile->tables[i]))
             TABLE_FOR_EACH (const struct row, row, &profile->tables[i])
                 table_insert(&pulse->tables[i], table_copy_row(&pulse->tables[i], row));
     return pulse;
@@ -153,10 +149,8 @@ struct profile *part_build(struct step *step, enum part_kind kind)
         part->job.end_us = step->tick_us;
     LAYERS_CALL(fill, step, part, kind);
     add_losses(step, part);
-
-    for (size_t i = 0; kind == PART_PULSE && i < PROFILE_TABLE_COUNT; i++)
-        if (!is_in_pulse(part, &part->tables[i]))
-            table_clear(&part->tables[i]);
+    if (kind == PART_PULSE)
+        pulse_drop_tables(part);
     return part;
 }
 

@@ -6,6 +6,7 @@
 #include "daemon/collector/layers.h"
 #include "daemon/collector/part.h"
 #include "daemon/collector/part_stream.h"
+#include "daemon/collector/progress_meter.h"
 #include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -15,6 +16,10 @@ enum {
     FIRST_PULSE_US = 40000,
     MIN_INTERVAL_US = 100000,
     DEFAULT_INTERVAL_US = 5000000,
+    /* A gap of this part of a step's age keeps its tables within a fifth of the run. */
+    CHECKPOINT_AGE_DIVISOR = 4,
+    /* From all of a step's nodes together: the server has to read them. */
+    MAX_CHECKPOINTS_PER_S = 20,
 };
 
 /* The counters that also have a series, for the job and for the node. */
@@ -34,7 +39,8 @@ static const struct {
 /* Times are on the monotonic clock. */
 struct schedule {
     int64_t interval_us, next_tick_us;
-    int64_t checkpoint_gap_us, next_checkpoint_us;
+    int64_t start_us, next_checkpoint_us;
+    struct progress_meter *progress;
     uint32_t round;
     int64_t in_series[ARRAY_SIZE(metrics)];
 };
@@ -75,7 +81,10 @@ static void send_part(struct step *step, enum part_kind kind)
     step->tick_us = MAX(clock_wall_us(), step->previous_tick_us + 1);
     LAYERS_CALL(tick, step);
     extend_series(step);
-    part_stream_send(step, frame_types[kind], ++step->schedule->round, part_build(step, kind));
+
+    struct profile *part = part_build(step, kind);
+    progress_meter_update(step->schedule->progress, step, part);
+    part_stream_send(step, frame_types[kind], ++step->schedule->round, part);
 }
 
 static void set_timer(void)
@@ -95,11 +104,18 @@ static void set_timer(void)
     event_add(timer, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
 }
 
-static void plan_checkpoint(struct schedule *schedule, int64_t now_us, double gap_s)
+/* It follows from the step's age alone, so that all nodes make their checkpoints together. */
+static void plan_checkpoint(const struct step *step)
 {
-    gap_s = MIN(MIN(gap_s, settings->max_checkpoint_gap_s), INT32_MAX);
-    schedule->checkpoint_gap_us = MAX(gap_s * US_PER_S, MIN_INTERVAL_US);
-    schedule->next_checkpoint_us = now_us + schedule->checkpoint_gap_us;
+    struct schedule *schedule = step->schedule;
+    double age_s = (double)(schedule->next_checkpoint_us - schedule->start_us) / US_PER_S;
+    double doubled_s = age_s + settings->first_checkpoint_s;
+    double gap_s = fmax(settings->first_checkpoint_s, age_s / CHECKPOINT_AGE_DIVISOR);
+
+    gap_s = fmax(gap_s, fmin(doubled_s, (double)schedule->interval_us / US_PER_S));
+    gap_s = fmax(gap_s, (double)step->request.node_count / MAX_CHECKPOINTS_PER_S);
+    gap_s = fmin(fmin(gap_s, settings->max_checkpoint_gap_s), INT32_MAX);
+    schedule->next_checkpoint_us += MAX((int64_t)(gap_s * US_PER_S), MIN_INTERVAL_US);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *unused)
@@ -122,7 +138,8 @@ static void on_timer(evutil_socket_t fd, short what, void *unused)
         }
         if (now_us >= schedule->next_checkpoint_us) {
             send_part(step, PART_CHECKPOINT);
-            plan_checkpoint(schedule, now_us, 2.0 * schedule->checkpoint_gap_us / US_PER_S);
+            while (schedule->next_checkpoint_us <= clock_monotonic_us())
+                plan_checkpoint(step);
             malloc_trim(0);
         }
     }
@@ -138,7 +155,9 @@ void schedule_begin(struct step *step)
     schedule->interval_us = asked_us > 0 ? MIN(MAX(asked_us, MIN_INTERVAL_US), INT32_MAX * US_PER_S)
                                          : DEFAULT_INTERVAL_US;
     schedule->next_tick_us = now_us + MIN(FIRST_PULSE_US, schedule->interval_us);
-    plan_checkpoint(schedule, now_us, settings->first_checkpoint_s);
+    schedule->start_us = schedule->next_checkpoint_us = now_us;
+    schedule->progress = progress_meter_create(step, schedule->interval_us);
+    plan_checkpoint(step);
     part_stream_send(step, FRAME_BEGIN, 0,
                      part_build_lost(step, "its collector stopped, or its last part was dropped; "
                                            "dcprof's log there says which"));
@@ -155,6 +174,7 @@ void schedule_end(struct step *step, const char *breakage)
     if (breakage)
         part_stream_send(step, FRAME_LOST, ++step->schedule->round,
                          part_build_lost(step, breakage));
+    progress_meter_destroy(step->schedule->progress);
     free(step->schedule);
     step->schedule = NULL;
     set_timer();

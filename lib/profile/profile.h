@@ -7,6 +7,7 @@
 #pragma once
 
 #include "lib/profile/groups.h"
+#include "lib/profile/progress.h"
 #include "lib/profile/tables/capture.h"
 #include "lib/profile/tables/findings.h"
 #include "lib/profile/tables/job.h"
@@ -24,6 +25,7 @@ enum {
     X(NESTED, job, job, "", "What ran.") \
     X(NESTED, quality, quality, "", "How far the figures can be trusted.") \
     X(NESTED, totals, totals, "", "Sums over the whole job.") \
+    X(OPTIONAL, progress, job_progress, "", "When it last did any work, and its waits since.") \
     X(NESTED, groups, groups, "", "How ranks and nodes are grouped in a large job.")
 
 /* X(name, row type). Each has a `struct table_spec name_spec` in the C file beside its header. */

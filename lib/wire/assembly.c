@@ -8,6 +8,7 @@
 #include "lib/util/clock.h"
 #include "lib/util/hostlist.h"
 #include "lib/util/text.h"
+#include "lib/wire/pulse.h"
 
 enum {
     NAMED_NODES = 3, /* in a sentence */
@@ -30,6 +31,7 @@ struct assembly {
     struct contributor *contributors;
     struct quality early; /* how checkpoints and pulses came, which counts until a final part has */
     size_t unpaired_flows; /* when it was last condensed */
+    bool of_pulses;
 };
 
 struct assembly *assembly_create(void)
@@ -38,6 +40,14 @@ struct assembly *assembly_create(void)
 
     assembly->profile = profile_create();
     record_init(quality_columns, &assembly->early);
+    return assembly;
+}
+
+struct assembly *assembly_create_for_pulses(void)
+{
+    struct assembly *assembly = assembly_create();
+
+    assembly->of_pulses = true;
     return assembly;
 }
 
@@ -122,6 +132,11 @@ void assembly_add(struct assembly *assembly, struct profile *part, const char *g
     contributor->kind = kind;
     text_set(&part->quality.gather, kind == PART_FINAL ? gather : NULL);
     note_gather(&assembly->early, gather);
+    if (kind == PART_PULSE || kind == PART_CHECKPOINT)
+        part->job.tables_updated_us =
+            kind == PART_PULSE ? part->job.start_us : part->job.updated_us;
+    if (assembly->of_pulses)
+        pulse_drop_tables(part);
     pairing_sum_flows_within_node(part);
     profile_merge(assembly->profile, part);
 }
@@ -272,7 +287,9 @@ struct profile *assembly_finish(struct assembly *assembly, bool silent)
         text_set(&profile->quality.gather, assembly->early.gather);
     if (finals < nodes)
         list_missing(assembly, nodes, text_equal(profile->state, "running"));
-    if (pulses)
+    if (!text_equal(profile->state, "running") || pulses == HASH_COUNT(assembly->contributors))
+        profile->job.tables_updated_us = NONE;
+    if (pulses && !assembly->of_pulses)
         words_add(&profile->quality.blind_spots,
                   "Nodes that have sent no checkpoint count in the totals, but their ranks, "
                   "processes, files and connections are not listed.");

@@ -7,6 +7,8 @@
 #define ASSEMBLY_LOSS_PREFIX "No final figures from "
 
 struct assembly *assembly_create(void);
+/* One that keeps of each part only what a pulse holds. */
+struct assembly *assembly_create_for_pulses(void);
 /* Accepts NULL. */
 void assembly_destroy(struct assembly *assembly);
 

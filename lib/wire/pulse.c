@@ -29,6 +29,9 @@ char *pulse_describe(const struct profile *part)
     pulse.time_us = value_max(part->job.updated_us, part->job.end_us);
     pulse.layers = part->quality.layers;
     pulse.syscall_coverage = part->quality.hooks.syscall_coverage;
+    pulse.suspended_us = part->job.suspended_us;
+    pulse.uncounted_io = part->quality.hooks.uncounted_io;
+    pulse.progress = part->progress;
     pulse.totals = part->totals;
     if (node)
         pulse.node_wide = node->stats.node_wide;
@@ -36,4 +39,17 @@ char *pulse_describe(const struct profile *part)
 
     record_write_scalars(pulse_columns, &pulse, &text);
     return buffer_take(&text);
+}
+
+bool pulse_holds(const struct profile *profile, const struct table *table)
+{
+    return table == &profile->nodes || table == &profile->node_outliers ||
+           table == &profile->devices;
+}
+
+void pulse_drop_tables(struct profile *profile)
+{
+    for (size_t i = 0; i < PROFILE_TABLE_COUNT; i++)
+        if (!pulse_holds(profile, &profile->tables[i]))
+            table_clear(&profile->tables[i]);
 }

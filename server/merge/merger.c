@@ -2,11 +2,13 @@
 
 #include <utlist.h>
 
-#include "lib/findings/findings.h"
+#include "lib/findings/running.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/gzip.h"
+#include "lib/util/text.h"
 #include "server/heap.h"
+#include "server/merge/current.h"
 #include "server/merge/premerge.h"
 #include "server/store/parts.h"
 #include "server/store/site.h"
@@ -17,6 +19,7 @@ enum {
     COSTLY_US = 50000,
     REST_FACTOR = 10, /* after a costly merge, so that one job takes at most a tenth of a CPU */
     MIN_HISTORY_JOBS = 3,
+    REFRESH_BUDGET_US = 250000, /* for the running jobs on one page of a list */
 };
 
 struct claim {
@@ -30,6 +33,10 @@ struct merger {
     pthread_cond_t released;
     struct claim *claims; /* the merges under way */
 };
+
+/* What this thread has spent on merging checkpoints. They rest by themselves, and must not keep the
+ * pulses from being merged. */
+static _Thread_local int64_t checkpoints_cost_us;
 
 struct merger *merger_create(void)
 {
@@ -45,7 +52,7 @@ void merger_destroy(struct merger *merger)
     free(merger);
 }
 
-/* Jobs and steps are counted apart, because a job's merge waits for those of its steps. */
+/* The kinds are counted apart, because a merge waits for those that it is made of. */
 static bool must_wait(const struct merger *merger, const struct claim *wanted)
 {
     int alike = 0;
@@ -93,15 +100,28 @@ static int check_not_stopping(const struct server *server, struct error *error)
     return server->stopping ? error_set(error, "the server is stopping") : 0;
 }
 
-/* Returns 0, or -1. With `while_running` it gives up, and returns 1, if the step ends meanwhile. */
-static int add_stored_parts(struct server *server, int64_t step, bool while_running,
-                            struct assembly *assembly, struct error *error)
+enum part_choice {
+    ENDED_PARTS,
+    CHECKPOINTS,   /* of a running step */
+    NEWEST_PULSES, /* likewise */
+};
+
+/* NULL after a failure, and if a running step ends meanwhile. */
+static struct profile *assemble(struct server *server, int64_t step, enum part_choice choice,
+                                struct error *error)
 {
-    struct stored_part stored = {0};
+    struct assembly *assembly = choice == ENDED_PARTS   ? premerge_take(server->premerge, step)
+                                : choice == CHECKPOINTS ? assembly_create()
+                                                        : assembly_create_for_pulses();
+    struct stored_part stored = {.prefer_pulse = choice == NEWEST_PULSES};
     int status;
 
-    while ((status = store_next_part(server->store, step, assembly, &stored, error)) > 0 &&
-           (stored.step_is_running || !while_running)) {
+    while ((status = store_next_part(server->store, step, assembly, &stored, error)) > 0) {
+        if (choice != ENDED_PARTS && !stored.step_is_running) {
+            status = error_set(error, "the step has just ended");
+            break;
+        }
+
         struct profile *part =
             check_not_stopping(server, error) < 0 ? NULL : unpack(&stored.packed, error);
         if (!part) {
@@ -111,51 +131,96 @@ static int add_stored_parts(struct server *server, int64_t step, bool while_runn
         assembly_add(assembly, part, stored.gather);
     }
     stored_part_free(&stored);
-    return status;
+    if (status == 0)
+        return assembly_finish(assembly, choice == ENDED_PARTS);
+    assembly_destroy(assembly);
+    return NULL;
 }
 
-/* A running step's merge decodes every part, which may take a minute, and an ended one's hardly
- * any. So if the step ends meanwhile it starts again, and updates `status`. */
-static struct profile *merge_step(struct server *server, struct subject step,
-                                  struct merge_status *status, struct error *error)
+static struct profile *checkpoints_of(struct server *server, int64_t step, struct error *error)
 {
-    for (;;) {
-        bool running = status->running;
-        struct assembly *assembly =
-            running ? assembly_create() : premerge_take(server->premerge, step.key);
-        int result = add_stored_parts(server, step.key, running, assembly, error);
+    int64_t began_us = clock_monotonic_us();
+    struct profile *profile = merger_profile(server, (struct subject){SUBJECT_CHECKPOINTS, step},
+                                             FRESH_UNLESS_COSTLY, error);
 
-        if (result == 0)
-            return assembly_finish(assembly, !running);
-        assembly_destroy(assembly);
-        if (result < 0 || store_load_merged(server->store, step, status, NULL, error) < 0)
-            return NULL;
+    checkpoints_cost_us += clock_monotonic_us() - began_us;
+    return profile;
+}
+
+/* Whether a failure may only mean that the step has ended. It updates `status`. */
+static bool has_ended(struct server *server, struct subject step, struct merge_status *status)
+{
+    struct error ignored;
+
+    return store_load_merged(server->store, step, status, NULL, &ignored) == 0 && !status->running;
+}
+
+/* A running step's merge may take a minute, and an ended one's hardly any time. So if the step ends
+ * meanwhile it starts again, and updates `status`. Sets `*judged` to its checkpoints, or NULL. */
+static struct profile *merge_step(struct server *server, struct subject step,
+                                  struct merge_status *status, struct profile **judged,
+                                  struct error *error)
+{
+    if (!status->running)
+        return assemble(server, step.key, ENDED_PARTS, error);
+
+    struct profile *checkpoints = checkpoints_of(server, step.key, error);
+    struct profile *current = checkpoints ? assemble(server, step.key, NEWEST_PULSES, error) : NULL;
+
+    if (current && text_equal(current->state, "running")) {
+        current_add_tables(current, checkpoints);
+        if (current_can_judge(checkpoints))
+            *judged = checkpoints;
+        else
+            profile_destroy(checkpoints);
+        return current;
     }
+    profile_destroy(checkpoints);
+    if (!has_ended(server, step, status))
+        return current;
+    profile_destroy(current);
+    return assemble(server, step.key, ENDED_PARTS, error);
+}
+
+static int add_step(struct server *server, struct job_merge *merge, int64_t key,
+                    enum freshness freshness, struct error *error)
+{
+    struct subject subject = {SUBJECT_STEP, key};
+    struct profile *step = merger_profile(server, subject, freshness, error), *checkpoints = NULL;
+    struct merge_status status;
+
+    if (step && text_equal(step->state, "running") &&
+        !(checkpoints = checkpoints_of(server, key, error))) {
+        profile_destroy(step);
+        step = has_ended(server, subject, &status)
+                   ? merger_profile(server, subject, freshness, error)
+                   : NULL;
+    }
+    if (!step)
+        return -1;
+    job_merge_add(merge, step, checkpoints);
+    return check_not_stopping(server, error);
 }
 
 static struct profile *merge_job(struct server *server, int64_t key, enum freshness freshness,
-                                 struct error *error)
+                                 bool running, struct profile **judged, struct error *error)
 {
-    struct profile *job = profile_create();
+    struct job_merge merge = job_merge_begin(running);
     int64_t *steps;
     size_t count;
     int status = store_list_steps(server->store, key, &steps, &count, error);
 
-    for (size_t i = 0; i < count && status == 0; i++) {
-        struct profile *step =
-            merger_profile(server, (struct subject){SUBJECT_STEP, steps[i]}, freshness, error);
-
-        if (step)
-            profile_add_step(job, step);
-        status = step ? check_not_stopping(server, error) : -1;
-    }
+    for (size_t i = 0; i < count && status == 0; i++)
+        status = add_step(server, &merge, steps[i], freshness, error);
     free(steps);
     if (status < 0) {
-        profile_destroy(job);
+        profile_destroy(merge.current);
+        profile_destroy(merge.checkpoints);
         return NULL;
     }
-    profile_finish(job);
-    return job;
+    job_merge_finish(&merge);
+    *judged = merge.checkpoints;
+    return merge.current;
 }
 
 struct history {
@@ -176,14 +241,29 @@ static bool usual_latency(const char *mount, struct usual_latency *usual, void *
     return jobs >= MIN_HISTORY_JOBS;
 }
 
-static void pack(struct server *server, struct profile *profile, int64_t job, struct buffer *packed)
+/* `judged` is a running subject's checkpoints, or NULL. */
+static void evaluate(struct server *server, struct profile *profile, struct profile *judged,
+                     int64_t job)
 {
+    const struct findings_config *config = &server->config->findings;
     struct history history = {server->store, job};
+    struct findings_context context = {usual_latency, &history};
+
+    if (!text_equal(profile->state, "running")) {
+        findings_evaluate(profile, config, &context);
+        return;
+    }
+    if (judged)
+        findings_evaluate(judged, config, &context);
+    findings_evaluate_running(profile, judged, config, &context);
+}
+
+static void pack(struct profile *profile, struct buffer *packed)
+{
     struct buffer text = {0};
 
-    findings_evaluate(profile, &server->config->findings,
-                      &(struct findings_context){usual_latency, &history});
     profile_write_json(profile, &text);
+    buffer_set_length(packed, 0);
     gzip_compress(text.data, text.length, packed);
     buffer_free(&text);
 }
@@ -193,23 +273,31 @@ static struct profile *merge(struct server *server, struct subject subject,
                              enum freshness freshness, struct merge_status *status,
                              struct buffer *packed, struct error *error)
 {
-    int64_t began_us = clock_monotonic_us();
-    struct profile *profile =
-        subject.kind == SUBJECT_JOB
-            ? merge_job(server, subject.key, freshness == FRESH_AND_SAVED ? freshness : FRESH,
-                        error)
-            : merge_step(server, subject, status, error);
+    int64_t began_us = clock_monotonic_us() - checkpoints_cost_us;
+    struct profile *profile, *judged = NULL;
+
+    if (subject.kind == SUBJECT_JOB)
+        profile = merge_job(server, subject.key, freshness == FRESH_AND_SAVED ? freshness : FRESH,
+                            status->running, &judged, error);
+    else if (subject.kind == SUBJECT_STEP)
+        profile = merge_step(server, subject, status, &judged, error);
+    else
+        profile = assemble(server, subject.key, CHECKPOINTS, error);
     if (!profile)
         return NULL;
-    buffer_set_length(packed, 0);
-    pack(server, profile, status->job, packed);
-    server->metrics.merges++;
+    if (subject.kind != SUBJECT_CHECKPOINTS) {
+        evaluate(server, profile, judged, status->job);
+        server->metrics.merges++;
+    }
+    profile_destroy(judged);
+    pack(profile, packed);
 
-    int64_t cost_us = clock_monotonic_us() - began_us;
+    int64_t cost_us = clock_monotonic_us() - checkpoints_cost_us - began_us;
     struct merge_result result = {
         .profile = profile,
         .packed = packed,
         .version = status->version,
+        .events = status->events,
         .rest_until_us = cost_us > COSTLY_US ? clock_wall_us() + REST_FACTOR * cost_us : 0,
         .forward = subject.kind == SUBJECT_STEP && !status->running &&
                    server->config->server.forward_url[0],
@@ -276,4 +364,40 @@ struct profile *merger_profile(struct server *server, struct subject subject,
         profile = unpack(&packed, error);
     buffer_free(&packed);
     return profile;
+}
+
+/* Returns whether it merged the job. */
+static bool refresh_row(struct server *server, struct json_object *row, int64_t deadline_us)
+{
+    struct subject job = {SUBJECT_JOB, NONE};
+    struct buffer packed = {0};
+    struct error ignored;
+    bool large;
+
+    if (!text_equal(json_object_get_string(json_object_object_get(row, "state")), "running") ||
+        store_outdated_job(server->store,
+                           json_object_get_string(json_object_object_get(row, "cluster")),
+                           json_object_get_int64(json_object_object_get(row, "id")),
+                           json_object_get_string(json_object_object_get(row, "run")), &job.key,
+                           &large, &ignored) < 0 ||
+        !known(job.key))
+        return false;
+    if (large || clock_monotonic_us() > deadline_us) {
+        store_hasten_job(server->store, job.key, clock_wall_us(), &ignored);
+        return false;
+    }
+
+    int status = merger_fetch(server, job, FRESH, &packed, &ignored);
+    buffer_free(&packed);
+    return status == 0;
+}
+
+bool merger_refresh_list(struct server *server, struct json_object *rows)
+{
+    int64_t deadline_us = clock_monotonic_us() + REFRESH_BUDGET_US;
+    bool merged = false;
+
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        merged |= refresh_row(server, json_object_array_get_idx(rows, i), deadline_us);
+    return merged;
 }

@@ -3,6 +3,7 @@
  * they want the same profile. */
 #pragma once
 
+#include "lib/util/json.h"
 #include "server/server.h"
 #include "server/store/merged.h"
 
@@ -21,3 +22,7 @@ int merger_fetch(struct server *server, struct subject subject, enum freshness f
 /* The same, decoded. */
 struct profile *merger_profile(struct server *server, struct subject subject,
                                enum freshness freshness, struct error *error);
+
+/* Brings the running jobs among a list's rows up to date, and leaves what would take long to the
+ * background. Returns whether the list is worth reading again. */
+bool merger_refresh_list(struct server *server, struct json_object *rows);

@@ -8,6 +8,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 #include "server/heap.h"
+#include "server/merge/merger.h"
 #include "server/routes/handlers.h"
 
 enum {
@@ -81,6 +82,10 @@ void handle_list(struct request *request)
 
     heap_set_cache(true); /* a search allocates for each job that it looks at */
     struct json_object *page = store_list_jobs(request->server->store, &filter, &error);
+    if (page && merger_refresh_list(request->server, json_object_object_get(page, "jobs"))) {
+        json_object_put(page);
+        page = store_list_jobs(request->server->store, &filter, &error);
+    }
     if (!page && errno == EINVAL)
         refuse(request, 400, "%s", error.text);
     else

@@ -133,7 +133,7 @@ static void store_batch(struct request *request, struct upload *upload)
     struct arrival *arrivals = prepare_arrivals(upload);
     struct receipt receipt;
     struct error error;
-    int status = store_add_parts(server->store, &server->config->server, batch->gather, arrivals,
+    int status = store_add_parts(server->store, server->config, batch->gather, arrivals,
                                  batch->count, clock_wall_us(), &receipt, &error);
 
     if (status == 0) {

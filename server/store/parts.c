@@ -6,9 +6,12 @@
 #include "server/store/events.h"
 
 enum {
-    SILENT_INTERVALS = 3,      /* a step may miss this many pulses, however far apart they are */
-    EVENTS_KEPT_PER_NODE = 4,  /* at least */
-    RUNNING_MERGE_DELAY_S = 10 /* for the rest of a round of checkpoints to arrive */
+    SILENT_INTERVALS = 3,       /* a step may miss this many pulses, however far apart they are */
+    EVENTS_KEPT_PER_NODE = 4,   /* at least */
+    RUNNING_MERGE_DELAY_S = 10, /* for the rest of a round of checkpoints to arrive */
+    /* Readers get a new merge anyway, so checkpoints wait for half the step's age, up to this. */
+    CHECKPOINT_MERGE_DELAY_S = 300,
+    SAME_MOMENT_US = 1000000,
 };
 
 #define MAX_INTERVAL_US (86400 * US_PER_S)
@@ -19,17 +22,18 @@ struct step {
     int64_t node_count, heard_nodes, ended_nodes, final_nodes, interval_us;
     int64_t event_count; /* of its job */
     int64_t last_us;
+    int64_t merge_delay_us;   /* while its job runs; NONE if nothing calls for a merge */
+    int64_t stalled_since_us; /* of a node that has just been idle for as long as a stall */
     bool was_running;
     bool sealed;  /* complete, and its parts have been dropped */
     bool heard;   /* something was not a repeat */
     bool changed; /* a merge would differ */
-    bool notable; /* by more than a pulse */
     bool ending;  /* by a final part */
 };
 
 struct node {
     enum part_kind kind;
-    int64_t round, newest_round, last_us;
+    int64_t round, newest_round, last_us, progress_us;
     bool lost;
 };
 
@@ -54,6 +58,8 @@ static struct step read_step(struct db *db, int64_t key)
         .final_nodes = db_column_int(row, 4),
         .interval_us = db_column_int(row, 5),
         .event_count = db_column_int(row, 6),
+        .merge_delay_us = NONE,
+        .stalled_since_us = NONE,
         .was_running = db_column_int(row, 7),
         .sealed = db_column_int(row, 8),
     };
@@ -62,17 +68,28 @@ static struct step read_step(struct db *db, int64_t key)
 static struct node read_node(struct db *db, struct step *step, const char *name)
 {
     sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT kind, round, newest_round, last_us, lost FROM step_nodes "
-                                 "WHERE step = ? AND node = ?",
+                                 "SELECT kind, round, newest_round, last_us, progress_us, lost"
+                                 " FROM step_nodes WHERE step = ? AND node = ?",
                                  db_int(step->key), db_text(name));
 
     if (db_next(db, row))
         return (struct node){db_column_int(row, 0), db_column_int(row, 1), db_column_int(row, 2),
-                             db_column_int(row, 3), db_column_int(row, 4)};
+                             db_column_int(row, 3), db_column_int(row, 4), db_column_int(row, 5)};
     DB_RUN(db, "INSERT INTO step_nodes (step, node, job) VALUES (?, ?, ?)", db_int(step->key),
            db_text(name), db_int(step->job));
     step->heard_nodes++;
-    return (struct node){PART_LOST, NONE, NONE, NONE, false};
+    return (struct node){PART_LOST, NONE, NONE, NONE, NONE, false};
+}
+
+static void call_for_merge(struct step *step, const struct batch_part *part)
+{
+    int64_t delay_us = RUNNING_MERGE_DELAY_S * US_PER_S;
+
+    if (part->kind == PART_CHECKPOINT)
+        delay_us = value_max(delay_us, value_min(or_zero(profile_duration_us(part->profile)) / 2,
+                                                 CHECKPOINT_MERGE_DELAY_S * US_PER_S));
+    if (part->kind != PART_PULSE)
+        step->merge_delay_us = value_min(step->merge_delay_us, delay_us);
 }
 
 static void keep_part(struct db *db, struct step *step, const struct node *node,
@@ -81,6 +98,11 @@ static void keep_part(struct db *db, struct step *step, const struct node *node,
     const struct part *part = &arrival->part->profile->part;
     enum part_kind kind = arrival->part->kind;
 
+    if (kind == PART_CHECKPOINT && node->kind == PART_PULSE && node->round > part->round)
+        DB_RUN(db,
+               "INSERT INTO pulses (step, node, round, packed)"
+               " SELECT step, node, ?, packed FROM parts WHERE step = ? AND node = ? AND NOT lost",
+               db_int(node->round), db_int(step->key), db_text(part->node));
     DB_RUN(db, "REPLACE INTO parts (step, node, lost, gather, packed) VALUES (?, ?, ?, ?, ?)",
            db_int(step->key), db_text(part->node), db_int(kind == PART_LOST), db_text(gather),
            db_blob(&arrival->packed));
@@ -93,9 +115,22 @@ static void keep_part(struct db *db, struct step *step, const struct node *node,
 
     step->final_nodes += kind == PART_FINAL;
     step->ended_nodes += (kind == PART_FINAL || kind == PART_LOST) && !node->lost;
-    step->notable |= kind != PART_PULSE;
+    call_for_merge(step, arrival->part);
+    if (kind != PART_LOST && node->newest_round > node->round)
+        DB_RUN(db, "DELETE FROM pulses WHERE step = ? AND node = ? AND (? OR round < ?)",
+               db_int(step->key), db_text(part->node), db_int(kind == PART_FINAL),
+               db_int(part->round));
     step->ending |= kind == PART_FINAL;
     arrival->stored = step->changed = step->heard = true;
+}
+
+/* A pulse that is newer than the node's checkpoint is kept beside it. */
+static void keep_pulse(struct db *db, const struct step *step, const struct arrival *arrival)
+{
+    const struct part *part = &arrival->part->profile->part;
+
+    DB_RUN(db, "REPLACE INTO pulses (step, node, round, packed) VALUES (?, ?, ?, ?)",
+           db_int(step->key), db_text(part->node), db_int(part->round), db_blob(&arrival->packed));
 }
 
 /* The live stream and the site view take the newest figures, whatever the part's kind. */
@@ -113,13 +148,14 @@ static void keep_figures(struct db *db, struct step *step, const struct node *no
     DB_RUN(db,
            "UPDATE step_nodes SET newest_round = ?, newest_event = ?, start_us = ?, last_us = ?,"
            "  cpu_us = ?, tcp_bytes = ?, retransmits = ?, read_bytes = ?, write_bytes = ?,"
-           "  calls = ?, time_ns = ? WHERE step = ? AND node = ?",
+           "  calls = ?, time_ns = ?, progress_us = ? WHERE step = ? AND node = ?",
            db_int(part->part.round), db_int(event), db_int(part->job.start_us), db_int(last_us),
            db_int(counters_cpu_us(counters)),
            db_int(value_sum(counters->net.tcp_tx_bytes, counters->net.tcp_rx_bytes)),
            db_int(counters->net.retransmits), db_int(counters->io.file_read_bytes),
            db_int(counters->io.file_write_bytes), db_int(counters->io.file_calls),
-           db_int(counters->io.file_time_ns), db_int(step->key), db_text(part->part.node));
+           db_int(counters->io.file_time_ns), db_int(part->progress.last_us), db_int(step->key),
+           db_text(part->part.node));
 
     if (arrival->part->kind == PART_PULSE && known(before_us) && last_us > before_us) {
         int64_t rounds = value_max(1, part->part.round - or_zero(node->newest_round));
@@ -131,7 +167,14 @@ static void keep_figures(struct db *db, struct step *step, const struct node *no
     step->heard = true;
 }
 
-static void add_part(struct db *db, struct step *step, struct arrival *arrival, const char *gather)
+static bool is_idle(int64_t progress_us, int64_t now_us, const struct config *config)
+{
+    return known(progress_us) &&
+           (double)(now_us - progress_us) >= config->findings.stall_seconds * US_PER_S;
+}
+
+static void add_part(struct db *db, const struct config *config, struct step *step,
+                     struct arrival *arrival, const char *gather)
 {
     const struct profile *part = arrival->part->profile;
     enum part_kind kind = arrival->part->kind;
@@ -144,8 +187,14 @@ static void add_part(struct db *db, struct step *step, struct arrival *arrival, 
     if (kind == PART_LOST ? !node.lost
                           : part_supersedes(kind, part->part.round, node.kind, node.round))
         keep_part(db, step, &node, arrival, gather);
-    if (kind == PART_FINAL || (kind != PART_LOST && part->part.round > node.newest_round))
-        keep_figures(db, step, &node, arrival);
+    if (kind != PART_FINAL && (kind == PART_LOST || part->part.round <= node.newest_round))
+        return;
+    keep_figures(db, step, &node, arrival);
+    if (kind == PART_PULSE && !arrival->stored)
+        keep_pulse(db, step, arrival);
+    if (is_idle(part->progress.last_us, part->job.updated_us, config) &&
+        !is_idle(node.progress_us, node.last_us, config))
+        step->stalled_since_us = value_max(step->stalled_since_us, part->progress.last_us);
 }
 
 static void update_job_state(struct db *db, int64_t job)
@@ -158,13 +207,22 @@ static void update_job_state(struct db *db, int64_t job)
            db_int(job));
 }
 
-static void schedule_merge(struct db *db, int64_t job, int64_t now_us)
+/* Whether the last of the job's nodes to do any work has now been idle for as long as a stall. */
+static bool has_stalled(struct db *db, const struct step *step)
+{
+    return known(step->stalled_since_us) &&
+           !DB_NUMBER(db,
+                      "SELECT EXISTS (SELECT 1 FROM steps JOIN step_nodes ON step_nodes.step = key"
+                      " WHERE steps.job = ? AND state = 'running' AND progress_us > ?)",
+                      db_int(step->job), db_int(step->stalled_since_us + SAME_MOMENT_US));
+}
+
+static void schedule_merge(struct db *db, int64_t job, int64_t now_us, int64_t delay_us)
 {
     DB_RUN(db,
            "UPDATE jobs SET due_us = min(coalesce(due_us, ?4),"
            "  max(rest_until_us, ?2 + (state = 'running') * ?3)) WHERE key = ?1",
-           db_int(job), db_int(now_us), db_int(RUNNING_MERGE_DELAY_S * US_PER_S),
-           db_int(INT64_MAX));
+           db_int(job), db_int(now_us), db_int(delay_us), db_int(INT64_MAX));
 }
 
 static void write_step(struct db *db, const struct server_config *config, const struct step *step,
@@ -203,11 +261,13 @@ static void write_step(struct db *db, const struct server_config *config, const 
     /* While final parts pour in, a merge would decode them all again and be out of date at once. */
     if (running && step->ending)
         DB_RUN(db, "UPDATE jobs SET due_us = NULL WHERE key = ?", db_int(step->job));
-    if (step->notable)
-        schedule_merge(db, step->job, now_us);
+    if (known(step->merge_delay_us))
+        schedule_merge(db, step->job, now_us, step->merge_delay_us);
+    if (has_stalled(db, step))
+        schedule_merge(db, step->job, now_us, RUNNING_MERGE_DELAY_S * US_PER_S);
 }
 
-int store_add_parts(struct store *store, const struct server_config *config, const char *gather,
+int store_add_parts(struct store *store, const struct config *config, const char *gather,
                     struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
                     struct error *error)
 {
@@ -215,21 +275,24 @@ int store_add_parts(struct store *store, const struct server_config *config, con
     struct step step = read_step(db, attempts_step_for(db, &arrivals->part->profile->job, now_us));
 
     for (size_t i = 0; i < count && !step.sealed; i++)
-        add_part(db, &step, &arrivals[i], gather);
+        add_part(db, config, &step, &arrivals[i], gather);
     receipt->step = step.key;
     receipt->state = assembly_state(step.node_count, step.final_nodes, step.ended_nodes,
                                     !step.heard && !step.was_running);
     if (step.heard)
-        write_step(db, config, &step, receipt->state, now_us);
+        write_step(db, &config->server, &step, receipt->state, now_us);
     return db_end(db, error);
 }
 
 static void read_part(struct db *db, int64_t rowid, struct stored_part *part)
 {
-    sqlite3_stmt *row = DB_QUERY(db,
-                                 "SELECT node, lost, gather, packed, state = 'running'"
-                                 " FROM parts JOIN steps ON key = parts.step WHERE parts.rowid = ?",
-                                 db_int(rowid));
+    sqlite3_stmt *row =
+        DB_QUERY(db,
+                 "SELECT parts.node, lost, gather, coalesce(pulses.packed, parts.packed),"
+                 "  state = 'running' FROM parts JOIN steps ON key = parts.step"
+                 " LEFT JOIN pulses ON ? AND NOT lost AND pulses.step = key"
+                 "  AND pulses.node = parts.node WHERE parts.rowid = ?",
+                 db_int(part->prefer_pulse), db_int(rowid));
 
     if (!db_next(db, row))
         return;
@@ -244,7 +307,7 @@ int store_next_part(struct store *store, int64_t step, const struct assembly *as
                     struct stored_part *part, struct error *error)
 {
     struct db *db = db_read(store);
-    struct stored_part next = {0};
+    struct stored_part next = {.prefer_pulse = part->prefer_pulse};
     sqlite3_stmt *row =
         DB_QUERY(db,
                  "SELECT node, rowid FROM parts WHERE step = ? AND (node, lost) > (?, ?)"
@@ -281,7 +344,7 @@ int store_end_silent_steps(struct store *store, int64_t now_us, struct error *er
          count++) {
         DB_RUN(db, "UPDATE jobs SET version = version + 1 WHERE key = ?", db_int(job));
         update_job_state(db, job);
-        schedule_merge(db, job, now_us);
+        schedule_merge(db, job, now_us, RUNNING_MERGE_DELAY_S * US_PER_S);
     }
     return db_end(db, error) < 0 ? -1 : count;
 }

@@ -19,12 +19,13 @@ struct receipt {
 };
 
 /* Idempotent, and durable on return. */
-int store_add_parts(struct store *store, const struct server_config *config, const char *gather,
+int store_add_parts(struct store *store, const struct config *config, const char *gather,
                     struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
                     struct error *error);
 
 /* Walks a step's parts by node, a node's figures before its loss. Start with `{0}`. */
 struct stored_part {
+    bool prefer_pulse; /* set it to get a newer pulse in place of a checkpoint */
     const char *node;
     int64_t lost;
     const char *gather;

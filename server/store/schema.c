@@ -109,6 +109,18 @@ static const char *const migrations[] = {
 
     "DROP INDEX jobs_by_owner;"
     "CREATE INDEX jobs_by_owner ON jobs (uid, start_us, key, name, state, user);",
+
+    /* A running step's pulses since its checkpoints, and the merge of those alone. `merged_events`
+     * is the job's `event_count` at the last merge. */
+    "CREATE TABLE pulses ("
+    "  step INTEGER NOT NULL REFERENCES steps ON DELETE CASCADE, node TEXT NOT NULL,"
+    "  round INTEGER NOT NULL, packed BLOB NOT NULL, UNIQUE (step, node));"
+    "CREATE TABLE checkpoint_profiles ("
+    "  step INTEGER PRIMARY KEY REFERENCES steps ON DELETE CASCADE,"
+    "  merged_version INTEGER NOT NULL, rest_until_us INTEGER NOT NULL, packed BLOB NOT NULL);"
+    "ALTER TABLE jobs ADD COLUMN merged_events INTEGER;"
+    "ALTER TABLE steps ADD COLUMN merged_events INTEGER;"
+    "ALTER TABLE step_nodes ADD COLUMN progress_us INTEGER;",
 };
 
 int schema_check(int64_t application, int64_t version, struct error *error)

@@ -48,9 +48,9 @@ def test_order_and_repeats_change_nothing(server, seed):
     assert profile["quality"]["blind_spots"] == []
 
 
-def test_a_running_step_shows_its_pulses_until_there_is_a_checkpoint(server):
+def test_a_running_step_shows_its_newest_totals(server):
     for kind, round, shown in [("pulse", 1, 1), ("pulse", 3, 3), ("pulse", 2, 3),
-                               ("checkpoint", 5, 5), ("pulse", 6, 5), ("checkpoint", 4, 5)]:
+                               ("checkpoint", 5, 5), ("pulse", 6, 6), ("checkpoint", 4, 6)]:
         server.upload(part(2, kind=kind, round=round, totals=sent(round)))
         profile = server.profile(2)
         assert summary(profile) == ("running", shown, [])

@@ -1,31 +1,104 @@
-/* A stretch in which a job that had been working did nothing: no computing, and no data moved. */
+/* A stretch in which a job that had been working did nothing: no computing, and no data moved. One
+ * that lasts is known from the job's `progress`; one that it went on from, from its series. */
+#include "lib/findings/stall.h"
+
 #include "lib/findings/rules.h"
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 
-/* Less than this, in each second, is no progress. Ranks that spin leave a few stray samples. */
-#define IDLE_CPU_US 50e3
-#define IDLE_CPU_US_PER_RANK 200.0
-#define IDLE_BYTES 16e3
 /* This much of each second shows a rank that is blocked outside MPI. */
 #define BLOCKED_RANK_US 500e3
+#define DEADLOCK_ADVICE \
+    "Look for a deadlock: a receive without its send, or a collective that one rank skips."
 
 static const char *const byte_metrics[] = {"tcp_tx_bytes", "tcp_rx_bytes",    "read_bytes",
                                            "write_bytes",  "file_read_bytes", "file_write_bytes"};
 
 static const struct place {
     const char *metric;
+    const char *blocked_in; /* as in `progress` */
     const char *phrase;
     const char *advice;
 } places[] = {
-    {"mpi_us", ", with its ranks waiting in MPI",
-     "Look for a deadlock: a receive without its send, or a collective that one rank skips."},
-    {"file_io_us", ", waiting for a file system",
+    {"mpi_us", NULL, "with its ranks waiting in MPI", DEADLOCK_ADVICE},
+    {"file_io_us", "file_io", "waiting for a file system",
      "Give your support team the job ID and the time: the file system may have hung."},
-    {"network_us", ", waiting for the network",
+    {"network_us", "network", "waiting for the network",
      "Check the server that it talks to, and set a time-out on the request."},
-    {"sleep_us", ", asleep",
+    {"sleep_us", "sleep", "asleep",
      "See what its output says at that time: it may wait for a lock, a licence or input."},
 };
+
+static const char *advice_for(const struct place *place)
+{
+    return place ? place->advice : "See what its output says at that time.";
+}
+
+static bool is_deadlock(const struct job_progress *progress)
+{
+    return progress->ranks_in_mpi > 0 && progress->ranks_blocked <= 0;
+}
+
+static const struct place *place_blocked_in(const struct job_progress *progress)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(places) && progress->blocked_in; i++)
+        if (text_equal(places[i].blocked_in, progress->blocked_in))
+            return &places[i];
+    return NULL;
+}
+
+bool stall_lasts(const struct job_progress *progress, const struct job *job,
+                 const struct findings_config *config)
+{
+    /* The ranks of one mpirun are in two steps, and may be waiting for those of the other. */
+    if (job->step &&
+        value_sum(progress->ranks_in_mpi, progress->ranks_blocked) < progress->launch_size)
+        return false;
+    return (!known(job->end_us) || progress_was_cut_short(job)) &&
+           seconds_of_us(progress_idle_us(progress, job->end_us)) >= config->stall_seconds;
+}
+
+static void describe_waits(const struct job_progress *progress, bool running, struct buffer *out)
+{
+    const struct place *place = place_blocked_in(progress);
+    const char *was = running ? "has been" : "was";
+    double in_mpi = (double)progress->ranks_in_mpi, blocked = (double)progress->ranks_blocked;
+
+    if (is_deadlock(progress)) {
+        buffer_printf(out, ", as in a deadlock: every rank %s in MPI", was);
+    } else if (in_mpi > 0) {
+        buffer_printf(out, ": with %s rank%s waiting in MPI, rank %s", units_count(in_mpi).text,
+                      units_plural(in_mpi), units_count((double)progress->blocked_rank).text);
+        if (blocked > 1)
+            buffer_printf(out, " and %s more %s outside it", units_count(blocked - 1).text,
+                          running ? "have waited" : "waited");
+        else
+            buffer_printf(out, " %s %s", was, place ? place->phrase : "outside it");
+    } else {
+        buffer_printf(out, ": it %s %s", was, place ? place->phrase : "idle");
+    }
+}
+
+void stall_describe(const struct job_progress *progress, const struct job *job, struct buffer *out)
+{
+    bool running = !known(job->end_us);
+    double idle_s = seconds_of_us(progress_idle_us(progress, job->end_us));
+
+    buffer_puts(out, running ? "The job has stalled" : "The job stalled");
+    describe_waits(progress, running, out);
+    buffer_printf(out, " %s %s after its start, and %s for %s.", running ? "since" : "from",
+                  units_seconds(round(seconds_between(job->start_us, progress->last_us))).text,
+                  running ? "it has done nothing" : "it did nothing more",
+                  units_seconds(round(idle_s)).text);
+}
+
+const char *stall_advice(const struct job_progress *progress)
+{
+    if (is_deadlock(progress))
+        return DEADLOCK_ADVICE " Ranks that do nothing but pass messages through shared memory can "
+                               "look the same.";
+    return advice_for(place_blocked_in(progress));
+}
 
 static const struct series *job_series(const struct profile *profile, const char *metric)
 {
@@ -62,32 +135,35 @@ static bool is_all_mpi(const struct profile *profile, int64_t from_s, int64_t to
     return rate(profile, "mpi_us", from_s, to_s) > 0 && blocked_us < BLOCKED_RANK_US;
 }
 
+/* Suspension ends a stall too, so that none includes any of it. */
 static bool makes_progress(const struct analysis *analysis, int64_t from_s, int64_t to_s)
 {
     const struct profile *profile = analysis->profile;
-    /* MPI spins while it waits, so there CPU time proves nothing. */
-    double work_us =
-        rate(profile, "mpi_us", from_s, to_s) > 0
-            ? rate(profile, "compute_us", from_s, to_s)
-            : rate(profile, "cpu_us", from_s, to_s) + rate(profile, "cpu_wait_us", from_s, to_s);
+    struct work_rates rates = {
+        .cpu_us =
+            rate(profile, "cpu_us", from_s, to_s) + rate(profile, "cpu_wait_us", from_s, to_s),
+        .mpi_us = rate(profile, "mpi_us", from_s, to_s),
+        .compute_us =
+            rate(profile, "compute_us", from_s, to_s) + rate(profile, "kernel_us", from_s, to_s),
+        .file_calls = rate(profile, "file_calls", from_s, to_s),
+    };
 
-    if (work_us > IDLE_CPU_US + IDLE_CPU_US_PER_RANK * analysis->parallelism)
-        return true;
     for (size_t i = 0; i < ARRAY_SIZE(byte_metrics); i++)
-        if (rate(profile, byte_metrics[i], from_s, to_s) > IDLE_BYTES)
-            return true;
-    return false;
+        rates.bytes += rate(profile, byte_metrics[i], from_s, to_s);
+    return rate(profile, "suspended_us", from_s, to_s) > 0 ||
+           progress_is_made(&rates, analysis->parallelism);
 }
 
 struct stretch {
     int64_t from_s, to_s;
 };
 
-/* A job that went on from a stretch in MPI, or ended well, was not deadlocked. */
+/* A job that went on from a stretch in MPI, or ended well, was not deadlocked. Where there is a
+ * `progress`, that says whether it went on. */
 static bool is_stall(const struct profile *profile, struct stretch idle, int64_t end_s)
 {
-    bool never_went_on =
-        idle.to_s == end_s && (profile->job.exit_code > 0 || text_equal(profile->state, "running"));
+    bool never_went_on = idle.to_s == end_s && !known(profile->progress.last_us) &&
+                         (profile->job.exit_code > 0 || text_equal(profile->state, "running"));
 
     return never_went_on || !is_all_mpi(profile, idle.from_s, idle.to_s);
 }
@@ -129,34 +205,75 @@ static const struct place *place_of(const struct profile *profile, struct stretc
     return main_place;
 }
 
-void check_stall(struct analysis *analysis, struct suspicion *suspicion)
+static double claimed_by_connects(const struct analysis *analysis)
+{
+    return analysis_claimed_s(analysis, "failed_connects") +
+           analysis_claimed_s(analysis, "slow_connects");
+}
+
+/* However long the job had run before, it is getting nowhere now. */
+static void report_lasting_stall(const struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
-    const struct series *cpu = job_series(profile, "cpu_us");
+    const struct job_progress *progress = &profile->progress;
+    double seconds = seconds_of_us(progress_idle_us(progress, profile->job.end_us));
 
-    /* A GPU may be at work while the CPUs rest, and so may the other steps beside a script. */
-    if (!cpu || isnan(analysis->wall_s) || analysis_uses_gpus(analysis) ||
-        text_equal(profile->job.step, "batch") || text_equal(profile->state, "partial"))
+    if (!is_deadlock(progress))
+        seconds -= text_equal(progress->blocked_in, "file_io")
+                       ? analysis_claimed_s(analysis, "slow_filesystem")
+                       : claimed_by_connects(analysis);
+    suspicion->seconds = fmax(seconds, 0);
+    if (!known(profile->job.end_us) || seconds >= analysis->config->stall_seconds)
+        suspicion->severity = "critical";
+    if (progress->ranks_in_mpi > 0)
+        suspicion->evidence.rank = progress->blocked_rank;
+    stall_describe(progress, &profile->job, &suspicion->message);
+    buffer_puts(&suspicion->advice, stall_advice(progress));
+}
+
+static void check_past_stall(const struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct job *job = &profile->job;
+    const struct series *cpu = job_series(profile, "cpu_us");
+    int64_t end_s = value_max(job->end_us, job->updated_us) / US_PER_S;
+    int64_t series_end_s =
+        known(job->tables_updated_us) ? job->tables_updated_us / US_PER_S : end_s;
+
+    if (!cpu)
         return;
 
-    int64_t end_s = value_max(profile->job.end_us, profile->job.updated_us) / 1000000;
-    struct stretch stall = longest_stall(analysis, cpu, end_s);
+    struct stretch stall = longest_stall(analysis, cpu, series_end_s);
     double seconds = (double)(stall.to_s - stall.from_s);
-
     if (seconds < analysis->config->stall_seconds ||
         !reaches_percent(seconds, analysis->wall_s, analysis->config->stall_percent))
         return;
 
     const struct place *place = place_of(profile, stall);
-    suspicion->seconds = seconds - analysis_claimed_s(analysis, "failed_connects") -
-                         analysis_claimed_s(analysis, "slow_connects") -
-                         analysis_claimed_s(analysis, "slow_filesystem");
-    buffer_printf(
-        &suspicion->message, "The job stalled %s after its start%s, and %s for %s.",
-        units_seconds(round((double)stall.from_s - seconds_of_us(profile->job.start_us))).text,
-        place ? place->phrase : "", stall.to_s == end_s ? "did nothing more" : "did nothing",
-        units_seconds(seconds).text);
-    buffer_puts(&suspicion->advice,
-                place ? place->advice : "See what its output says at that time.");
-    buffer_puts(&suspicion->advice, " `dcprof watch JOB` shows a stall while it lasts.");
+    suspicion->seconds =
+        seconds - claimed_by_connects(analysis) - analysis_claimed_s(analysis, "slow_filesystem");
+    suspicion->lower_bound = stall.to_s == series_end_s && series_end_s < end_s;
+    buffer_printf(&suspicion->message, "The job stalled %s after its start%s%s, and %s for %s%s.",
+                  units_seconds(round((double)stall.from_s - seconds_of_us(job->start_us))).text,
+                  place ? ", " : "", place ? place->phrase : "",
+                  stall.to_s == end_s ? "did nothing more" : "did nothing",
+                  at_least_if(suspicion->lower_bound), units_seconds(seconds).text);
+    buffer_printf(&suspicion->advice, "%s `dcprof watch JOB` shows a stall while it lasts.",
+                  advice_for(place));
+}
+
+void check_stall(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+
+    /* A GPU may be at work while the CPUs rest, and so may the other steps beside a script, and a
+     * node that is not heard from. */
+    if (isnan(analysis->wall_s) || analysis_uses_gpus(analysis) ||
+        text_equal(profile->job.step, "batch") || text_equal(profile->state, "partial") ||
+        profile->quality.missing_node_count > 0)
+        return;
+    if (stall_lasts(&profile->progress, &profile->job, analysis->config))
+        report_lasting_stall(analysis, suspicion);
+    else
+        check_past_stall(analysis, suspicion);
 }

@@ -12,6 +12,8 @@ static double finding_weight(const void *row)
 {
     const struct finding_row *finding = row;
 
+    if (finding->ongoing > 0)
+        return 1e19;
     if (!isnan(finding->seconds_lost))
         return finding->seconds_lost;
     if (text_equal(finding->severity, "critical"))

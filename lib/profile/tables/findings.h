@@ -18,6 +18,8 @@
     X(CHOICE, severity, MAX, "info|warning|critical", "How much it matters.") \
     X(REAL, seconds_lost, MAX, "s", "How much sooner the job would end if the advice were followed.") \
     X(REAL, core_seconds_freed, MAX, "s", "What advice that only frees CPUs would give back.") \
+    X(BOOL, ongoing, MAX, "", "It holds up the running job at this moment, and so comes first.") \
+    X(TIME, as_of, MIN, "s", "While the job runs, when it was judged, if before job.updated.") \
     X(TEXT, message, SAME, "", "What happened.") \
     X(TEXT, advice, SAME, "", "What to do.") \
     X(WORDS, options, SUM, "", "The advice as Slurm options or variables; none for a change of code.") \
