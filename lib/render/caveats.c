@@ -138,6 +138,24 @@ static void say_skipped_lines(const struct profile *profile, struct buffer *out)
                       units_plural(count));
 }
 
+static void say_skipped_packets(const struct profile *profile, struct buffer *out)
+{
+    double count = (double)profile->quality.skipped_packets;
+
+    if (count > 0)
+        buffer_printf(out, "%s packet%s could not be read, so TCP figures may be too low.",
+                      units_count(count).text, units_plural(count));
+}
+
+static void say_skipped_calls(const struct profile *profile, struct buffer *out)
+{
+    double count = (double)profile->quality.skipped_calls;
+
+    if (count > 0)
+        buffer_printf(out, "%s call%s could not be read in full, so file figures may be too low.",
+                      units_count(count).text, units_plural(count));
+}
+
 static void say_partial_layers(const struct profile *profile, struct buffer *out)
 {
     const struct words *off = &profile->quality.layers_off;
@@ -209,6 +227,8 @@ static const struct {
     {CAVEAT_INCOMPLETE, say_coverage},
     {CAVEAT_INCOMPLETE, say_lost_events},
     {CAVEAT_INCOMPLETE, say_skipped_lines},
+    {CAVEAT_INCOMPLETE, say_skipped_packets},
+    {CAVEAT_INCOMPLETE, say_skipped_calls},
     {CAVEAT_INCOMPLETE, say_partial_layers},
     {CAVEAT_INCOMPLETE, say_uncounted},
     {CAVEAT_UNSEEN, say_layers_off},

@@ -57,7 +57,7 @@ static void record_time(const struct side *side)
 
     time_shares_of(&side->own->totals.time, own);
     time_shares_of(&side->other->totals.time, other);
-    if (table_count(&side->own->launches) > 1 && wall_ns > 0)
+    if ((table_count(&side->own->launches) > 1 || side->own->scripts.rows) && wall_ns > 0)
         rank_ns = wall_ns;
     for (int i = 0; i < TIME_SHARES; i++)
         if (own[i].fraction >= 0 && other[i].fraction >= 0)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "lib/findings/findings.h"
-#include "lib/render/ending.h"
 #include "lib/render/field.h"
 #include "lib/util/text.h"
 #include "lib/util/units.h"
@@ -122,11 +121,7 @@ void finding_list_write(const struct profile *profile, enum finding_detail detai
     int count = 0;
 
     if (verdict && verdict->message)
-        terminal_paragraph(terminal, STYLE_PLAIN, "", indent,
-                           text_equal(verdict->id, "healthy") && !profile_has_failure(profile)
-                               ? STYLE_GOOD
-                               : STYLE_PLAIN,
-                           verdict->message);
+        terminal_paragraph(terminal, STYLE_PLAIN, "", indent, STYLE_PLAIN, verdict->message);
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings) {
         if (finding == verdict || ++count > limit)
             continue;

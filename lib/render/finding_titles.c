@@ -7,6 +7,8 @@ static const char *const titles[][2] = {
     {"healthy", "no waiting found"},
     {"no_verdict", "inconclusive"},
     {"slow_filesystem", "slow file system"},
+    {"repeated_startup", "many start-ups"},
+    {"slow_loading", "slow start-up"},
     {"fsync_storm", "too many syncs"},
     {"open_close_storm", "files opened too often"},
     {"file_flood", "many small files"},

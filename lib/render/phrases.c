@@ -11,6 +11,8 @@
 
 /* An MPI job sends this much over TCP for each rank just to start. */
 #define START_UP_BYTES 64e3
+/* A smaller part of the time is not named. */
+#define LEAST_SHARE 0.03
 
 /* Goes before each item of a list that began when the buffer was `start` long. */
 static void separate(struct buffer *out, size_t start, const char *separator)
@@ -114,15 +116,15 @@ void phrase_origin(const struct profile *profile, struct buffer *out)
     list_components(job, out);
 }
 
-void phrase_time(const struct profile *profile, struct buffer *out)
+static void append_split(const struct time_split *time, struct buffer *out)
 {
     struct time_share shares[TIME_SHARES];
     size_t start = out->length;
     double other = 0;
 
-    time_shares_of(&profile->totals.time, shares);
+    time_shares_of(time, shares);
     for (int i = 0; i < TIME_SHARES; i++) {
-        if (shares[i].fraction >= (i == 0 ? 0 : 0.03)) {
+        if (shares[i].fraction >= (i == 0 ? 0 : LEAST_SHARE)) {
             separate(out, start, " | ");
             buffer_printf(out, "%s %s", shares[i].label, units_percent(shares[i].fraction).text);
         } else if (shares[i].fraction > 0) {
@@ -131,6 +133,28 @@ void phrase_time(const struct profile *profile, struct buffer *out)
     }
     if (other >= 0.005)
         buffer_printf(out, " | other %s", units_percent(other).text);
+}
+
+void phrase_time(const struct profile *profile, struct buffer *out)
+{
+    append_split(&profile->totals.time, out);
+}
+
+void phrase_scripts(const struct profile *profile, struct buffer *out)
+{
+    struct time_split time;
+
+    record_init(time_split_columns, &time);
+    TABLE_FOR_EACH (const struct script_row, script, &profile->scripts)
+        record_merge(time_split_columns, &time, &script->time);
+
+    double own_us = (double)time_split_total_us(&time);
+    double all_us = (double)time_split_total_us(&profile->totals.time);
+    if (!profile->ranks.rows || own_us <= 0 || all_us <= 0 || own_us < LEAST_SHARE * all_us)
+        return;
+    buffer_printf(out, "%s of this is the script's own commands: ",
+                  units_percent(fmin(own_us / all_us, 1)).text);
+    append_split(&time, out);
 }
 
 static void phrase_memory(const struct profile *profile, size_t start, struct buffer *out)

@@ -12,6 +12,8 @@ void phrase_title(const struct profile *profile, struct buffer *out);
 void phrase_origin(const struct profile *profile, struct buffer *out);
 /* "compute 58% | MPI 29% | file I/O 12% | other 1%" */
 void phrase_time(const struct profile *profile, struct buffer *out);
+/* How much of that is outside any rank, in a job that has ranks too. */
+void phrase_scripts(const struct profile *profile, struct buffer *out);
 void phrase_cpu_and_memory(const struct profile *profile, struct buffer *out);
 void phrase_network(const struct profile *profile, struct buffer *out);
 void phrase_connections(const struct profile *profile, struct buffer *out);

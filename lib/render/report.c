@@ -3,6 +3,7 @@
 #include "lib/findings/background.h"
 #include "lib/render/caveats.h"
 #include "lib/render/charts.h"
+#include "lib/render/concurrency.h"
 #include "lib/render/ending.h"
 #include "lib/render/finding_list.h"
 #include "lib/render/matrix.h"
@@ -200,7 +201,11 @@ void render_report(const struct profile *profile, bool with_processes, struct te
     terminal_end_line(terminal);
 
     chart_time(profile, 0.03, "time", INDENT, terminal);
+    write_phrase(profile, phrase_scripts, "", INDENT, terminal);
     write_phrase(profile, phrase_rank_spread, "", INDENT, terminal);
+    /* With one CPU for each rank, the bars have said it. */
+    if (profile->job.cpus > value_max(profile->job.task_count, 1))
+        write_phrase(profile, phrase_concurrency, "", INDENT, terminal);
     write_phrase(profile, phrase_cpu_and_memory, "usage", INDENT, terminal);
     if (with_processes || !known(profile->job.id))
         write_processes(profile, terminal);

@@ -2,6 +2,7 @@
 
 #include "lib/render/caveats.h"
 #include "lib/render/charts.h"
+#include "lib/render/concurrency.h"
 #include "lib/render/finding_list.h"
 #include "lib/render/matrix.h"
 #include "lib/render/phrases.h"
@@ -37,8 +38,12 @@ static void introduce_findings(const struct profile *profile, struct terminal *t
 static void introduce_time(const struct profile *profile, struct terminal *terminal)
 {
     if (time_split_total_us(&profile->totals.time) > 0) {
+        struct buffer busy = {0};
+
         write_title("Where the time went, by sampling", terminal);
         chart_time(profile, 0, "", 2, terminal);
+        phrase_concurrency(profile, &busy);
+        terminal_flush_line(terminal, "", 2, &busy);
         terminal_end_line(terminal);
     }
     chart_timeline(profile, terminal);
@@ -140,11 +145,12 @@ static bool has_transfers(const void *row)
     return use->read_bytes > 0 || use->write_bytes > 0;
 }
 
-#define RANK_VIEW                                                                               \
-    "rank=rank|launch=launch|node=node|compute=time.compute_s|MPI=time.mpi_s|"                  \
-    "file I/O=time.file_io_s|CPU wait=time.cpu_wait_s|sleep=time.sleep_s|"                      \
-    "network=time.network_s|kernel=time.kernel_s|GPU wait=time.gpu_wait_s|user CPU=cpu_user_s|" \
-    "memory=max_rss_bytes|CPUs=cpu_list|threads=threads|sent=tcp_tx_bytes|"                     \
+#define SPLIT_VIEW                                                                            \
+    "compute=time.compute_s|MPI=time.mpi_s|file I/O=time.file_io_s|CPU wait=time.cpu_wait_s|" \
+    "sleep=time.sleep_s|network=time.network_s|kernel=time.kernel_s|GPU wait=time.gpu_wait_s"
+#define RANK_VIEW                                                           \
+    "rank=rank|launch=launch|node=node|" SPLIT_VIEW "|user CPU=cpu_user_s|" \
+    "memory=max_rss_bytes|CPUs=cpu_list|threads=threads|sent=tcp_tx_bytes|" \
     "file read=file_read_bytes|file written=file_write_bytes|ranks=members"
 #define NODE_VIEW                                                                            \
     "node=node|CPUs=cpus|user CPU=cpu_user_s|system CPU=cpu_system_s|"                       \
@@ -178,7 +184,9 @@ static const struct section sections[] = {
         {"launches", "Launches, and the time of one rank in each",
          "launch=launch|program=program|ranks=size|least compute=compute_ns.min|"
          "mean=compute_ns.mean|most=compute_ns.max|least MPI=mpi_ns.min|mean=mpi_ns.mean|"
-         "most=mpi_ns.max|most file I/O=file_io_ns.max|mean CPU=cpu_ns.mean", NULL}}},
+         "most=mpi_ns.max|most file I/O=file_io_ns.max|mean CPU=cpu_ns.mean", NULL},
+        {"scripts", "Outside any rank, such as a batch script's own commands",
+         "step=step|node=node|busiest=comm|CPU=cpu_s|" SPLIT_VIEW, NULL}}},
     {"ranks", NULL, NULL, {
         {"ranks", "Ranks, each with its children; a row of several ranks is their sum", RANK_VIEW, NULL},
         {"rank_outliers", "Single ranks that stand out", RANK_VIEW, NULL}}},

@@ -66,9 +66,6 @@ export function failedSteps(profile) {
     .sort((a, b) => a.end - b.end);
 }
 
-/** @param {Profile} profile @returns {boolean} */
-export const hasFailure = (profile) => [jobRow(profile), ...profile.steps].some(isFailure);
-
 /** @param {Row} row that failed @returns {string} */
 function withFirstRank(row) {
   if (row.outcome === 'signal') return ownWords(row);
@@ -82,8 +79,8 @@ function withFirstRank(row) {
 export function failureBanner(profile) {
   const job = jobRow(profile);
   const steps = failedSteps(profile);
-  return hasFailure(profile) && el(`div.card.banner.${isFailure(job) ? 'critical' : 'warning'}`,
-    { id: 'ending' },
+  if (!isFailure(job) && !steps.length) return null;
+  return el(`div.card.banner.${isFailure(job) ? 'critical' : 'warning'}`, { id: 'ending' },
     isFailure(job) && el('p', {}, 'How it ended: ', el('b', {}, withFirstRank(job)), '.'),
     steps.length > 0 && el('p', {},
       steps.length > 1 ? `${count(steps.length)} steps failed, first step ` : 'Step ',

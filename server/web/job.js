@@ -5,7 +5,7 @@ import { latencyCard, sizesCard } from './job_histograms.js';
 import { rankIoCard, timelineCard } from './job_series.js';
 import { banner, figures, findings, heading, notMeasured, title } from './job_summary.js';
 import { tableCards } from './job_tables.js';
-import { timeCard } from './job_time.js';
+import { concurrencyCard, timeCard } from './job_time.js';
 import { trafficCard } from './job_traffic.js';
 
 /**
@@ -25,7 +25,8 @@ export function jobView(main, { live, stepLink }) {
     shown = profile;
     document.title = `${title(profile)} · dcprof`;
     fill(main, heading(profile), failureBanner(profile), banner(profile),
-      profile.state === 'running' && live, findings(profile), figures(profile), timeCard(profile),
+      profile.state === 'running' && live, findings(profile), figures(profile),
+      el('div.pair', {}, timeCard(profile), concurrencyCard(profile)),
       el('div.pair', {}, trafficCard(profile), rankIoCard(profile)), timelineCard(profile),
       el('div.pair', {}, sizesCard(profile), latencyCard(profile)), notMeasured(profile),
       tableCards(profile, stepLink || null));

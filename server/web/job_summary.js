@@ -1,7 +1,7 @@
 // The top of a job's page: what ran, the verdict, the findings and the main figures.
 import { ago } from './age.js';
 import { card, el } from './dom.js';
-import { endingBadges, failedSteps, hasFailure, jobRow } from './ending.js';
+import { endingBadges, failedSteps, jobRow } from './ending.js';
 import {
   bytes, coreTime, count, date, jobLabel, missedCalls, percent, plural, seconds, sum, uncounted,
 } from './format.js';
@@ -79,17 +79,17 @@ export function banner({ state, job, quality, steps, processes }) {
 const SEVERITIES = { info: 'Note', warning: 'Warning', critical: 'Critical' };
 
 /** @param {Row} finding @returns {Child} */
-function costView({ id, severity, seconds_lost: lost, core_seconds_freed: freed }) {
+function costView({ severity, seconds_lost: lost, core_seconds_freed: freed }) {
   const [amount, unit] = coreTime(freed).split(' ');
   if (lost) return [el('b', {}, seconds(lost)), `lost · ${severity}`];
   if (freed) return [el('b', {}, amount), `${unit} to free · ${severity}`];
-  return el('b', {}, id === 'healthy' ? 'No waits' : SEVERITIES[severity]);
+  return el('b', {}, SEVERITIES[severity]);
 }
 
-/** @param {Row} finding @param {boolean} failed @returns {HTMLElement} */
-function findingView(finding, failed) {
+/** @param {Row} finding @returns {HTMLElement} */
+function findingView(finding) {
   const { id, severity, message, advice } = finding;
-  return el(`article.finding.${id === 'healthy' && !failed ? id : severity}`, { 'data-id': id },
+  return el(`article.finding.${severity}`, { 'data-id': id },
     el('div.cost', {}, costView(finding)),
     el('div', {}, el('p.message', {}, message), advice && el('p', {}, advice)));
 }
@@ -103,8 +103,7 @@ export function findings(profile) {
     ? `${plural(costly.length, 'finding')}; ${costly.length > 1 ? 'the worst' : 'it'} cost about `
       + `${percent(Math.min(1, worst.seconds_lost / elapsed))} of the run`
     : worst && ['healthy', 'no_verdict'].includes(worst.id) ? 'Verdict' : 'Findings';
-  return worst && card('findings', verdict, null,
-    profile.findings.map((finding) => findingView(finding, hasFailure(profile))));
+  return worst && card('findings', verdict, null, profile.findings.map(findingView));
 }
 
 /** @param {Profile} profile @returns {Child} */
@@ -149,6 +148,10 @@ export function notMeasured(profile) {
       + quality.coverage_causes.join(' '),
     quality.lost_events > 0 && `${plural(quality.lost_events, 'event')} could not be recorded.`,
     quality.skipped_lines > 0 && `${plural(quality.skipped_lines, 'line')} could not be read.`,
+    quality.skipped_packets > 0 && `${plural(quality.skipped_packets, 'packet')} could not be `
+      + 'read, so TCP figures may be too low.',
+    quality.skipped_calls > 0 && `${plural(quality.skipped_calls, 'call')} could not be read in `
+      + 'full, so file figures may be too low.',
     job.gpus > 0 && 'How well the GPUs were used.',
     ...quality.blind_spots,
   ].filter(Boolean);

@@ -41,6 +41,9 @@ const TRAFFIC = [
   number('Retransmits', 'retransmits'),
 ];
 
+const TIMES = SHARES.filter(([field]) => /compute|mpi|file|cpu|sleep/.test(field))
+  .map(([field, name]) => number(name[0].toUpperCase() + name.slice(1), `time.${field}`, seconds));
+
 const NODES = [
   text('Node', 'node'), number('CPUs', 'cpus'), number('Peak memory', 'peak_memory_bytes', bytes),
   number('Memory given', 'memory_bytes', bytes), ...COUNTERS,
@@ -53,9 +56,7 @@ const rankColumns = (span, launches) => [
   ...(launches ? [text('Launch', 'launch')] : []),
   text('Node', 'node'),
   text('CPUs', 'cpu_list'),
-  ...SHARES.filter(([field]) => /compute|mpi|file|cpu/.test(field))
-    .map(([field, name]) =>
-      number(name[0].toUpperCase() + name.slice(1), `time.${field}`, seconds)),
+  ...TIMES,
   ...COUNTERS,
 ];
 
@@ -85,6 +86,8 @@ function describe(profile, stepLink) {
       number('Ranks', 'rank_count'), text('Holds', 'content')], bytesNote],
     ['ranks', 'Ranks', rankColumns(profile.groups.rows.rank_span, severalLaunches)],
     ['rank_outliers', 'Ranks that stand out', rankColumns(1, severalLaunches)],
+    ['scripts', 'Outside any rank', [text('Step', 'step'), text('Node', 'node'),
+      text('Busiest command', 'comm'), number('CPU', 'cpu_s', seconds), ...TIMES]],
     ['nodes', 'Nodes', NODES],
     ['node_outliers', 'Nodes that stand out', NODES],
     ['processes', 'Processes', [text('Command', 'comm'), text('Node', 'node'),

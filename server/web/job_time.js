@@ -57,6 +57,34 @@ function rankChart(profile, launch, shares) {
   ];
 }
 
+/** @param {Profile} profile @param {number} total @returns {Child} */
+function scriptsNote({ scripts, ranks }, total) {
+  const own = sum(...(scripts || []).flatMap(({ time }) => SHARES.map(([field]) => time[field])));
+  return ranks.length > 0 && own != null && own >= 0.03 * total
+    && note(`${percent(Math.min(1, own / total))} of this is the script's own commands.`);
+}
+
+/** @param {Profile} profile @returns {Child} */
+export function concurrencyCard(profile) {
+  /** @type {Row[]} */
+  const levels = (profile.concurrency || []).filter((/** @type {Row} */ row) => row.cpus != null);
+  const total = sum(...levels.map((level) => level.time_s));
+  const most = Math.min(4096, Math.max(...levels.map((level) => level.cpus)));
+  if (!total || !(most > 1 || profile.job.cpus > 1)) return null;
+
+  const data = Array.from({ length: most + 1 }, () => 0);
+  for (const level of levels) data[Math.min(level.cpus, most)] += level.time_s / total;
+  return card('concurrency', `CPUs busy at once${profile.job.node_count > 1 ? ' on a node' : ''}`,
+    null, chart('Share of the time for each number of busy CPUs', 'bar', {
+      labels: data.map((_, cpus) => String(cpus)),
+      datasets: [{ label: 'share of the time', data, backgroundColor: colour('blue'),
+        format: percent, maxBarThickness: 90 }],
+    }, {
+      plugins: { legend: { display: false }, tooltip },
+      scales: { x: axis('busy CPUs'), y: axis('share of the time', percent) },
+    }), tablesAge(profile));
+}
+
 /** @param {Profile} profile @returns {Child} */
 export function timeCard(profile) {
   const { time } = profile.totals;
@@ -74,5 +102,5 @@ export function timeCard(profile) {
     el('div.row', {}, shares.map(([field, name, tone]) => el('span', {},
       el('span.swatch', { style: { background: colour(tone) } }),
       `${name} ${percent(time[field] / total)}`))),
-    perRank);
+    scriptsNote(profile, total), perRank);
 }

@@ -44,6 +44,11 @@ def test_a_step_that_failed_in_its_own_way_is_named(dcprof, job, steps, words):
     assert f"80 s, {words} time " in flat(report(dcprof, profile(job, steps=steps), "--brief"))
 
 
+def test_suspension_is_named_and_left_out_of_a_costs_share(dcprof):
+    text = flat(report(dcprof, profile({"suspended_s": 20, "outcome": "completed"})))
+    assert "ran 60 s, suspended 20 s, completed" in text and "30 s, 50% of the run" in text
+
+
 def test_a_severity_has_one_mark(dcprof):
     findings = [{**WARNING, "id": severity, "severity": severity, "message": f"Is {severity}."}
                 for severity in ("critical", "warning", "info")]
@@ -121,6 +126,23 @@ def test_memory_is_charted_as_a_level(dcprof):
                             "slots": generated.slots([1 << 30] * 80)})
     text = flat(report(dcprof, shown, "--section=time", COLUMNS="120"))
     assert re.search(r"memory \S+ to 2 GiB file", text)
+
+
+@pytest.mark.parametrize("seconds, words", [
+    ({0: 40, 1: 1, 2: 39}, "0 for 50% of the time, 2 for 49%"),
+    ({1: 20, 60: 20, 64: 40}, "1 for 25% of the time, 60-64 for 75%"),
+])
+def test_how_many_cpus_were_busy_at_once(dcprof, seconds, words):
+    shown = profile({"cpus": 64}, concurrency=[{"cpus": cpus, "time_s": time}
+                                               for cpus, time in seconds.items()])
+    for options in ([], ["--section=time"]):
+        assert f"CPUs busy at once: {words} " in flat(report(dcprof, shown, *options))
+
+
+def test_a_scripts_own_share_is_told_from_the_ranks(dcprof):
+    shown = profile(scripts=[{"step": "batch", "time": {"compute_s": 60, "sleep_s": 20}}])
+    assert "25% of this is the script's own commands: compute 75% | sleep 25%" in flat(
+        report(dcprof, shown))
 
 
 def test_every_rule_has_words_for_the_list():

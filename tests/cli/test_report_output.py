@@ -146,6 +146,8 @@ def test_colour_only_on_a_terminal_that_wants_it(report, job, tmp_path):
       "steps": [{"step": "batch"}, {"step": "0"}]}, "some figures are missing (n7)"),
     ({"quality": {"lost_events": 1234}}, "1,234 events were lost"),
     ({"quality": {"skipped_lines": 2}}, "2 lines of the input could not be read"),
+    ({"quality": {"skipped_packets": 12}}, "12 packets could not be read"),
+    ({"quality": {"skipped_calls": 1}}, "1 call could not be read in full"),
     ({"quality": {"layers_off": ["io"]}}, "only some nodes, steps or files: io"),
     ({"quality": {"hooks_wanted_s": 100, "hooks_attached_s": 12,
                   "coverage_causes": ["a neighbour"]}},

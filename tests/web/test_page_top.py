@@ -3,9 +3,8 @@ import re
 
 import pytest
 
+import generated
 from shown import ENDINGS, WARNING, profile, report, running, step
-
-HEALTHY = [{"id": "healthy", "severity": "info", "message": "No waiting found."}]
 
 
 @pytest.fixture
@@ -20,11 +19,11 @@ def show(browser, dcprof, tmp_path):
 
 def test_the_ending_comes_first_and_a_failure_is_never_green(show):
     for job, words in ENDINGS:
-        page = show(profile(job, findings=HEALTHY))
+        page = show(profile(job))
         failed = words != "completed"
         assert page.texts("h1 ~ .badge") == [words]
         assert page.one("main > .card").get_attribute("id") == ("ending" if failed else "findings")
-        assert len(page.texts(".completed, .healthy")) == (0 if failed else 2)
+        assert len(page.texts(".completed")) == (0 if failed else 1)
 
 
 def test_a_failed_step_suspension_and_freed_cores(show):
@@ -55,3 +54,15 @@ def test_figures_say_what_they_count(show):
     assert figures["Peak memory"] == "600 MiB"
     assert figures["Largest process"].startswith("1 GiBcounting libraries and mapped files")
     assert "do not count AIO" in page.one("#files").text
+
+
+def test_busy_cpus_and_memory_are_charted(show):
+    shown = profile(concurrency=[{"cpus": 0, "time_s": 20}, {"cpus": 3, "time_s": 60}])
+    shown["series"].append({"scope": "job", "metric": "memory_byte_s",
+                            "slots": generated.slots([1 << 30] * generated.SECONDS)})
+    page = show(shown)
+    lines = "return Chart.getChart(document.querySelector(arguments[0])).data.datasets"
+    assert page.execute_script(lines, "#concurrency canvas")[0]["data"] == [0.25, 0, 0, 0.75]
+    memory, = (line for line in page.execute_script(lines, "#timeline canvas")
+               if line["label"] == "memory")
+    assert {point["y"] for point in memory["data"]} == {1 << 30}
