@@ -16,6 +16,11 @@
 #include "lib/config/config.h"
 #include "lib/util/buffer.h"
 
+/* Beside those of enum layer. It has no name and no LAYER_STATE, and comes with time and node. */
+enum {
+    LAYER_MEMORY = 1 << 15
+};
+
 struct layer_context {
     const char *config_path;
     const struct config *config; /* as it was at the start */

@@ -70,12 +70,14 @@ struct step *step_create(const struct step_begin *request, pid_t host_pid, struc
     step->id = id;
     step->slot = id % STEP_SLOTS;
     step->request = *request;
+    if (request->layers & (LAYER_TIME | LAYER_NODE))
+        step->request.layers |= LAYER_MEMORY;
     step->host_pid = host_pid;
     step->start_us = step->previous_tick_us = step->tick_us = clock_wall_us();
     step->profile = profile_create();
     step_describe_job(request, &step->profile->job);
     tracker_begin_loading();
-    layers_load(request->layers);
+    layers_load(step->request.layers);
     join_tracker(step);
     *step->shared = (struct step_slot){.uid = request->key.uid, .gid = (uint32_t)request->gid};
     if (step->tracked)

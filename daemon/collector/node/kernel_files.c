@@ -98,6 +98,11 @@ int64_t scaled_number(const char *text, int64_t scale)
     return scaled;
 }
 
+int64_t value_of_key(const char *text, const char *key)
+{
+    return scaled_number(after_key(text, key), 1);
+}
+
 /* some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS */
 static int64_t stalled_us(const char *text)
 {

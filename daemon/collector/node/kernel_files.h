@@ -34,6 +34,8 @@ const char *after_key(const char *text, const char *key);
 size_t read_numbers(const char *text, uint64_t *numbers, size_t limit);
 /* The number that `text` starts with, times `scale`; or NONE. */
 int64_t scaled_number(const char *text, int64_t scale);
+/* The number that follows `key`; or NONE. */
+int64_t value_of_key(const char *text, const char *key);
 
 /* Reads the files that are named by `prefix`, then cpu, memory or io, then `suffix`. */
 void pressure_read(struct kernel_files *files, const char *prefix, const char *suffix,

@@ -53,7 +53,7 @@ static void tick(struct step *step)
     node_meter_read(meter_of(step), clock_monotonic_us());
 }
 
-/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the time layer to
+/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the memory layer to
  * make up for that, a figure in doubt is withheld. */
 static void withhold_doubtful(struct node_row *node, enum part_kind kind)
 {
@@ -70,7 +70,7 @@ static void fill(struct step *step, struct profile *part, enum part_kind kind)
     const char *node = step->request.node;
 
     node_meter_fill(meter_of(step), node, part);
-    if (!(step->layers & LAYER_TIME))
+    if (!(step->layers & LAYER_MEMORY))
         withhold_doubtful(profile_nodes(part, &(struct node_row){.node = node}), kind);
 }
 

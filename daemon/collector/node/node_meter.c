@@ -45,7 +45,7 @@ void node_meter_fill(const struct node_meter *meter, const char *node, struct pr
     int64_t oom_kills = value_max(row->stats.step.oom_kills, meter->stats.step.oom_kills);
 
     record_merge(node_stats_columns, &row->stats, &meter->stats);
-    row->stats.step.oom_kills = oom_kills; /* the time layer counts the same ones */
+    row->stats.step.oom_kills = oom_kills; /* the memory layer counts the same ones */
     TABLE_FOR_EACH (const struct device_row, device, &meter->devices.rows) {
         struct device_row *copy = table_copy_row(&profile->devices, device);
 

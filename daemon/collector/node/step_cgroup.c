@@ -58,11 +58,6 @@ void step_cgroup_find(struct step_cgroup *cgroup, struct kernel_files *files, pi
         parse_membership(line, cgroup);
 }
 
-static int64_t value_of(const char *text, const char *key)
-{
-    return scaled_number(after_key(text, key), 1);
-}
-
 static int64_t least_memory_limit(struct kernel_files *files, const char *path)
 {
     const char *top = path + strlen(CGROUP_MOUNT);
@@ -80,11 +75,11 @@ static void read_unified(const char *path, struct kernel_files *files, struct st
 {
     const char *text = kernel_read(files, "%s/cpu.stat", path);
 
-    now->cgroup.cpu_us = value_of(text, "usage_usec");
-    now->throttled_us = value_of(text, "throttled_usec");
+    now->cgroup.cpu_us = value_of_key(text, "usage_usec");
+    now->throttled_us = value_of_key(text, "throttled_usec");
     text = kernel_read(files, "%s/memory.stat", path);
-    now->cgroup.memory_bytes = value_sum(value_of(text, "anon"), value_of(text, "shmem"));
-    now->oom_kills = value_of(kernel_read(files, "%s/memory.events", path), "oom_kill");
+    now->cgroup.memory_bytes = value_sum(value_of_key(text, "anon"), value_of_key(text, "shmem"));
+    now->oom_kills = value_of_key(kernel_read(files, "%s/memory.events", path), "oom_kill");
     if (known(now->cgroup.memory_bytes))
         now->cgroup.memory_limit_bytes = least_memory_limit(files, path);
     pressure_read(files, path, ".pressure", &now->cgroup.pressure);
@@ -93,12 +88,12 @@ static void read_unified(const char *path, struct kernel_files *files, struct st
 static void read_memory(const char *path, struct kernel_files *files, struct step_resources *now)
 {
     const char *text = kernel_read(files, "%s/memory.stat", path);
-    int64_t limit = value_of(text, "hierarchical_memory_limit");
+    int64_t limit = value_of_key(text, "hierarchical_memory_limit");
 
     now->cgroup.memory_bytes =
-        value_sum(value_of(text, "total_rss"), value_of(text, "total_shmem"));
+        value_sum(value_of_key(text, "total_rss"), value_of_key(text, "total_shmem"));
     now->cgroup.memory_limit_bytes = limit < unlimited_bytes ? limit : NONE;
-    now->oom_kills = value_of(kernel_read(files, "%s/memory.oom_control", path), "oom_kill");
+    now->oom_kills = value_of_key(kernel_read(files, "%s/memory.oom_control", path), "oom_kill");
 }
 
 static void read_cpuacct(const char *path, struct kernel_files *files, struct step_resources *now)

@@ -16,9 +16,14 @@
     X(OPTIONAL, pressure, pressure, "", "Stalls of the step's tasks; cgroup v2 only.")
 
 #define STEP_RESOURCE_COLUMNS(X) \
-    X(INT, peak_memory_bytes, MAX, "B", "The job's peak memory here, without page cache.") \
+    X(INT, peak_memory_bytes, MAX, "B", "The step's or job's peak memory here, without page cache.") \
+    X(INT, job_peak_memory_bytes, MAX, "B", \
+      "That of all the job's steps together, by the kernel's count; null without a cgroup.") \
+    X(INT, huge_page_bytes, MAX, "B", "The most hugetlb memory in those that --mem does not limit.") \
+    X(INT, page_cache_bytes, SUM, "B", "File data that it brought into the page cache.") \
     X(SECONDS, throttled, SUM, "s", "Time for which its CPU quota held it back.") \
     X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.") \
+    X(INT, oom_allocated_bytes, MAX, "B", "The most that one of those had allocated, touched or not.") \
     X(OPTIONAL, cgroup, cgroup_figures, "", "From the step's own cgroup, where Slurm makes one.")
 
 #define NODE_WIDE_COLUMNS(X) \
@@ -37,6 +42,7 @@
     X(INT, runnable, MAX, "", "Runnable tasks at the last sample: r.") \
     X(INT, blocked, MAX, "", "Tasks waiting for I/O, likewise: b.") \
     X(INT, swap_used_bytes, MAX, "B", "Swap in use, likewise: swpd.") \
+    X(INT, total_bytes, MIN, "B", "All of its memory.") \
     X(INT, free_bytes, MIN, "B", "Free memory, likewise: free.") \
     X(INT, buffer_bytes, MAX, "B", "Buffers, likewise: buff.") \
     X(INT, cache_bytes, MAX, "B", "Page cache, likewise: cache.") \
@@ -67,6 +73,9 @@ DECLARE_RECORD(step_resources, STEP_RESOURCE_COLUMNS);
 DECLARE_RECORD(node_wide, NODE_WIDE_COLUMNS);
 DECLARE_RECORD(node_stats, NODE_STATS_COLUMNS);
 DECLARE_ROW(device_row, DEVICE_COLUMNS);
+
+/* The series of memory in use, as for peak_memory_bytes: bytes times seconds. */
+#define MEMORY_METRIC "memory_byte_s"
 
 #define NODE_TABLES(X) X(devices, device_row)
 

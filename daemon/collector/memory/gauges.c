@@ -1,0 +1,93 @@
+#include "daemon/collector/memory/gauges.h"
+
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/util/alloc.h"
+#include "memory.skel.h"
+
+enum {
+    STILL_CACHE_PAGES = 256 /* a log that grows */
+};
+
+static struct cgroup_gauge *gauges[MAX_GAUGES];
+
+static int64_t cache_pages(const struct cgroup_gauge *gauge)
+{
+    return __atomic_load_n(&gauge->counts->cache, __ATOMIC_RELAXED);
+}
+
+static void set_cache(struct cgroup_gauge *gauge, int64_t bytes)
+{
+    __atomic_add_fetch(&gauge->counts->cache, bytes / getpagesize() - cache_pages(gauge),
+                       __ATOMIC_RELAXED);
+}
+
+static bool publish(struct memory_bpf *bpf, __u32 number, uint64_t id)
+{
+    if (bpf_map_update_elem(bpf_map__fd(bpf->maps.gauge_numbers), &id, &number, BPF_ANY) < 0)
+        return false;
+    bpf->bss->generation++;
+    return true;
+}
+
+struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *files,
+                                const struct memory_cgroup *cgroup)
+{
+    struct stat folder;
+    uint64_t id = stat(cgroup->path, &folder) == 0 ? folder.st_ino : 0;
+    __u32 unused = MAX_GAUGES;
+
+    for (__u32 number = MAX_GAUGES; number-- > 0;) {
+        if (!gauges[number]) {
+            unused = number;
+        } else if (gauges[number]->id == id) {
+            gauges[number]->users++;
+            return gauges[number];
+        }
+    }
+
+    int64_t cache_bytes = memory_cgroup_cache_bytes(cgroup, files);
+    if (!id || !known(cache_bytes) || unused == MAX_GAUGES)
+        return NULL;
+
+    struct gauge *counts = &bpf->bss->gauges[unused];
+    *counts = (struct gauge){.cache = cache_bytes / getpagesize()};
+    if (!publish(bpf, unused, id))
+        return NULL;
+    gauges[unused] = xcalloc(1, sizeof **gauges);
+    *gauges[unused] = (struct cgroup_gauge){
+        .counts = counts, .cgroup = *cgroup, .id = id, .users = 1, .cache_at_check = counts->cache};
+    return gauges[unused];
+}
+
+void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge)
+{
+    if (!gauge || --gauge->users)
+        return;
+    bpf_map_delete_elem(bpf_map__fd(bpf->maps.gauge_numbers), &gauge->id);
+    bpf->bss->generation++;
+    gauges[gauge->counts - bpf->bss->gauges] = NULL;
+    free(gauge);
+}
+
+/* The collector may be held up between its readings, hence the cache's two. */
+void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files)
+{
+    int64_t cache_before = cache_pages(gauge);
+    int64_t charged_bytes = memory_cgroup_charged_bytes(&gauge->cgroup, files);
+
+    if (known(charged_bytes))
+        peaks_raise(&gauge->counts->peaks, charged_bytes / getpagesize() + gauge->counts->huge -
+                                               value_max(cache_before, cache_pages(gauge)));
+}
+
+void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files)
+{
+    int64_t cache_bytes = memory_cgroup_cache_bytes(&gauge->cgroup, files);
+
+    if (known(cache_bytes) && llabs(cache_pages(gauge) - gauge->cache_at_check) < STILL_CACHE_PAGES)
+        set_cache(gauge, cache_bytes);
+    gauge->cache_at_check = cache_pages(gauge);
+}

@@ -1,0 +1,27 @@
+/* The memory cgroups that the BPF programs follow. Steps of one job share the job's gauge. */
+#pragma once
+
+#include "bpf/memory.h"
+#include "daemon/collector/memory/memory_cgroup.h"
+
+struct memory_bpf;
+
+struct cgroup_gauge {
+    struct gauge *counts; /* shared with the programs */
+    struct memory_cgroup cgroup;
+    uint64_t id;
+    size_t users;
+    int64_t cache_at_check;
+};
+
+/* NULL if the cgroup has no memory controller. */
+struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *files,
+                                const struct memory_cgroup *cgroup);
+/* Does nothing with NULL. */
+void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge);
+
+/* Raises its peaks to what the cgroup holds now. */
+void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files);
+/* Sets its count of the page cache by the kernel's, if the cache has been still since the last
+ * check: the kernel's count lags, but cannot drift. */
+void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files);
