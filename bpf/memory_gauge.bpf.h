@@ -93,8 +93,8 @@ static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *c
         peaks_raise(&gauge->peaks, charged - larger(cache_before, gauge->cache) + gauge->huge);
 }
 
-/* Adds to the counts of the cgroup's gauges, and reads them. Pages that leave the cache stay charged
- * for a moment, so a change to the cache is no time to take the charge for a peak. */
+/* Adds to the counts of the cgroup's gauges, and reads them. Pages that leave the cache stay
+ * charged for a moment, so a change to the cache is no time to take the charge for a peak. */
 __noinline int update_gauges(__u64 cgroup, __s64 cache_change, __s64 huge_change)
 {
     struct gauge_list list = {};

@@ -113,12 +113,12 @@ static __always_inline struct task_struct___process *details_of(struct task_stru
     return (struct task_struct___process *)task;
 }
 
-#define RESIDENT_PAGES(mm, kind)                                               \
-    ({                                                                         \
-        struct mm_struct___atomic *atomic = (void *)(mm);                      \
-        bpf_core_field_exists(atomic->rss_stat.count)                          \
-            ? BPF_CORE_READ(atomic, rss_stat.count[kind].counter)              \
-            : BPF_CORE_READ((struct mm_struct___percpu *)(mm), rss_stat[kind].count);       \
+#define RESIDENT_PAGES(mm, kind)                                                      \
+    ({                                                                                \
+        struct mm_struct___atomic *atomic = (void *)(mm);                             \
+        bpf_core_field_exists(atomic->rss_stat.count)                                 \
+            ? BPF_CORE_READ(atomic, rss_stat.count[kind].counter)                     \
+            : BPF_CORE_READ((struct mm_struct___percpu *)(mm), rss_stat[kind].count); \
     })
 
 static __always_inline __s64 resident_pages(struct mm_struct *mm)

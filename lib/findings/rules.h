@@ -50,6 +50,7 @@ enum basis {
     X(idle_cores, SAMPLED) \
     X(low_cpu_use, SAMPLED) \
     X(out_of_memory, TIMED) \
+    X(memory_growth, TIMED) \
     X(memory_near_limit, TIMED) \
     X(memory_unused, TIMED) \
     X(gpu_not_measured, TIMED)

@@ -32,6 +32,7 @@ static const struct measure node_measures[] = {
     {offsetof(struct node_row, counters.usage.cpu_user_us), LOWEST},
     {offsetof(struct node_row, counters.net.retransmits), HIGHEST},
     {offsetof(struct node_row, stats.step.peak_memory_bytes), HIGHEST},
+    {offsetof(struct node_row, stats.step.job_peak_memory_bytes), HIGHEST},
     {offsetof(struct node_row, stats.step.oom_kills), HIGHEST},
 };
 

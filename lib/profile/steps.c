@@ -98,9 +98,19 @@ static void sum_nodes(struct profile *job)
     job->job.memory_bytes = value_max(job->job.memory_bytes, memory_bytes);
 }
 
+/* Steps that ran together held more than any one of them, and the job's cgroup has counted it. */
+static void take_job_peaks(struct table *nodes)
+{
+    TABLE_FOR_EACH (struct node_row, node, nodes)
+        node->stats.step.peak_memory_bytes =
+            value_max(node->stats.step.peak_memory_bytes, node->stats.step.job_peak_memory_bytes);
+}
+
 void profile_add_step(struct profile *job, struct profile *step)
 {
     list_step(job, step);
+    take_job_peaks(&step->nodes);
+    take_job_peaks(&step->node_outliers);
     keep_batch_request(job, step);
     share_allocation(&job->job.cpus, &step->job.cpus);
     share_allocation(&job->job.cores, &step->job.cores);

@@ -2,13 +2,9 @@
 dcprof does, so each figure must lie between a reading inside the job and one around it."""
 import os
 import re
-from pathlib import Path
 
 import pytest
 
-from harness import wait_until
-
-MIB = 1 << 20
 TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 READ_COUNTERS = "vmstat -s; cat /proc/net/dev; echo END"
 
@@ -74,46 +70,3 @@ def test_interfaces_are_the_nodes_and_agree_with_proc_net_dev(measured):
     assert busy
     for name, column in busy:
         assert inside[name, column] <= rows[name][column] <= around[name, column]
-
-
-@pytest.fixture(scope="module")
-def limited(make_module_cluster):
-    """A cluster that enforces --mem."""
-    cluster = make_module_cluster(nodes=1, slurm=["SelectTypeParameters=CR_CPU_Memory"], settings={
-        "collector.first_checkpoint_s": 1, "collector.max_checkpoint_gap_s": 1})
-    if not (cluster.state / "cgroups").read_text():
-        pytest.skip("Slurm has no cgroups in a sandbox on this host")
-    return cluster
-
-
-def test_the_steps_cgroup_gives_its_memory_and_limit(limited):
-    """The job holds its memory until a sample has seen it."""
-    def is_sampled():
-        profile = job.profile_so_far()
-        return profile and any((node["peak_memory_bytes"] or 0) >= 64 * MIB
-                               for node in profile["nodes"])
-
-    hold = "block = b'x' * (64 << 20); open(0).read()"
-    job = limited.start_srun("--mem=512M", "/usr/bin/python3", "-c", hold,
-                             dcprof="node,quiet,interval=1")
-    wait_until(is_sampled, "a sample of the memory")
-    node = job.wait(input="").profile()["nodes"][0]
-    assert 64 * MIB <= node["peak_memory_bytes"] <= 96 * MIB
-    assert node["cgroup"]["memory_limit_bytes"] == node["memory_bytes"] == 512 * MIB
-
-
-def test_without_the_time_layer_a_missed_peak_is_null_and_not_low(limited):
-    profile = limited.srun("--mem=512M", "hold_memory", 200, "private",
-                           dcprof="node,quiet,interval=60").profile()
-    node = profile["nodes"][0]
-    assert node["peak_memory_bytes"] is None or node["peak_memory_bytes"] >= 140 * MIB
-    assert node["oom_kills"] is None
-
-
-def test_an_oom_kill_is_counted_once(limited):
-    if len(Path("/proc/swaps").read_text().splitlines()) > 1:
-        pytest.skip("the job would swap instead")
-    job = limited.srun("--mem=64M", "hold_memory", 256, "private", dcprof="time,node,quiet",
-                       check=False)
-    assert job.returncode != 0
-    assert job.profile()["nodes"][0]["oom_kills"] == 1

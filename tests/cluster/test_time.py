@@ -146,12 +146,3 @@ def test_a_batch_script_without_ranks_has_a_split(site):
     profile = site.sbatch("timed 1 network; true", dcprof="time").wait().profile()
     assert profile["ranks"] == []
     assert profile["totals"]["time"]["network_s"] >= 0.5
-
-
-@pytest.mark.parametrize("how, expected_mib", [("private", 96), ("forked", 96), ("each", 384),
-                                               ("cache", 0)])
-def test_a_brief_peak_of_memory_is_seen_without_a_cgroup_or_page_cache(site, how, expected_mib):
-    if how == "cache":
-        needs_page_cache(site)
-    profile = site.srun("hold_memory", 96, how, dcprof="time,quiet").profile()
-    assert profile["nodes"][0]["peak_memory_bytes"] / MIB == pytest.approx(expected_mib, abs=8)

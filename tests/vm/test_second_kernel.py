@@ -45,3 +45,10 @@ def test_the_plugin_starts_dcprofd_outside_the_step(results):
 def test_exact_is_for_whole_nodes(results):
     assert "may not use exact" not in results("summary")
     assert "may not use exact" in results("forked-summary")
+
+
+def test_peak_memory_is_the_kernels_without_page_cache(results):
+    node = json.loads(results("memory.json"))["nodes"][0]
+    assert 80 << 20 <= node["peak_memory_bytes"] <= int(results("kernels-peak")) + (1 << 20)
+    assert node["job_peak_memory_bytes"] >= node["peak_memory_bytes"]
+    assert node["huge_page_bytes"] == 32 << 20

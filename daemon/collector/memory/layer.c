@@ -46,7 +46,8 @@ static int load_programs(struct error *error)
                               kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_ma_write") != 0);
     if (layer_prepare_object(bpf->obj, error) < 0)
         return -1;
-    return memory_bpf__load(bpf) < 0 ? error_errno(error, "the kernel refused the BPF programs") : 0;
+    return memory_bpf__load(bpf) < 0 ? error_errno(error, "the kernel refused the BPF programs")
+                                     : 0;
 }
 
 /* No user asks for this layer by name, so step_begin reports a failure in words of its own. */

@@ -53,8 +53,8 @@ static void tick(struct step *step)
     node_meter_read(meter_of(step), clock_monotonic_us());
 }
 
-/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the memory layer to
- * make up for that, a figure in doubt is withheld. */
+/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the memory layer
+ * to make up for that, a figure in doubt is withheld. */
 static void withhold_doubtful(struct node_row *node, enum part_kind kind)
 {
     struct step_resources *step = &node->stats.step;

@@ -46,6 +46,7 @@ static void parse_meminfo(const char *text, struct node_wide *reading)
     int64_t swap_bytes = kibibytes(text, "SwapTotal:");
     int64_t free_swap_bytes = kibibytes(text, "SwapFree:");
 
+    reading->total_bytes = kibibytes(text, "MemTotal:");
     reading->free_bytes = kibibytes(text, "MemFree:");
     reading->available_bytes = kibibytes(text, "MemAvailable:");
     reading->buffer_bytes = kibibytes(text, "Buffers:");

@@ -38,6 +38,8 @@
     X(REAL, memory_low_percent, "70", "A peak below this much of the memory given is low.") \
     X(INT, memory_unused_bytes, "4G", "If it also leaves this much unused on each node.") \
     X(REAL, memory_high_percent, "90", "A peak above this much is near the limit.") \
+    X(REAL, memory_growth_seconds, "10", "Steady growth of memory counts once it has lasted this long.") \
+    X(INT, memory_growth_bytes, "64M", "And has added this much.") \
     X(INT, min_retransmits, "20", "Fewer retransmitted segments are not reported.") \
     X(REAL, retransmit_percent, "0.5", "Nor is a smaller share of the segments sent.") \
     X(REAL, retransmit_cost_ms, "5", "The delay that one is taken to cause.") \

@@ -1,14 +1,27 @@
-/* The job's peak memory, without page cache, against what it asked for. */
+/* The job's memory, without page cache, against what it asked for. At most one of these fires. */
 #include "lib/findings/launch.h"
+#include "lib/findings/memory_trend.h"
 #include "lib/findings/rules.h"
+#include "lib/util/alloc.h"
 
+#define MIB 0x1p20
 #define HEADROOM 1.2
+/* Page cache for the files that a job streams. */
+#define STREAMING_BYTES (256 * MIB)
+/* Slurm keeps some of a node's memory from jobs. */
+#define OFFERED_SHARE 0.9
+/* Growth is a warning if it fills the memory within this many times its duration so far. */
+#define FORESIGHT 10
 
+/* Of what --mem limits. */
 static double fullness(const struct node_row *node)
 {
-    int64_t peak = node->stats.step.peak_memory_bytes;
+    const struct step_resources *used = &node->stats.step;
 
-    return known(peak) && node->memory_bytes > 0 ? (double)peak / (double)node->memory_bytes : NAN;
+    if (!known(used->peak_memory_bytes) || node->memory_bytes <= 0)
+        return NAN;
+    return (double)or_zero(used->peak_memory_bytes - or_zero(used->huge_page_bytes)) /
+           (double)node->memory_bytes;
 }
 
 static const struct node_row *fullest_node(const struct profile *profile)
@@ -21,32 +34,136 @@ static const struct node_row *fullest_node(const struct profile *profile)
     return fullest;
 }
 
-/* A node's own peak is only its largest step's, and steps may have run side by side. */
-static double most_needed(const struct profile *profile, const struct node_row *node)
+static struct memory_trend trend_of(const struct analysis *analysis)
 {
-    return (double)value_max(node->stats.step.peak_memory_bytes, profile->job.memory_ceiling_bytes);
+    return memory_trend_find(analysis->profile, (double)analysis->config->memory_growth_bytes);
 }
 
-/* Rounded up to what one would type. */
-static void append_option(double bytes, struct buffer *out)
+static bool is_per_cpu(const struct profile *profile, const struct node_row *node)
 {
-    if (bytes > 0x1p32)
-        buffer_printf(out, "--mem=%.0fG", ceil(bytes / 0x1p30));
+    return profile->job.memory_per_cpu > 0 && node->cpus > 0;
+}
+
+/* Up to what one would type. */
+static double round_up(double bytes)
+{
+    double unit = bytes > 4096 * MIB ? 1024 * MIB : 100 * MIB;
+
+    return unit * fmax(1, ceil(bytes / unit));
+}
+
+/* What the node gets once `bytes` is put as an option. */
+static double as_requested(const struct profile *profile, const struct node_row *node, double bytes)
+{
+    double shares = is_per_cpu(profile, node) ? (double)node->cpus : 1;
+
+    return shares * round_up(bytes / shares);
+}
+
+/* Asks for that much on the node, in the way that the job did. NULL if the node is too small. */
+static const char *offer(const struct profile *profile, const struct node_row *node, double bytes,
+                         struct suspicion *suspicion)
+{
+    bool per_cpu = is_per_cpu(profile, node);
+    double total = as_requested(profile, node, bytes);
+    double each = per_cpu ? total / (double)node->cpus : total;
+    bool in_gib = each > 4096 * MIB;
+
+    if (known(node->stats.node_wide.total_bytes) && total > (double)node->memory_bytes &&
+        total > OFFERED_SHARE * (double)node->stats.node_wide.total_bytes)
+        return NULL;
+    return suspicion_offer(suspicion, "--mem%s=%.0f%s", per_cpu ? "-per-cpu" : "",
+                           each / MIB / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
+}
+
+static void advise_more(const struct profile *profile, const struct node_row *node, double bytes,
+                        const char *reason, struct suspicion *suspicion)
+{
+    const char *option = offer(profile, node, bytes, suspicion);
+
+    if (option)
+        buffer_printf(&suspicion->advice, "Ask for %s%s", option, reason);
     else
-        buffer_printf(out, "--mem=%.0fM", 100 * fmax(1, ceil(bytes / 0x1p20 / 100)));
+        buffer_printf(&suspicion->advice,
+                      "Use nodes with more memory, or spread the ranks over more --nodes%s",
+                      reason);
 }
 
-static void describe_peak(const struct profile *profile, const struct node_row *node,
-                          struct suspicion *suspicion)
+static void describe_peak(const struct node_row *node, struct suspicion *suspicion)
 {
+    const struct step_resources *used = &node->stats.step;
+
     suspicion->evidence.node = node->node;
-    suspicion->evidence.bytes = node->stats.step.peak_memory_bytes;
-    buffer_printf(&suspicion->message, "Memory peaked at %s on %s, %s of the %s requested.",
-                  units_bytes((double)node->stats.step.peak_memory_bytes).text, node->node,
+    suspicion->evidence.bytes = used->peak_memory_bytes;
+    buffer_printf(&suspicion->message, "Memory peaked at %s on %s, %s of the %s requested",
+                  units_bytes(fullness(node) * (double)node->memory_bytes).text, node->node,
                   units_percent(fullness(node)).text, units_bytes((double)node->memory_bytes).text);
-    if (most_needed(profile, node) > HEADROOM * (double)node->stats.step.peak_memory_bytes)
-        buffer_printf(&suspicion->message, " Steps that ran together may have held up to %s.",
-                      units_bytes(most_needed(profile, node)).text);
+    if (used->huge_page_bytes > 0)
+        buffer_printf(&suspicion->message, ", beside %s of huge pages",
+                      units_bytes((double)used->huge_page_bytes).text);
+    buffer_puts(&suspicion->message, ".");
+}
+
+/* More memory only puts the end off, so none is offered unless it lasts until the time limit. */
+static void advise_on_growth(const struct analysis *analysis, const struct memory_trend *trend,
+                             bool needs_more, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    double remaining_s = seconds_of_us(profile->job.time_limit_us) - analysis->wall_s;
+    double bytes = fmax(trend->last_bytes + trend->bytes_per_s * remaining_s,
+                        (double)trend->node->memory_bytes);
+    const char *option = needs_more && remaining_s > 0
+                             ? offer(profile, trend->node, HEADROOM * bytes, suspicion)
+                             : NULL;
+
+    buffer_printf(&suspicion->advice,
+                  "Find what the program keeps and never frees: its memory grows steadily, by %s "
+                  "a second. ",
+                  units_bytes(trend->bytes_per_s).text);
+    if (option)
+        buffer_printf(&suspicion->advice, "If it needs all that, %s lasts until the time limit.",
+                      option);
+    else
+        buffer_printf(&suspicion->advice,
+                      "If it needs all that, allow %s for each minute of the run.",
+                      units_bytes(60 * trend->bytes_per_s).text);
+}
+
+/* A killed run has no upper bound. This allows for each task to fill all that the killed one had
+ * allocated. */
+static double guess_after_kill(const struct profile *profile, const struct node_row *node)
+{
+    double given = (double)node->memory_bytes;
+    double tasks = ceil((double)value_max(profile->job.task_count, 1) /
+                        (double)value_max(profile->job.node_count, 1));
+
+    return fmax(2 * given,
+                HEADROOM * tasks * (double)or_zero(node->stats.step.oom_allocated_bytes));
+}
+
+static void advise_after_kill(const struct analysis *analysis, const struct node_row *node,
+                              struct suspicion *suspicion)
+{
+    struct memory_trend trend = trend_of(analysis);
+    int64_t job_peak = node->stats.step.job_peak_memory_bytes;
+
+    if (known(job_peak) && 2 * job_peak < node->memory_bytes) {
+        buffer_printf(&suspicion->message, " It held only %s of the %s requested.",
+                      units_bytes((double)job_peak).text,
+                      units_bytes((double)node->memory_bytes).text);
+        buffer_puts(&suspicion->advice, "Look for a smaller --mem on one of its srun commands. If "
+                                        "there is none, the node itself ran out: tell its staff.");
+    } else if (trend.node) {
+        buffer_printf(&suspicion->message, " Its memory had grown steadily, by %s a second.",
+                      units_bytes(trend.bytes_per_s).text);
+        advise_on_growth(analysis, &trend, true, suspicion);
+    } else if (node->memory_bytes > 0) {
+        advise_more(analysis->profile, node, guess_after_kill(analysis->profile, node),
+                    ". It may need more still: only a run that finishes shows its peak.",
+                    suspicion);
+    } else {
+        buffer_puts(&suspicion->advice, "Ask for more memory, with --mem.");
+    }
 }
 
 void check_out_of_memory(struct analysis *analysis, struct suspicion *suspicion)
@@ -62,28 +179,114 @@ void check_out_of_memory(struct analysis *analysis, struct suspicion *suspicion)
         suspicion->evidence.bytes = node->memory_bytes;
         buffer_printf(&suspicion->message, "The job ran out of memory on %s: %s process%s killed.",
                       node->node, units_count((double)kills).text, kills > 1 ? "es were" : " was");
-        buffer_puts(&suspicion->advice, "Ask for more memory, with ");
-        if (node->memory_bytes > 0)
-            append_option(2 * (double)node->memory_bytes, &suspicion->advice);
-        else
-            buffer_puts(&suspicion->advice, "--mem");
-        buffer_puts(&suspicion->advice, ". Or spread the ranks over more --nodes.");
+        advise_after_kill(analysis, node, suspicion);
         return;
     }
 }
 
+void check_memory_growth(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    struct memory_trend trend = trend_of(analysis);
+
+    if (!trend.node || trend.is_loading || analysis_found(analysis, "out_of_memory") ||
+        trend.seconds < analysis->config->memory_growth_seconds)
+        return;
+
+    bool is_running = text_equal(profile->state, "running");
+    double left_s = memory_trend_seconds_left(&trend);
+    bool time_ends_first = analysis->wall_s + left_s > seconds_of_us(profile->job.time_limit_us);
+
+    if (left_s <= FORESIGHT * trend.seconds && !time_ends_first)
+        suspicion->severity = "warning";
+    suspicion->evidence.node = trend.node->node;
+    suspicion->evidence.bytes = (int64_t)fmin(trend.last_bytes, 0x1p62);
+    buffer_printf(&suspicion->message, "Memory on %s %s steadily, by %s a second, to %s.",
+                  trend.node->node, is_running ? "has grown" : "grew",
+                  units_bytes(trend.bytes_per_s).text, units_bytes(trend.last_bytes).text);
+    if (!isnan(left_s))
+        buffer_printf(&suspicion->message, " At this rate it %s the %s limit in another %s%s.",
+                      is_running && !time_ends_first ? "will reach" : "would reach",
+                      units_bytes((double)trend.node->memory_bytes).text,
+                      units_seconds(left_s).text, time_ends_first ? ", after the time limit" : "");
+    advise_on_growth(analysis, &trend, is_running && suspicion->severity, suspicion);
+}
+
 void check_memory_near_limit(struct analysis *analysis, struct suspicion *suspicion)
 {
-    const struct node_row *node = fullest_node(analysis->profile);
+    const struct profile *profile = analysis->profile;
+    const struct node_row *node = fullest_node(profile);
 
     if (!node || analysis_found(analysis, "out_of_memory") ||
+        analysis_found(analysis, "memory_growth") ||
         fullness(node) * 100 < analysis->config->memory_high_percent)
         return;
+
+    int64_t most = value_max(
+        value_max(node->stats.step.peak_memory_bytes, node->stats.step.job_peak_memory_bytes),
+        profile->job.memory_ceiling_bytes);
+
     suspicion->severity = "warning";
-    describe_peak(analysis->profile, node, suspicion);
-    buffer_puts(&suspicion->advice, "Ask for ");
-    append_option(HEADROOM * most_needed(analysis->profile, node), &suspicion->advice);
-    buffer_puts(&suspicion->advice, ", or a slightly larger run may be killed.");
+    describe_peak(node, suspicion);
+    advise_more(profile, node, fmax(HEADROOM * (double)most, (double)node->memory_bytes + MIB),
+                ", or a slightly larger run may be killed.", suspicion);
+}
+
+/* One step says nothing of what the others need, nor a failed run of what was to come. */
+static bool is_whole_successful_job(const struct profile *profile)
+{
+    const struct job *job = &profile->job;
+    bool is_whole = job->own_allocation > 0;
+
+    TABLE_FOR_EACH (const struct step_row, step, &profile->steps)
+        is_whole |= text_equal(step->step, "batch");
+    return is_whole && job->allocated_nodes <= job->node_count &&
+           text_equal(profile->state, "complete") && job->exit_code == 0 &&
+           (!job->outcome || text_equal(job->outcome, "completed")) && job->failed_steps <= 0;
+}
+
+/* Fewer CPUs would take memory away a second time. */
+static bool cpus_may_change(const struct profile *profile)
+{
+    static const char *const starts[] = {"--cpus-per-task", "--ntasks"};
+
+    TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
+        for (size_t i = 0; i < finding->options.count; i++)
+            for (size_t j = 0; j < ARRAY_SIZE(starts); j++)
+                if (strncmp(finding->options.items[i], starts[j], strlen(starts[j])) == 0)
+                    return true;
+    return false;
+}
+
+/* With which the job is neither killed nor slowed: the page cache must still hold the files that it
+ * maps or reads again and again. */
+static double enough_for(const struct node_row *node)
+{
+    const struct counters *counters = &node->counters;
+    double peak = (double)node->stats.step.job_peak_memory_bytes;
+    double cached = (double)or_zero(node->stats.step.page_cache_bytes);
+    double read = (double)(known(counters->io.file_read_bytes) && !node->row.lower_bound
+                               ? counters->io.file_read_bytes
+                               : counters->usage.read_bytes);
+
+    return HEADROOM * fmax(peak, (double)counters->usage.max_rss_bytes) +
+           (read >= 2 * cached ? cached : fmin(cached, STREAMING_BYTES));
+}
+
+/* What is enough for every node, as a request on `fullest`; NaN unless each has an upper bound. */
+static double enough_for_all(const struct profile *profile, const struct node_row *fullest)
+{
+    double most = 0;
+
+    TABLE_FOR_EACH (const struct node_row, node, &profile->nodes)
+        if (!known(node->stats.step.job_peak_memory_bytes))
+            return NAN;
+    TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile)) {
+        double scale = is_per_cpu(profile, node) ? (double)fullest->cpus / (double)node->cpus : 1;
+
+        most = fmax(most, scale * enough_for(node));
+    }
+    return most;
 }
 
 void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
@@ -92,18 +295,20 @@ void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
     const struct findings_config *config = analysis->config;
     const struct node_row *node = fullest_node(profile);
 
-    /* A job that is unfinished or failed may not have reached its peak. */
-    if (!node || !known(profile->job.id) || !text_equal(profile->state, "complete") ||
-        profile->job.exit_code > 0 || text_equal(profile->job.step, "batch") ||
-        analysis_found(analysis, "out_of_memory") ||
-        !(analysis->wall_s >= config->allocation_seconds) ||
-        most_needed(profile, node) * 100 >=
-            (double)node->memory_bytes * config->memory_low_percent ||
-        (double)node->memory_bytes - most_needed(profile, node) <
-            (double)config->memory_unused_bytes)
+    if (!node || !is_whole_successful_job(profile) || analysis_found(analysis, "out_of_memory") ||
+        !(analysis->wall_s >= config->allocation_seconds) || trend_of(analysis).node ||
+        (is_per_cpu(profile, node) && cpus_may_change(profile)))
         return;
-    describe_peak(analysis->profile, node, suspicion);
-    buffer_puts(&suspicion->advice, "Ask for ");
-    append_option(HEADROOM * most_needed(analysis->profile, node), &suspicion->advice);
-    buffer_puts(&suspicion->advice, ": the job may start sooner, and others can use the rest.");
+
+    double given = (double)node->memory_bytes, enough = enough_for_all(profile, node);
+    double used = enough / HEADROOM;
+
+    if (!(used * 100 < given * config->memory_low_percent) ||
+        given - used < (double)config->memory_unused_bytes ||
+        as_requested(profile, node, enough) >= given)
+        return;
+    describe_peak(node, suspicion);
+    buffer_printf(&suspicion->advice,
+                  "Ask for %s: the job may start sooner, and others can use the rest.",
+                  offer(profile, node, enough, suspicion));
 }

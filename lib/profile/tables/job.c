@@ -26,11 +26,27 @@ static int64_t memory_at(const struct table *steps, int64_t time_us)
     return bytes;
 }
 
-/* A node's peak is its largest step's, which is too low where steps ran side by side. */
+/* NONE unless the job's cgroup has given it on every node. */
+static int64_t counted_peak(const struct profile *profile)
+{
+    int64_t peak = NONE;
+
+    TABLE_FOR_EACH (const struct node_row, node, &profile->nodes) {
+        if (!known(node->stats.step.job_peak_memory_bytes))
+            return NONE;
+        peak = value_max(peak, node->stats.step.job_peak_memory_bytes);
+    }
+    return peak;
+}
+
+/* Without a cgroup a node's peak is its largest step's: too low where steps ran side by side. */
 static void derive_memory_ceiling(struct profile *profile)
 {
     int64_t ceiling = NONE, largest = NONE;
 
+    profile->job.memory_ceiling_bytes = profile->steps.rows ? counted_peak(profile) : NONE;
+    if (known(profile->job.memory_ceiling_bytes))
+        return;
     TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
         ceiling = value_max(ceiling, memory_at(&profile->steps, step->start_us));
         largest = value_max(largest, step->peak_memory_bytes);

@@ -45,7 +45,7 @@
     X(INT, memory_bytes, SUM, "B", "Memory given, likewise.") \
     X(BOOL, memory_per_cpu, MAX, "", "The job's memory is given per CPU, as by --mem-per-cpu.") \
     X(INT, memory_ceiling_bytes, DERIVED, "B", \
-      "In a merged job, the most that a node can have held: the peaks of concurrent steps, summed.") \
+      "In a merged job, the most that a node held; without cgroups, concurrent steps' peaks summed.") \
     X(SECONDS, time_limit, MAX, "s", "The time requested.")
 
 #define PART_COLUMNS(X) \

@@ -19,7 +19,7 @@
     X(INT, peak_memory_bytes, MAX, "B", "The step's or job's peak memory here, without page cache.") \
     X(INT, job_peak_memory_bytes, MAX, "B", \
       "That of all the job's steps together, by the kernel's count; null without a cgroup.") \
-    X(INT, huge_page_bytes, MAX, "B", "The most hugetlb memory in those that --mem does not limit.") \
+    X(INT, huge_page_bytes, MAX, "B", "Its peak in hugetlb pages, where --mem does not limit them.") \
     X(INT, page_cache_bytes, SUM, "B", "File data that it brought into the page cache.") \
     X(SECONDS, throttled, SUM, "s", "Time for which its CPU quota held it back.") \
     X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.") \

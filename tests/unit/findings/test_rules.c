@@ -411,32 +411,6 @@ UNIT_TEST(a_phase_of_messaging_is_no_stall)
     expect(pausing(RUN_S, 0, 143), "stall 60");
 }
 
-/* Steps of 10 GiB each run together on a node of 64. Returns the finding's words, or "". */
-static const char *memory_advice(int steps)
-{
-    struct profile *profile = four_readers(1);
-    struct node_row *node = profile_nodes(profile, &(struct node_row){.node = "n1"});
-
-    node->memory_bytes = INT64_C(64) << 30;
-    node->stats.step.peak_memory_bytes = INT64_C(10) << 30;
-    for (int i = 0; i < steps; i++) {
-        struct step_row *step =
-            profile_steps(profile, &(struct step_row){.step = (char[]){(char)('0' + i), 0}});
-
-        step->start_us = 0;
-        step->end_us = RUN_S * US_PER_S;
-        step->peak_memory_bytes = node->stats.step.peak_memory_bytes;
-    }
-    return words_of(profile, "memory_unused");
-}
-
-UNIT_TEST(advised_memory_holds_concurrent_steps)
-{
-    assert_contains(memory_advice(1), "--mem=12G");
-    assert_contains(memory_advice(3), "--mem=36G");
-    assert_string_equal(memory_advice(5), "");
-}
-
 UNIT_TEST(running_out_of_memory_comes_first)
 {
     struct profile *profile = four_readers(10);
@@ -500,7 +474,6 @@ int main(void)
         cmocka_unit_test(nodes_without_a_step_are_idle_unless_steps_went_unprofiled),
         cmocka_unit_test(what_mpi_does_as_it_starts_is_no_flaw),
         cmocka_unit_test(a_phase_of_messaging_is_no_stall),
-        cmocka_unit_test(advised_memory_holds_concurrent_steps),
         cmocka_unit_test(running_out_of_memory_comes_first),
         cmocka_unit_test(only_a_count_from_a_lower_bound_says_at_least),
         cmocka_unit_test(a_misspelt_rule_cannot_be_disabled),

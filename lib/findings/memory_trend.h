@@ -1,0 +1,19 @@
+/* Whether a node's memory grew steadily up to the end: not a ramp that levels off, a jump or a
+ * sawtooth. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+struct memory_trend {
+    const struct node_row *node; /* NULL: none grew */
+    double seconds;              /* for how long it was seen to */
+    double bytes_per_s;
+    double last_bytes; /* where it had got to */
+    bool is_loading;   /* about as much was being read */
+};
+
+/* That of the node which will be full first. Growth by less than `least_bytes` does not count. */
+struct memory_trend memory_trend_find(const struct profile *profile, double least_bytes);
+
+/* Until it reaches the memory given, from `last_bytes`; NaN if that is unknown. */
+double memory_trend_seconds_left(const struct memory_trend *trend);
