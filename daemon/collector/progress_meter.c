@@ -12,12 +12,23 @@ enum {
     /* What a stalled job does as it is killed is no progress, if it is within these bounds. */
     DYING_US = 10 * US_PER_S,
     DYING_WORK_US_PER_RANK = US_PER_S,
+    /* Now and then a sample of a rank that spins in MPI counts as computing. A step that is idle
+     * may have this much of that, which is one sample at the slowest rate, and earns it back. */
+    STRAY_WORK_US = 250000,
+    STRAY_WORK_US_PER_S = 5000,
+    /* Ranks that only pass messages are seen to work rarely: when a sample falls outside MPI, or
+     * when the syscall hooks return for a moment. Their silence counts only after this long. */
+    MESSAGING_PATIENCE_US = 18 * US_PER_S,
+    MESSAGING_WINDOWS = 2,
 };
+
+/* Ranks that compute for less than this share of their time are mostly waiting or moving data. */
+#define LEAST_WORK_SHARE 0.05
 
 /* A step's running totals at one moment. */
 struct reading {
     int64_t time_us, suspended_us;
-    int64_t cpu_us, bytes, fabric_bytes, file_calls;
+    int64_t cpu_us, bytes, copied_bytes, fabric_bytes, file_calls;
     struct time_split time;
 };
 
@@ -33,6 +44,8 @@ struct progress_meter {
     struct reading window_start;
     bool was_idle;           /* in the window before */
     int64_t worked_until_us; /* in the last window with work, by estimate; NONE if it cannot say */
+    double stray_work_left_us;
+    int messaging_windows; /* with work, in a row */
     struct job_progress progress;
     struct rank_mark *marks;
     struct time_split marked_time;
@@ -59,7 +72,7 @@ static struct reading read_totals(const struct step *step, const struct profile 
         .time_us = step->tick_us,
         .suspended_us = part->job.suspended_us,
         .cpu_us = counters_cpu_us(counters),
-        .bytes = copied_bytes(step),
+        .copied_bytes = copied_bytes(step),
         .file_calls = counters->io.file_calls,
         .time = part->totals.time,
     };
@@ -106,17 +119,21 @@ static const char *main_wait(const struct time_split *before, const struct time_
     return waits[most].name;
 }
 
-static bool worked_between(const struct reading *before, const struct reading *now,
-                           const struct step *step, const struct profile *part)
+static bool window_has_work(const struct progress_meter *meter, const struct reading *now,
+                            const struct step *step, const struct profile *part)
 {
+    const struct reading *before = &meter->window_start;
+    double stray_us = meter->was_idle ? meter->stray_work_left_us : 0;
     double seconds = (double)MAX(now->time_us - before->time_us, MIN_WINDOW_US) / US_PER_S;
     double ranks = MAX(HASH_COUNT(step->ranks), 1);
     double cpu_us = growth(before->cpu_us, now->cpu_us) / seconds;
     struct work_rates rates = {
         .cpu_us = cpu_us + growth(before->time.cpu_wait_us, now->time.cpu_wait_us) / seconds,
         .mpi_us = growth(before->time.mpi_us, now->time.mpi_us) / seconds,
-        .compute_us = work_between(&before->time, &now->time) / seconds,
-        .bytes = growth(before->bytes, now->bytes) / seconds,
+        .compute_us = (work_between(&before->time, &now->time) - stray_us) / seconds,
+        .bytes =
+            (growth(before->bytes, now->bytes) + growth(before->copied_bytes, now->copied_bytes)) /
+            seconds,
         .file_calls = growth(before->file_calls, now->file_calls) / seconds,
     };
 
@@ -219,7 +236,27 @@ static int64_t estimate_end_of_work(const struct progress_meter *meter, const st
             share = fmax(share, work_us / (work_us + waited_us));
     }
     /* Work that is mostly waiting, as in moving data, could have been anywhere in the window. */
-    return share > 0.05 ? from_us + (int64_t)(share * (double)(now->time_us - from_us)) : NONE;
+    return share > LEAST_WORK_SHARE ? from_us + (int64_t)(share * (double)(now->time_us - from_us))
+                                    : NONE;
+}
+
+static void count_messaging(struct progress_meter *meter, const struct reading *now)
+{
+    const struct reading *before = &meter->window_start;
+
+    if (growth(before->copied_bytes, now->copied_bytes) > 0)
+        meter->messaging_windows = MESSAGING_WINDOWS;
+    else if (work_between(&before->time, &now->time) >=
+             LEAST_WORK_SHARE * growth(before->time.mpi_us, now->time.mpi_us))
+        meter->messaging_windows = 0;
+    else if (meter->messaging_windows < MESSAGING_WINDOWS)
+        meter->messaging_windows++;
+}
+
+static bool is_too_soon_to_tell(const struct progress_meter *meter, const struct reading *now)
+{
+    return meter->messaging_windows == MESSAGING_WINDOWS &&
+           now->time_us - meter->progress.last_us < MESSAGING_PATIENCE_US;
 }
 
 static void note_work(struct progress_meter *meter, const struct step *step,
@@ -227,6 +264,8 @@ static void note_work(struct progress_meter *meter, const struct step *step,
 {
     meter->worked_until_us = meter->was_idle ? NONE : estimate_end_of_work(meter, step, now);
     meter->was_idle = false;
+    meter->stray_work_left_us = STRAY_WORK_US;
+    count_messaging(meter, now);
     progress_restart(&meter->progress, now->time_us);
     mark_ranks(meter, step, now);
 }
@@ -247,7 +286,13 @@ static void note_idleness(struct progress_meter *meter, const struct step *step,
                           const struct reading *now)
 {
     struct job_progress *progress = &meter->progress;
+    const struct reading *before = &meter->window_start;
+    double earned_us = STRAY_WORK_US_PER_S * growth(before->time_us, now->time_us) / US_PER_S;
 
+    meter->stray_work_left_us =
+        fmin(meter->stray_work_left_us + earned_us - work_between(&before->time, &now->time),
+             STRAY_WORK_US);
+    meter->stray_work_left_us = fmax(meter->stray_work_left_us, 0);
     /* Not sooner, or the estimate alone could make a stall of a pause. */
     if (now->time_us - progress->last_us > 3 * meter->interval_us / 2)
         progress->last_us = value_min(progress->last_us, meter->worked_until_us);
@@ -255,8 +300,9 @@ static void note_idleness(struct progress_meter *meter, const struct step *step,
     count_waits(meter, step, now);
     /* A deadlock may come before any work. */
     if (!known(progress->last_us) && progress->ranks_in_mpi > 0)
-        progress->last_us = meter->window_start.time_us;
-    if (progress->last_us >= meter->idle_reading.time_us && may_be_dying(meter, step, now))
+        progress->last_us = before->time_us;
+    if (is_too_soon_to_tell(meter, now) ||
+        (progress->last_us >= meter->idle_reading.time_us && may_be_dying(meter, step, now)))
         return;
     record_copy(job_progress_columns, &meter->when_idle, progress);
     meter->idle_reading = *now;
@@ -279,7 +325,7 @@ static void close_window(struct progress_meter *meter, const struct step *step,
 
     if (known(meter->progress.last_us) && growth(before->suspended_us, now->suspended_us) > 0)
         restart(meter, step, now);
-    else if (worked_between(before, now, step, part))
+    else if (window_has_work(meter, now, step, part))
         note_work(meter, step, now);
     else if (now->time_us - before->time_us >= MIN_WINDOW_US)
         note_idleness(meter, step, now);
@@ -302,7 +348,7 @@ void progress_meter_update(struct progress_meter *meter, const struct step *step
 {
     struct reading now = read_totals(step, part);
 
-    if (only_runs_steps(step) && !worked_between(&meter->window_start, &now, step, part)) {
+    if (only_runs_steps(step) && !window_has_work(meter, &now, step, part)) {
         restart(meter, step, &now);
         record_clear(job_progress_columns, &meter->when_idle);
         meter->idle_reading = now;
@@ -311,11 +357,14 @@ void progress_meter_update(struct progress_meter *meter, const struct step *step
     close_window(meter, step, part, &now);
     record_copy(job_progress_columns, &part->progress, &meter->progress);
     if (!known(part->job.end_us))
-        part->progress.known_until_us = now.time_us;
+        part->progress.known_until_us =
+            is_too_soon_to_tell(meter, &now) ? meter->progress.last_us : now.time_us;
     else if (!progress_was_cut_short(&part->job))
         progress_restart(&part->progress, now.time_us);
     else if (may_be_dying(meter, step, &now))
         record_copy(job_progress_columns, &part->progress, &meter->when_idle);
+    else if (is_too_soon_to_tell(meter, &now))
+        progress_restart(&part->progress, now.time_us);
 }
 
 struct progress_meter *progress_meter_create(const struct step *step, int64_t interval_us)
@@ -325,6 +374,7 @@ struct progress_meter *progress_meter_create(const struct step *step, int64_t in
     meter->interval_us = interval_us;
     meter->window_start.time_us = step->start_us;
     meter->worked_until_us = NONE;
+    meter->stray_work_left_us = STRAY_WORK_US;
     record_init(job_progress_columns, &meter->progress);
     record_init(job_progress_columns, &meter->when_idle);
     return meter;

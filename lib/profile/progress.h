@@ -7,7 +7,7 @@
 // clang-format off
 #define PROGRESS_COLUMNS(X) \
     X(TIME, last, MAX, "s", "When it last computed, moved data or was suspended; null before any work.") \
-    X(TIME, known_until, MIN, "s", "While it runs, the moment up to which every node has reported.") \
+    X(TIME, known_until, MIN, "s", "While it runs, the moment up to which every node is known to have done nothing.") \
     X(INT, ranks_in_mpi, SUM, "", "The ranks that have waited in MPI since.") \
     X(INT, launch_size, MAX, "", "The ranks of the largest launch that they belong to.") \
     X(INT, ranks_blocked, SUM, "", "The ranks that have waited outside MPI.") \
