@@ -3,6 +3,7 @@ import json
 import platform
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +53,4 @@ def test_peak_memory_is_the_kernels_without_page_cache(results):
     assert 80 << 20 <= node["peak_memory_bytes"] <= int(results("kernels-peak")) + (1 << 20)
     assert node["job_peak_memory_bytes"] >= node["peak_memory_bytes"]
     assert node["huge_page_bytes"] == 32 << 20
+    assert node["page_cache_bytes"] >= Path("/usr/bin/qemu-system-x86_64").stat().st_size
