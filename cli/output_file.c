@@ -152,7 +152,9 @@ static char *name_to_replace(const char *path, const struct stat *old)
     if (!old)
         return lstat(path, &found) < 0 && errno == ENOENT ? xstrdup(path) : NULL;
 
-    char *target = S_ISREG(old->st_mode) && access(path, W_OK) == 0 ? follow_links(path) : NULL;
+    /* An empty file has nothing to lose, and may be one that the caller made and still has open. */
+    bool is_replaceable = S_ISREG(old->st_mode) && old->st_size > 0 && access(path, W_OK) == 0;
+    char *target = is_replaceable ? follow_links(path) : NULL;
     if (target && lstat(target, &found) == 0 && found.st_dev == old->st_dev &&
         found.st_ino == old->st_ino)
         return target;

@@ -45,8 +45,8 @@ GENERATED
 # OUTPUT FILES
 
 *-o* _FILE_ replaces a regular file only once the new one is whole, so a full disk
-leaves the old one as it was. Its owner, mode and links are kept. Pipes and devices
-are written to directly.
+leaves the old one as it was. Its owner, mode and links are kept. Pipes, devices and
+empty files are written to directly.
 
 # COMPLETION
 

@@ -55,7 +55,12 @@ def test_a_pipe_and_a_descriptor_are_written_to(dcprof, saved, tmp_path):
     expected = dcprof(*command).stdout
     assert dcprof(*command, "-o", "/dev/stdout").stdout == expected
     with open(tmp_path / "file", "w+") as file:
+        print("old", file=file, flush=True)
+        file.seek(0)
         subprocess.run([BIN / "dcprof", *command, "-o", "/dev/stdout"], stdout=file, check=True)
+        assert file.read() == expected
+    with open(tmp_path / "empty", "w+") as file:
+        dcprof(*command, "-o", file.name)
         assert file.read() == expected
     os.mkfifo(tmp_path / "fifo")
     with open(os.open(tmp_path / "fifo", os.O_RDONLY | os.O_NONBLOCK)) as fifo:

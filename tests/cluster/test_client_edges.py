@@ -35,11 +35,22 @@ def test_api_into_a_full_device(cluster):
         1, "dcprof: cannot write the result: No space left on device\n")
 
 
-def test_completion_offers_the_users_jobs(cluster):
-    job = cluster.run("sbatch", "--parsable", "--hold", "--wrap", "true").stdout.strip()
-    script = ('. $0/dcprof/share/bash-completion/completions/dcprof; COMP_WORDS=(dcprof watch ""); '
+def offered_jobs(cluster, command, *settings):
+    """Completion gives up on a controller or a server that takes a second, so ask again."""
+    script = ('. $0/dcprof/share/bash-completion/completions/dcprof; COMP_WORDS=(dcprof $1 ""); '
               'COMP_CWORD=2; _dcprof; echo "${COMPREPLY[*]}"')
-    try:  # completion gives up on a controller that takes a second
-        wait_until(lambda: job in cluster.run("bash", "-c", script, cluster.state).stdout.split())
+    return cluster.run("env", *settings, "bash", "-c", script, cluster.state,
+                       command).stdout.split()
+
+
+def test_completion_offers_the_jobs_in_the_queue(cluster):
+    job = cluster.run("sbatch", "--parsable", "--hold", "--wrap", "true").stdout.strip()
+    try:
+        wait_until(lambda: job in offered_jobs(cluster, "watch"))
     finally:
         cluster.run("scancel", job)
+
+
+def test_completion_offers_the_jobs_that_only_the_server_remembers(cluster):
+    job = cluster.run("srun", "--dcprof", "printenv", "SLURM_JOB_ID").stdout.strip()
+    wait_until(lambda: job in offered_jobs(cluster, "share", "SLURM_CONF=/dev/null"))
