@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/findings/launch.h"
+
 enum {
     READABLE_PATH_BYTES = 36
 };
@@ -17,7 +19,7 @@ static void measure_parallelism(struct analysis *analysis)
     double rank_s = 0;
 
     TABLE_FOR_EACH (const struct launch_row, launch, &analysis->profile->launches) {
-        double seconds = fmax(seconds_between(launch->start_us, launch->end_us), 1e-6);
+        double seconds = fmax(launch_seconds(launch), 1e-6);
 
         launch_s += seconds;
         rank_s += seconds * (double)value_max(launch->size, 1);
@@ -90,14 +92,44 @@ bool analysis_uses_gpus(const struct analysis *analysis)
            time->gpu_wait_us > value_max(LEAST_WAIT_US, time_split_total_us(time) / 100);
 }
 
-double cpu_demand_s(const struct counters *counters, const struct time_split *time)
+double cpu_demand_s(int64_t cpu_us, const struct time_split *time)
 {
-    double cpu_s = seconds_of_us(counters_cpu_us(counters));
+    double cpu_s = seconds_of_us(cpu_us);
     double wait_s = seconds_of_us(time->cpu_wait_us);
     /* A split is of wall-clock time, however many threads ran; CPU time is of them all. */
     double running_s = fmin(cpu_s, seconds_of_us(time_split_total_us(time)) - wait_s);
 
     return wait_s > 0 && running_s > 0 ? cpu_s * (1 + wait_s / running_s) : cpu_s;
+}
+
+static int64_t share_us(const struct time_split *time, size_t share)
+{
+    return *(const int64_t *)((const char *)time + share);
+}
+
+double analysis_share_s(const struct analysis *analysis, size_t share)
+{
+    int64_t total_us = share_us(&analysis->profile->totals.time, share);
+    int64_t scripts_us = 0, longest_us = 0;
+
+    /* Several scripts are those of one step on its nodes, and ran at the same time. */
+    TABLE_FOR_EACH (const struct script_row, script, &analysis->profile->scripts) {
+        value_add(&scripts_us, share_us(&script->time, share));
+        if (!script->row.other)
+            longest_us = value_max(longest_us, share_us(&script->time, share));
+    }
+    if (!known(total_us))
+        return NAN;
+    return seconds_of_us(or_zero(total_us - scripts_us)) / analysis->parallelism +
+           seconds_of_us(longest_us);
+}
+
+double analysis_unhindered(const struct analysis *analysis)
+{
+    const struct time_split *time = &analysis->profile->totals.time;
+
+    return time->cpu_wait_us > 0 ? 1 - (double)time->cpu_wait_us / (double)time_split_total_us(time)
+                                 : 1;
 }
 
 const char *path_tail(const char *path)

@@ -18,6 +18,7 @@ struct analysis {
     double unexplained_s; /* what no finding has claimed yet */
     double parallelism;   /* ranks or processes at work at once, on average; at least 1 */
     double launch_weight; /* below 1 where launches ran side by side */
+    bool needs_its_cpus;  /* some advice so far would be undone by asking for fewer */
     struct file_ledger files;
 };
 
@@ -29,6 +30,7 @@ struct suspicion {
     struct buffer advice;  /* its first sentence must do alone, in a brief report */
     struct words options;  /* the advice as Slurm options or variables; see suspicion_offer */
     double core_seconds;   /* freed by advice that saves no time; else NaN */
+    bool needs_its_cpus;   /* its advice relies on all of the job's CPUs, or on more */
     struct evidence evidence; /* its text is borrowed from the profile */
     bool lower_bound;         /* its count or bytes may be too low */
     char *peer;               /* owned, for a peer that the profile does not spell out */
@@ -64,7 +66,14 @@ static inline bool reaches_percent(double part, double whole, double percent)
 }
 
 /* The CPU time that threads used or were waiting for. */
-double cpu_demand_s(const struct counters *counters, const struct time_split *time);
+double cpu_demand_s(int64_t cpu_us, const struct time_split *time);
+/* The wall-clock time that a share of the time split took: the average rank's, and the script's.
+ * The share is named by its offset in a time_split. */
+double analysis_share_s(const struct analysis *analysis, size_t share);
+#define SHARE_S(analysis, member) analysis_share_s(analysis, offsetof(struct time_split, member))
+/* The part of its time in which the job was not waiting for a CPU. Thresholds in percent apply to
+ * that, so that a busy node hides no other finding. */
+double analysis_unhindered(const struct analysis *analysis);
 
 /* What goes before a figure that comes from a row marked as a lower bound. */
 static inline const char *at_least_if(bool lower_bound)

@@ -59,7 +59,8 @@ static bool cost_enough(const struct analysis *analysis, const struct rule *rule
 
     return isnan(seconds) ||
            (seconds > 0 &&
-            seconds >= fmax(least_s, analysis->wall_s * config->min_lost_percent / 100));
+            seconds >= fmax(least_s, analysis->wall_s * analysis_unhindered(analysis) *
+                                         config->min_lost_percent / 100));
 }
 
 static const char *severity_of(const struct analysis *analysis, double seconds)
@@ -80,7 +81,9 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
 
     double seconds =
         isnan(suspicion.seconds) ? NAN : fmin(suspicion.seconds, analysis->unexplained_s);
-    if (suspicion.message.length && cost_enough(analysis, rule, seconds)) {
+    /* What a rule calls critical, such as a deadlock, is so however small a part of the run. */
+    if (suspicion.message.length &&
+        (cost_enough(analysis, rule, seconds) || text_equal(suspicion.severity, "critical"))) {
         struct finding_row *finding =
             profile_findings(profile, &(struct finding_row){.id = rule->id});
 
@@ -93,6 +96,7 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
         text_set(&finding->message, suspicion.message.data);
         text_set(&finding->advice, suspicion.advice.data);
         record_copy(evidence_columns, &finding->evidence, &suspicion.evidence);
+        analysis->needs_its_cpus |= suspicion.needs_its_cpus;
         analysis->unexplained_s -= fmax(seconds, 0);
     }
     buffer_free(&suspicion.message);

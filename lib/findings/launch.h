@@ -27,7 +27,8 @@ static inline double rank_mean(const struct rank_row *rank, int64_t sum)
 
 static inline double launch_seconds(const struct launch_row *launch)
 {
-    return seconds_between(launch->start_us, launch->end_us);
+    return seconds_between(launch->start_us, launch->end_us) -
+           seconds_of_us(or_zero(launch->suspended_us));
 }
 
 /* Names a launch where a job has several: " of solver (launch 2)"; else nothing. */

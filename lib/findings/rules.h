@@ -38,6 +38,7 @@ enum basis {
     X(retransmits, TIMED) \
     X(stall, SAMPLED) \
     X(io_share, SAMPLED) \
+    X(process_churn, SAMPLED) \
     X(starved_main, SAMPLED) \
     X(shared_cores, SAMPLED) \
     X(cpu_contention, SAMPLED) \

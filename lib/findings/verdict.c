@@ -1,5 +1,6 @@
 /* The one line for a job on which no rule warns. Finding nothing proves little where little was
- * measured, so "healthy" has to be earned. */
+ * measured, so "healthy" has to be earned. Even that says only that the job was not kept waiting: a
+ * busy CPU may be doing needless work. */
 #include <string.h>
 
 #include "lib/findings/rules.h"
@@ -10,9 +11,12 @@ static const char *const needed_layers[] = {"time", "io", "net", "node"};
 /* Fewer samples than this say nothing about where the time went. */
 #define SHORTEST_RUN_S 1.0
 #define LEAST_COMPUTE_SHARE 0.5
+#define NO_WAITING_SHARE 0.9
 /* Below this, the traced calls are too few to stand for the rest. */
 #define LEAST_COVERAGE 0.5
 #define MOST_LOST_EVENTS_PERCENT 1
+#define NAMED_LIBRARIES 3
+#define LEAST_LIBRARY_SHARE 0.05
 
 static double compute_share(const struct profile *profile)
 {
@@ -45,20 +49,26 @@ static bool has_hidden_mpi(const struct profile *profile)
     return !known(profile->totals.time.mpi_us);
 }
 
+/* A time limit or a cancellation also leaves an exit code, which says less than the outcome. */
+static bool name_ending(const char *what, const char *step, const char *outcome, int64_t exit_code,
+                        struct buffer *out)
+{
+    if (exit_code > 0 && (!outcome || text_equal(outcome, "failed")))
+        buffer_printf(out, "%s%s failed, with exit code %d", what, step, (int)exit_code);
+    else if (outcome && !text_equal(outcome, "completed"))
+        buffer_printf(out, "%s%s did not complete", what, step);
+    return out->length > 0;
+}
+
 static bool name_failure(const struct profile *profile, struct buffer *out)
 {
-    if (profile->job.exit_code > 0) {
-        buffer_printf(out, "the job failed, with exit code %d", (int)profile->job.exit_code);
+    if (name_ending("the job", "", profile->job.outcome, profile->job.exit_code, out))
         return true;
-    }
     /* A script may carry on after a step has crashed, and end well. */
-    TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
-        if (step->exit_code > 0) {
-            buffer_printf(out, "%s%s failed, with exit code %d", step->step ? "step " : "a step",
-                          step->step ? step->step : "", (int)step->exit_code);
+    TABLE_FOR_EACH (const struct step_row, step, &profile->steps)
+        if (name_ending(step->step ? "step " : "a step", step->step ? step->step : "",
+                        step->outcome, step->exit_code, out))
             return true;
-        }
-    }
     return false;
 }
 
@@ -87,7 +97,7 @@ static void name_costly_finding(const struct analysis *analysis, struct buffer *
     TABLE_FOR_EACH (const struct finding_row, finding, &analysis->profile->findings) {
         if (reaches_percent(finding->seconds_lost, analysis->wall_s,
                             analysis->config->critical_percent)) {
-            buffer_printf(out, "one finding (%s) cost %s of the run", finding->id,
+            buffer_printf(out, "what is noted here cost %s of the run",
                           units_percent(finding->seconds_lost / analysis->wall_s).text);
             return;
         }
@@ -124,27 +134,52 @@ static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
         buffer_puts(doubt, "too many events were lost to judge");
     else if (has_untraced_file_time(analysis))
         buffer_puts(doubt, "too few of its file calls were traced to judge them");
+    else if (profile->quality.hooks.uncounted_io.count)
+        buffer_puts(doubt, "some of its file I/O was not counted");
     else
         name_costly_finding(analysis, doubt);
 }
 
+/* The table is sorted, with the heaviest first. */
+static void name_libraries(const struct profile *profile, struct buffer *out)
+{
+    double total_s = seconds_of_us(counters_cpu_us(&profile->totals.counters));
+    int named = 0;
+
+    TABLE_FOR_EACH (const struct library_row, library, &profile->libraries) {
+        double share = seconds_of_us(library->cpu_us) / total_s;
+
+        if (library->name && share >= LEAST_LIBRARY_SHARE && named < NAMED_LIBRARIES)
+            buffer_printf(out, "%s%s (%s)", named++ ? ", " : " Its CPU time went to ",
+                          text_equal(library->kind, "kernel") ? "the kernel" : library->name,
+                          units_percent(share).text);
+    }
+    buffer_puts(out, named ? "; whether that code is efficient was not checked."
+                           : " Whether its code is efficient was not checked.");
+}
+
 void verdict_add(const struct analysis *analysis, struct profile *profile)
 {
-    const char *found = profile->findings.rows ? "No serious problem found" : "No problem found";
-    struct buffer doubt = {0};
+    struct buffer doubt = {0}, message = {0};
 
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
         if (!text_equal(finding->severity, "info"))
             return;
     find_doubt(analysis, &doubt);
+    if (doubt.length) {
+        buffer_printf(&message, "No verdict: %s.", doubt.data);
+    } else {
+        buffer_printf(
+            &message, "No %swaiting found: it computed for %s of the time.",
+            profile->findings.rows || compute_share(profile) < NO_WAITING_SHARE ? "serious " : "",
+            units_percent(compute_share(profile)).text);
+        name_libraries(profile, &message);
+    }
 
     struct finding_row *verdict = profile_findings(
         profile, &(struct finding_row){.id = doubt.length ? "no_verdict" : "healthy"});
     text_set(&verdict->severity, "info");
-    verdict->message = doubt.length ? xasprintf("%s, but %s.", found, doubt.data)
-                                    : xasprintf("%s: this run looks healthy, with %s of its time "
-                                                "in computing.",
-                                                found, units_percent(compute_share(profile)).text);
+    verdict->message = buffer_take(&message);
     buffer_free(&doubt);
 }
 

@@ -29,6 +29,7 @@ static const char *const titles[][2] = {
     {"retransmits", "lost network packets"},
     {"stall", "stalled"},
     {"io_share", "much time in file I/O"},
+    {"process_churn", "many brief processes"},
     {"starved_main", "waits for its workers"},
     {"shared_cores", "too few cores"},
     {"cpu_contention", "waits for a CPU"},

@@ -150,7 +150,7 @@ def test_time_rule(rule, run, judge):
     flawed, repaired = (judge(run(*arguments, rule, twin, dcprof="time,net,interval=1"),
                               **{"disabled": NO_NEIGHBOURS, **settings})
                         for twin in ("flawed", "repaired"))
-    assert flawed[rule]["seconds_lost"] > 0
+    assert flawed[rule]["core_seconds_freed" if rule == "idle_nodes" else "seconds_lost"] > 0
     assert_evidence(flawed[rule], evidence)
     assert rule not in repaired
     if rule == "imbalance":
@@ -168,7 +168,7 @@ def test_unused_cpus(run, judge):
                 if rule in findings}
 
     assert list(found("-n1", "-c8")) == ["serial_code"]
-    assert "to 2 CPUs" in found("-n2", "-c4")["idle_cores"]
+    assert "--cpus-per-task=1" in found("-n2", "-c4")["idle_cores"]
     assert not found("-n1", "-c1")
     assert not found("-n2", "-c1")
 

@@ -157,11 +157,28 @@ static int64_t suspended_in_us(const struct step *step, struct time_span span)
     return span_length_us(span_overlap(book_of(step)->suspension, span));
 }
 
+static int machine_cpus(void)
+{
+    static int count;
+
+    if (!count)
+        count = MIN((int)sysconf(_SC_NPROCESSORS_CONF), 64 * CPU_MASK_WORDS);
+    return count;
+}
+
+static int count_cpus(const struct process_book *book)
+{
+    int count = 0;
+
+    for (int word = 0; word < howmany(machine_cpus(), 64); word++)
+        count += __builtin_popcountll(book->cpu_mask[word]);
+    return MIN(count, machine_cpus());
+}
+
 /* A rank is placed where its busiest process is, rather than a wrapper that bound it. */
 static void describe_rank(struct rank *rank, const struct process *process,
                           const struct process_book *news)
 {
-    static int cpu_count;
     struct rank_book *book = rank_book(rank);
 
     book->used_mpi_library |= news->used_mpi_library;
@@ -169,14 +186,12 @@ static void describe_rank(struct rank *rank, const struct process *process,
     rank->placement.threads = MAX(rank->placement.threads, MAX(book->threads, news->threads));
     if (news->clock.cpu_ns < book->busiest_cpu_ns)
         return;
-    if (!cpu_count)
-        cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
 
-    char *list = cpu_list_format(news->cpu_mask, MIN(cpu_count, 64 * CPU_MASK_WORDS));
+    char *list = cpu_list_format(news->cpu_mask, machine_cpus());
     if (list)
         text_set(&rank->placement.cpu_list, list);
     free(list);
-    book->cpus = cpu_list_count(rank->placement.cpu_list);
+    book->cpus = count_cpus(news);
     memcpy(book->comm, process->comm, sizeof book->comm);
     book->busiest_cpu_ns = news->clock.cpu_ns;
     book->is_static = news->is_static;
@@ -202,8 +217,8 @@ static void settle_process(struct step *step, struct process *process, struct ra
     if (!book->has_news && !span_length_us(span))
         return;
 
-    struct process_time time =
-        process_clock_settle(&book->clock, span, suspended_us, &book_of(step)->brief);
+    struct process_time time = process_clock_settle(&book->clock, span, suspended_us,
+                                                    count_cpus(book), &book_of(step)->brief);
     time.is_brief = known(process->end_us) || span.from_us == process->start_us;
     book->lived_us += span_length_us(span) - suspended_us;
     split_extend(&process->time, &time.busy, book->lived_us);

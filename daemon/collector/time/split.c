@@ -6,7 +6,11 @@ enum {
     BRIEF_CPU_NS = 100 * 1000 * 1000,
     /* When none of a rank's processes works, the one that has worked most before leads. */
     PAST_WORK_DIVISOR = 100,
+    /* Threads that wait longer than this allows for are taken to wait for each other. */
+    MOST_STRETCH = 4,
 };
+
+#define MOST_OVERLAP_IN_TURNS 1.1
 
 static int64_t *share_of(struct time_split *split, enum activity activity)
 {
@@ -74,6 +78,18 @@ void busy_time_limit(struct busy_time *busy, int64_t limit_us)
 static double share_alone(int64_t alone_us, int64_t sampled_us)
 {
     return sampled_us > 0 ? (double)MIN(or_zero(alone_us), sampled_us) / (double)sampled_us : 1;
+}
+
+/* The time for which followers ran. Those that had several CPUs and yet never ran together, like
+ * Python's threads, took turns: any wait for a CPU was for a stranger, and took wall time too. */
+static double running_us(const struct busy_time *others, int64_t sampled_us, int64_t instants_us,
+                         int cpus)
+{
+    bool took_turns = cpus > 1 && (double)sampled_us < MOST_OVERLAP_IN_TURNS * (double)instants_us;
+
+    return (double)(took_turns ? MIN(time_split_total_us(&others->work),
+                                     MOST_STRETCH * progress_us(others))
+                               : progress_us(others));
 }
 
 /* The followers' sums, cut down to the wall time that they add to the leader's.
@@ -239,7 +255,8 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
 }
 
 struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
-                                         int64_t suspended_us, const struct sample_counts *brief)
+                                         int64_t suspended_us, int cpus,
+                                         const struct sample_counts *brief)
 {
     const struct process_interval *interval = &clock->interval;
     int64_t wall_us = span_length_us(span) - suspended_us;
@@ -250,8 +267,10 @@ struct process_time process_clock_settle(struct process_clock *clock, struct tim
     /* A thread that was blocked already stays so, in whatever it was waiting for. */
     if (suspended_us)
         busy_time_limit(&main, wall_us);
-    others = followers_alone(&others, (int64_t)(share * (double)progress_us(&others)), share,
-                             &interval->chains, &main);
+    others = followers_alone(&others,
+                             (int64_t)(share * running_us(&others, interval->others_sampled_us,
+                                                          interval->running.time_us, cpus)),
+                             share, &interval->chains, &main);
 
     struct process_time time = {
         .span = span,
@@ -302,7 +321,9 @@ struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, in
     struct busy_time lead = clock->lead.busy, queued = {0};
     double share = share_alone(clock->running.time_us - clock->lead.sampled_us,
                                clock->processes_sampled_us - clock->lead.sampled_us);
-    int64_t running_alone_us = (int64_t)(share * (double)progress_us(&clock->others));
+    int64_t running_alone_us =
+        (int64_t)(share * running_us(&clock->others, clock->threads_sampled_us,
+                                     clock->running.time_us, cpus));
     bool is_crowded = fills_its_cpus(clock, cpus);
 
     /* With no CPU to spare, the leader waits for one while its followers run. */

@@ -74,13 +74,14 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
 /* The part of a leading thread's waits whose kind is a guess: no glance found the thread blocked,
  * one of its libraries may have asked for the wait, or it was a poll. */
 int64_t doubtful_wait_ns(const struct thread_report *report);
-/* Ends an interval in which the process lived for `span`, less `suspended_us`. */
+/* Ends an interval in which the process lived for `span`, less `suspended_us`. `cpus`, here and
+ * below, is how many it may run on; 0 if that is not known. */
 struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
-                                         int64_t suspended_us, const struct sample_counts *brief);
+                                         int64_t suspended_us, int cpus,
+                                         const struct sample_counts *brief);
 
 void rank_clock_add(struct rank_clock *clock, const struct process_time *process,
                     int64_t total_cpu_ns);
-/* `cpus` is how many the rank may run on; 0 if that is not known. */
 struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, int cpus);
 
 /* Cuts waits, and then time blocked on files, until it takes no more than `limit_us`. */

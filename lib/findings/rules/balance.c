@@ -46,7 +46,8 @@ static double uneven_s(const struct analysis *analysis, const struct launch_row 
 
     if (compute->count < 2 || !(excess_s > 0))
         return 0;
-    return reaches_percent(excess_s, launch_seconds(launch), analysis->config->imbalance_percent)
+    return reaches_percent(excess_s, launch_seconds(launch) * analysis_unhindered(analysis),
+                           analysis->config->imbalance_percent)
                ? excess_s
                : 0;
 }
@@ -116,11 +117,11 @@ void check_straggler_node(struct analysis *analysis, struct suspicion *suspicion
     const struct launch_row *launch =
         launches_worst(analysis, straggler_loss_s, &suspicion->seconds);
 
-    if (!launch)
+    if (!launch || analysis_found(analysis, "idle_nodes"))
         return;
 
     const char *node = straggling_node(analysis, launch);
-    suspicion->seconds -= analysis_claimed_s(analysis, "idle_nodes");
+    suspicion->needs_its_cpus = true;
     buffer_puts(&suspicion->message, "The slowest ranks");
     launch_name(analysis, launch, &suspicion->message);
     buffer_printf(&suspicion->message, " are all on %s. They compute", node);
@@ -136,11 +137,11 @@ void check_imbalance(struct analysis *analysis, struct suspicion *suspicion)
     const struct launch_row *launch =
         launches_worst(analysis, imbalance_loss_s, &suspicion->seconds);
 
-    if (!launch)
+    if (!launch || analysis_found(analysis, "idle_nodes"))
         return;
 
     const struct rank_row *slowest = slowest_rank(analysis, launch);
-    suspicion->seconds -= analysis_claimed_s(analysis, "idle_nodes");
+    suspicion->needs_its_cpus = true;
     if (slowest)
         buffer_printf(&suspicion->message, "Rank %lld", (long long)slowest->rank);
     else

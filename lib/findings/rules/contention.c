@@ -1,54 +1,46 @@
-/* Ranks that were ready to run, and had no CPU to run on. */
+/* Ranks and scripts that were ready to run, and had no CPU to run on. */
+#include <string.h>
+
+#include "lib/findings/cpu_use.h"
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
+#include "lib/util/cpu_list.h"
 
-/* Counts the CPUs in a list such as 0-3,8. */
-static int64_t count_cpus(const char *list)
-{
-    int64_t count = 0;
+/* With this many busy threads for each CPU, the job waits for itself. */
+#define CROWDED 1.2
+/* And with this many it is worth a word, even if no time can be shown to be lost. */
+#define OVERCROWDED 1.8
+#define LEAST_SPINNING_SHARE 0.1
 
-    while (list && *list) {
-        char *end;
-        long first = strtol(list, &end, 10);
-        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-
-        if (end == list || first < 0 || last < first || last > INT32_MAX)
-            return 0;
-        count += last - first + 1;
-        list = end + (*end == ',');
-    }
-    return count;
-}
+/* The longest wait in a launch, or a script's. */
+struct delay {
+    const struct launch_row *launch; /* NULL for a script, and then so is the rank */
+    const struct rank_row *rank;
+    const char *node, *comm, *cpu_list;
+    double wall_s, wait_s;
+    double lost_s; /* no more than the busiest rank's own work leaves */
+    /* The job's own on those CPUs, at the same time. */
+    double cpus, ranks;
+    double threads; /* that ran or wanted to, on average */
+};
 
 static double cpu_wait_s(const struct rank_row *rank)
 {
     return seconds_of_us(rank->time.cpu_wait_us);
 }
 
-/* The rank that waited longest for a CPU, if that was long. */
-static const struct rank_row *most_delayed(const struct analysis *analysis,
-                                           const struct launch_row *launch)
+/* Threads that wake together queue for each other, however long they then sleep. Several ranks
+ * need not wake together. */
+static double threads_of(int64_t cpu_us, const struct time_split *time, bool is_alone)
 {
-    const struct rank_row *worst = NULL;
+    int64_t total_us = time_split_total_us(time) - (is_alone ? or_zero(time->sleep_us) : 0);
 
-    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch)
-        if (cpu_wait_s(rank) > (worst ? cpu_wait_s(worst) : 0))
-            worst = rank;
-    return worst && reaches_percent(cpu_wait_s(worst), launch_seconds(launch),
-                                    analysis->config->cpu_wait_percent)
-               ? worst
-               : NULL;
+    return fmax(0, cpu_demand_s(cpu_us, time) / seconds_of_us(total_us));
 }
 
-struct crowd {
-    int64_t cpus;
-    int64_t ranks; /* confined to those CPUs at the same time */
-    double demand; /* their threads that ran or wanted to, on average */
-};
-
-static struct crowd crowd_around(const struct analysis *analysis, const struct rank_row *rank)
+static void count_crowd(const struct analysis *analysis, struct delay *delay)
 {
-    struct crowd crowd = {.cpus = count_cpus(rank->placement.cpu_list)};
+    const struct rank_row *rank = delay->rank;
 
     TABLE_FOR_EACH (const struct rank_row, other, single_ranks(analysis->profile)) {
         double together_s = seconds_between(value_max(rank->start_us, other->start_us),
@@ -58,97 +50,275 @@ static struct crowd crowd_around(const struct analysis *analysis, const struct r
             !text_equal(other->placement.cpu_list, rank->placement.cpu_list) ||
             !(together_s >= seconds_between(rank->start_us, rank->end_us) / 2))
             continue;
-        crowd.ranks++;
-        crowd.demand += cpu_demand_s(&other->counters, &other->time) /
-                        seconds_between(other->start_us, other->end_us);
+        delay->ranks++;
+        delay->threads += threads_of(counters_cpu_us(&other->counters), &other->time, false);
     }
-    return crowd;
+    if (delay->ranks == 1)
+        delay->threads = threads_of(counters_cpu_us(&rank->counters), &rank->time, true);
 }
 
-static bool is_own_doing(const struct analysis *analysis, const struct rank_row *rank)
+static struct delay delay_of_launch(const struct analysis *analysis,
+                                    const struct launch_row *launch)
 {
-    struct crowd crowd = crowd_around(analysis, rank);
+    struct delay delay = {.launch = launch, .wall_s = launch_seconds(launch)};
 
-    return crowd.cpus > 0 && crowd.demand > 1.2 * (double)crowd.cpus;
+    LAUNCH_FOR_EACH_RANK (rank, single_ranks(analysis->profile), launch) {
+        if (cpu_wait_s(rank) > delay.wait_s) {
+            delay.rank = rank;
+            delay.wait_s = cpu_wait_s(rank);
+        }
+    }
+    if (!delay.rank)
+        return delay;
+    delay.node = delay.rank->node;
+    delay.cpu_list = delay.rank->placement.cpu_list;
+    delay.cpus = cpu_list_count(delay.cpu_list);
+    delay.lost_s =
+        fmin(delay.wait_s, delay.wall_s - (double)or_zero(launch->compute_ns.max) / 1e9) *
+        analysis->launch_weight;
+    count_crowd(analysis, &delay);
+    return delay;
 }
 
-static double shared_loss_s(const struct analysis *analysis, const struct launch_row *launch)
+static struct delay delay_of_script(const struct analysis *analysis,
+                                    const struct script_row *script)
 {
-    const struct rank_row *rank = most_delayed(analysis, launch);
+    double wait_s = seconds_of_us(script->time.cpu_wait_us);
 
-    return rank && is_own_doing(analysis, rank) ? cpu_wait_s(rank) : 0;
+    return (struct delay){
+        .node = script->node,
+        .comm = script->comm,
+        .cpu_list = script->placement.cpu_list,
+        .wall_s = seconds_of_us(time_split_total_us(&script->time)),
+        .wait_s = wait_s,
+        .lost_s = wait_s / (double)table_count(&analysis->profile->scripts),
+        .cpus = cpu_list_count(script->placement.cpu_list),
+        .ranks = 1,
+        .threads = threads_of(script->cpu_us, &script->time, true),
+    };
 }
 
-static double contended_loss_s(const struct analysis *analysis, const struct launch_row *launch)
+static bool is_own_doing(const struct delay *delay)
 {
-    const struct rank_row *rank = most_delayed(analysis, launch);
-
-    return rank && !is_own_doing(analysis, rank) ? cpu_wait_s(rank) : 0;
+    return delay->cpus > 0 && delay->threads > CROWDED * delay->cpus;
 }
 
-static void describe_wait(const struct analysis *analysis, const struct launch_row *launch,
-                          const struct rank_row *rank, struct suspicion *suspicion)
+static void weigh(const struct analysis *analysis, struct delay delay, bool own_doing,
+                  struct delay *worst, double *total_s)
 {
-    suspicion->evidence.launch = rank->launch;
-    suspicion->evidence.rank = rank->rank;
-    suspicion->evidence.node = rank->node;
-    buffer_printf(&suspicion->message, "Rank %lld", (long long)rank->rank);
-    launch_name(analysis, launch, &suspicion->message);
-    buffer_printf(&suspicion->message, " waited for a CPU %s of the time",
-                  units_percent(cpu_wait_s(rank) / launch_seconds(launch)).text);
-    if (rank->node)
-        buffer_printf(&suspicion->message, " on %s", rank->node);
+    if (!reaches_percent(delay.wait_s, delay.wall_s, analysis->config->cpu_wait_percent) ||
+        is_own_doing(&delay) != own_doing)
+        return;
+    *total_s += delay.lost_s;
+    if (delay.lost_s > worst->lost_s)
+        *worst = delay;
+}
+
+/* Sums the delays of one kind, and starts the message on the worst. Its `lost_s` is 0 if none. */
+static struct delay find_worst(const struct analysis *analysis, bool own_doing,
+                               struct suspicion *suspicion)
+{
+    struct buffer *out = &suspicion->message;
+    struct delay worst = {0};
+
+    suspicion->seconds = 0;
+    TABLE_FOR_EACH (const struct launch_row, launch, &analysis->profile->launches)
+        if (!launch->row.other)
+            weigh(analysis, delay_of_launch(analysis, launch), own_doing, &worst,
+                  &suspicion->seconds);
+    TABLE_FOR_EACH (const struct script_row, script, &analysis->profile->scripts)
+        if (!script->row.other)
+            weigh(analysis, delay_of_script(analysis, script), own_doing, &worst,
+                  &suspicion->seconds);
+    if (worst.lost_s == 0)
+        return worst;
+
+    suspicion->evidence.node = worst.node;
+    if (worst.rank) {
+        suspicion->evidence.launch = worst.rank->launch;
+        suspicion->evidence.rank = worst.rank->rank;
+        buffer_printf(out, "Rank %lld", (long long)worst.rank->rank);
+        launch_name(analysis, worst.launch, out);
+    } else {
+        buffer_printf(out, "The program%s%s", worst.comm ? " " : "", worst.comm ? worst.comm : "");
+    }
+    buffer_printf(out, " waited for a CPU %s of the time",
+                  units_percent(worst.wait_s / worst.wall_s).text);
+    if (worst.node)
+        buffer_printf(out, " on %s", worst.node);
+    return worst;
+}
+
+static const struct node_row *node_of(const struct analysis *analysis, const struct delay *delay)
+{
+    return table_find(single_nodes(analysis->profile), &(struct node_row){.node = delay->node});
+}
+
+/* The job's CPUs on that node; NaN if they are not known. */
+static double cpus_given(const struct node_row *node)
+{
+    return fmin(node && node->cpus > 0 ? (double)node->cpus : NAN, node_total_cpus(node));
+}
+
+static bool is_from_mpirun(const struct delay *delay)
+{
+    return delay->launch && strncmp(delay->launch->launch, "mpirun", strlen("mpirun")) == 0;
+}
+
+static void advise_on_ranks(const struct analysis *analysis, const struct delay *delay,
+                            struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+
+    if (cpus_given(node_of(analysis, delay)) < delay->ranks) {
+        buffer_puts(&suspicion->advice, "Ask for a CPU for each rank, or start fewer ranks. Drop "
+                                        "--overcommit and --oversubscribe.");
+        return;
+    }
+    buffer_puts(&suspicion->advice, "Give each rank its own core, with ");
+    if (is_from_mpirun(delay))
+        buffer_puts(&suspicion->advice, "mpirun --bind-to core");
+    else
+        buffer_printf(&suspicion->advice, "srun %s",
+                      profile->job.own_allocation > 0
+                          ? suspicion_offer(suspicion, "--cpu-bind=cores")
+                          : "--cpu-bind=cores");
+    buffer_puts(&suspicion->advice,
+                ". Drop any other binding, and any taskset in a wrapper script.");
+}
+
+/* The share of the CPU time that threads spent on waiting for each other: in the OpenMP runtime,
+ * or in the kernel, where it and the BLAS yield the CPU. */
+static double spinning_share(const struct profile *profile)
+{
+    double total = 0, openmp = 0, blas = 0, kernel = 0;
+
+    TABLE_FOR_EACH (const struct library_row, library, &profile->libraries) {
+        double cpu_us = (double)or_zero(library->cpu_us);
+
+        total += cpu_us;
+        openmp += text_equal(library->kind, "openmp") ? cpu_us : 0;
+        blas += text_equal(library->kind, "blas") ? cpu_us : 0;
+        kernel += text_equal(library->kind, "kernel") ? cpu_us : 0;
+    }
+    return openmp + blas > 0 ? (openmp + kernel) / total : 0;
+}
+
+/* The part of the loss that goes if the threads have `cpus` to run on. */
+static double relief(const struct delay *delay, double cpus)
+{
+    return fmin(1, (1 - delay->cpus / fmin(cpus, delay->threads)) * delay->wall_s / delay->wait_s);
+}
+
+/* Threads that only queue lose nothing by it, for their CPUs stay busy. So the cost is what more
+ * CPUs would save, where the job or the node has them, or else what the threads spend on spinning.
+ */
+static void advise_on_threads(const struct analysis *analysis, const struct delay *delay,
+                              struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct node_row *node = node_of(analysis, delay);
+    double given = cpus_given(node), on_node = node_total_cpus(node);
+    double used = node ? seconds_of_us(counters_cpu_us(&node->counters)) / analysis->wall_s : NAN;
+    double spinning = spinning_share(profile);
+    double growth = fmin(ceil(delay->threads - 0.2) / delay->cpus, on_node / given);
+    double per_task = (double)value_max(profile->job.cpus_per_task, 1);
+
+    if (given > delay->cpus && used < given * analysis->config->cpu_use_percent / 100) {
+        suspicion->seconds *= relief(delay, given * delay->cpus / fmax(used, delay->cpus));
+        buffer_printf(&suspicion->message, " The job has %.0f there.", given);
+        if (is_from_mpirun(delay)) {
+            buffer_puts(&suspicion->advice,
+                        "Let the threads use them, with mpirun --bind-to none.");
+            suspicion_offer(suspicion, "OMPI_MCA_hwloc_base_binding_policy=none");
+        } else {
+            buffer_puts(&suspicion->advice,
+                        "Let the threads use them: give --cpus-per-task to srun too, not only to "
+                        "sbatch. Drop any taskset or --cpu-bind that narrows them.");
+        }
+    } else if (spinning >= LEAST_SPINNING_SHARE) {
+        suspicion->seconds *= fmin(1, spinning * delay->wall_s / delay->wait_s);
+        buffer_printf(&suspicion->advice, "Start no more threads than there are CPUs: set %s.",
+                      suspicion_offer(suspicion, "OMP_NUM_THREADS=%.0f",
+                                      fmax(1, floor(delay->cpus / delay->ranks))));
+    } else if (known(profile->job.id) && floor(per_task * growth) > per_task) {
+        suspicion->seconds *= relief(delay, delay->cpus * growth);
+        buffer_printf(
+            &suspicion->advice,
+            "Give the threads more CPUs, with %s. Starting fewer threads would save little.",
+            suspicion_offer(suspicion, "--cpus-per-task=%.0f", floor(per_task * growth)));
+    } else if (delay->threads >= OVERCROWDED * delay->cpus) {
+        suspicion->seconds = NAN;
+        suspicion->severity = "warning";
+        buffer_printf(&suspicion->advice,
+                      "Start no more than %.0f for each rank, by the program's own option or "
+                      "OMP_NUM_THREADS, or use a node with more CPUs.",
+                      fmax(1, floor(delay->cpus / delay->ranks)));
+    } else {
+        suspicion->seconds = 0;
+    }
 }
 
 void check_shared_cores(struct analysis *analysis, struct suspicion *suspicion)
 {
-    const struct launch_row *launch = launches_worst(analysis, shared_loss_s, &suspicion->seconds);
+    struct delay delay = find_worst(analysis, true, suspicion);
+    bool too_many_ranks = delay.ranks > delay.cpus;
 
-    if (!launch)
+    /* A loader's finding has already said how many CPUs its workers need. */
+    if (delay.lost_s == 0 || (!too_many_ranks && analysis_found(analysis, "starved_main"))) {
+        suspicion->seconds = 0;
         return;
-
-    const struct rank_row *rank = most_delayed(analysis, launch);
-    struct crowd crowd = crowd_around(analysis, rank);
-    bool too_many_ranks = crowd.ranks > crowd.cpus;
-
-    describe_wait(analysis, launch, rank, suspicion);
+    }
+    suspicion->needs_its_cpus = true;
     buffer_printf(&suspicion->message, ": %.0f %s share %s %s.",
-                  too_many_ranks ? (double)crowd.ranks : ceil(crowd.demand),
-                  too_many_ranks ? "ranks" : "busy threads", crowd.cpus > 1 ? "CPUs" : "CPU",
-                  rank->placement.cpu_list);
-    buffer_puts(&suspicion->advice,
-                too_many_ranks
-                    ? "Give each rank its own core, with srun --cpu-bind=cores. Drop --overcommit, "
-                      "--oversubscribe and any taskset in a wrapper script."
-                    : "Start no more threads than there are CPUs: set "
-                      "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK, or raise --cpus-per-task. Give "
-                      "--cpus-per-task to srun too, not only to sbatch.");
+                  too_many_ranks ? delay.ranks : ceil(delay.threads - 0.2),
+                  too_many_ranks ? "ranks" : "busy threads", delay.cpus > 1 ? "CPUs" : "CPU",
+                  delay.cpu_list);
+    if (too_many_ranks)
+        advise_on_ranks(analysis, &delay, suspicion);
+    else
+        advise_on_threads(analysis, &delay, suspicion);
+}
+
+/* Whether the node was busy with more than the job. True if that is not known. */
+static bool had_company(const struct node_row *node, const struct delay *delay)
+{
+    if (!node || !known(node->stats.node_wide.cpu_user_us))
+        return true;
+
+    const struct node_wide *all = &node->stats.node_wide;
+    int64_t busy_us = value_sum(value_sum(all->cpu_user_us, all->cpu_system_us), all->cpu_steal_us);
+    return seconds_of_us(or_zero(busy_us - counters_cpu_us(&node->counters))) > delay->wait_s / 2;
 }
 
 void check_cpu_contention(struct analysis *analysis, struct suspicion *suspicion)
 {
-    const struct launch_row *launch =
-        launches_worst(analysis, contended_loss_s, &suspicion->seconds);
+    struct delay delay = find_worst(analysis, false, suspicion);
 
-    if (!launch)
+    if (delay.lost_s == 0)
         return;
 
-    const struct rank_row *rank = most_delayed(analysis, launch);
-    const struct node_row *node =
-        table_find(single_nodes(analysis->profile), &(struct node_row){.node = rank->node});
-
-    describe_wait(analysis, launch, rank, suspicion);
-    if (node && seconds_of_us(node->stats.step.throttled_us) >= cpu_wait_s(rank) / 2) {
+    const struct node_row *node = node_of(analysis, &delay);
+    if (node && seconds_of_us(node->stats.step.throttled_us) >= delay.wait_s / 2) {
+        suspicion->needs_its_cpus = true;
         buffer_puts(&suspicion->message, ", held back by the job's CPU quota.");
         buffer_puts(&suspicion->advice, "Raise --cpus-per-task, or start fewer threads.");
         return;
     }
-    buffer_puts(&suspicion->message, ": something else was running on its CPUs.");
-    if (!known(analysis->profile->job.id)) {
-        buffer_puts(&suspicion->advice, "Run it again when the machine is quieter.");
+    /* The job's own threads and commands queue for each other in bursts, on CPUs that stay busy. */
+    if (!had_company(node, &delay)) {
+        suspicion->seconds = 0;
         return;
     }
-    buffer_puts(&suspicion->advice,
-                "Use srun --cpu-bind=cores, and --exclusive if the node was shared. If the CPUs "
-                "were yours alone, give your support team the job ID.");
+    buffer_puts(&suspicion->message, ": something else was running on its CPUs.");
+    if (!known(analysis->profile->job.id))
+        buffer_puts(&suspicion->advice, "Run it again when the machine is quieter.");
+    else if (node && (double)node->cpus >= node_total_cpus(node))
+        buffer_puts(&suspicion->advice, "Give your support team the job ID: the job had all of "
+                                        "the node's CPUs, and something else ran there.");
+    else
+        buffer_printf(&suspicion->advice,
+                      "Ask for a node of your own, with %s. If its CPUs were yours alone, give "
+                      "your support team the job ID.",
+                      suspicion_offer(suspicion, "--exclusive"));
 }

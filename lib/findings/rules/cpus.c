@@ -1,12 +1,17 @@
-/* CPUs that the job was given and did not use. */
+/* CPUs that the job was given and did not use. Giving them back saves no time, so these findings
+ * count core-seconds. */
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "lib/findings/cpu_use.h"
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
 #define IDLE_NODE_SHARE 0.02 /* of one CPU, and of the busiest node's work */
-#define SERIAL_CPUS 1.1
+/* A serial phase is a warning if it leaves this many cores idle, on average over the run. */
+#define NOTABLE_IDLE_CORES 3
+#define MEMORY_HEADROOM 1.4
+#define MIB 0x1p20
 
 /* A batch step holds the whole allocation while other steps use it. With GPUs, idle CPUs may be
  * just as they should be. Outside Slurm nothing was asked for. */
@@ -25,33 +30,53 @@ static double node_cpu_s(const struct node_row *node)
     return seconds_of_us(counters_cpu_us(&node->counters));
 }
 
-/* CPUs that the job used or was waiting for, on average. */
-static double cpus_wanted(const struct analysis *analysis)
+static bool is_low(const struct analysis *analysis, double cores)
 {
-    const struct totals *totals = &analysis->profile->totals;
-
-    return cpu_demand_s(&totals->counters, &totals->time) / analysis->wall_s;
+    return !isnan(cores) && !reaches_percent(cores, (double)job_cores(&analysis->profile->job),
+                                             analysis->config->cpu_use_percent);
 }
 
-/* CPUs that it could have kept busy: one for each rank, even while that waits. */
-static double cpus_occupied(const struct analysis *analysis)
+/* A run that is unfinished or was cut short may have had its parallel part ahead. */
+static bool saw_whole_run(const struct profile *profile)
 {
-    return fmax(cpus_wanted(analysis), analysis->parallelism);
+    return text_equal(profile->state, "complete") && profile->job.exit_code <= 0 &&
+           profile->job.failed_steps <= 0 &&
+           (!profile->job.outcome || text_equal(profile->job.outcome, "completed"));
 }
 
-static bool is_low(const struct analysis *analysis, double cpus)
+static void free_cores(const struct analysis *analysis, double cores, struct suspicion *suspicion)
 {
-    return !reaches_percent(cpus, (double)analysis->profile->job.cpus,
-                            analysis->config->cpu_use_percent);
+    suspicion->severity = "warning";
+    suspicion->core_seconds = cores * analysis->wall_s;
 }
 
-/* What spreading the computing from `used` over all of `given` would save, at best. */
-static double spreading_saves_s(const struct analysis *analysis, double used, double given)
+static bool has_process(const struct profile *profile, const char *comm)
 {
-    double computing_s =
-        analysis->wall_s * fmin(1, cpus_wanted(analysis) / cpus_occupied(analysis));
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
+        if (text_equal(process->comm, comm))
+            return true;
+    return false;
+}
 
-    return computing_s * (1 - used / given);
+/* The tasks that the job's CPUs were asked for as, on the nodes that reported. */
+static double tasks_asked(const struct job *job)
+{
+    double per_task = (double)value_max(job->cpus_per_task, 1);
+    double by_cores = floor((double)job_cores(job) / per_task);
+
+    if (job->step || job->own_allocation > 0)
+        return (double)value_max(job->task_count, 1);
+    return fmax(1, by_cores >= (double)job->task_count ? by_cores
+                                                       : floor((double)job->cpus / per_task));
+}
+
+/* Adds an option to a list of them in the advice. */
+static void ask_for(struct suspicion *suspicion, bool is_safe, const char *name, double value,
+                    const char *unit)
+{
+    buffer_printf(&suspicion->advice, " --%s=%.0f%s", name, value, unit);
+    if (is_safe)
+        suspicion_offer(suspicion, "--%s=%.0f%s", name, value, unit);
 }
 
 /* Slurm numbers steps from 0, so one that was not profiled leaves a gap, unless it was the last. */
@@ -69,10 +94,7 @@ static bool has_unprofiled_steps(const struct profile *profile)
     }
     if (numbered > 0)
         return highest >= numbered;
-    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
-        if (text_equal(process->comm, "srun"))
-            return true;
-    return false;
+    return has_process(profile, "srun");
 }
 
 /* Those of the allocation, if the profile would show any step that ran on them. */
@@ -108,7 +130,10 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     bool some_unseen = nodes > (double)profile->job.node_count;
-    suspicion->seconds = fmin(busiest_s, analysis->wall_s) * idle / nodes;
+    double seen = (double)profile->job.node_count;
+    bool is_safe = saw_whole_run(profile) && !(some_unseen && has_process(profile, "ssh"));
+
+    free_cores(analysis, (double)job_cores(&profile->job) / seen * idle, suspicion);
     suspicion->evidence.count = (int64_t)idle;
     buffer_printf(&suspicion->message, "%s%s of the %s nodes did no %swork",
                   all_listed ? "" : "At least ", units_count(idle).text, units_count(nodes).text,
@@ -117,46 +142,179 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
         buffer_printf(&suspicion->message, "%s %s", idle > 1 ? ", such as" : ":",
                       suspicion->evidence.node);
     buffer_puts(&suspicion->message, ".");
-    buffer_printf(&suspicion->advice,
-                  "%s for --nodes=%.0f, or start the program on all of them with srun. Only MPI "
-                  "programs and the like can use more than one node.",
-                  some_unseen ? "Unless they ran something without dcprof, ask" : "Ask",
-                  nodes - idle);
+    buffer_puts(&suspicion->advice,
+                some_unseen ? "Unless they ran something without dcprof, ask for" : "Ask for");
+    ask_for(suspicion, is_safe, "nodes", nodes - idle, "");
+    /* Tasks that were spread over all of the nodes may not fit on fewer. */
+    ask_for(suspicion, is_safe, "ntasks", ceil(tasks_asked(&profile->job) / seen * (nodes - idle)),
+            "");
+    buffer_puts(&suspicion->advice, ", or start the program on all of them with srun. Only MPI "
+                                    "programs and the like can use more than one node.");
+}
+
+/* Of the memory given, on the node that used most of it; 1 if that is not known. */
+static double memory_used(const struct profile *profile)
+{
+    double most = 0;
+
+    TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile)) {
+        int64_t peak =
+            value_max(node->stats.step.peak_memory_bytes, profile->job.memory_ceiling_bytes);
+
+        most = fmax(most, known(peak) && node->memory_bytes > 0
+                              ? (double)peak / (double)node->memory_bytes
+                              : 1);
+    }
+    return most;
+}
+
+struct request {
+    double tasks, cpus_per_task;
+    double share; /* of the CPUs that the job has */
+};
+
+/* One with about `cores`. Tasks that ran as ranks stay; those that did not become CPUs of a task.
+ */
+static struct request smaller_request(const struct profile *profile, double cores)
+{
+    const struct job *job = &profile->job;
+    double asked = tasks_asked(job);
+    double per_task =
+        job->cpus_per_task > 0 ? (double)job->cpus_per_task : floor((double)job->cpus / asked);
+    double tasks = fmin(asked, fmax((double)most_ranks_at_once(profile), (double)job->node_count));
+    double cpus = ceil(asked * per_task * cores / (double)job_cores(job) / tasks - 1e-9);
+
+    return (struct request){tasks, cpus, tasks * cpus / (asked * per_task)};
+}
+
+/* Starts the advice. Returns false if nothing smaller can be asked for. */
+static bool ask_for_fewer(const struct analysis *analysis, double cores,
+                          struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct job *job = &profile->job;
+    struct request request = smaller_request(profile, cores);
+    double memory = job->memory_per_cpu > 0 ? MEMORY_HEADROOM * memory_used(profile) : 0;
+    /* Near the limit, the advice on memory has the last word on --mem-per-cpu. */
+    bool is_safe = saw_whole_run(profile) && memory <= 1;
+
+    if (!(request.share < 1))
+        return false;
+    free_cores(analysis, (1 - request.share) * (double)job_cores(job), suspicion);
+    suspicion->evidence.count = job_cores(job) - (int64_t)cores;
+    buffer_puts(&suspicion->advice,
+                saw_whole_run(profile) ? "Ask for" : "If that holds for a whole run, ask for");
+    if (request.tasks < tasks_asked(job))
+        ask_for(suspicion, is_safe, "ntasks", request.tasks, "");
+    if (request.cpus_per_task != (double)job->cpus_per_task)
+        ask_for(suspicion, is_safe, "cpus-per-task", request.cpus_per_task, "");
+    /* Memory that is given for each CPU would go with them. */
+    if (memory > request.share && job->memory_bytes > 0)
+        ask_for(suspicion, is_safe, "mem-per-cpu",
+                ceil((double)job->memory_bytes / (double)job->cpus / request.share / MIB), "M");
+    return true;
+}
+
+static const char *cores_word(const struct job *job)
+{
+    return job_cores(job) < job->cpus ? "cores" : "CPUs";
+}
+
+/* Fewer nodes, or what another finding asks for, would change the count. */
+static bool may_give_back_cores(const struct analysis *analysis)
+{
+    return can_judge(analysis) && !analysis->needs_its_cpus &&
+           !analysis_found(analysis, "idle_nodes");
+}
+
+/* Whether most of the work was done by commands of which none did much. */
+static bool runs_many_commands(const struct profile *profile)
+{
+    int64_t total_us = counters_cpu_us(&profile->totals.counters);
+
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
+        if (known(process->pid) && counters_cpu_us(&process->counters) > total_us / 2)
+            return false;
+    return true;
+}
+
+/* The job has a use for its CPUs, but only for a small part of the run. */
+static void check_serial_phase(const struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    double cores = (double)job_cores(&profile->job);
+    double serial_s = time_with_cpus_s(profile, 1, 1);
+    double scripts_s = 0;
+
+    TABLE_FOR_EACH (const struct script_row, script, &profile->scripts)
+        scripts_s = fmax(scripts_s, seconds_of_us(script->cpu_us));
+    /* With several ranks, one busy CPU is one rank on each node, or a matter of balance. */
+    if (most_ranks_at_once(profile) > 1)
+        serial_s = fmin(serial_s, scripts_s);
+
+    double idle_cores = (cores - 1) * serial_s / analysis->wall_s;
+    if (isnan(time_with_cpus_s(profile, 1, 1)) || !is_low(analysis, cores - idle_cores) ||
+        analysis_found(analysis, "cpu_contention"))
+        return;
+    free_cores(analysis, idle_cores, suspicion);
+    suspicion->severity = idle_cores >= NOTABLE_IDLE_CORES ? "warning" : "info";
+    suspicion->evidence.count = (int64_t)cores - 1;
+    buffer_printf(&suspicion->message, "For %s of the run, only one of its %s %s was busy.",
+                  units_percent(serial_s / analysis->wall_s).text, units_count(cores).text,
+                  cores_word(&profile->job));
+    buffer_puts(&suspicion->advice, "Run that part in parallel too, or as a job of its own with "
+                                    "one CPU. Keep the CPUs for the rest, which uses them.");
 }
 
 void check_serial_code(struct analysis *analysis, struct suspicion *suspicion)
 {
-    double cpus = (double)analysis->profile->job.cpus;
+    const struct profile *profile = analysis->profile;
+    double needed = cores_needed(analysis);
 
-    if (!can_judge(analysis) || cpus_occupied(analysis) > SERIAL_CPUS || !is_low(analysis, 1))
+    if (!may_give_back_cores(analysis))
         return;
-    suspicion->seconds =
-        spreading_saves_s(analysis, 1, cpus) - analysis_claimed_s(analysis, "idle_nodes");
-    suspicion->evidence.count = analysis->profile->job.cpus - 1;
-    buffer_printf(&suspicion->message, "The program used only one of its %s CPUs.",
-                  units_count(cpus).text);
-    buffer_puts(
-        &suspicion->advice,
-        "Ask for --ntasks=1 --cpus-per-task=1, or turn on its parallel mode. For threads set "
-        "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK; start an MPI program with srun.");
+    if (!is_low(analysis, needed)) {
+        check_serial_phase(analysis, suspicion);
+        return;
+    }
+    if (needed > 1 || !ask_for_fewer(analysis, 1, suspicion))
+        return;
+    buffer_printf(&suspicion->message, "The job used only one of its %s %s.",
+                  units_count((double)job_cores(&profile->job)).text, cores_word(&profile->job));
+    if (analysis->unexplained_s < analysis->wall_s / 2 || analysis_found(analysis, "process_churn"))
+        buffer_puts(&suspicion->advice, ".");
+    else if (runs_many_commands(profile))
+        buffer_puts(&suspicion->advice,
+                    ", or run its commands side by side: they ran one after another. Use make -j, "
+                    "xargs -P or a pool of workers.");
+    else
+        buffer_puts(
+            &suspicion->advice,
+            ", or turn on the program's parallel mode. Give it $SLURM_CPUS_PER_TASK "
+            "threads, by its own option or OMP_NUM_THREADS; start an MPI program with srun.");
 }
 
 void check_idle_cores(struct analysis *analysis, struct suspicion *suspicion)
 {
-    double cpus = (double)analysis->profile->job.cpus;
-    double used = cpus_occupied(analysis);
+    const struct job *job = &analysis->profile->job;
+    double needed = cores_needed(analysis);
 
-    if (!can_judge(analysis) || used <= SERIAL_CPUS || !is_low(analysis, used))
+    if (!may_give_back_cores(analysis) || needed <= 1 || !is_low(analysis, needed) ||
+        !ask_for_fewer(analysis, needed, suspicion))
         return;
-    suspicion->seconds =
-        spreading_saves_s(analysis, used, cpus) - analysis_claimed_s(analysis, "idle_nodes");
-    suspicion->evidence.count = (int64_t)(cpus - round(used));
-    buffer_printf(&suspicion->message, "The job used only about %s of its %s CPUs.",
-                  units_count(used).text, units_count(cpus).text);
-    buffer_printf(&suspicion->advice,
-                  "Lower --cpus-per-task or --ntasks to %.0f CPUs in all, or run more ranks or "
-                  "threads. Where each core counts as two CPUs, half is full use.",
-                  ceil(used - 0.1));
+    buffer_printf(&suspicion->message, "The job had a use for only %s of its %s %s.",
+                  units_count(needed).text, units_count((double)job_cores(job)).text,
+                  cores_word(job));
+    buffer_puts(&suspicion->advice,
+                analysis_found(analysis, "mpi_share") ? "." : ", or run more ranks or threads.");
+}
+
+/* The busiest process's time in sleep calls. */
+static double timers_s(const struct profile *profile)
+{
+    const struct process_row *busiest = (const struct process_row *)profile->processes.rows;
+
+    return busiest && known(busiest->pid) ? seconds_of_us(busiest->asleep.timers_us) : NAN;
 }
 
 void check_low_cpu_use(struct analysis *analysis, struct suspicion *suspicion)
@@ -164,19 +322,35 @@ void check_low_cpu_use(struct analysis *analysis, struct suspicion *suspicion)
     if (!can_judge(analysis))
         return;
 
-    double busy = cpus_wanted(analysis) / cpus_occupied(analysis);
-    double explained_s = analysis->wall_s - analysis->unexplained_s;
-    double waiting_s = analysis->wall_s * (1 - busy) - explained_s;
+    double asleep_s = SHARE_S(analysis, sleep_us), network_s = SHARE_S(analysis, network_us);
+    double claimed_s = analysis->wall_s - analysis->unexplained_s -
+                       analysis_claimed_s(analysis, "cpu_contention") -
+                       analysis_claimed_s(analysis, "shared_cores");
+    /* Moving data through sockets keeps a CPU busy, and is no wait. */
+    double off_cpu_s =
+        analysis->wall_s -
+        seconds_of_us(counters_cpu_us(&analysis->profile->totals.counters)) / analysis->parallelism;
+    double blocked_s = asleep_s + fmin(network_s, fmax(0, off_cpu_s - asleep_s));
 
-    if (!reaches_percent(waiting_s, analysis->wall_s, 100 - analysis->config->cpu_use_percent))
+    if (!reaches_percent(blocked_s - claimed_s, analysis->wall_s * analysis_unhindered(analysis),
+                         100 - analysis->config->cpu_use_percent))
         return;
-    suspicion->seconds = waiting_s;
-    buffer_printf(&suspicion->message, "The job's processes used a CPU only %s of the time.",
-                  units_percent(busy).text);
-    buffer_puts(&suspicion->advice,
-                "Find what they wait for: a sleep, a lock, a server or each other. `dcprof report "
-                "JOB --section time,syscalls` shows where; if waiting is their job, ask for fewer "
-                "CPUs (--ntasks, --cpus-per-task).");
+    suspicion->seconds = blocked_s - claimed_s;
+    buffer_printf(&suspicion->message, "The job %s for %s of the time.",
+                  2 * asleep_s < blocked_s ? "waited for the network" : "was asleep",
+                  units_percent(blocked_s / analysis->wall_s).text);
+    if (2 * asleep_s < blocked_s)
+        buffer_puts(&suspicion->advice, "Fetch the data before the job starts, or keep several "
+                                        "requests in flight. `dcprof report JOB --section "
+                                        "network` shows the peers.");
+    else if (2 * timers_s(analysis->profile) > blocked_s)
+        buffer_puts(&suspicion->advice,
+                    "Shorten or remove its sleep calls, which took most of that. If it polls for "
+                    "another job's output, start it with --dependency instead.");
+    else
+        buffer_puts(&suspicion->advice,
+                    "Find what it waits for: a sleep call, a lock, a pipe or a server. `dcprof "
+                    "report JOB --section time,syscalls` shows where.");
 }
 
 void check_gpu_not_measured(struct analysis *analysis, struct suspicion *suspicion)

@@ -1,16 +1,25 @@
 /* A main process that waits for the workers that feed it, as a training loop does for its data. */
 #include <string.h>
 
+#include "lib/findings/cpu_use.h"
+#include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
 #define BUSY_WORKER_SHARE 0.7
 /* A parent that does less than this beside its workers only hands out work, and may well wait. */
 #define CONSUMER_SHARE 0.05
+/* A child that lives for less is one piece of work, and feeds nobody. */
+#define SHORTEST_WORKER_S 0.2
+#define MOST_GROWTH 8
+/* If the job's own CPUs allow less gain than this, it needs more of them. */
+#define LEAST_GAIN 0.2
 
+/* Times are summed over the workers. */
 struct team {
     int workers;
-    double alive_s; /* summed over them */
-    double busy_s;
+    double alive_s;
+    double active_s; /* all but waiting for another process or thread */
+    double cpu_s;
     int64_t start_us, end_us;
 };
 
@@ -21,21 +30,22 @@ static int64_t end_of(const struct analysis *analysis, const struct process_row 
     return known(process->end_us) ? process->end_us : value_max(job->end_us, job->updated_us);
 }
 
-static double busy_s(const struct process_row *process)
+static double alive_s(const struct process_row *process)
 {
-    const struct time_split *time = &process->time;
-    int64_t cpu_us = counters_cpu_us(&process->counters);
-    int64_t working_us = value_sum(value_sum(time->compute_us, time->kernel_us),
-                                   value_sum(time->file_io_us, time->gpu_wait_us));
+    return seconds_of_us(time_split_total_us(&process->time));
+}
 
-    return seconds_of_us(value_sum(value_max(cpu_us, working_us), time->cpu_wait_us));
+static double awake_s(const struct process_row *process)
+{
+    return alive_s(process) - seconds_of_us(process->time.sleep_us);
 }
 
 /* Forked workers keep their parent's name; PyTorch renames its own to pt_data_worker. */
 static bool is_worker(const struct process_row *child, const struct process_row *parent)
 {
     return child->parent_pid == parent->pid && text_equal(child->node, parent->node) &&
-           child->comm && (text_equal(child->comm, parent->comm) || strstr(child->comm, "worker"));
+           child->rank == parent->rank && child->comm &&
+           (text_equal(child->comm, parent->comm) || strstr(child->comm, "worker"));
 }
 
 static struct team team_of(const struct analysis *analysis, const struct process_row *parent)
@@ -46,72 +56,140 @@ static struct team team_of(const struct analysis *analysis, const struct process
         if (!is_worker(child, parent))
             continue;
 
-        double alive_s = seconds_between(child->start_us, end_of(analysis, child));
+        double active_s = awake_s(child) + seconds_of_us(child->asleep.timers_us);
         /* Pools keep idle helpers, such as Python's resource tracker. */
-        if (!(busy_s(child) > CONSUMER_SHARE * alive_s))
+        if (!(active_s > CONSUMER_SHARE * alive_s(child)) || alive_s(child) < SHORTEST_WORKER_S)
             continue;
         team.workers++;
-        team.alive_s += alive_s;
-        team.busy_s += busy_s(child);
+        team.alive_s += alive_s(child);
+        team.active_s += fmin(active_s, alive_s(child));
+        team.cpu_s += seconds_of_us(counters_cpu_us(&child->counters));
         team.start_us = value_min(team.start_us, child->start_us);
         team.end_us = value_max(team.end_us, end_of(analysis, child));
     }
     return team;
 }
 
-static double starved_s(const struct analysis *analysis, const struct process_row *parent,
-                        const struct team *team)
-{
-    double alive_s = seconds_between(parent->start_us, end_of(analysis, parent));
-    double together_s = seconds_between(team->start_us, team->end_us);
-    double busy_together_s = busy_s(parent) - (alive_s - together_s);
-    double waiting_s = alive_s - busy_s(parent) - fmax(0, seconds_of_us(parent->time.mpi_us));
+/* The time in which the parent had workers. */
+struct feeding {
+    const struct process_row *parent;
+    struct team team;
+    double seconds;
+    double workers;   /* at once; they come and go with each epoch */
+    double waiting_s; /* the parent's, for them */
+    double working_s; /* the rest of its time */
+};
 
-    if (team->busy_s >= BUSY_WORKER_SHARE * team->alive_s &&
-        busy_together_s >= CONSUMER_SHARE * together_s &&
-        reaches_percent(waiting_s, alive_s, analysis->config->starved_percent))
-        return waiting_s;
-    return 0;
+/* A loader prepares the next piece while the parent works on the last, and the parent waits on a
+ * pipe or a lock. A parent that waits for each child to end, or takes turns with a worker, gains
+ * nothing from more of them. */
+static bool is_starved(const struct analysis *analysis, struct feeding *feeding)
+{
+    const struct process_row *parent = feeding->parent;
+    const struct team *team = &feeding->team;
+    double span_s = fmin(seconds_between(team->start_us, team->end_us), alive_s(parent));
+
+    feeding->seconds = fmin(span_s, team->alive_s);
+    feeding->workers = fmax(1, round(team->alive_s / feeding->seconds));
+    feeding->waiting_s =
+        fmin(feeding->seconds,
+             seconds_of_us(parent->time.sleep_us) -
+                 seconds_of_us(value_sum(parent->asleep.timers_us, parent->asleep.children_us)));
+    feeding->working_s = feeding->seconds - feeding->waiting_s;
+
+    double idle_share = 1 - team->active_s / team->alive_s;
+    double awake_beside_s = awake_s(parent) - (alive_s(parent) - feeding->seconds);
+    return known(parent->asleep.timers_us) && idle_share <= 1 - BUSY_WORKER_SHARE &&
+           idle_share < feeding->working_s / feeding->seconds / 2 &&
+           awake_beside_s >= CONSUMER_SHARE * feeding->seconds &&
+           reaches_percent(feeding->waiting_s, alive_s(parent) * analysis_unhindered(analysis),
+                           analysis->config->starved_percent);
+}
+
+/* How long the feeding would take with so many workers and cores. */
+static double duration_s(const struct feeding *feeding, double workers, double cores)
+{
+    double parent_cpu_s = seconds_of_us(counters_cpu_us(&feeding->parent->counters)) *
+                          feeding->working_s / fmax(awake_s(feeding->parent), feeding->working_s);
+
+    return fmax(fmax(feeding->working_s, feeding->seconds * feeding->workers / workers),
+                (parent_cpu_s + feeding->team.cpu_s) / cores);
+}
+
+/* The fewest with which it is as fast as those cores allow. */
+static double enough_workers(const struct feeding *feeding, double cores)
+{
+    double most = MOST_GROWTH * feeding->workers;
+
+    return ceil(feeding->seconds * feeding->workers / duration_s(feeding, most, cores) - 0.1);
+}
+
+static void advise(const struct analysis *analysis, const struct feeding *feeding,
+                   struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct node_row *node =
+        table_find(single_nodes(profile), &(struct node_row){.node = feeding->parent->node});
+    double ranks = (double)most_ranks_at_once(profile);
+    double on_node = ceil(ranks / (double)value_max(profile->job.node_count, 1));
+    double most_cores = fmin(INFINITY, floor(node_total_cpus(node) / on_node));
+    double cores = profile->job.cpus > 0 ? fmax(1, floor((double)job_cores(&profile->job) / ranks))
+                                         : most_cores;
+    const char *setting = "";
+
+    TABLE_FOR_EACH (const struct library_row, library, &profile->libraries)
+        if (library->name && strncmp(library->name, "libtorch", strlen("libtorch")) == 0)
+            setting = " (num_workers)";
+
+    bool needs_more = duration_s(feeding, INFINITY, cores) > (1 - LEAST_GAIN) * feeding->seconds;
+    double new_cores = needs_more ? fmin(enough_workers(feeding, INFINITY) + 1, most_cores) : cores;
+    double workers = enough_workers(feeding, new_cores);
+
+    if (workers <= feeding->workers || new_cores < cores) {
+        suspicion->seconds = feeding->waiting_s;
+        buffer_puts(&suspicion->advice, "Give the workers less to do, since they fill its CPUs: "
+                                        "preprocess the data once, and keep the result.");
+        return;
+    }
+    suspicion->seconds = feeding->seconds - duration_s(feeding, workers, new_cores);
+    buffer_printf(&suspicion->advice, "Use %.0f workers%s", workers, setting);
+    if (new_cores > cores)
+        buffer_printf(&suspicion->advice, ", with %s",
+                      suspicion_offer(suspicion, "--cpus-per-task=%.0f",
+                                      ceil(new_cores / cores *
+                                           (double)value_max(profile->job.cpus_per_task, 1))));
+    buffer_puts(&suspicion->advice,
+                2 * feeding->team.cpu_s > feeding->team.active_s * analysis_unhindered(analysis)
+                    ? ". Or give them less to do: preprocess the data once, and keep the result."
+                    : ". They mostly wait for their data, so keeping it on the node's local disk "
+                      "helps too.");
 }
 
 void check_starved_main(struct analysis *analysis, struct suspicion *suspicion)
 {
-    const struct process_row *worst = NULL;
-    struct team worst_team = {0};
-    double worst_s = 0;
+    struct feeding worst = {0};
 
     TABLE_FOR_EACH (const struct process_row, process, &analysis->profile->processes) {
         if (!known(process->pid) || !process->comm)
             continue;
 
-        struct team team = team_of(analysis, process);
-        double seconds = team.workers ? starved_s(analysis, process, &team) : 0;
-        if (seconds > worst_s) {
-            worst = process;
-            worst_team = team;
-            worst_s = seconds;
-        }
+        struct feeding feeding = {.parent = process, .team = team_of(analysis, process)};
+        if (feeding.team.workers && is_starved(analysis, &feeding) &&
+            feeding.waiting_s > worst.waiting_s)
+            worst = feeding;
     }
-    if (!worst)
+    if (!worst.parent)
         return;
-
-    /* Workers come and go with each epoch; this many were there at once. */
-    double workers = fmax(
-        1, round(worst_team.alive_s / seconds_between(worst_team.start_us, worst_team.end_us)));
-    double alive_s = seconds_between(worst->start_us, end_of(analysis, worst));
-    double enough = ceil(workers * fmin(8, alive_s / busy_s(worst)));
-
-    suspicion->seconds = worst_s - (analysis->files.wall_s - analysis->files.wall_left_s);
-    suspicion->evidence.node = worst->node;
-    suspicion->evidence.launch = worst->launch;
-    suspicion->evidence.rank = worst->rank;
-    suspicion->evidence.count = (int64_t)workers;
+    suspicion->needs_its_cpus = true;
+    suspicion->evidence.node = worst.parent->node;
+    suspicion->evidence.launch = worst.parent->launch;
+    suspicion->evidence.rank = worst.parent->rank;
+    suspicion->evidence.count = (int64_t)worst.workers;
     buffer_printf(&suspicion->message,
-                  "The main process, %s, waits %s of the time for its %.0f busy worker%s.",
-                  worst->comm, units_percent(worst_s / alive_s).text, workers,
-                  units_plural(workers));
-    buffer_printf(&suspicion->advice,
-                  "Use about %.0f workers (num_workers), with --cpus-per-task=%.0f. Or give them "
-                  "less to do: preprocess the data once, and keep it on the node's local disk.",
-                  enough, enough + 1);
+                  "The main process, %s, waits %s of the time for data from its %.0f worker%s.",
+                  worst.parent->comm, units_percent(worst.waiting_s / alive_s(worst.parent)).text,
+                  worst.workers, units_plural(worst.workers));
+    advise(analysis, &worst, suspicion);
+    suspicion->seconds = fmin(suspicion->seconds, worst.waiting_s - (analysis->files.wall_s -
+                                                                     analysis->files.wall_left_s));
 }

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include "daemon/collector/time/ledger.h"
 #include "lib/util/clock.h"
@@ -264,6 +265,18 @@ UNIT_TEST(threads_that_take_turns_add_up)
     assert_int_equal(time_with_cpus_us(1), 4000000);
 }
 
+UNIT_TEST(threads_that_take_turns_beside_a_stranger_are_not_asleep)
+{
+    if (sysconf(_SC_NPROCESSORS_CONF) < 2)
+        skip();
+    for (int i = 0; i < 4; i++)
+        REPORT(&parent, WHOLE_INTERVAL, .cpu_mask = {3},
+               .gained = {.cpu_ns = MS(500), .cpu_wait_ns = MS(500), .samples = {9}});
+    run_threads(2000, false, 1);
+    tick();
+    assert_split(&rank.time, .compute_us = 2000000, .cpu_wait_us = 2000000, .sleep_us = 1000000);
+}
+
 UNIT_TEST(threads_that_queue_for_the_cpus_keep_their_sleep)
 {
     for (int i = 0; i < 200; i++)
@@ -435,6 +448,7 @@ int main(void)
         ON_A_STEP(cpu_time_counted_late_does_not_become_sleep),
         ON_A_STEP(threads_that_work_together_keep_their_sleep),
         ON_A_STEP(threads_that_take_turns_add_up),
+        ON_A_STEP(threads_that_take_turns_beside_a_stranger_are_not_asleep),
         ON_A_STEP(threads_that_queue_for_the_cpus_keep_their_sleep),
         ON_A_STEP(workers_that_work_together_keep_their_sleep),
         ON_A_STEP(workers_that_share_one_cpu_keep_their_sleep),

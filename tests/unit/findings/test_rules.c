@@ -299,7 +299,7 @@ UNIT_TEST(what_was_not_seen_is_not_healthy)
 
 UNIT_TEST(a_costly_note_is_not_healthy)
 {
-    assert_contains(words_of(traced(45, 1, 0), "no_verdict"), "(io_share) cost 45%");
+    assert_contains(words_of(traced(45, 1, 0), "no_verdict"), "cost 45% of the run");
 }
 
 UNIT_TEST(reading_back_what_was_written_is_not_rereading)
@@ -331,14 +331,14 @@ static struct profile *script_on_four_nodes(void)
 
 UNIT_TEST(nodes_without_a_step_are_idle_unless_steps_went_unprofiled)
 {
-    expect(script_on_four_nodes(), "idle_nodes 75");
+    expect(script_on_four_nodes(), "idle_nodes");
     assert_contains(words_of(script_on_four_nodes(), "idle_nodes"),
                     "3 of the 4 nodes did no profiled work. Unless they ran something without "
                     "dcprof, ask for --nodes=1");
 
     struct profile *profile = script_on_four_nodes();
     profile_steps(profile, &(struct step_row){.step = "0"});
-    expect(profile, "idle_nodes 75");
+    expect(profile, "idle_nodes");
 
     profile = script_on_four_nodes();
     profile_steps(profile, &(struct step_row){.step = "1"});

@@ -1,0 +1,47 @@
+/* Thousands of processes that each do next to nothing, as in a shell loop. */
+#include "lib/findings/cpu_use.h"
+#include "lib/findings/rules.h"
+
+/* A process with less CPU time than this spends most of it on starting and ending. */
+#define BRIEF_CPU_S 0.01
+/* Of its time in user mode, loading a program takes up to this much. */
+#define LOADING_S 0.0005
+#define SERIAL_CPUS 1.3
+
+void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
+{
+    const struct profile *profile = analysis->profile;
+    const struct process_row *commonest = NULL;
+    double count = 0, starting_s = 0, parents_system_s = 0;
+
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes) {
+        const struct usage_counters *usage = &process->counters.usage;
+        double processes = (double)usage->process_count;
+
+        if (!(seconds_of_us(counters_cpu_us(&process->counters)) < BRIEF_CPU_S * processes)) {
+            parents_system_s += fmax(0, seconds_of_us(process->time.kernel_us));
+            continue;
+        }
+        count += processes;
+        starting_s += seconds_of_us(usage->cpu_system_us) +
+                      fmin(seconds_of_us(usage->cpu_user_us), LOADING_S * processes);
+        if (process->comm &&
+            (!commonest || usage->process_count > commonest->counters.usage.process_count))
+            commonest = process;
+    }
+    if (!commonest || count < (double)analysis->config->min_calls ||
+        analysis_found(analysis, "repeated_startup"))
+        return;
+
+    double at_once = fmax(mean_busy_cpus(profile), analysis->parallelism);
+    /* Forking and reaping them costs their parents about as much again. */
+    suspicion->seconds = (starting_s + fmin(parents_system_s, starting_s)) / at_once;
+    suspicion->evidence.count = (int64_t)count;
+    buffer_printf(&suspicion->message, "%s brief processes, such as %s, were started%s.",
+                  units_count(count).text, commonest->comm,
+                  at_once < SERIAL_CPUS ? " one after another" : "");
+    buffer_printf(&suspicion->advice,
+                  "Do the work of the loop in one process%s. In a shell script each $(...), pipe "
+                  "and command starts one: use the shell's built-ins, or one run of awk or Python.",
+                  at_once < SERIAL_CPUS ? "; more CPUs cannot help" : "");
+}
