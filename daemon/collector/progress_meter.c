@@ -356,14 +356,14 @@ void progress_meter_update(struct progress_meter *meter, const struct step *step
     }
     close_window(meter, step, part, &now);
     record_copy(job_progress_columns, &part->progress, &meter->progress);
+
+    bool too_soon = is_too_soon_to_tell(meter, &now);
+    bool cut_short = progress_was_cut_short(&part->job);
     if (!known(part->job.end_us))
-        part->progress.known_until_us =
-            is_too_soon_to_tell(meter, &now) ? meter->progress.last_us : now.time_us;
-    else if (!progress_was_cut_short(&part->job))
-        progress_restart(&part->progress, now.time_us);
-    else if (may_be_dying(meter, step, &now))
+        part->progress.known_until_us = too_soon ? meter->progress.last_us : now.time_us;
+    else if (cut_short && may_be_dying(meter, step, &now))
         record_copy(job_progress_columns, &part->progress, &meter->when_idle);
-    else if (is_too_soon_to_tell(meter, &now))
+    else if (!cut_short || too_soon)
         progress_restart(&part->progress, now.time_us);
 }
 

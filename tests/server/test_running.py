@@ -97,7 +97,8 @@ def test_a_deadlock_of_seconds_after_ten_hours_comes_first(server):
                   figures(5, "checkpoint", TEN_HOURS - 600, "n2", 2, mpi=20000))
     assert listed(server, 5)["finding"] == "imbalance"
     hang(server, 5, "pulse", [20, 500])
-    words = "every rank has been in MPI since 10 h after its start, and it has done nothing for 20 s"
+    words = ("every rank has been in MPI since 10 h after its start, "
+             "and it has done nothing for 20 s")
     assert words in listed(server, 5)["message"]
     first, second = server.profile(5)["findings"][:2]
     assert (first["id"], first["seconds_lost"], second["id"]) == ("stall", 20, "imbalance")

@@ -46,15 +46,16 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    compute(atof(argv[2]));
+    compute(strtod(argv[2], NULL));
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
         printf("%.3f\n", now());
         fflush(stdout);
     }
 
-    if (atoi(argv[1]) > 0)
-        exchange(rank ^ 1, atoi(argv[1]));
+    int bytes = (int)strtol(argv[1], NULL, 10);
+    if (bytes > 0)
+        exchange(rank ^ 1, bytes);
     while (rank == size - 1 && strcmp(argv[1], "blocked") == 0)
         pause();
     while (rank == size - 1 && strcmp(argv[1], "computes") == 0)
