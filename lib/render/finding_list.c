@@ -46,7 +46,10 @@ static void append_core_time(double seconds, struct buffer *out)
 static void append_cost(const struct profile *profile, const struct finding_row *finding,
                         bool with_share, struct buffer *out)
 {
-    double wall_s = (double)profile_duration_us(profile) / 1e6;
+    /* A finding that was judged on a running job's tables covers only the time up to them. */
+    int64_t age_us =
+        known(finding->as_of_us) ? or_zero(profile->job.updated_us - finding->as_of_us) : 0;
+    double wall_s = (double)(profile_duration_us(profile) - age_us) / 1e6;
 
     if (!(finding->seconds_lost > 0)) {
         if (finding->core_seconds_freed > 0)
@@ -55,7 +58,11 @@ static void append_cost(const struct profile *profile, const struct finding_row 
     }
     buffer_printf(out, " Cost: about %s", units_seconds(finding->seconds_lost).text);
     if (with_share && wall_s > 0)
-        buffer_printf(out, ", %s of the run", units_percent(finding->seconds_lost / wall_s).text);
+        buffer_printf(out, ", %s", units_percent(finding->seconds_lost / wall_s).text);
+    if (age_us > 0 && wall_s > 0)
+        buffer_printf(out, " of its first %s", units_seconds(wall_s).text);
+    else if (with_share && wall_s > 0)
+        buffer_puts(out, " of the run");
     buffer_puts(out, ".");
 }
 

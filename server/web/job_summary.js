@@ -97,11 +97,14 @@ function findingView(finding) {
 /** @param {Profile} profile @returns {Child} */
 export function findings(profile) {
   const [worst] = profile.findings;
-  const elapsed = duration(profile.job);
+  // One that was judged on a running job's tables covers only the time up to them.
+  const asOf = worst && worst.as_of;
+  const elapsed = duration(asOf ? { ...profile.job, end: asOf } : profile.job);
   const costly = profile.findings.filter((finding) => finding.seconds_lost > 0);
   const verdict = worst && worst.seconds_lost > 0 && elapsed
-    ? `${plural(costly.length, 'finding')}; ${costly.length > 1 ? 'the worst' : 'it'} cost about `
-      + `${percent(Math.min(1, worst.seconds_lost / elapsed))} of the run`
+    ? `${plural(costly.length, 'finding')}; ${costly.length > 1 ? 'the first' : 'it'} cost about `
+      + `${percent(Math.min(1, worst.seconds_lost / elapsed))} `
+      + (asOf ? `of its first ${seconds(elapsed)}` : 'of the run')
     : worst && ['healthy', 'no_verdict'].includes(worst.id) ? 'Verdict' : 'Findings';
   return worst && card('findings', verdict, null, profile.findings.map(findingView));
 }

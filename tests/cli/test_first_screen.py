@@ -81,6 +81,12 @@ def test_a_running_jobs_figures_give_their_age(dcprof):
     assert "file (top 3, 45 s old)" in flat(report(dcprof, running(45)))
 
 
+def test_a_cost_is_a_share_of_the_time_on_which_it_was_judged(dcprof):
+    shown = running(240)
+    shown["findings"] = [{**WARNING, "as_of": shown["job"]["tables_updated"]}]
+    assert "Cost: about 30 s, 50% of its first 60 s." in flat(report(dcprof, shown))
+
+
 def test_what_a_running_job_has_not_sent_is_not_called_none(dcprof):
     early = running(None)
     early["totals"].update(tcp_tx_bytes=900, tcp_rx_bytes=900)
