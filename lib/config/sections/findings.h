@@ -32,7 +32,7 @@
     X(REAL, cpu_wait_percent, "20", "Of a rank's time, spent waiting for a CPU.") \
     X(REAL, starved_percent, "30", "Of a main process's time, spent waiting for its workers.") \
     X(REAL, stall_seconds, "10", "The shortest stall.") \
-    X(REAL, stall_percent, "10", "And its least share of the run.") \
+    X(REAL, stall_percent, "10", "The least share of the run of one that the job went on from.") \
     X(REAL, allocation_seconds, "5", "Unused CPUs and memory count only in a run this long.") \
     X(REAL, cpu_use_percent, "65", "Less use than this of the CPUs given is low.") \
     X(REAL, memory_low_percent, "70", "A peak below this much of the memory given is low.") \
