@@ -109,6 +109,6 @@ PAIRS = [
          srun("-c2", f"{MAKE} -j2")),
     Pair("java-heap", "the heap barely holds the live data",
          NEEDS_STACKS, (inputs.kmers,),
-         srun("-c1", "java -Xmx88m -cp inputs Kmers"),
+         srun("-c1", "java -Xmx96m -cp inputs Kmers"),
          srun("-c1", "java -Xmx1g -cp inputs Kmers")),
 ]

@@ -1,7 +1,7 @@
 import java.util.HashMap;
 import java.util.Random;
 
-/** Counts the words of ten bases in random reads. The table takes about 85 MB. */
+/** Counts the words of ten bases in random reads, backwards. The table takes about 85 MiB. */
 public class Kmers {
     public static void main(String[] arguments) {
         var dice = new Random(1);
@@ -10,8 +10,10 @@ public class Kmers {
             var read = new StringBuilder();
             for (int base = 0; base < 100; base++)
                 read.append("ACGT".charAt(dice.nextInt(4)));
-            for (int start = 0; start + 10 <= read.length(); start++)
-                counts.merge(read.substring(start, start + 10), 1, Integer::sum);
+            for (int start = 0; start + 10 <= read.length(); start++) {
+                var word = new StringBuilder(read.substring(start, start + 10));
+                counts.merge(word.reverse().toString().toLowerCase(), 1, Integer::sum);
+            }
         }
         System.out.println(counts.size());
     }
