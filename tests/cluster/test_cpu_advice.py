@@ -40,23 +40,27 @@ def compute(seconds):
 
 # Forty batches take the main process 10 ms each, and its worker 50 ms.
 LOADER = PRELUDE + """
-def load(queue):
+def load(queue, how):
     for _ in range(40):
-        {"computes": compute, "waits": time.sleep}[sys.argv[1]](0.05)
+        {"computes": compute, "waits": time.sleep}[how](0.05)
         queue.put(None)
-queue = multiprocessing.SimpleQueue()
-worker = multiprocessing.Process(target=load, args=(queue,))
-worker.start()
-for _ in range(40):
-    queue.get()
-    compute(0.01)
-worker.join()
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[2])
+    queue = context.SimpleQueue()
+    worker = context.Process(target=load, args=(queue, sys.argv[1]))
+    worker.start()
+    for _ in range(40):
+        queue.get()
+        compute(0.01)
+    worker.join()
 """
 
 
-@pytest.mark.parametrize("worker", ["computes", "waits"])
-def test_a_loader_is_the_one_finding(cluster, advice, worker):
-    found = advice(run(cluster, "-c2", PYTHON, "-Sc", LOADER, worker))
+@pytest.mark.parametrize("worker, start", [("computes", "fork"), ("waits", "fork"),
+                                           ("waits", "forkserver")])
+def test_a_loader_is_the_one_finding(cluster, advice, worker, start):
+    (cluster.work / "loader.py").write_text(LOADER)
+    found = advice(run(cluster, "-c2", PYTHON, "-S", "loader.py", worker, start))
     assert list(found) == ["starved_main"]
     assert found["starved_main"]["options"] == []
     assert "num_workers" not in found["starved_main"]["advice"]

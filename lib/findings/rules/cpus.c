@@ -44,9 +44,13 @@ static bool saw_whole_run(const struct profile *profile)
            (!profile->job.outcome || text_equal(profile->job.outcome, "completed"));
 }
 
+/* A job that crashed or was cancelled has a greater worry. */
 static void free_cores(const struct analysis *analysis, double cores, struct suspicion *suspicion)
 {
-    suspicion->severity = "warning";
+    const struct job *job = &analysis->profile->job;
+
+    suspicion->severity =
+        job->exit_code > 0 && !text_equal(job->outcome, "timeout") ? "info" : "warning";
     suspicion->core_seconds = cores * analysis->wall_s;
 }
 
@@ -257,7 +261,8 @@ static void check_serial_phase(const struct analysis *analysis, struct suspicion
         analysis_found(analysis, "cpu_contention"))
         return;
     free_cores(analysis, idle_cores, suspicion);
-    suspicion->severity = idle_cores >= NOTABLE_IDLE_CORES ? "warning" : "info";
+    if (idle_cores < NOTABLE_IDLE_CORES)
+        suspicion->severity = "info";
     suspicion->evidence.count = (int64_t)cores - 1;
     buffer_printf(&suspicion->message, "For %s of the run, only one of its %s %s was busy.",
                   units_percent(serial_s / analysis->wall_s).text, units_count(cores).text,

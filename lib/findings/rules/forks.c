@@ -6,13 +6,13 @@
 #define BRIEF_CPU_S 0.01
 /* Of its time in user mode, loading a program takes up to this much. */
 #define LOADING_S 0.0005
-#define SERIAL_CPUS 1.3
+#define MOST_ALIVE_IN_TURNS 1.2
 
 void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
     const struct process_row *commonest = NULL;
-    double count = 0, starting_s = 0, parents_system_s = 0;
+    double count = 0, alive_s = 0, starting_s = 0, parents_system_s = 0;
 
     TABLE_FOR_EACH (const struct process_row, process, &profile->processes) {
         const struct usage_counters *usage = &process->counters.usage;
@@ -23,6 +23,7 @@ void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
             continue;
         }
         count += processes;
+        alive_s += seconds_of_us(time_split_total_us(&process->time));
         starting_s += seconds_of_us(usage->cpu_system_us) +
                       fmin(seconds_of_us(usage->cpu_user_us), LOADING_S * processes);
         if (process->comm &&
@@ -34,14 +35,15 @@ void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     double at_once = fmax(mean_busy_cpus(profile), analysis->parallelism);
+    bool is_serial = alive_s <= MOST_ALIVE_IN_TURNS * analysis->wall_s;
+
     /* Forking and reaping them costs their parents about as much again. */
     suspicion->seconds = (starting_s + fmin(parents_system_s, starting_s)) / at_once;
     suspicion->evidence.count = (int64_t)count;
     buffer_printf(&suspicion->message, "%s brief processes, such as %s, were started%s.",
-                  units_count(count).text, commonest->comm,
-                  at_once < SERIAL_CPUS ? " one after another" : "");
+                  units_count(count).text, commonest->comm, is_serial ? " one after another" : "");
     buffer_printf(&suspicion->advice,
                   "Do the work of the loop in one process%s. In a shell script each $(...), pipe "
                   "and command starts one: use the shell's built-ins, or one run of awk or Python.",
-                  at_once < SERIAL_CPUS ? "; more CPUs cannot help" : "");
+                  is_serial ? "; more CPUs cannot help" : "");
 }

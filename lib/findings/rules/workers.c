@@ -43,29 +43,43 @@ static double awake_s(const struct process_row *process)
 /* Forked workers keep their parent's name; PyTorch renames its own to pt_data_worker. */
 static bool is_worker(const struct process_row *child, const struct process_row *parent)
 {
-    return child->parent_pid == parent->pid && text_equal(child->node, parent->node) &&
-           child->rank == parent->rank && child->comm &&
+    return child->parent_pid == parent->pid && child->start_us >= parent->start_us &&
+           text_equal(child->node, parent->node) && child->rank == parent->rank && child->comm &&
            (text_equal(child->comm, parent->comm) || strstr(child->comm, "worker"));
 }
 
+static void add_worker(const struct analysis *analysis, struct team *team,
+                       const struct process_row *child)
+{
+    double active_s = awake_s(child) + seconds_of_us(child->asleep.timers_us);
+
+    /* Pools keep idle helpers, such as Python's resource tracker. */
+    if (!(active_s > CONSUMER_SHARE * alive_s(child)) || alive_s(child) < SHORTEST_WORKER_S)
+        return;
+    team->workers++;
+    team->alive_s += alive_s(child);
+    team->active_s += fmin(active_s, alive_s(child));
+    team->cpu_s += seconds_of_us(counters_cpu_us(&child->counters));
+    team->start_us = value_min(team->start_us, child->start_us);
+    team->end_us = value_max(team->end_us, end_of(analysis, child));
+}
+
+/* A child with workers of its own only forks them for its parent, as Python's fork server does. */
 static struct team team_of(const struct analysis *analysis, const struct process_row *parent)
 {
+    const struct table *processes = &analysis->profile->processes;
     struct team team = {.start_us = NONE, .end_us = NONE};
 
-    TABLE_FOR_EACH (const struct process_row, child, &analysis->profile->processes) {
+    TABLE_FOR_EACH (const struct process_row, child, processes) {
+        int before = team.workers;
+
         if (!is_worker(child, parent))
             continue;
-
-        double active_s = awake_s(child) + seconds_of_us(child->asleep.timers_us);
-        /* Pools keep idle helpers, such as Python's resource tracker. */
-        if (!(active_s > CONSUMER_SHARE * alive_s(child)) || alive_s(child) < SHORTEST_WORKER_S)
-            continue;
-        team.workers++;
-        team.alive_s += alive_s(child);
-        team.active_s += fmin(active_s, alive_s(child));
-        team.cpu_s += seconds_of_us(counters_cpu_us(&child->counters));
-        team.start_us = value_min(team.start_us, child->start_us);
-        team.end_us = value_max(team.end_us, end_of(analysis, child));
+        TABLE_FOR_EACH (const struct process_row, grandchild, processes)
+            if (known(child->pid) && is_worker(grandchild, child))
+                add_worker(analysis, &team, grandchild);
+        if (team.workers == before)
+            add_worker(analysis, &team, child);
     }
     return team;
 }
