@@ -53,6 +53,15 @@ struct holdings {
     __s64 of[SHARED_TABLES];
 };
 
+/* Times are those of bpf_ktime_get_ns, and 0 for never. */
+struct ending_marks {
+    __u32 slurm_pid; /* the step's slurmstepd, in the collector's PID namespace */
+    __u32 out_of_memory;
+    __u64 signalled_ns, killed_ns;      /* the first of each, from slurmstepd */
+    __u64 interrupted_ns, continued_ns; /* the last of each */
+    __u64 last_task_end_ns;
+};
+
 struct step_slot {
     __u32 id; /* 0 once the step has ended, though its tasks may live on */
     __u32 uid, gid;
@@ -65,6 +74,7 @@ struct step_slot {
     /* Usage for which the ring had no room: it still counts in the totals. */
     __u64 spilled[USAGE_FIGURES];
     __u64 spilled_rss_pages;
+    struct ending_marks ending;
 };
 
 /* The start of every record in the shared ring. */

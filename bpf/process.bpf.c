@@ -4,6 +4,7 @@
  * totals here instead, and nothing is counted twice. */
 #include "bpf/environment.bpf.h"
 #include "bpf/member.bpf.h"
+#include "bpf/process_ending.bpf.h"
 
 enum {
     PID_BITS = 22,
@@ -235,8 +236,12 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
     take_usage(task, member, &event);
     describe_process(task, member, &event);
-    if (!member->guest && BPF_CORE_READ(details, signal, live.counter) == 0)
-        event.end_ns = bpf_ktime_get_ns();
+    if (BPF_CORE_READ(details, signal, live.counter) == 0) {
+        bool is_task = !member->guest && member->process % (1 << PID_BITS) == 0;
+
+        event.end_ns = member->guest ? 0 : bpf_ktime_get_ns();
+        note_process_end(task, is_task, &step->ending, &event);
+    }
     send_usage(step, &event);
     return 0;
 }
@@ -251,6 +256,19 @@ int BPF_PROG(on_free, struct task_struct *task)
 
     take_usage(task, member, &event);
     send_usage(step, &event);
+    return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(on_signal, int signal, void *details, struct task_struct *target)
+{
+    if (!is_signal_of_ending(signal))
+        return 0;
+    REQUIRE_MEMBER(target);
+    __u32 sender = visible_pid(bpf_get_current_task_btf());
+
+    if (sender && sender == step->ending.slurm_pid)
+        note_slurm_signal(&step->ending, signal);
     return 0;
 }
 

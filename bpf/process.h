@@ -42,6 +42,8 @@ struct usage_event {
     __u64 increase[USAGE_FIGURES];
     __u64 peak_rss_pages;
     __u64 end_ns;          /* 0 unless this ends the process */
+    __s32 wait_status;     /* with end_ns */
+    __u32 out_of_memory;   /* likewise: the kernel killed it for that */
     char comm[COMM_BYTES]; /* empty if the thread does not speak for the process */
 };
 

@@ -1,4 +1,5 @@
 # The plugin lives inside srun and slurmstepd, so it links only libc and exports only its hooks.
+# It is never unloaded, because it leaves srun an exit handler.
 SPANK_SOURCES := $(wildcard spank/*.c)
 PLUGIN := $(B)/lib/spank_dcprof.so
 INIH_STATIC ?= -l:libinih.a
@@ -7,8 +8,8 @@ all: $(PLUGIN)
 $(PLUGIN): $(call objects,$(SPANK_SOURCES)) $(LIB) spank/exports.map
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	$(Q)$(CC) -shared $(OUR_LDFLAGS) $(LDFLAGS) -Wl,--version-script=spank/exports.map -o $@ \
-		$(filter %.o %.a,$^) $(INIH_STATIC) -ldl
+	$(Q)$(CC) -shared $(OUR_LDFLAGS) $(LDFLAGS) -Wl,-z,nodelete \
+		-Wl,--version-script=spank/exports.map -o $@ $(filter %.o %.a,$^) $(INIH_STATIC) -ldl
 
 # Slurm loads only a plugin that was built for its own release; `dcprof doctor` compares the two.
 SLURM_VERSION = $(shell number=$$(echo SLURM_VERSION_NUMBER | \

@@ -51,7 +51,7 @@ HOOK(task_exit)
 HOOK(exit)
 {
     if (spank_remote(spank) == 1)
-        stepd_finish();
+        stepd_finish(spank);
     else if (spank_context() == S_CTX_LOCAL)
         srun_finish();
     return ESPANK_SUCCESS;

@@ -9,14 +9,10 @@
 #include <unistd.h>
 
 #include "lib/util/parse.h"
-#include "spank/job_limits.h"
+#include "spank/controller.h"
 #include "spank/plugin.h"
 
 #define RUN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-
-enum {
-    MAX_HET_COMPONENTS = 128
-};
 
 int job_facts_read_ids(spank_t spank, struct run_key *key)
 {
@@ -46,7 +42,10 @@ bool job_facts_is_script(const struct run_key *key)
 bool job_facts_getenv(spank_t spank, const char *name, char *value, size_t size)
 {
     value[0] = '\0';
-    spank_getenv(spank, name, value, (int)size);
+    if (spank_remote(spank) == 1)
+        spank_getenv(spank, name, value, (int)size);
+    else
+        snprintf(value, size, "%s", getenv(name) ?: "");
     value[size - 1] = '\0';
     return value[0] != '\0';
 }
@@ -157,21 +156,25 @@ static int64_t het_component_id(spank_t spank, int offset)
     return id >= 0 ? id : env_number(spank, name);
 }
 
+struct het_place job_facts_find_het_place(spank_t spank, uint32_t job_id)
+{
+    int64_t size = MIN(env_number(spank, "SLURM_HET_SIZE"), MAX_HET_COMPONENTS);
+
+    for (int offset = 0; offset < size; offset++)
+        if (het_component_id(spank, offset) == job_id)
+            return (struct het_place){het_component_id(spank, 0), offset, size};
+    return (struct het_place){-1, -1, -1};
+}
+
 static void describe_family(spank_t spank, struct step_begin *step)
 {
+    struct het_place place = job_facts_find_het_place(spank, step->key.job_id);
+
     step->array_task_id = item_number(spank, S_JOB_ARRAY_TASK_ID);
     step->array_job_id = step->array_task_id < 0 ? -1 : item_number(spank, S_JOB_ARRAY_ID);
-    step->het_job_id = step->het_offset = step->het_size = -1;
-
-    int64_t size = env_number(spank, "SLURM_HET_SIZE");
-    for (int offset = 0; offset < size && offset < MAX_HET_COMPONENTS; offset++) {
-        if (het_component_id(spank, offset) == step->key.job_id) {
-            step->het_job_id = het_component_id(spank, 0);
-            step->het_offset = offset;
-            step->het_size = MIN(size, MAX_HET_COMPONENTS);
-            return;
-        }
-    }
+    step->het_job_id = place.leader_id;
+    step->het_offset = place.offset;
+    step->het_size = place.size;
 }
 
 /* Slurm counts the nodes and tasks of one component, and the environment those of all. The
@@ -215,7 +218,7 @@ static void export_number(spank_t spank, const char *name, int64_t number)
 
 void job_facts_export_limits(spank_t spank, uint32_t job_id)
 {
-    struct job_limits limits = job_limits_ask_controller(job_id);
+    struct job_limits limits = controller_ask_limits(job_id);
 
     export_number(spank, ENV_TIME_LIMIT, limits.seconds);
     export_number(spank, ENV_MEM_PER_NODE, limits.megabytes_per_node);

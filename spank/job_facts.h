@@ -11,6 +11,15 @@
 /* The job and step IDs, in srun or stepd. Fails for the extern step, which has no user's task. */
 int job_facts_read_ids(spank_t spank, struct run_key *key);
 
+/* A job's place in a heterogeneous job; all -1 if it is in none. */
+struct het_place {
+    int64_t leader_id, offset, size;
+};
+struct het_place job_facts_find_het_place(spank_t spank, uint32_t job_id);
+
+/* A variable of the job, cut to fit. Empty, and false, if it is not set. */
+bool job_facts_getenv(spank_t spank, const char *name, char *value, size_t size);
+
 /* Asks the controller, and leaves the answer in the job's environment for all its stepds. */
 void job_facts_export_limits(spank_t spank, uint32_t job_id);
 
@@ -23,5 +32,3 @@ bool job_facts_is_batch(const struct run_key *key);
 bool job_facts_is_script(const struct run_key *key);
 /* Whether the job has every core of this node. */
 bool job_facts_has_whole_node(spank_t spank);
-/* A variable of the job, cut to fit. Empty, and false, if it is not set. */
-bool job_facts_getenv(spank_t spank, const char *name, char *value, size_t size);

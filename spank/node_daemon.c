@@ -147,28 +147,44 @@ int node_daemon_tell(int connection, const void *message, size_t size, struct er
     return fd_passing_send(connection, message, size, -1) < 0 ? connection_failed(error) : 0;
 }
 
-int node_daemon_ask(int connection, const void *message, size_t size, int passed_fd,
-                    int64_t deadline_us, struct error *error)
+static int exchange(int connection, const void *message, size_t size, int passed_fd,
+                    int64_t deadline_us, struct step_reply *reply, struct error *error)
 {
-    struct step_reply reply;
-
     /* One who refuses and hangs up may have done so already; the reason is still there to read. */
     if (fd_passing_send(connection, message, size, passed_fd) < 0 && errno != EPIPE &&
         errno != ECONNRESET)
         return connection_failed(error);
     fd_wait(connection, POLLIN, deadline_us);
-    ssize_t length = recv(connection, &reply, sizeof reply, 0);
+    ssize_t length = recv(connection, reply, sizeof *reply, 0);
     if (length < 0 && errno == ECONNRESET)
-        length = recv(connection, &reply, sizeof reply, 0);
+        length = recv(connection, reply, sizeof *reply, 0);
     if (length == 0)
         errno = ECONNRESET;
     if (length <= 0)
         return connection_failed(error);
-    if (length != sizeof reply || reply.header.type != STEP_REPLY)
+    if (length != sizeof *reply || reply->header.type != STEP_REPLY)
         return error_set(error, "the plugin and the collector are of different versions");
-    if (reply.refusal[0])
-        return error_set(error, "%.*s", (int)sizeof reply.refusal, reply.refusal);
+    if (reply->refusal[0])
+        return error_set(error, "%.*s", (int)sizeof reply->refusal, reply->refusal);
     return 0;
+}
+
+int node_daemon_ask(int connection, const void *message, size_t size, int passed_fd,
+                    int64_t deadline_us, struct error *error)
+{
+    struct step_reply reply;
+
+    return exchange(connection, message, size, passed_fd, deadline_us, &reply, error);
+}
+
+bool node_daemon_saw_no_signal(int connection, int64_t deadline_us)
+{
+    struct step_header query = {STEP_PROTOCOL_VERSION, SIGNAL_QUERY};
+    struct step_reply reply = {0};
+    struct error ignored;
+
+    return exchange(connection, &query, sizeof query, -1, deadline_us, &reply, &ignored) == 0 &&
+           reply.is_unsignalled;
 }
 
 int node_daemon_send_notice(const struct step_notice *notice, struct error *error)

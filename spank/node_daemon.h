@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "lib/util/error.h"
@@ -12,6 +13,8 @@ int node_daemon_connect(int64_t deadline_us, struct error *error);
 /* Sends a message, with `passed_fd` unless that is -1, and waits for the collector to accept it. */
 int node_daemon_ask(int connection, const void *message, size_t size, int passed_fd,
                     int64_t deadline_us, struct error *error);
+/* Whether the collector says in time that Slurm did not signal the step's tasks. */
+bool node_daemon_saw_no_signal(int connection, int64_t deadline_us);
 /* Sends a message that has no reply. Never waits. */
 int node_daemon_tell(int connection, const void *message, size_t size, struct error *error);
 

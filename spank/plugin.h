@@ -59,4 +59,4 @@ void srun_finish(void);
 void stepd_prepare(spank_t spank);
 void stepd_task_begin(spank_t spank);
 void stepd_task_end(spank_t spank);
-void stepd_finish(void);
+void stepd_finish(spank_t spank);

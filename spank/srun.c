@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/util/parse.h"
 #include "lib/util/trust.h"
 #include "spank/child.h"
+#include "spank/controller.h"
 #include "spank/job_facts.h"
 #include "spank/plugin.h"
 #include "spank/policy.h"
@@ -22,10 +22,13 @@ static struct {
     bool is_asked;
     bool is_in_allocation;
     bool is_launched;
+    bool has_failed;
     bool has_config;
     struct error config_error;
     struct request request;
-    struct run_key key;
+    struct run_key key; /* in a heterogeneous job, with the ID of its leader */
+    bool is_heterogeneous;
+    struct components components;
 } srun;
 
 /* This early, because the components of a heterogeneous step copy the environment before launch. */
@@ -53,17 +56,38 @@ static bool is_in_batch_script(void)
     return kind && strcmp(kind, "BATCH") == 0;
 }
 
+/* Slurm's exit hook is an exit handler too, and an earlier one, so it runs after this. */
+static void note_exit_status(int status, void *unused)
+{
+    (void)unused;
+    srun.has_failed = status != 0;
+}
+
+/* Slurm calls the launch hook for any one component. A step within an allocation may run in only
+ * some of them. */
+static void find_components(spank_t spank)
+{
+    struct het_place place = job_facts_find_het_place(spank, srun.key.job_id);
+    uint32_t step_id;
+
+    srun.is_heterogeneous = place.leader_id >= 0;
+    if (!srun.is_heterogeneous)
+        return;
+    srun.key.job_id = (uint32_t)place.leader_id;
+    if (!srun.is_in_allocation)
+        memset(srun.components.has_step, true, (size_t)place.size);
+    else if (!srun.request.quiet && spank_get_item(spank, S_JOB_STEPID, &step_id) == ESPANK_SUCCESS)
+        srun.components = controller_ask_components(srun.key.job_id, (int)place.size, step_id);
+    srun.components.has_step[place.offset] = true;
+}
+
 void srun_launch(spank_t spank)
 {
-    const char *leader = getenv("SLURM_JOB_ID");
-    int64_t leader_id;
-
     if (!srun.is_asked || job_facts_read_ids(spank, &srun.key) < 0)
         return;
     srun.is_launched = true;
-    /* Slurm makes this call for any one component of a heterogeneous job. */
-    if (leader && getenv("SLURM_HET_SIZE") && parse_int(leader, 1, UINT32_MAX, &leader_id))
-        srun.key.job_id = (uint32_t)leader_id;
+    on_exit(note_exit_status, NULL);
+    find_components(spank);
     /* A batch step has asked once for all its steps, of which there may be thousands. */
     if (!srun.is_in_allocation || !is_in_batch_script())
         job_facts_export_limits(spank, srun.key.job_id);
@@ -103,6 +127,18 @@ static int run_client(char *step, struct error *error)
     return child_run(&child, deadline_after(wait_s + CLIENT_GRACE_S), error);
 }
 
+static bool print_report(char *step)
+{
+    struct error error;
+    int status = run_client(step, &error);
+
+    if (status < 0)
+        plugin_tell("no summary (%s); try: dcprof report %s", error.text, step);
+    else if (WIFSIGNALED(status))
+        plugin_tell("the summary was interrupted; try: dcprof report %s", step);
+    return status == 0;
+}
+
 static bool print_summary(void)
 {
     char step[64];
@@ -118,20 +154,43 @@ static bool print_summary(void)
         plugin_tell_where(step, "");
         return true;
     }
-    int status = run_client(step, &error);
-    if (status < 0)
-        plugin_tell("no summary (%s); try: dcprof report %s", error.text, step);
-    else if (WIFSIGNALED(status))
-        plugin_tell("the summary was interrupted; try: dcprof report %s", step);
-    return status == 0;
+    if (!srun.is_heterogeneous)
+        return print_report(step);
+    for (int offset = 0; offset < MAX_HET_COMPONENTS; offset++) {
+        snprintf(step, sizeof step, "%" PRIu32 "+%d.%s", srun.key.job_id, offset, srun.key.step);
+        if (srun.components.has_step[offset] && !print_report(step))
+            return false;
+    }
+    return true;
+}
+
+/* A batch script may run thousands of steps, and nobody watches them go by. The steps that print
+ * nothing also wait for nothing. */
+static bool is_summary_due(void)
+{
+    uint32_t job = srun.key.job_id;
+
+    if (!srun.is_in_allocation)
+        return true;
+    if (told_has(getuid(), job, TOLD_NO_SUMMARY))
+        return false;
+    if (!is_in_batch_script() || told_add(job, TOLD_SUMMARY))
+        return true;
+    if (srun.has_failed && told_add(job, TOLD_FAILURE))
+        return true;
+    if (told_add(job, srun.has_failed ? TOLD_NO_MORE : TOLD_ONLY_FAILED) &&
+        !plugin_has_own_endpoint())
+        plugin_tell("%s; for all steps, run: dcprof report %" PRIu32,
+                    srun.has_failed ? "more steps have failed, and print no summary"
+                                    : "further steps print a summary only if they fail",
+                    job);
+    return false;
 }
 
 void srun_finish(void)
 {
-    if (!srun.is_launched || srun.request.quiet)
-        return;
-    if (srun.is_in_allocation && told_is_set(getuid(), srun.key.job_id))
+    if (!srun.is_launched || srun.request.quiet || !is_summary_due())
         return;
     if (!print_summary() && srun.is_in_allocation)
-        told_set(srun.key.job_id);
+        told_add(srun.key.job_id, TOLD_NO_SUMMARY);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "lib/util/clock.h"
 #include "lib/util/trust.h"
 #include "spank/child.h"
+#include "spank/controller.h"
 #include "spank/job_facts.h"
 #include "spank/node_daemon.h"
 #include "spank/plugin.h"
@@ -22,6 +24,13 @@
     {                                                            \
         .version = STEP_PROTOCOL_VERSION, .type = (message_type) \
     }
+
+#define SIGNAL_QUERY_PATIENCE_S 0.1
+
+enum {
+    /* More than one, since a node's tasks may have ended early, or the node may be what failed. */
+    NODES_THAT_ASK = 4
+};
 
 enum status {
     UNWANTED,
@@ -36,7 +45,7 @@ static struct {
     struct request request;
     bool is_asked; /* by the user, rather than by the site's default */
     bool is_exact_refused;
-    bool has_tasks;
+    bool has_tasks, has_failed_task;
     int connection;
     int64_t deadline_us; /* for all that delays the tasks */
     struct step_notice notice;
@@ -235,7 +244,7 @@ void stepd_task_begin(spank_t spank)
 static void close_batch_output(void)
 {
     char job[64];
-    bool is_told = told_is_set(step->key.uid, step->key.job_id);
+    bool is_told = told_has(step->key.uid, step->key.job_id, TOLD_NO_SUMMARY);
 
     told_clear(step->key.uid, step->key.job_id);
     if (step->array_task_id >= 0)
@@ -255,6 +264,7 @@ void stepd_task_end(spank_t spank)
 
     if (stepd.status == PROFILING) {
         spank_get_item(spank, S_TASK_EXIT_STATUS, &wait_status);
+        stepd.has_failed_task |= wait_status != 0;
         struct task_end task = {HEADER(TASK_END), task_rank(spank), wait_status};
         if (node_daemon_tell(stepd.connection, &task, sizeof task, &stepd.reason) < 0)
             stepd.status = FAILED;
@@ -263,14 +273,46 @@ void stepd_task_end(spank_t spank)
         close_batch_output();
 }
 
-void stepd_finish(void)
+static bool is_node_that_asks(spank_t spank)
 {
-    struct step_header end = HEADER(STEP_END);
+    uint32_t index = 0, count = 1;
 
+    spank_get_item(spank, S_JOB_NODEID, &index);
+    spank_get_item(spank, S_JOB_NNODES, &count);
+    return count <= NODES_THAT_ASK || index % howmany(count, NODES_THAT_ASK) == 0;
+}
+
+/* A step that ends well and unsignalled, as most do, costs the controller nothing. A script always
+ * asks, because it may end with its step before Slurm's signal gets to it. */
+static enum slurm_state ask_why_it_ended(spank_t spank)
+{
+    static char job_nodes[sizeof step->node_list];
+    struct ended_step ended = {.job_id = step->key.job_id,
+                               .is_script = job_facts_is_script(&step->key),
+                               .job_nodes = job_nodes};
+
+    if (!is_node_that_asks(spank))
+        return SLURM_STATE_UNKNOWN;
+    ended.has_ended_well =
+        !stepd.has_failed_task &&
+        (ended.is_script ||
+         node_daemon_saw_no_signal(stepd.connection, deadline_after(SIGNAL_QUERY_PATIENCE_S)));
+    if (ended.has_ended_well && !ended.is_script)
+        return SLURM_STATE_UNKNOWN;
+    spank_get_item(spank, S_JOB_STEPID, &ended.step_id);
+    job_facts_getenv(spank, "SLURM_JOB_NODELIST", job_nodes, sizeof job_nodes);
+    return controller_ask_state(&ended);
+}
+
+void stepd_finish(spank_t spank)
+{
     if (stepd.connection < 0)
         return;
-    if (stepd.status == PROFILING && stepd.has_tasks)
+    if (stepd.status == PROFILING && stepd.has_tasks) {
+        struct step_end end = {HEADER(STEP_END), ask_why_it_ended(spank)};
+
         node_daemon_tell(stepd.connection, &end, sizeof end, &stepd.reason);
+    }
     close(stepd.connection);
     stepd.connection = -1;
 }

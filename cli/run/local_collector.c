@@ -187,7 +187,7 @@ struct profile *local_collector_end_step(struct local_collector *collector, int 
                                          struct error *error)
 {
     struct task_end task = {{STEP_PROTOCOL_VERSION, TASK_END}, .wait_status = wait_status};
-    struct step_header end = {STEP_PROTOCOL_VERSION, STEP_END};
+    struct step_end end = {{STEP_PROTOCOL_VERSION, STEP_END}, SLURM_STATE_RUNNING};
     struct buffer body = {0}, json = {0};
     struct profile *part = NULL;
 

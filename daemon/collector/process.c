@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/collector/ending.h"
 #include "daemon/collector/ktime.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/rank.h"
@@ -94,6 +95,7 @@ struct process *process_forked(struct step *step, const struct fork_event *event
     const struct process *parent = step_process(step, event->parent);
     struct process *child = new_process(step, event->header.process, pid_or_none(event->pid));
 
+    child->parent_id = event->parent;
     child->parent_pid = pid_or_none(event->parent_pid);
     child->start_us = wall_us_of_ktime(event->time_ns);
     child->lineage = parent->lineage;
@@ -170,8 +172,10 @@ struct process *process_used(struct step *step, const struct usage_event *event)
     add_usage(process, event);
     if (event->comm[0] && process != step->remainder)
         set_comm(process, event->comm);
-    if (event->end_ns)
+    if (event->end_ns) {
+        ending_note_process(step, process, event);
         end_process(step, process, wall_us_of_ktime(event->end_ns));
+    }
     return process;
 }
 

@@ -56,7 +56,11 @@ static void join_by_key(struct step *step, struct process *process, const char *
         rank->suspended_us = NONE;
         HASH_ADD(hh, step->ranks, key, sizeof key, rank);
     }
-    rank->launch_size = value_max(rank->launch_size, launch_size);
+    /* The ranks of a heterogeneous job's component go on from those of the one before. */
+    if (known(step->request.het_offset) && text_equal(launch, step->request.key.step))
+        rank->launch_size = step->request.task_count;
+    else
+        rank->launch_size = value_max(rank->launch_size, launch_size);
     rank_join(step, process, rank);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "bpf/member.h"
+#include "daemon/collector/failure.h"
 #include "lib/profile/profile.h"
 #include "lib/util/error.h"
 #include "lib/wire/step_message.h"
@@ -69,6 +70,9 @@ struct process {
     uint64_t usage[USAGE_FIGURES];
     uint64_t seen_in_scan;
     size_t end_order;
+    bool is_task; /* Slurm started it */
+    uint64_t parent_id;
+    struct child_failure child_failure;
     struct lineage lineage;
     UT_hash_handle hh;
 };
@@ -92,6 +96,8 @@ struct step {
     /* The core's own. */
     bool tracked; /* false where the process programs do not load; then only some layers work */
     bool has_had_task;
+    struct failure first_failure;     /* of its tasks, traced to the process at fault */
+    struct failure first_failed_task; /* as the plugin tells it */
     volatile struct step_slot *shared;
     uint64_t drained_bytes; /* of shared->queued_bytes */
     size_t ended_processes, running_processes;

@@ -4,10 +4,10 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/collector/ending.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/part_stream.h"
 #include "daemon/collector/rank.h"
@@ -33,6 +33,7 @@ struct message {
         struct step_begin step_begin;
         struct task_begin task_begin;
         struct task_end task_end;
+        struct step_end step_end;
     };
     size_t size;
     int passed_fd;
@@ -49,6 +50,7 @@ static void reply(const struct client *client, const char *refusal)
 {
     struct step_reply answer = {.header = {STEP_PROTOCOL_VERSION, STEP_REPLY}};
 
+    answer.is_unsignalled = client->step && !ending_may_be_slurms(client->step);
     snprintf(answer.refusal, sizeof answer.refusal, "%.*s", (int)sizeof answer.refusal - 1,
              refusal);
     /* A plugin that has given up waiting is noticed at the next read. */
@@ -76,6 +78,7 @@ static int begin_step(struct client *client, struct message *message, struct err
     client->step = step_create(&message->step_begin, client->pid, error);
     if (!client->step)
         return -1;
+    ending_begin_step(client->step);
     reply(client, "");
     schedule_begin(client->step);
     return 0;
@@ -90,7 +93,7 @@ static int begin_task(struct client *client, struct message *message, struct err
         return -1;
     if (known(message->task_begin.rank) && message->task_begin.rank < INT32_MAX)
         rank_assign_task(step, process, message->task_begin.rank);
-    step->has_had_task = true;
+    step->has_had_task = process->is_task = true;
     LAYERS_CALL(task_begin, step, process);
     reply(client, "");
     return 0;
@@ -98,14 +101,16 @@ static int begin_task(struct client *client, struct message *message, struct err
 
 static int end_task(struct client *client, struct message *message, struct error *error)
 {
-    struct job *job = &client->step->profile->job;
-    int status = message->task_end.wait_status;
-
     (void)error;
-    if (known(message->task_end.wait_status))
-        job->exit_code = value_max(job->exit_code, WIFSIGNALED(status) ? 128 + WTERMSIG(status)
-                                                                       : WEXITSTATUS(status));
+    ending_note_task(client->step, &message->task_end);
     LAYERS_CALL(task_end, client->step);
+    return 0;
+}
+
+static int answer_signal_query(struct client *client, struct message *message, struct error *error)
+{
+    (void)message, (void)error;
+    reply(client, "");
     return 0;
 }
 
@@ -118,6 +123,7 @@ static const struct {
     [STEP_BEGIN] = {sizeof(struct step_begin), false, begin_step},
     [TASK_BEGIN] = {sizeof(struct task_begin), true, begin_task},
     [TASK_END] = {sizeof(struct task_end), true, end_task},
+    [SIGNAL_QUERY] = {sizeof(struct step_header), true, answer_signal_query},
 };
 
 static int handle_message(struct client *client, struct message *message, struct error *error)
@@ -170,6 +176,8 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     if (size <= 0) {
         drop_client(client, "slurmstepd died, or gave up waiting for the collector");
     } else if (message.header.type == STEP_END) {
+        if (client->step)
+            ending_finish_step(client->step, message.step_end.slurm_state);
         drop_client(client, NULL);
     } else if (handle_message(client, &message, &error) < 0) {
         log_line("refused a step: %s", error.text);

@@ -111,7 +111,7 @@ static void on_scanned_task(const void *record)
 }
 
 /* A record that another CPU is still writing hides all those behind it. */
-static void drain_all_of(const struct step *step)
+void tracker_settle(const struct step *step)
 {
     uint64_t queued = step->shared->queued_bytes;
 
@@ -134,7 +134,7 @@ void tracker_collect(void)
     /* A layer may be unable to read its maps until it has had the events that go with them. */
     for (const struct step *step = steps_first(); step; step = step->next)
         if (step->tracked && step->ending)
-            drain_all_of(step);
+            tracker_settle(step);
     layers_collect();
     tracker_drain();
 
@@ -142,7 +142,7 @@ void tracker_collect(void)
         if (!step->tracked)
             continue;
         if (step->ending)
-            drain_all_of(step);
+            tracker_settle(step);
         if (scanned < 0)
             step_blind_spot(step, "Running processes were not measured: %s.", error.text);
         else

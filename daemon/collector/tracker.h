@@ -16,5 +16,7 @@ struct process *tracker_add_task(struct step *step, int pidfd, struct error *err
 
 /* Handles the events that wait in the ring, unless that is already under way. */
 void tracker_drain(void);
+/* The same, until all that the step has sent so far has been handled. */
+void tracker_settle(const struct step *step);
 /* Brings every step's processes up to date, in all layers. */
 void tracker_collect(void);

@@ -24,7 +24,8 @@
  *   INLINE     its columns appear among this record's
  *   NESTED     it is an object of its own
  *   OPTIONAL   likewise, but null while all of its columns are
- *   LARGEST    as OPTIONAL, and merging keeps whole the one whose first column is larger */
+ *   LARGEST    as OPTIONAL, and merging keeps whole the one whose first column is larger
+ *   EARLIEST   likewise, the one whose first column is smaller */
 #pragma once
 
 #include <stddef.h>
@@ -53,6 +54,7 @@ enum column_type {
     COLUMN_NESTED,
     COLUMN_OPTIONAL,
     COLUMN_LARGEST,
+    COLUMN_EARLIEST,
 };
 
 /* Each is commutative and associative. SUM, MIN and MAX pass over nulls. */
@@ -126,6 +128,7 @@ int column_choice(const struct column *column, const char *text);
 #define TYPE_NESTED TYPE_INLINE
 #define TYPE_OPTIONAL TYPE_INLINE
 #define TYPE_LARGEST TYPE_INLINE
+#define TYPE_EARLIEST TYPE_INLINE
 
 #define MEMBER_OF(storage, c_type, suffix, json_suffix, name, merge) c_type name##suffix;
 #define MEMBER_OF_RECORD(name, record) struct record name;

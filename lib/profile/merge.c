@@ -1,4 +1,5 @@
 /* Combining profiles, and making one ready to read. */
+#include "lib/profile/ending.h"
 #include "lib/profile/pairing.h"
 #include "lib/profile/profile.h"
 #include "lib/util/text.h"
@@ -41,6 +42,7 @@ static void derive_job(struct profile *profile)
         profile->job.task_count = value_max(profile->job.task_count, launch->size);
     if (text_equal(profile->state, "running"))
         profile->job.end_us = NONE;
+    ending_derive(profile);
 }
 
 static void finish(struct profile *profile, bool as_part)

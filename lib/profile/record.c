@@ -145,14 +145,15 @@ int column_compare(const struct column *column, const void *a, const void *b)
 }
 
 /* Later columns break ties, so that the order of merging cannot choose the winner. */
-static void keep_largest(record_type type, void *into, const void *from)
+static void keep_one(record_type type, void *into, const void *from, bool keeps_larger)
 {
     COLUMNS_FOR_EACH (column, type) {
         int order = column_compare(column, into, from);
 
         if (order == 0)
             continue;
-        if (column_is_null(column, into) || (order < 0 && !column_is_null(column, from)))
+        if (column_is_null(column, into) ||
+            ((order < 0) == keeps_larger && !column_is_null(column, from)))
             record_copy(type, into, from);
         return;
     }
@@ -169,8 +170,8 @@ static void column_sum(const struct column *column, void *into, const void *from
         histogram_merge(total, more);
     else if (column->storage == STORAGE_SERIES)
         series_merge(total, more);
-    else if (column->type == COLUMN_LARGEST)
-        keep_largest(column->record, total, more);
+    else if (column->type == COLUMN_LARGEST || column->type == COLUMN_EARLIEST)
+        keep_one(column->record, total, more, column->type == COLUMN_LARGEST);
     else if (column->storage == STORAGE_RECORD)
         record_merge(column->record, total, more);
 }

@@ -46,6 +46,7 @@ static const char *const type_schemas[] = {
     [COLUMN_NESTED] = "{'type':'object'}",
     [COLUMN_OPTIONAL] = "{'type':['object','null']}",
     [COLUMN_LARGEST] = "{'type':['object','null']}",
+    [COLUMN_EARLIEST] = "{'type':['object','null']}",
 };
 
 static const char *const merge_names[] = {

@@ -1,5 +1,5 @@
 /* A job from its steps: a merge, but for what steps share rather than add to. */
-#include "lib/profile/profile.h"
+#include "lib/profile/ending.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
 
@@ -14,6 +14,11 @@ static void list_step(struct profile *job, const struct profile *step)
     row->start_us = facts->start_us;
     row->end_us = facts->end_us;
     row->exit_code = facts->exit_code;
+    text_set(&row->outcome, facts->outcome);
+    text_set(&row->signal, facts->signal);
+    row->failed_rank = facts->failed_rank;
+    row->failed_exit_code = facts->failed_exit_code;
+    row->suspended_us = facts->suspended_us;
     row->node_count = facts->node_count;
     row->task_count = facts->task_count;
     TABLE_FOR_EACH (const struct node_row, node, &step->nodes)
@@ -26,6 +31,25 @@ static void share_allocation(int64_t *job, int64_t *step)
 {
     *job = value_max(*job, *step);
     *step = NONE;
+}
+
+/* Steps that run side by side are suspended together, and those in sequence each for itself. */
+static void share_suspension(struct profile *job, const struct job *added)
+{
+    int64_t shared_us = 0;
+
+    TABLE_FOR_EACH (const struct step_row, step, &job->steps)
+        if (!known(step->end_us) || step->end_us > added->start_us)
+            shared_us = value_max(shared_us, step->suspended_us);
+    if (known(added->suspended_us))
+        value_add(&job->job.suspended_us, or_zero(added->suspended_us - shared_us));
+}
+
+static void count_failed_step(struct job *job, const struct job *step)
+{
+    if (step->outcome)
+        value_add(&job->failed_steps,
+                  outcome_is_bad(step->outcome) && !text_equal(step->step, "batch"));
 }
 
 /* A batch script speaks for its job. */
@@ -108,9 +132,13 @@ static void take_job_peaks(struct table *nodes)
 
 void profile_add_step(struct profile *job, struct profile *step)
 {
+    share_suspension(job, &step->job);
     list_step(job, step);
     take_job_peaks(&step->nodes);
     take_job_peaks(&step->node_outliers);
+    step->job.suspended_us = NONE;
+    count_failed_step(&job->job, &step->job);
+    record_clear(ending_facts_columns, &step->job.ending);
     keep_batch_request(job, step);
     share_allocation(&job->job.cpus, &step->job.cpus);
     share_allocation(&job->job.cores, &step->job.cores);

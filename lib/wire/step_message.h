@@ -1,7 +1,8 @@
 /* What the plugin tells the collector. Each step has one SOCK_SEQPACKET connection to
  * STEP_SOCKET_NAME in the site's run_dir, for root only, and each message is one packet.
  *
- *   STEP_BEGIN  ->  reply      TASK_BEGIN + pidfd  ->  reply      TASK_END      STEP_END
+ *   STEP_BEGIN -> reply     TASK_BEGIN + pidfd -> reply     TASK_END
+ *   SIGNAL_QUERY -> reply, on a few nodes     STEP_END
  *
  * A connection that closes also ends its step. Text is NUL-terminated, and -1 means unknown. */
 #pragma once
@@ -29,6 +30,7 @@ enum step_message_type {
     TASK_END,
     STEP_END,
     STEP_REPLY,
+    SIGNAL_QUERY, /* only a header */
 };
 
 struct step_header {
@@ -55,7 +57,7 @@ struct step_begin {
     int64_t restart_count;
     int64_t array_job_id, array_task_id;
     int64_t het_job_id, het_offset, het_size;
-    int64_t own_allocation; /* 1 if the step's srun made the allocation, else 0 */
+    int64_t own_allocation;         /* 1 if the step's srun made the allocation, else 0 */
     int64_t node_count, task_count; /* of the whole step */
     int64_t allocated_nodes;        /* of the job; told by the batch step only */
     int64_t node_cpus, node_gpus;   /* given to the step on this node */
@@ -81,7 +83,24 @@ struct task_end {
     int64_t wait_status;
 };
 
+/* What Slurm's controller said of the step, once its tasks had ended. */
+enum slurm_state {
+    SLURM_STATE_UNKNOWN, /* it was not asked, or did not answer */
+    SLURM_STATE_RUNNING, /* it has no reason to end the step */
+    SLURM_STATE_OUT_OF_MEMORY,
+    SLURM_STATE_CANCELLED,
+    SLURM_STATE_TIMEOUT,
+    SLURM_STATE_PREEMPTED,
+    SLURM_STATE_NODE_FAILURE,
+};
+
+struct step_end {
+    struct step_header header;
+    uint32_t slurm_state;
+};
+
 struct step_reply {
     struct step_header header;
-    char refusal[256]; /* why the step is not profiled; empty when it is */
+    char refusal[256];       /* why the step is not profiled; empty when it is */
+    uint32_t is_unsignalled; /* to SIGNAL_QUERY: Slurm is known not to have signalled its tasks */
 };

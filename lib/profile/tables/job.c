@@ -1,5 +1,8 @@
-#include "lib/profile/profile.h"
+#include "lib/profile/ending.h"
+#include "lib/util/text.h"
 
+DEFINE_RECORD(task_failure, TASK_FAILURE_COLUMNS);
+DEFINE_RECORD(ending_facts, ENDING_FACTS_COLUMNS);
 DEFINE_RECORD(job, JOB_COLUMNS);
 DEFINE_RECORD(part, PART_COLUMNS);
 DEFINE_RECORD(quality, QUALITY_COLUMNS);
@@ -9,11 +12,18 @@ enum {
     NOTABLE_MEMORY_BYTES = 64 << 20
 };
 
+/* The batch script comes first, then steps that run, then those that failed, then the longest. */
 static double step_weight(const void *row)
 {
     const struct step_row *step = row;
+    const double longer_than_any_us = 1e15;
 
-    return known(step->end_us) ? (double)(step->end_us - step->start_us) : (double)INT64_MAX;
+    if (text_equal(step->step, "batch"))
+        return 3 * longer_than_any_us;
+    if (!known(step->end_us))
+        return 2 * longer_than_any_us;
+    return (double)(step->end_us - step->start_us) +
+           (outcome_is_bad(step->outcome) ? longer_than_any_us : 0);
 }
 
 static int64_t memory_at(const struct table *steps, int64_t time_us)
@@ -59,7 +69,8 @@ static void derive_memory_ceiling(struct profile *profile)
 
 const struct table_spec steps_spec = {
     .name = "steps",
-    .description = "The steps of a merged job; the longest if there are many.",
+    .description =
+        "The steps of a merged job; if there are many, those that failed and the longest.",
     ROWS_OF(step_row),
     .limit = 1024,
     .weight = step_weight,

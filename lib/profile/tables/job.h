@@ -5,6 +5,20 @@
 #include "lib/profile/tables/syscalls.h"
 
 // clang-format off
+#define TASK_FAILURE_COLUMNS(X) \
+    X(TIME, time, MIN, "s", "When the process that failed ended, by its node's clock.") \
+    X(INT, rank, MIN, "", "Its rank; null for a script.") \
+    X(TEXT, signal, MIN, "", "The signal that ended it; null if it exited.") \
+    X(INT, exit_code, MIN, "", "Its exit code; 128 + N after signal N.")
+
+#define ENDING_FACTS_COLUMNS(X) \
+    X(CHOICE, slurm_state, MAX, "running|" SLURM_REASONS, \
+      "What Slurm's controller said as the tasks ended; null if it was not asked, or was silent.") \
+    X(TIME, signalled, MIN, "s", "When Slurm first sent its tasks SIGINT, SIGTERM or SIGKILL.") \
+    X(BOOL, killed, MAX, "", "Slurm's signals were those with which it ends a step.") \
+    X(BOOL, out_of_memory, MAX, "", "The kernel killed one of its processes for lack of memory.") \
+    X(EARLIEST, first_failure, task_failure, "", "The first task to fail, unless Slurm killed it.")
+
 #define JOB_COLUMNS(X) \
     X(TEXT, cluster, MIN, "", "Slurm's ClusterName.") \
     X(INT, id, MIN, "", "The job ID; each element of an array has its own.") \
@@ -30,6 +44,8 @@
     X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended; null while it runs, or where unknown.") \
     X(TEXT, signal, MIN, "", "The signal that ended the first task to fail, such as SIGSEGV.") \
     X(INT, failed_rank, MIN, "", "The first rank to fail.") \
+    X(INT, failed_exit_code, MIN, "", "That task's exit code; exit_code may be a later victim's.") \
+    X(OPTIONAL, ending, ending_facts, "", "What a step's nodes saw, from which those four follow.") \
     X(INT, failed_steps, SUM, "", "In a merged job, the srun steps that ended other than well.") \
     X(SECONDS, suspended, MAX, "s", "Time stopped by Slurm, which no share or finding includes.") \
     X(TEXT, node_list, MIN, "", "The step's nodes, as Slurm writes them.") \
@@ -79,6 +95,7 @@
     X(CHOICE, outcome, MAX, JOB_OUTCOMES, "How it ended.") \
     X(TEXT, signal, SAME, "", "The signal that ended its first task to fail.") \
     X(INT, failed_rank, SAME, "", "Its first rank to fail.") \
+    X(INT, failed_exit_code, SAME, "", "That task's exit code.") \
     X(SECONDS, suspended, MAX, "s", "Time stopped by Slurm.") \
     X(INT, node_count, MAX, "", "Its nodes.") \
     X(INT, task_count, MAX, "", "Its tasks.") \
@@ -86,9 +103,11 @@
 // clang-format on
 
 #define PROFILE_STATES "complete|partial|running"
-#define JOB_OUTCOMES \
-    "completed|failed|signal|out_of_memory|cancelled|timeout|preempted|node_failure"
+#define SLURM_REASONS "out_of_memory|cancelled|timeout|preempted|node_failure"
+#define JOB_OUTCOMES "completed|failed|signal|" SLURM_REASONS
 
+DECLARE_RECORD(task_failure, TASK_FAILURE_COLUMNS);
+DECLARE_RECORD(ending_facts, ENDING_FACTS_COLUMNS);
 DECLARE_RECORD(job, JOB_COLUMNS);
 DECLARE_RECORD(part, PART_COLUMNS);
 DECLARE_RECORD(quality, QUALITY_COLUMNS);

@@ -1,0 +1,17 @@
+/* What this node sees of how a step ends, for job.ending. lib/profile/ending.h draws the
+ * conclusion, once the nodes' parts are merged. */
+#pragma once
+
+#include "bpf/process.h"
+#include "daemon/collector/step.h"
+
+void ending_begin_step(struct step *step);
+void ending_note_process(struct step *step, const struct process *process,
+                         const struct usage_event *last_event);
+/* The plugin's word on a task. */
+void ending_note_task(struct step *step, const struct task_end *task);
+
+/* Once all tasks have ended: false if Slurm is known to have sent them no signal that ends one. */
+bool ending_may_be_slurms(const struct step *step);
+/* Fills job.ending. */
+void ending_finish_step(struct step *step, enum slurm_state slurm_state);
