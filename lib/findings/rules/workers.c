@@ -116,8 +116,7 @@ static bool is_starved(const struct analysis *analysis, struct feeding *feeding)
     return known(parent->asleep.timers_us) && idle_share <= 1 - BUSY_WORKER_SHARE &&
            idle_share < feeding->working_s / feeding->seconds / 2 &&
            awake_beside_s >= CONSUMER_SHARE * feeding->seconds &&
-           reaches_percent(feeding->waiting_s, alive_s(parent) * analysis_unhindered(analysis),
-                           analysis->config->starved_percent);
+           reaches_percent(feeding->waiting_s, alive_s(parent), analysis->config->starved_percent);
 }
 
 /* How long the feeding would take with so many workers and cores. */
