@@ -13,6 +13,7 @@ WARNING = {"id": "imbalance", "severity": "critical", "seconds_lost": 30, "messa
 ENDINGS = [
     ({"outcome": "completed"}, "completed"),
     ({"outcome": "failed", "exit_code": 3}, "failed with exit code 3"),
+    ({"outcome": "failed", "exit_code": 137, "failed_exit_code": 7}, "failed with exit code 7"),
     ({"outcome": "signal", "exit_code": 139, "signal": "SIGSEGV", "failed_rank": 1},
      "SIGSEGV in rank 1"),
     ({"outcome": "signal", "exit_code": 134, "signal": "SIGABRT"}, "killed by SIGABRT"),

@@ -41,9 +41,9 @@ static void describe_outcome(struct json_object *row, struct buffer *out)
 {
     const char *state = answer_text(row, "state");
     double failed_steps = answer_number(row, "failed_steps");
-    struct ending ending = {answer_text(row, "outcome"), answer_text(row, "signal"),
-                            whole_number(row, "exit_code"), whole_number(row, "failed_rank"),
-                            whole_number(row, "task_count")};
+    struct ending ending = {answer_text(row, "outcome"),      answer_text(row, "signal"),
+                            whole_number(row, "exit_code"),   whole_number(row, "failed_exit_code"),
+                            whole_number(row, "failed_rank"), whole_number(row, "task_count")};
     bool runs = text_equal(state, "running");
 
     if (runs || !ending_is_known(ending))

@@ -18,15 +18,15 @@ struct ending ending_of_job(const struct profile *profile)
 
     /* The exit code of a job that runs is that of the steps which have ended. */
     if (text_equal(profile->state, "running"))
-        return (struct ending){NULL, NULL, NONE, NONE, NONE};
-    return (struct ending){job->outcome, job->signal, job->exit_code, job->failed_rank,
-                           job->task_count};
+        return (struct ending){NULL, NULL, NONE, NONE, NONE, NONE};
+    return (struct ending){job->outcome,          job->signal,      job->exit_code,
+                           job->failed_exit_code, job->failed_rank, job->task_count};
 }
 
 struct ending ending_of_step(const struct step_row *step)
 {
-    return (struct ending){step->outcome, step->signal, step->exit_code, step->failed_rank,
-                           step->task_count};
+    return (struct ending){step->outcome,          step->signal,      step->exit_code,
+                           step->failed_exit_code, step->failed_rank, step->task_count};
 }
 
 bool ending_is_known(struct ending ending)
@@ -43,6 +43,12 @@ bool endings_differ(struct ending a, struct ending b)
 {
     return a.outcome && b.outcome ? !text_equal(a.outcome, b.outcome)
                                   : ending_is_failure(a) != ending_is_failure(b);
+}
+
+/* The ranks that are killed after the first has failed have higher codes, which explain nothing. */
+static int64_t telling_code(struct ending ending)
+{
+    return known(ending.failed_exit_code) ? ending.failed_exit_code : ending.exit_code;
 }
 
 static bool names_a_rank(struct ending ending)
@@ -66,8 +72,8 @@ void ending_append(struct ending ending, struct buffer *out)
         buffer_printf(out, "%s in rank %lld", ending.signal, (long long)ending.failed_rank);
     else if (has_signal)
         buffer_printf(out, "killed by %s", ending.signal);
-    else if (text_equal(ending.outcome, "failed") && ending.exit_code > 0)
-        buffer_printf(out, "failed with exit code %lld", (long long)ending.exit_code);
+    else if (text_equal(ending.outcome, "failed") && telling_code(ending) > 0)
+        buffer_printf(out, "failed with exit code %lld", (long long)telling_code(ending));
     else if (ending.outcome)
         buffer_puts(out, words_of(ending.outcome));
     else if (known(ending.exit_code))
@@ -82,8 +88,7 @@ bool profile_has_failure(const struct profile *profile)
     return ending_is_failure(ending_of_job(profile));
 }
 
-/* The exit code is the highest of all ranks, so it need not be that of the first to fail. A job
- * that Slurm ended may have hung after a crash. */
+/* A job that Slurm ended may have hung after a crash. */
 static void append_with_first_rank(struct ending ending, struct buffer *out)
 {
     bool is_by_task =
@@ -108,7 +113,7 @@ static bool failed_apart(const struct step_row *step, struct ending job)
 
     return step->step && ending_is_failure(ending_of_step(step)) &&
            (!text_equal(step->outcome, job.outcome) ||
-            (is_told_by_code && step->exit_code != job.exit_code));
+            (is_told_by_code && telling_code(ending_of_step(step)) != telling_code(job)));
 }
 
 void phrase_ending(const struct profile *profile, struct buffer *out)

@@ -9,6 +9,7 @@ struct ending {
     const char *outcome;
     const char *signal;
     int64_t exit_code;
+    int64_t failed_exit_code;
     int64_t failed_rank;
     int64_t task_count;
 };

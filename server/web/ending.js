@@ -26,9 +26,13 @@ const isFailure = ({ state, outcome, exit_code: code }) =>
 /** @param {Row} row @returns {boolean} */
 const namesRank = (row) => row.failed_rank != null && row.task_count !== 1;
 
+/** @param {Row} row @returns {number} the first failure's: ranks killed after it have higher ones */
+const codeOf = (row) => (row.failed_exit_code != null ? row.failed_exit_code : row.exit_code);
+
 /** @param {Row} row @returns {string} */
 function ownWords(row) {
-  const { outcome, signal, exit_code: code } = row;
+  const { outcome, signal } = row;
+  const code = codeOf(row);
   if (row.state === 'running') return 'running';
   if (outcome === 'signal' && signal) {
     return namesRank(row) ? `${signal} in rank ${row.failed_rank}` : `killed by ${signal}`;
@@ -61,7 +65,7 @@ export function failedSteps(profile) {
   const job = jobRow(profile);
   /** @param {Row} step */
   const likeJob = (step) => isFailure(job) && step.outcome === job.outcome
-    && (step.exit_code === job.exit_code || (step.outcome && step.outcome !== 'failed'));
+    && (codeOf(step) === codeOf(job) || (step.outcome && step.outcome !== 'failed'));
   return profile.steps.filter((step) => step.step != null && isFailure(step) && !likeJob(step))
     .sort((a, b) => a.end - b.end);
 }
