@@ -59,8 +59,8 @@ static __always_inline void account(struct task_struct *task, struct process_mem
 
         peaks_raise(&step->peaks, larger(held, private) + shared);
     }
-    update_gauges((__u64)cgroup_of_task(task), 0,
-                  kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
+    read_gauges(cgroup_of_task(task), true,
+                kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
 }
 
 /* The kernel's counts move in batches of 32 pages or more, so most page faults end at the test. */
@@ -87,7 +87,7 @@ int BPF_PROG(memory_resident, struct mm_struct *mm)
     if (!process->ended && (mm == task->mm || is_exiting(task)))
         look(task, process, mm);
     else
-        update_gauges((__u64)cgroup_of_task(task), 0, 0);
+        read_gauges(cgroup_of_task(task), true, 0);
     return 0;
 }
 
@@ -116,14 +116,24 @@ SEC("tp_btf/mm_filemap_add_to_page_cache")
 int BPF_PROG(memory_cache_add, struct folio *folio)
 {
     if (is_cache(folio))
-        update_gauges((__u64)cgroup_of_folio(folio), folio_pages(folio), 0);
+        count_cache(folio, true);
     return 0;
 }
 
 SEC("tp_btf/mm_filemap_delete_from_page_cache")
 int BPF_PROG(memory_cache_delete, struct folio *folio)
 {
-    update_gauges((__u64)cgroup_of_folio(folio), is_cache(folio) ? -folio_pages(folio) : 0, 0);
+    if (is_cache(folio))
+        count_cache(folio, false);
+    else
+        read_gauges(cgroup_of_owner(owner_of_folio(folio)), true, 0);
+    return 0;
+}
+
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(memory_new_cgroup)
+{
+    __sync_fetch_and_add(&generation, 1);
     return 0;
 }
 

@@ -10,10 +10,11 @@
 enum {
     GAUGES_OF_A_CGROUP = 2, /* a step's and a job's */
     MAX_CGROUP_DEPTH = 16,
+    CACHE_PAGES_PER_READING = 256,
 };
 
 struct gauge gauges[MAX_GAUGES];
-/* Rises with each change to gauge_numbers. */
+/* Rises with each change to gauge_numbers, and with each new cgroup. */
 __u64 generation;
 
 /* By the cgroup's ID, which is the inode of its folder. */
@@ -34,7 +35,8 @@ struct gauge_list {
     } places[GAUGES_OF_A_CGROUP];
 };
 
-/* By the cgroup's serial number, which is never reused. */
+/* By the address of a cgroup or a folio's owner. Another may get that address in a new generation.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, MAX_GAUGES);
@@ -62,25 +64,30 @@ __noinline int search_gauges(__u64 address, struct gauge_list *list)
     return 0;
 }
 
-static __always_inline void find_gauges(struct cgroup_subsys_state *cgroup, struct gauge_list *list)
+static __always_inline void find_gauges(__u64 address, bool is_owner, struct gauge_list *list)
 {
-    __u64 serial = BPF_CORE_READ(cgroup, serial_nr);
-    struct gauge_list *known = bpf_map_lookup_elem(&gauge_lists, &serial);
+    struct gauge_list *known = bpf_map_lookup_elem(&gauge_lists, &address);
 
     if (known && known->generation == generation) {
         *list = *known;
         return;
     }
-    search_gauges((__u64)cgroup, list);
-    bpf_map_update_elem(&gauge_lists, &serial, list, BPF_ANY);
+    search_gauges(is_owner ? cgroup_of_owner(address) : address, list);
+    bpf_map_update_elem(&gauge_lists, &address, list, BPF_ANY);
+}
+
+/* NULL past the end of the list. */
+static __always_inline struct gauge *gauge_at(const struct gauge_place *place)
+{
+    return place->cgroup ? &gauges[place->number % MAX_GAUGES] : NULL;
 }
 
 /* A watermark that has risen gives a peak which came and went since the last reading. The cache
- * was then what it is now, since each change to it comes with a reading. */
+ * was then about what it is now, since its changes come with readings. */
 static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *cgroup,
                                        bool may_be_at_peak)
 {
-    __s64 cache_before = *(volatile __s64 *)&gauge->cache;
+    __s64 cache_before = gauge_cache(gauge);
     __s64 watermark = BPF_CORE_READ(cgroup, memory.watermark);
     __s64 charged = may_be_at_peak ? BPF_CORE_READ(cgroup, memory.usage.counter) : 0;
 
@@ -90,35 +97,50 @@ static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *c
         gauge->watermark = watermark;
     }
     if (charged)
-        peaks_raise(&gauge->peaks, charged - larger(cache_before, gauge->cache) + gauge->huge);
+        peaks_raise(&gauge->peaks,
+                    charged - larger(cache_before, gauge_cache(gauge)) + gauge->huge);
 }
 
-/* Adds to the counts of the cgroup's gauges, and reads them. Pages that leave the cache stay
- * charged for a moment, so a change to the cache is no time to take the charge for a peak. */
-__noinline int update_gauges(__u64 cgroup, __s64 cache_change, __s64 huge_change)
+/* Reads the cgroup's gauges, with huge pages that come already counted, and those that go still. */
+__noinline int read_gauges(__u64 cgroup, bool may_be_at_peak, __s64 huge_change)
 {
     struct gauge_list list = {};
 
-    find_gauges((void *)cgroup, &list);
+    find_gauges(cgroup, false, &list);
     for (int i = 0; i < GAUGES_OF_A_CGROUP; i++) {
-        __u64 number = opaque(list.places[i].number);
+        struct gauge *gauge = gauge_at(&list.places[i]);
 
-        if (!list.places[i].cgroup || number >= MAX_GAUGES)
+        if (!gauge)
             break;
-
-        struct gauge *gauge = &gauges[number];
-        if (cache_change > 0) {
-            __sync_fetch_and_add(&gauge->cache, cache_change);
-            __sync_fetch_and_add(&gauge->cache_added, cache_change);
-        }
         if (huge_change > 0)
             gauge->peak_huge = larger(
                 gauge->peak_huge, __sync_fetch_and_add(&gauge->huge, huge_change) + huge_change);
-        read_gauge(gauge, (void *)list.places[i].cgroup, !cache_change);
-        if (cache_change < 0)
-            __sync_fetch_and_add(&gauge->cache, cache_change);
+        read_gauge(gauge, (void *)list.places[i].cgroup, may_be_at_peak);
         if (huge_change < 0)
             __sync_fetch_and_add(&gauge->huge, huge_change);
     }
     return 0;
+}
+
+/* Pages that leave the cache stay charged for a moment, so this is no time to take the charge for a
+ * peak; only the watermark is read. */
+static __always_inline void count_cache(struct folio *folio, bool added)
+{
+    __u64 owner = owner_of_folio(folio), pages = folio_pages(folio);
+    struct gauge_list list = {};
+    bool reading_is_due = false;
+
+    find_gauges(owner, true, &list);
+    for (int i = 0; i < GAUGES_OF_A_CGROUP; i++) {
+        struct gauge *gauge = gauge_at(&list.places[i]);
+
+        if (!gauge)
+            break;
+
+        __u64 before =
+            __sync_fetch_and_add(added ? &gauge->cache_added : &gauge->cache_removed, pages);
+        reading_is_due |= before % CACHE_PAGES_PER_READING + pages >= CACHE_PAGES_PER_READING;
+    }
+    if (reading_is_due)
+        read_gauges(cgroup_of_owner(owner), false, 0);
 }

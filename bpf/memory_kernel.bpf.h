@@ -28,7 +28,6 @@ struct cgroup {
 
 struct cgroup_subsys_state {
     struct cgroup *cgroup;
-    __u64 serial_nr;
     struct cgroup_subsys_state *parent;
 };
 
@@ -102,6 +101,16 @@ static __always_inline bool is_exiting(struct task_struct *task)
     return ((struct task_struct___memory *)task)->flags & TASK_IS_EXITING;
 }
 
+/* Read directly, as this runs at each page fault; but the verifier of 6.1 cannot follow a plain
+ * pointer into its array of counters. */
+#define RESIDENT_PAGES(mm, kind)                                         \
+    ({                                                                   \
+        struct mm_struct___atomic *atomic = (void *)(mm);                \
+        bpf_core_field_exists(atomic->rss_stat.count)                    \
+            ? BPF_CORE_READ(atomic, rss_stat.count[kind].counter)        \
+            : ((struct mm_struct___percpu *)(mm))->rss_stat[kind].count; \
+    })
+
 static __always_inline __s64 huge_pages(struct mm_struct *mm)
 {
     struct mm_struct___memory *details = (void *)mm;
@@ -109,37 +118,40 @@ static __always_inline __s64 huge_pages(struct mm_struct *mm)
     return bpf_core_field_exists(details->hugetlb_usage) ? details->hugetlb_usage.counter : 0;
 }
 
-static __always_inline struct cgroup_subsys_state *cgroup_of_task(struct task_struct *task)
+static __always_inline __u64 cgroup_of_task(struct task_struct *task)
 {
     struct css_set *set = ((struct task_struct___memory *)task)->cgroups;
     struct cgroup_subsys_state **all = (void *)set + bpf_core_field_offset(set->subsys), *memory;
 
     bpf_probe_read_kernel(&memory, sizeof(void *),
                           all + bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));
-    return memory;
+    return (__u64)memory;
+}
+
+/* What the folio is charged to: a cgroup, or something that belongs to one. */
+static __always_inline __u64 owner_of_folio(struct folio *folio)
+{
+    return folio->memcg_data & ~(__u64)MEMCG_DATA_FLAGS;
 }
 
 /* A kernel with an obj_cgroup for each NUMA node charges pages to those. */
-static __always_inline struct cgroup_subsys_state *cgroup_of_folio(struct folio *folio)
+static __always_inline __u64 cgroup_of_owner(__u64 owner)
 {
-    void *owner = (void *)(folio->memcg_data & ~(__u64)MEMCG_DATA_FLAGS);
-
     if (bpf_core_field_exists(struct mem_cgroup_per_node, objcg))
-        return BPF_CORE_READ((struct obj_cgroup *)owner, memcg);
+        return (__u64)BPF_CORE_READ((struct obj_cgroup *)owner, memcg);
     return owner;
 }
 
 static __always_inline __s64 folio_pages(struct folio *folio)
 {
     struct page *second = (void *)folio + bpf_core_type_size(struct page);
-    __u64 flags;
+    __u64 flags = *(__u64 *)folio;
 
-    bpf_probe_read_kernel(&flags, sizeof flags, folio);
     if (!(flags >> bpf_core_enum_value(enum pageflags, PG_head) & 1))
         return 1;
     if (bpf_core_field_exists(second->compound_order))
         return 1L << BPF_CORE_READ(second, compound_order);
     if (bpf_core_field_exists(folio->_folio_order))
         return 1L << BPF_CORE_READ(folio, _folio_order);
-    return 1L << (BPF_CORE_READ(folio, _flags_1) & 0xff);
+    return 1L << (folio->_flags_1 & 0xff);
 }

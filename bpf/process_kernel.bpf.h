@@ -113,16 +113,16 @@ static __always_inline struct task_struct___process *details_of(struct task_stru
     return (struct task_struct___process *)task;
 }
 
-#define RESIDENT_PAGES(mm, kind)                                                      \
-    ({                                                                                \
-        struct mm_struct___atomic *atomic = (void *)(mm);                             \
-        bpf_core_field_exists(atomic->rss_stat.count)                                 \
-            ? BPF_CORE_READ(atomic, rss_stat.count[kind].counter)                     \
-            : BPF_CORE_READ((struct mm_struct___percpu *)(mm), rss_stat[kind].count); \
-    })
-
 static __always_inline __s64 resident_pages(struct mm_struct *mm)
 {
-    return RESIDENT_PAGES(mm, MM_FILEPAGES) + RESIDENT_PAGES(mm, MM_ANONPAGES) +
-           RESIDENT_PAGES(mm, MM_SHMEMPAGES);
+    struct mm_struct___percpu *percpu = (void *)mm;
+    struct mm_struct___atomic *atomic = (void *)mm;
+
+    if (bpf_core_field_exists(atomic->rss_stat.count))
+        return BPF_CORE_READ(atomic, rss_stat.count[MM_FILEPAGES].counter) +
+               BPF_CORE_READ(atomic, rss_stat.count[MM_ANONPAGES].counter) +
+               BPF_CORE_READ(atomic, rss_stat.count[MM_SHMEMPAGES].counter);
+    return BPF_CORE_READ(percpu, rss_stat[MM_FILEPAGES].count) +
+           BPF_CORE_READ(percpu, rss_stat[MM_ANONPAGES].count) +
+           BPF_CORE_READ(percpu, rss_stat[MM_SHMEMPAGES].count);
 }

@@ -22,6 +22,7 @@ struct history {
     const struct node_row *node;
     const struct series *memory, *reads;
     double nodes;
+    int64_t until_us; /* NONE once the job has ended; while it runs, the node's row is newer */
 };
 
 static const struct series *find_series(const struct profile *profile, const char *node,
@@ -92,6 +93,17 @@ double memory_trend_seconds_left(const struct memory_trend *trend)
     return fmax((double)trend->node->memory_bytes - trend->last_bytes, 0) / trend->bytes_per_s;
 }
 
+/* Takes the trend on for the seconds that the series lacks. False if the peak shows that it ended.
+ */
+static bool carry_on(struct memory_trend *trend, double seconds)
+{
+    double expected = trend->bytes_per_s * seconds;
+    double seen = (double)trend->node->stats.step.peak_memory_bytes - trend->last_bytes;
+
+    trend->last_bytes += fmax(fmin(expected, seen), 0);
+    return seconds == 0 || seen * UNEVENNESS >= expected;
+}
+
 static void consider(const struct history *history, int64_t from_us, int64_t to_us,
                      double least_bytes, struct memory_trend *worst)
 {
@@ -100,8 +112,9 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
     if (!known(from_us) || !known(to_us))
         return;
 
-    int64_t settled_us = from_us + (to_us - from_us) / EDGE_FRACTION;
-    int count = take_means(history->memory, settled_us, to_us, levels);
+    int64_t plotted_us = value_min(to_us, history->until_us);
+    int64_t settled_us = from_us + (plotted_us - from_us) / EDGE_FRACTION;
+    int count = take_means(history->memory, settled_us, plotted_us, levels);
     /* The last slot may hold the program's exit. */
     if (count > LEAST_SLOTS && levels[count - 1] < levels[count - 2])
         count--;
@@ -110,7 +123,7 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
 
     double width_s = (double)history->memory->width_s;
     double all_per_s = steady_rise(levels, count) / width_s;
-    int read_slots = take_means(history->reads, settled_us, to_us, reads);
+    int read_slots = take_means(history->reads, settled_us, plotted_us, reads);
     struct memory_trend trend = {
         .node = history->node,
         .seconds = seconds_between(from_us, to_us),
@@ -118,7 +131,8 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
         .last_bytes = (levels[count - 1] + all_per_s * width_s / 2) / history->nodes,
         .is_loading = read_slots && is_near(mean(reads, 0, read_slots), all_per_s, LOADING_FACTOR),
     };
-    if (trend.bytes_per_s * trend.seconds > fmax(least_bytes, LEAST_GROWTH * trend.last_bytes) &&
+    if (carry_on(&trend, seconds_between(plotted_us, to_us)) &&
+        trend.bytes_per_s * trend.seconds > fmax(least_bytes, LEAST_GROWTH * trend.last_bytes) &&
         (!worst->node || memory_trend_seconds_left(&trend) < memory_trend_seconds_left(worst)))
         *worst = trend;
 }
@@ -152,7 +166,8 @@ struct memory_trend memory_trend_find(const struct profile *profile, double leas
         const char *scope = find_series(profile, node->node, MEMORY_METRIC) ? node->node : NULL;
         struct history history = {node, find_series(profile, scope, MEMORY_METRIC),
                                   find_series(profile, scope, "read_bytes"),
-                                  scope ? 1 : (double)value_max(profile->job.node_count, 1)};
+                                  scope ? 1 : (double)value_max(profile->job.node_count, 1),
+                                  profile->job.tables_updated_us};
 
         if (node->node && history.memory)
             consider_steps(profile, &history, least_bytes, &worst);

@@ -13,22 +13,22 @@ enum {
 
 static struct cgroup_gauge *gauges[MAX_GAUGES];
 
-static int64_t cache_pages(const struct cgroup_gauge *gauge)
+static void set_cache(struct gauge *counts, int64_t bytes)
 {
-    return __atomic_load_n(&gauge->counts->cache, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&counts->cache_removed, gauge_cache(counts) - bytes / getpagesize(),
+                       __ATOMIC_RELAXED);
 }
 
-static void set_cache(struct cgroup_gauge *gauge, int64_t bytes)
+static void new_generation(struct memory_bpf *bpf)
 {
-    __atomic_add_fetch(&gauge->counts->cache, bytes / getpagesize() - cache_pages(gauge),
-                       __ATOMIC_RELAXED);
+    __atomic_add_fetch(&bpf->bss->generation, 1, __ATOMIC_SEQ_CST);
 }
 
 static bool publish(struct memory_bpf *bpf, __u32 number, uint64_t id)
 {
     if (bpf_map_update_elem(bpf_map__fd(bpf->maps.gauge_numbers), &id, &number, BPF_ANY) < 0)
         return false;
-    bpf->bss->generation++;
+    new_generation(bpf);
     return true;
 }
 
@@ -53,12 +53,16 @@ struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *fil
         return NULL;
 
     struct gauge *counts = &bpf->bss->gauges[unused];
-    *counts = (struct gauge){.cache = cache_bytes / getpagesize()};
+    *counts = (struct gauge){0};
+    set_cache(counts, cache_bytes);
     if (!publish(bpf, unused, id))
         return NULL;
     gauges[unused] = xcalloc(1, sizeof **gauges);
-    *gauges[unused] = (struct cgroup_gauge){
-        .counts = counts, .cgroup = *cgroup, .id = id, .users = 1, .cache_at_check = counts->cache};
+    *gauges[unused] = (struct cgroup_gauge){.counts = counts,
+                                            .cgroup = *cgroup,
+                                            .id = id,
+                                            .users = 1,
+                                            .cache_at_check = gauge_cache(counts)};
     return gauges[unused];
 }
 
@@ -67,7 +71,7 @@ void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge)
     if (!gauge || --gauge->users)
         return;
     bpf_map_delete_elem(bpf_map__fd(bpf->maps.gauge_numbers), &gauge->id);
-    bpf->bss->generation++;
+    new_generation(bpf);
     gauges[gauge->counts - bpf->bss->gauges] = NULL;
     free(gauge);
 }
@@ -75,19 +79,20 @@ void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge)
 /* The collector may be held up between its readings, hence the cache's two. */
 void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files)
 {
-    int64_t cache_before = cache_pages(gauge);
+    int64_t cache_before = gauge_cache(gauge->counts);
     int64_t charged_bytes = memory_cgroup_charged_bytes(&gauge->cgroup, files);
 
     if (known(charged_bytes))
         peaks_raise(&gauge->counts->peaks, charged_bytes / getpagesize() + gauge->counts->huge -
-                                               value_max(cache_before, cache_pages(gauge)));
+                                               value_max(cache_before, gauge_cache(gauge->counts)));
 }
 
 void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files)
 {
     int64_t cache_bytes = memory_cgroup_cache_bytes(&gauge->cgroup, files);
 
-    if (known(cache_bytes) && llabs(cache_pages(gauge) - gauge->cache_at_check) < STILL_CACHE_PAGES)
-        set_cache(gauge, cache_bytes);
-    gauge->cache_at_check = cache_pages(gauge);
+    if (known(cache_bytes) &&
+        llabs(gauge_cache(gauge->counts) - gauge->cache_at_check) < STILL_CACHE_PAGES)
+        set_cache(gauge->counts, cache_bytes);
+    gauge->cache_at_check = gauge_cache(gauge->counts);
 }

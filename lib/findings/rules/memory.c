@@ -116,10 +116,8 @@ static void advise_on_growth(const struct analysis *analysis, const struct memor
                              ? offer(profile, trend->node, HEADROOM * bytes, suspicion)
                              : NULL;
 
-    buffer_printf(&suspicion->advice,
-                  "Find what the program keeps and never frees: its memory grows steadily, by %s "
-                  "a second. ",
-                  units_bytes(trend->bytes_per_s).text);
+    buffer_puts(&suspicion->advice, "find what the program keeps and never frees. ");
+    capitalise(&suspicion->advice);
     if (option)
         buffer_printf(&suspicion->advice, "If it needs all that, %s lasts until the time limit.",
                       option);
@@ -154,7 +152,7 @@ static void advise_after_kill(const struct analysis *analysis, const struct node
         buffer_puts(&suspicion->advice, "Look for a smaller --mem on one of its srun commands. If "
                                         "there is none, the node itself ran out: tell its staff.");
     } else if (trend.node) {
-        buffer_printf(&suspicion->message, " Its memory had grown steadily, by %s a second.",
+        buffer_printf(&suspicion->advice, "Its memory grows steadily, by %s a second: ",
                       units_bytes(trend.bytes_per_s).text);
         advise_on_growth(analysis, &trend, true, suspicion);
     } else if (node->memory_bytes > 0) {

@@ -174,6 +174,23 @@ UNIT_TEST(more_memory_is_offered_only_if_it_lasts_until_the_time_limit)
     expect(running_leak(10000), "memory_growth warning");
 }
 
+/* Its series is 50 s older than its peak. */
+static struct profile *leak_since_peaked_at(int64_t mib)
+{
+    struct profile *profile = running_leak(10000);
+
+    profile->job.tables_updated_us = profile->job.updated_us;
+    profile->job.updated_us = node_of(profile)->end_us = 150 * US_PER_S;
+    node_of(profile)->stats.step.peak_memory_bytes = mib * MIB;
+    return profile;
+}
+
+UNIT_TEST(a_running_job_is_judged_as_it_is_now)
+{
+    assert_contains(expect(leak_since_peaked_at(6000), "memory_growth warning"), "another 260 s");
+    expect(leak_since_peaked_at(4100), "");
+}
+
 UNIT_TEST(less_is_not_advised_without_an_upper_bound_for_the_whole_job)
 {
     struct profile *no_cgroup = job_of(plateau, 100), *step = job_of(plateau, 100),
@@ -244,6 +261,7 @@ int main(void)
         cmocka_unit_test(steps_are_judged_one_by_one),
         cmocka_unit_test(a_short_or_loading_run_that_still_grows_gets_no_advice),
         cmocka_unit_test(more_memory_is_offered_only_if_it_lasts_until_the_time_limit),
+        cmocka_unit_test(a_running_job_is_judged_as_it_is_now),
         cmocka_unit_test(less_is_not_advised_without_an_upper_bound_for_the_whole_job),
         cmocka_unit_test(room_is_kept_for_files_that_are_read_again),
         cmocka_unit_test(memory_per_cpu_is_advised_per_cpu),
