@@ -61,7 +61,9 @@ def mib_in(pattern, text):
 
 
 def submit(cluster, script, *options):
-    return cluster.sbatch(f"set -e\n{script}\n{PRINT_KERNELS_PEAK}", *options, dcprof="node,quiet")
+    """On a busy machine a job that only fills memory and ends is one that grew to its end."""
+    return cluster.sbatch(f"set -e\n{script}\nsleep 3\n{PRINT_KERNELS_PEAK}", *options,
+                          dcprof="node,quiet")
 
 
 @pytest.fixture(scope="module")
@@ -156,11 +158,11 @@ def test_a_leak_is_named_while_it_runs_and_once_it_is_killed(limited):
 
 @pytest.mark.parametrize("how, expected_mib", [("private", 96), ("forked", 96), ("each", 384),
                                                ("cache", 0)])
-def test_without_a_cgroup_a_brief_peak_is_summed_from_processes(dcprof, tmp_path, how, expected_mib):
+def test_without_a_cgroup_a_brief_peak_comes_from_processes(dcprof, tmp_path, how, expected_mib):
     if how == "cache":
         needs_page_cache(tmp_path)
-    dcprof("run", "--json", "--layers", "time", "-o", "p.json", "--", WORKLOADS / "hold_memory", 96, how,
-           cwd=tmp_path)
+    dcprof("run", "--json", "--layers", "time", "-o", "p.json", "--",
+           WORKLOADS / "hold_memory", 96, how, cwd=tmp_path)
     node = json.loads((tmp_path / "p.json").read_text())["nodes"][0]
     assert node["peak_memory_bytes"] / MIB == pytest.approx(expected_mib, abs=8)
     assert node["job_peak_memory_bytes"] is None
