@@ -7,6 +7,13 @@
  * failed this close to it may only have lost a peer. */
 #define SIGNAL_SPREAD_US US_PER_S
 
+int outcome_order(const char *outcome)
+{
+    struct job unused;
+
+    return column_choice(column_find(job_columns, "outcome", &(void *){&unused}), outcome);
+}
+
 bool outcome_is_bad(const char *outcome)
 {
     return outcome && !text_equal(outcome, "completed");
@@ -84,9 +91,7 @@ static const struct step_row *cause_of_failure(const struct table *steps,
 
 static bool is_worse(const struct step_row *step, const struct step_row *than)
 {
-    const struct column *outcome =
-        column_find(step_row_columns, "outcome", &(void *){(void *)step});
-    int order = column_compare(outcome, step, than);
+    int order = outcome_order(step->outcome) - outcome_order(than->outcome);
 
     return order > 0 || (order == 0 && step->start_us < than->start_us);
 }

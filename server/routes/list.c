@@ -2,8 +2,10 @@
 #include "server/store/list.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
-#include "lib/profile/value.h"
+#include "lib/profile/ending.h"
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
@@ -57,6 +59,23 @@ static bool read_choices(struct request *request, struct job_filter *filter)
     return true;
 }
 
+static bool read_outcomes(struct request *request, struct job_filter *filter)
+{
+    const char *list = request_query(request, "outcome");
+
+    for (int i = 0; list; i++) {
+        int length = (int)strcspn(list, ",");
+
+        if (i < MAX_OUTCOMES)
+            snprintf(filter->outcomes[i], sizeof filter->outcomes[i], "%.*s", length, list);
+        if (i == MAX_OUTCOMES || outcome_order(filter->outcomes[i]) < 0)
+            return refuse(request, 400, "outcome: expected some of %s, with commas between",
+                          JOB_OUTCOMES);
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return true;
+}
+
 void handle_list(struct request *request)
 {
     struct error error;
@@ -75,7 +94,7 @@ void handle_list(struct request *request)
     };
 
     if (!read_owner(request, &filter) || !read_choices(request, &filter) ||
-        !request_seconds(request, "since", &filter.since_us) ||
+        !read_outcomes(request, &filter) || !request_seconds(request, "since", &filter.since_us) ||
         !request_seconds(request, "until", &filter.until_us) ||
         !request_int(request, "limit", 1, MAX_PAGE, &filter.limit))
         return;

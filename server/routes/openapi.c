@@ -24,6 +24,9 @@ static const struct parameter {
     {"all", "integer", "1 to be refused rather than get only one's own."},
     {"user", "string", "The owner's name."},
     {"state", "string", "running, complete or partial."},
+    {"outcome", "string",
+     "Any of completed, failed, signal, timeout, cancelled, out_of_memory, preempted and "
+     "node_failure, with commas between."},
     {"since", "number", "The window's start, in Unix seconds."},
     {"until", "number", "The window's end, in Unix seconds."},
     {"node", "string", "A node's name."},

@@ -12,7 +12,7 @@
 #include "server/store/db.h"
 
 enum {
-    MAX_VALUES = 24,
+    MAX_VALUES = 24 + MAX_OUTCOMES,
     FEW_ROWS = 5000,
 };
 
@@ -58,14 +58,56 @@ static void where_related(struct db *db, struct query *query, const char *table,
     free(count);
 }
 
+static void append_outcomes(struct query *query, const struct job_filter *filter)
+{
+    for (int i = 0; i < MAX_OUTCOMES; i++) {
+        query->values[query->count++] = db_text(filter->outcomes[i]);
+        buffer_printf(&query->sql, "%s?%d", i ? ", " : " IN (", query->count);
+    }
+    buffer_puts(&query->sql, ")");
+}
+
+static bool has_few_with_outcomes(struct db *db, const struct job_filter *filter)
+{
+    struct query query = {0};
+
+    buffer_puts(&query.sql, "SELECT count(*) FROM (SELECT 1 FROM jobs WHERE outcome");
+    append_outcomes(&query, filter);
+    buffer_printf(&query.sql, " LIMIT %d)", FEW_ROWS);
+    int64_t count = db_number(db, db_query(db, query.sql.data, query.values));
+    buffer_free(&query.sql);
+    return count < FEW_ROWS;
+}
+
+static bool is_state_rare(const struct job_filter *filter)
+{
+    return filter->state && strcmp(filter->state, "complete") != 0;
+}
+
+/* The outcome's index has the newest first; for another order it helps only if few jobs ended that
+ * way. Those of the owner and the name narrow a search more. */
+static void where_outcome(struct db *db, struct query *query, const struct job_filter *filter)
+{
+    if (!filter->outcomes[0][0])
+        return;
+
+    bool uses_index = !known(filter->uid) && !filter->name && !is_state_rare(filter) &&
+                      (!filter->by_loss || has_few_with_outcomes(db, filter));
+    buffer_printf(&query->sql, " AND +state != 'running' AND %soutcome", uses_index ? "" : "+");
+    append_outcomes(query, filter);
+}
+
 static void add_filters(struct db *db, struct query *query, const struct job_filter *filter)
 {
+    bool skips_state_index =
+        known(filter->uid) || filter->name || (filter->outcomes[0][0] && !is_state_rare(filter));
+
     where(query, "uid = @", db_int(filter->uid));
     where(query, "user = @", db_text(filter->user));
     where(query, "cluster = @", db_text(filter->cluster));
     where(query, known(filter->uid) ? "+name = @" : "name = @", db_text(filter->name));
-    where(query, known(filter->uid) || filter->name ? "+state = @" : "state = @",
-          db_text(filter->state));
+    where(query, skips_state_index ? "+state = @" : "state = @", db_text(filter->state));
+    where_outcome(db, query, filter);
     where(query, "start_us <= @", db_int(filter->until_us));
     /* The second half lets the index end the search. */
     where(query, "last_us >= @ AND start_us >= @ - (SELECT max(last_us - start_us) FROM jobs)",

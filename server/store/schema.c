@@ -121,6 +121,17 @@ static const char *const migrations[] = {
     "ALTER TABLE jobs ADD COLUMN merged_events INTEGER;"
     "ALTER TABLE steps ADD COLUMN merged_events INTEGER;"
     "ALTER TABLE step_nodes ADD COLUMN progress_us INTEGER;",
+
+    /* How a job ended. Earlier jobs stay null: an exit code does not tell. */
+    "ALTER TABLE jobs ADD COLUMN outcome TEXT;"
+    "ALTER TABLE jobs ADD COLUMN signal TEXT;"
+    "ALTER TABLE jobs ADD COLUMN failed_rank INTEGER;"
+    "ALTER TABLE jobs ADD COLUMN failed_exit_code INTEGER;"
+    "ALTER TABLE jobs ADD COLUMN failed_steps INTEGER;"
+    "ALTER TABLE jobs ADD COLUMN suspended_us INTEGER;"
+    "CREATE INDEX jobs_by_outcome ON jobs (outcome, start_us) WHERE outcome IS NOT NULL;"
+    "DROP INDEX jobs_by_owner;"
+    "CREATE INDEX jobs_by_owner ON jobs (uid, start_us, key, name, state, user, outcome);",
 };
 
 int schema_check(int64_t application, int64_t version, struct error *error)

@@ -148,6 +148,12 @@ void summary_replace(struct db *db, int64_t job, const struct profile *profile)
         " WHERE key = ?",
         db_text(facts->name), db_int(facts->exit_code), db_int(facts->task_count),
         db_int(or_zero(facts->node_count)), db_int(job));
+    DB_RUN(db,
+           "UPDATE jobs SET outcome = ?, signal = ?, failed_rank = ?, failed_exit_code = ?,"
+           "  failed_steps = ?, suspended_us = ? WHERE key = ?",
+           db_text(facts->outcome), db_text(facts->signal), db_int(facts->failed_rank),
+           db_int(facts->failed_exit_code), db_int(facts->failed_steps),
+           db_int(facts->suspended_us), db_int(job));
     replace_findings(db, job, profile);
     replace_mounts(db, job, profile);
 }

@@ -273,10 +273,13 @@ def fill(server, count):
         CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS
           (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) SELECT i FROM n;
         INSERT INTO jobs (key, cluster, id, uid, restart_count, run, user, name, state, start_us,
-            last_us, heard_us, step_count, merged_version, node_seconds_lost, finding, message)
+            last_us, heard_us, step_count, merged_version, node_seconds_lost, finding, message,
+            outcome)
           SELECT i, cluster, i, uid + i % 200 / 2 * 1000, 0, run, user, 'job' || (i % 5000), state,
             ({NOW} - 10 * ({count} - i)) * 1000000, ({NOW} - 10 * ({count} - i - 8)) * 1000000,
-            heard_us, 1, 0, i % 977, finding, message FROM n, jobs WHERE key = 1;
+            heard_us, 1, 0, i % 977, finding, message,
+            CASE WHEN i % 9973 = 0 THEN 'preempted' WHEN i % 7 = 0 THEN 'failed'
+              ELSE 'completed' END FROM n, jobs WHERE key = 1;
         INSERT INTO steps (key, job, step, run, state, start_us, merged_version)
           SELECT key, key, '0', run, state, start_us, 0 FROM jobs WHERE key > 1;
         INSERT INTO step_nodes (step, node, job, start_us, last_us)
@@ -292,7 +295,9 @@ def fill(server, count):
 def read_during_uploads(server, count, round, figures):
     choose = random.Random(round).choice
     filters = ["", "?state=complete", "?name=job7", "?node=n7", "?mount=/scratch", "?sort=lost",
-               "?finding=finding3", f"?since={NOW - 3600}", f"?user={ALICE}"]
+               "?finding=finding3", f"?since={NOW - 3600}", f"?user={ALICE}",
+               "?outcome=completed,failed", "?outcome=preempted", "?outcome=failed&sort=lost",
+               "?outcome=preempted,timeout&sort=lost"]
     kinds = {"a user's list": (ALICE, lambda: f"/api/v1/jobs{choose(filters)}"),
              "staff's list": (SUPPORT, lambda: f"/api/v1/jobs{choose(filters)}"),
              "report": (SUPPORT, lambda: f"/api/v1/jobs/{choose(range(10, count, 10))}")}
