@@ -63,7 +63,10 @@ static struct process *enlist(struct step *step, struct process *process)
 
 struct process *process_create(struct step *step, uint64_t id, int64_t pid)
 {
-    return enlist(step, new_process(step, id, pid));
+    struct process *process = new_process(step, id, pid);
+
+    process->awaits_exec = true;
+    return enlist(step, process);
 }
 
 static struct process *find_process(const struct step *step, uint64_t id)
@@ -116,7 +119,10 @@ void process_execed(struct step *step, const struct exec_event *event)
     if (!process)
         return;
     set_comm(process, event->comm);
-    process->exec_us = wall_us_of_ktime(event->time_ns);
+    /* Until now a task has only waited in slurmstepd, for the others to be forked. */
+    if (process->awaits_exec)
+        process->start_us = wall_us_of_ktime(event->time_ns);
+    process->awaits_exec = false;
     if (!known(process->parent_pid))
         process->parent_pid = pid_or_none(event->parent_pid);
     if (event->foreign)
@@ -124,6 +130,7 @@ void process_execed(struct step *step, const struct exec_event *event)
                               "only its CPU time and memory are counted.");
     else
         rank_assign(step, process, event->variables);
+    process->exec_us = wall_us_of_ktime(event->time_ns);
 }
 
 static void end_process(struct step *step, struct process *process, int64_t time_us)

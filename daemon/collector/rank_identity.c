@@ -27,6 +27,7 @@ const char *const rank_variable_names[RANK_VARIABLES] = {
     [VARIABLE_WORLD_SIZE] = "WORLD_SIZE",
     [VARIABLE_TORCH_RUN] = "TORCHELASTIC_RUN_ID",
     [VARIABLE_TORCH_PORT] = "MASTER_PORT",
+    [VARIABLE_PYTHON_MODULE] = "-m",
 };
 
 /* The most specific comes first. */
@@ -99,6 +100,20 @@ static const struct scheme *update_lineage(struct lineage *lineage,
     return changed;
 }
 
+static enum role role_of(const struct process *process, const struct variable variables[],
+                         bool names_rank)
+{
+    const struct variable *module = &variables[VARIABLE_PYTHON_MODULE];
+
+    if (is_among(process->comm, launchers) ||
+        strncmp(module->head, "torch.distributed.run", sizeof module->head) == 0)
+        return ROLE_LAUNCHER;
+    if (is_among(process->comm, daemons))
+        return ROLE_DAEMON;
+    /* A launcher that is a shell script goes on as its interpreter. */
+    return process->exec_us && !names_rank ? process->lineage.role : ROLE_WORK;
+}
+
 enum rank_verdict rank_identify(struct process *process, const struct variable variables[],
                                 struct rank_identity *identity)
 {
@@ -106,9 +121,7 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
     bool is_first_program = !lineage->known;
     const struct scheme *scheme = update_lineage(lineage, variables);
 
-    lineage->role = is_among(process->comm, launchers) ? ROLE_LAUNCHER
-                    : is_among(process->comm, daemons) ? ROLE_DAEMON
-                                                       : ROLE_WORK;
+    lineage->role = role_of(process, variables, scheme != NULL);
     if (lineage->role != ROLE_WORK) {
         uint64_t shared = variables[VARIABLE_HYDRA_PORT].digest;
 

@@ -59,6 +59,7 @@ struct process {
     char comm[COMM_BYTES];
     int64_t start_us, end_us; /* wall clock; the end is NONE while it runs */
     int64_t exec_us;          /* when it last began a program; 0 if it has not */
+    bool awaits_exec;         /* a task that has yet to begin its first */
     struct rank *rank;        /* NULL for launchers and scripts; an exec may change it */
 
     struct counters counters;

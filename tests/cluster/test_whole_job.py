@@ -60,6 +60,20 @@ def test_a_wrapper_is_not_a_rank(cluster, wrapper):
                 if row["scope"] == "rank" and row["launch"] != profile["launches"][0]["launch"]]
 
 
+def test_torchrun_is_a_launcher_behind_its_shell_script(cluster):
+    """Conda gives a program with a long path such a script."""
+    (cluster.work / "starts_ranks.py").write_text(f"import time; time.sleep(1)\n{STARTS_RANKS}")
+    (cluster.work / "torchrun").write_text(f'#!/bin/sh\nexec {PYTHON} -S starts_ranks.py "$@"\n')
+    (cluster.work / "torchrun").chmod(0o755)
+    profile = cluster.srun("-c2", "./torchrun", *WORK.split(), dcprof="time,quiet").profile()
+    assert shares(profile["totals"]["time"])["sleep"] < 0.03
+
+
+def test_tasks_are_not_asleep_while_slurm_starts_the_others(cluster):
+    profile = cluster.srun("-N1", "-O", "-n100", "true", dcprof="time,quiet").profile()
+    assert profile["totals"]["time"]["sleep_s"] < 100 * 0.005
+
+
 SCRIPTS = {
     # The script's seconds awake and asleep, and then those of its ranks.
     "work, then a step": ("timed 2 compute; srun sleep 0.5", 2, 0, 0, 0.5),

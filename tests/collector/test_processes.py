@@ -57,9 +57,8 @@ def test_each_launch_numbers_its_ranks_and_children_stay_in_them(launcher, varia
     rank = f"""sh -c 'env -i {WORKLOADS}/fork_flood 1 1 $((100 + {variable})); true'"""
     profile = profile_of("sh", "-ec", f"{launcher} -n 2 {rank}; {launcher} -n 3 {rank}")
     launches = written_by_rank(profile)
-    del launches["0"]  # the script
     assert sorted(launches.values(), key=len) == [{0: 100, 1: 101}, {0: 100, 1: 101, 2: 102}]
-    assert sorted(launch["size"] for launch in profile["launches"]) == [1, 2, 3]
+    assert sorted(launch["size"] for launch in profile["launches"]) == [2, 3]
     launchers = [process for process in profile["processes"]
                  if process["comm"].startswith(("mpi", "hydra", "prte"))]
     assert len(launchers) >= 2 and all(process["rank"] is None for process in launchers)
@@ -74,8 +73,8 @@ def test_only_a_changed_variable_makes_a_rank():
             TORCHELASTIC_RUN_ID=a RANK=$r WORLD_SIZE=8 fork_flood 1 1 $((20 + r))
         done""", env={"LONG": "RANK=9" * 9000, "PMIX_RANK": 5, "RANK": 7,
                       **{f"FILLER{i}": i for i in range(2000)}})
-    script, torch = sorted(written_by_rank(profile).items())
-    assert script == ("0", {0: 11})
+    torch, = written_by_rank(profile).items()
+    assert sum(row["write_bytes"] for row in profile["processes"] if row["rank"] is None) == 11
     assert torch[0].startswith("torchrun-") and torch[1] == {0: 20, 1: 21}
     assert max(launch["size"] for launch in profile["launches"]) == 8
 

@@ -65,10 +65,8 @@ static struct process_book *process_book(struct process *process)
 {
     struct process_book *book = LAYER_STATE(process, &time_layer);
 
-    if (!book) {
+    if (!book)
         book = LAYER_STATE(process, &time_layer) = xcalloc(1, sizeof *book);
-        book->settled_us = process->start_us;
-    }
     return book;
 }
 
@@ -211,10 +209,12 @@ static void settle_process(struct step *step, struct process *process, struct ra
                            int64_t until_us)
 {
     struct process_book *book = process_book(process);
-    struct time_span span = {book->settled_us, MAX(book->settled_us, until_us)};
+    int64_t from_us = MAX(book->settled_us, process->start_us);
+    struct time_span span = {from_us, MAX(from_us, until_us)};
     int64_t suspended_us = suspended_in_us(step, span);
 
-    if (!book->has_news && !span_length_us(span))
+    /* A task has no report until it execs, and its time begins only then. */
+    if (!book->has_news && (!span_length_us(span) || process->awaits_exec))
         return;
 
     struct process_time time = process_clock_settle(&book->clock, span, suspended_us,
