@@ -1,5 +1,6 @@
 #include "lib/render/concurrency.h"
 
+#include "lib/render/time_shares.h"
 #include "lib/util/units.h"
 
 /* None and one stand alone, as they mean waiting and serial code. The rest share equal ranges. */
@@ -7,8 +8,6 @@ enum {
     SINGLES = 2,
     RANGES = 4,
 };
-
-#define LEAST_SHARE 0.02
 
 struct range {
     int64_t least, most; /* CPUs */

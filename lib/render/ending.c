@@ -97,21 +97,25 @@ static void append_with_first_rank(struct ending ending, struct buffer *out)
     ending_append(ending, out);
     if (!ending_is_failure(ending) || text_equal(ending.outcome, "signal"))
         return;
-    if (!is_by_task && ending.signal) {
+    if (is_by_task && names_a_rank(ending)) {
+        buffer_printf(out, " in rank %lld", (long long)ending.failed_rank);
+    } else if (!is_by_task && ending.signal) {
         ending.outcome = "signal";
         buffer_puts(out, " (before that, ");
         ending_append(ending, out);
         buffer_puts(out, ")");
     } else if (names_a_rank(ending)) {
-        buffer_printf(out, " (rank %lld failed first)", (long long)ending.failed_rank);
+        buffer_printf(out, " (before that, rank %lld failed)", (long long)ending.failed_rank);
     }
 }
 
+/* The batch script's ending is the job's, or follows from it. */
 static bool failed_apart(const struct step_row *step, struct ending job)
 {
     bool is_told_by_code = !step->outcome || text_equal(step->outcome, "failed");
 
-    return step->step && ending_is_failure(ending_of_step(step)) &&
+    return step->step && !text_equal(step->step, "batch") &&
+           ending_is_failure(ending_of_step(step)) &&
            (!text_equal(step->outcome, job.outcome) ||
             (is_told_by_code && telling_code(ending_of_step(step)) != telling_code(job)));
 }

@@ -11,8 +11,6 @@
 
 /* An MPI job sends this much over TCP for each rank just to start. */
 #define START_UP_BYTES 64e3
-/* A smaller part of the time is not named. */
-#define LEAST_SHARE 0.03
 
 /* Goes before each item of a list that began when the buffer was `start` long. */
 static void separate(struct buffer *out, size_t start, const char *separator)

@@ -9,6 +9,7 @@
 #include "lib/render/matrix.h"
 #include "lib/render/phrases.h"
 #include "lib/render/sections.h"
+#include "lib/render/time_shares.h"
 #include "lib/render/view.h"
 #include "lib/util/address.h"
 #include "lib/util/units.h"
@@ -95,7 +96,9 @@ static void phrase_rank_spread(const struct profile *profile, struct buffer *out
         if (!launch->row.other && launch->compute_ns.count > 1 &&
             launch->compute_ns.sum > (largest ? largest->compute_ns.sum : 0))
             largest = launch;
-    if (!largest)
+    /* Beside a long script, a short launch is of no interest. */
+    if (!largest || (double)largest->compute_ns.sum / 1000 <
+                        LEAST_SHARE * (double)profile->totals.time.compute_us)
         return;
 
     const struct histogram *compute = &largest->compute_ns;
@@ -200,7 +203,7 @@ void render_report(const struct profile *profile, bool with_processes, struct te
     finding_list_write(profile, FINDINGS_SCREEN, terminal);
     terminal_end_line(terminal);
 
-    chart_time(profile, 0.03, "time", INDENT, terminal);
+    chart_time(profile, LEAST_SHARE, "time", INDENT, terminal);
     write_phrase(profile, phrase_scripts, "", INDENT, terminal);
     write_phrase(profile, phrase_rank_spread, "", INDENT, terminal);
     /* With one CPU for each rank, the bars have said it. */

@@ -178,8 +178,8 @@ static const struct section sections[] = {
     {"findings", NULL, introduce_findings, {{0}}},
     {"steps", NULL, NULL, {
         {"steps", "Steps",
-         "step=step|name=name|outcome=outcome|exit code=exit_code|nodes=node_count|tasks=task_count|"
-         "start=start|end=end|profile=state", NULL}}},
+         "step=step|name=name|outcome=outcome|signal=signal|failed rank=failed_rank|exit code=exit_code|"
+         "nodes=node_count|tasks=task_count|start=start|end=end|profile=state", NULL}}},
     {"time", "time", introduce_time, {
         {"launches", "Launches, and the time of one rank in each",
          "launch=launch|program=program|ranks=size|least compute=compute_ns.min|"

@@ -9,6 +9,9 @@ struct time_share {
     double fraction; /* NaN if it was not measured */
 };
 
+/* A first screen does not name a smaller part of the time. */
+#define LEAST_SHARE 0.03
+
 enum {
     TIME_SHARES = 8
 };

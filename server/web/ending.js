@@ -66,17 +66,20 @@ export function failedSteps(profile) {
   /** @param {Row} step */
   const likeJob = (step) => isFailure(job) && step.outcome === job.outcome
     && (codeOf(step) === codeOf(job) || (step.outcome && step.outcome !== 'failed'));
-  return profile.steps.filter((step) => step.step != null && isFailure(step) && !likeJob(step))
+  return profile.steps.filter((step) => step.step != null && step.step !== 'batch'
+    && isFailure(step) && !likeJob(step))
     .sort((a, b) => a.end - b.end);
 }
 
 /** @param {Row} row that failed @returns {string} */
 function withFirstRank(row) {
-  if (row.outcome === 'signal') return ownWords(row);
-  if (row.signal && !['failed', 'out_of_memory'].includes(row.outcome)) {
-    return `${ownWords(row)} (before that, ${ownWords({ ...row, outcome: 'signal' })})`;
+  const words = ownWords(row);
+  if (row.outcome === 'signal') return words;
+  if (['failed', 'out_of_memory'].includes(row.outcome)) {
+    return namesRank(row) ? `${words} in rank ${row.failed_rank}` : words;
   }
-  return ownWords(row) + (namesRank(row) ? ` (rank ${row.failed_rank} failed first)` : '');
+  if (row.signal) return `${words} (before that, ${ownWords({ ...row, outcome: 'signal' })})`;
+  return namesRank(row) ? `${words} (before that, rank ${row.failed_rank} failed)` : words;
 }
 
 /** @param {Profile} profile @returns {Child} nothing if all went well */
