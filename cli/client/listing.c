@@ -146,6 +146,8 @@ static void print_rows(struct terminal *terminal, const struct field *fields,
 
     for (const struct field *field = fields; field->name; field++, grid.columns++) {
         grid.is_text[grid.columns] = !field->format;
+        grid.optional[grid.columns] =
+            text_equal(field->name, "start") || text_equal(field->name, "node_count");
         grid.hidden[grid.columns] =
             (!runs && strcmp(field->name, "run") == 0) ||
             !json_object_object_get_ex(json_object_array_get_idx(rows, 0), field->name, NULL);

@@ -22,6 +22,20 @@ static int least_width(const struct grid *grid, const int *widths, int column)
     return grid->is_text[column] ? MIN(widths[column], READABLE_TEXT) : widths[column];
 }
 
+static void hide_optional(struct grid *grid, const int *widths, int room)
+{
+    int needed = -GAP;
+
+    for (int column = 0; column < grid->columns; column++)
+        needed += grid->hidden[column] ? 0 : least_width(grid, widths, column) + GAP;
+    for (int column = grid->columns - 1; column >= 0 && needed > room; column--) {
+        if (grid->optional[column] && !grid->hidden[column]) {
+            grid->hidden[column] = true;
+            needed -= least_width(grid, widths, column) + GAP;
+        }
+    }
+}
+
 /* Gives each column that fits its least width, then shares what is left among the text. */
 static int fit(struct grid *grid, int *widths, int room)
 {
@@ -29,6 +43,7 @@ static int fit(struct grid *grid, int *widths, int room)
     int dropped = 0;
     bool first = true;
 
+    hide_optional(grid, widths, room);
     room += GAP;
     for (int column = 0; column < grid->columns; column++) {
         int least = least_width(grid, widths, column);

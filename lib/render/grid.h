@@ -10,7 +10,8 @@ enum {
 /* The first row is the heading. Start with `{.columns = N}`. */
 struct grid {
     int columns;
-    bool is_text[GRID_MAX_COLUMNS]; /* left-aligned, and shortened if need be; numbers never are */
+    bool is_text[GRID_MAX_COLUMNS];  /* left-aligned, and shortened if need be; numbers never are */
+    bool optional[GRID_MAX_COLUMNS]; /* given up, from the right, before any other column */
     bool hidden[GRID_MAX_COLUMNS];
     char **cells;
     size_t count;

@@ -144,7 +144,7 @@ export function rankIoCard(profile) {
   const launches = launchOptions(profile)
     .filter(([, launch]) => series.some((row) => row.launch === launch));
   const body = el('div');
-  return launches.length > 0 && card('rank-io', 'File I/O by rank',
+  return launches.length > 0 && profile.job.task_count !== 1 && card('rank-io', 'File I/O by rank',
     choice('io-launch', 'Launch', launches, (launch) =>
       fill(body, rankMap(profile, series.filter((row) => row.launch === launch)))),
     body, coverageNote(profile), tablesAge(profile));

@@ -120,7 +120,7 @@ export function figures({ totals, quality, nodes, node_outliers: outliers }) {
     ['CPU time', sum(totals.cpu_user_s, totals.cpu_system_s), seconds],
     ['Peak memory', peak, bytes, nodes.length > 1 && 'on the fullest node'],
     ['Largest process', totals.max_rss_bytes, bytes, peak != null && totals.max_rss_bytes > peak
-      && 'counting libraries and mapped files, which need no --mem'],
+      && 'counting libraries and mapped files'],
     ['Sent over TCP', totals.tcp_tx_bytes, bytes],
     ['Retransmits', totals.retransmits, count],
     ['Read from files', totals.file_read_bytes, (value) => traced + bytes(value), missing],

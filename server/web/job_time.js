@@ -70,7 +70,9 @@ export function concurrencyCard(profile) {
   const levels = (profile.concurrency || []).filter((/** @type {Row} */ row) => row.cpus != null);
   const total = sum(...levels.map((level) => level.time_s));
   const most = Math.min(4096, Math.max(...levels.map((level) => level.cpus)));
-  if (!total || !(most > 1 || profile.job.cpus > 1)) return null;
+  const { cpus: given, task_count: ranks } = profile.job;
+  // With one CPU for each rank, the time split has said it.
+  if (!total || (given == null ? most <= 1 : given <= (ranks || 1))) return null;
 
   const data = Array.from({ length: most + 1 }, () => 0);
   for (const level of levels) data[Math.min(level.cpus, most)] += level.time_s / total;

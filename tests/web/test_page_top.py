@@ -57,7 +57,8 @@ def test_figures_say_what_they_count(show):
 
 
 def test_busy_cpus_and_memory_are_charted(show):
-    shown = profile(concurrency=[{"cpus": 0, "time_s": 20}, {"cpus": 3, "time_s": 60}])
+    shown = profile({"cpus": 8},
+                    concurrency=[{"cpus": 0, "time_s": 20}, {"cpus": 3, "time_s": 60}])
     shown["series"].append({"scope": "job", "metric": "memory_byte_s",
                             "slots": generated.slots([1 << 30] * generated.SECONDS)})
     page = show(shown)

@@ -83,6 +83,18 @@ def test_staff_see_losses_loads_and_nodes(browser, site):
     assert browser.texts("#mount-load td")[:2] == ["62", BOB]
 
 
+def test_the_list_says_how_jobs_ended_and_filters_by_it(browser, site):
+    site.upload(part(75, user=BOB, outcome="timeout", exit_code=143))
+    site.upload(part(76, user=BOB, outcome="completed"))
+    site.settle()
+    browser.get(site.login(BOB))
+    assert browser.one("#jobs .completed").text == "completed"
+    browser.one("select[name=outcome]").send_keys("any but")
+    browser.one("#jobs form button").click()
+    wait_for_texts(browser, "#jobs td:first-child", ["75"])
+    assert browser.texts("#jobs .critical") == ["time limit reached"]
+
+
 def test_a_running_job_updates_until_it_ends(browser, site):
     def report(kind, round, seconds, sent):
         site.upload(part(80, user=BOB, kind=kind, round=round, seconds=seconds,
