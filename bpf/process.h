@@ -4,7 +4,7 @@
 #include "bpf/member.h"
 
 enum {
-    MAX_VARIABLES = 16,
+    MAX_VARIABLES = 17,
     VARIABLE_NAME_BYTES = 40,
 };
 

@@ -28,6 +28,7 @@ const char *const rank_variable_names[RANK_VARIABLES] = {
     [VARIABLE_TORCH_RUN] = "TORCHELASTIC_RUN_ID",
     [VARIABLE_TORCH_PORT] = "MASTER_PORT",
     [VARIABLE_PYTHON_MODULE] = "-m",
+    [VARIABLE_OPENMP_THREADS] = "OMP_NUM_THREADS",
 };
 
 /* The most specific comes first. */
@@ -121,6 +122,7 @@ enum rank_verdict rank_identify(struct process *process, const struct variable v
     bool is_first_program = !lineage->known;
     const struct scheme *scheme = update_lineage(lineage, variables);
 
+    lineage->has_thread_variable = variables[VARIABLE_OPENMP_THREADS].digest != 0;
     lineage->role = role_of(process, variables, scheme != NULL);
     if (lineage->role != ROLE_WORK) {
         uint64_t shared = variables[VARIABLE_HYDRA_PORT].digest;

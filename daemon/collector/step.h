@@ -50,7 +50,8 @@ struct lineage {
     bool known;
     uint64_t schemes[RANK_SCHEMES]; /* a digest of each scheme's variables */
     enum role role;
-    uint64_t launcher; /* identifies the nearest launcher above; 0 if none */
+    bool has_thread_variable; /* OMP_NUM_THREADS is set */
+    uint64_t launcher;        /* identifies the nearest launcher above; 0 if none */
 };
 
 struct process {

@@ -189,6 +189,7 @@ static void describe_rank(struct rank *rank, const struct process *process,
     if (list)
         text_set(&rank->placement.cpu_list, list);
     free(list);
+    rank->placement.has_thread_variable = process->lineage.has_thread_variable;
     book->cpus = count_cpus(news);
     memcpy(book->comm, process->comm, sizeof book->comm);
     book->busiest_cpu_ns = news->clock.cpu_ns;

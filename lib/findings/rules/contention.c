@@ -8,7 +8,7 @@
 
 /* With this many busy threads for each CPU, the job waits for itself. */
 #define CROWDED 1.2
-/* And with this many it is worth a word, even if no time can be shown to be lost. */
+/* Fewer than this, such as a main thread and a helper, are not worth more CPUs or a warning. */
 #define OVERCROWDED 1.8
 #define LEAST_SPINNING_SHARE 0.1
 
@@ -16,7 +16,8 @@
 struct delay {
     const struct launch_row *launch; /* NULL for a script, and then so is the rank */
     const struct rank_row *rank;
-    const char *node, *comm, *cpu_list;
+    const char *node, *comm;
+    const struct rank_placement *placement;
     double wall_s, wait_s;
     double lost_s; /* no more than the busiest rank's own work leaves */
     /* The job's own on those CPUs, at the same time. */
@@ -71,8 +72,8 @@ static struct delay delay_of_launch(const struct analysis *analysis,
     if (!delay.rank)
         return delay;
     delay.node = delay.rank->node;
-    delay.cpu_list = delay.rank->placement.cpu_list;
-    delay.cpus = cpu_list_count(delay.cpu_list);
+    delay.placement = &delay.rank->placement;
+    delay.cpus = cpu_list_count(delay.placement->cpu_list);
     delay.lost_s =
         fmin(delay.wait_s, delay.wall_s - (double)or_zero(launch->compute_ns.max) / 1e9) *
         analysis->launch_weight;
@@ -88,7 +89,7 @@ static struct delay delay_of_script(const struct analysis *analysis,
     return (struct delay){
         .node = script->node,
         .comm = script->comm,
-        .cpu_list = script->placement.cpu_list,
+        .placement = &script->placement,
         .wall_s = seconds_of_us(time_split_total_us(&script->time)),
         .wait_s = wait_s,
         .lost_s = wait_s / (double)table_count(&analysis->profile->scripts),
@@ -210,6 +211,22 @@ static double relief(const struct delay *delay, double cpus)
     return fmin(1, (1 - delay->cpus / fmin(cpus, delay->threads)) * delay->wall_s / delay->wait_s);
 }
 
+/* OpenMP starts a thread for each CPU unless it is told otherwise. More than that, without the
+ * variable, came from an option of the program's, and GROMACS for one stops if the two differ. */
+static void advise_fewer_threads(const struct delay *delay, struct suspicion *suspicion)
+{
+    double threads = fmax(1, floor(delay->cpus / delay->ranks));
+    bool is_default = delay->ranks > 1 && delay->threads <= CROWDED * delay->ranks * delay->cpus;
+
+    buffer_printf(&suspicion->advice, "Start no more than %.0f thread%s%s, with ", threads,
+                  units_plural(threads), delay->ranks > 1 ? " in each rank" : "");
+    if (delay->placement->has_thread_variable > 0 || is_default)
+        buffer_printf(&suspicion->advice, "%s.",
+                      suspicion_offer(suspicion, "OMP_NUM_THREADS=%.0f", threads));
+    else
+        buffer_puts(&suspicion->advice, "the program's own option for that.");
+}
+
 /* Threads that only queue lose nothing by it, for their CPUs stay busy. So the cost is what more
  * CPUs would save, where the job or the node has them, or else what the threads spend on spinning.
  */
@@ -238,24 +255,19 @@ static void advise_on_threads(const struct analysis *analysis, const struct dela
         }
     } else if (spinning >= LEAST_SPINNING_SHARE) {
         suspicion->seconds *= fmin(1, spinning * delay->wall_s / delay->wait_s);
-        buffer_printf(&suspicion->advice, "Start no more threads than there are CPUs: set %s.",
-                      suspicion_offer(suspicion, "OMP_NUM_THREADS=%.0f",
-                                      fmax(1, floor(delay->cpus / delay->ranks))));
+        advise_fewer_threads(delay, suspicion);
+    } else if (delay->threads < OVERCROWDED * delay->cpus) {
+        suspicion->seconds = 0;
     } else if (known(profile->job.id) && floor(per_task * growth) > per_task) {
         suspicion->seconds *= relief(delay, delay->cpus * growth);
         buffer_printf(
             &suspicion->advice,
             "Give the threads more CPUs, with %s. Starting fewer threads would save little.",
             suspicion_offer(suspicion, "--cpus-per-task=%.0f", floor(per_task * growth)));
-    } else if (delay->threads >= OVERCROWDED * delay->cpus) {
+    } else {
         suspicion->seconds = NAN;
         suspicion->severity = "warning";
-        buffer_printf(&suspicion->advice,
-                      "Start no more than %.0f for each rank, by the program's own option or "
-                      "OMP_NUM_THREADS, or use a node with more CPUs.",
-                      fmax(1, floor(delay->cpus / delay->ranks)));
-    } else {
-        suspicion->seconds = 0;
+        advise_fewer_threads(delay, suspicion);
     }
 }
 
@@ -273,7 +285,7 @@ void check_shared_cores(struct analysis *analysis, struct suspicion *suspicion)
     buffer_printf(&suspicion->message, ": %.0f %s share %s %s.",
                   too_many_ranks ? delay.ranks : ceil(delay.threads - 0.2),
                   too_many_ranks ? "ranks" : "busy threads", delay.cpus > 1 ? "CPUs" : "CPU",
-                  delay.cpu_list);
+                  delay.placement->cpu_list);
     if (too_many_ranks)
         advise_on_ranks(analysis, &delay, suspicion);
     else
@@ -317,8 +329,8 @@ void check_cpu_contention(struct analysis *analysis, struct suspicion *suspicion
         buffer_puts(&suspicion->advice, "Give your support team the job ID: the job had all of "
                                         "the node's CPUs, and something else ran there.");
     else
-        buffer_printf(&suspicion->advice,
-                      "Ask for a node of your own, with %s. If its CPUs were yours alone, give "
-                      "your support team the job ID.",
-                      suspicion_offer(suspicion, "--exclusive"));
+        /* No option: --exclusive alone would make srun start a task on each of the node's CPUs. */
+        buffer_puts(&suspicion->advice,
+                    "Run it on a node of your own, with --exclusive and the same --ntasks. If its "
+                    "CPUs were yours alone, give your support team the job ID.");
 }

@@ -159,7 +159,6 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     double workers = enough_workers(feeding, new_cores);
 
     if (workers <= feeding->workers || new_cores < cores) {
-        suspicion->seconds = feeding->waiting_s;
         buffer_puts(&suspicion->advice, "Give the workers less to do, since they fill its CPUs: "
                                         "preprocess the data once, and keep the result.");
         return;
@@ -203,6 +202,8 @@ void check_starved_main(struct analysis *analysis, struct suspicion *suspicion)
                   worst.parent->comm, units_percent(worst.waiting_s / alive_s(worst.parent)).text,
                   worst.workers, units_plural(worst.workers));
     advise(analysis, &worst, suspicion);
-    suspicion->seconds = fmin(suspicion->seconds, worst.waiting_s - (analysis->files.wall_s -
-                                                                     analysis->files.wall_left_s));
+    if (!isnan(suspicion->seconds))
+        suspicion->seconds =
+            fmin(suspicion->seconds,
+                 worst.waiting_s - (analysis->files.wall_s - analysis->files.wall_left_s));
 }

@@ -20,7 +20,8 @@
 
 #define RANK_PLACEMENT_COLUMNS(X) \
     X(TEXT, cpu_list, SAME, "", "The CPUs that it may run on, such as 0-3,8.") \
-    X(INT, threads, MAX, "", "The most threads that it had at once.")
+    X(INT, threads, MAX, "", "The most threads that it had at once.") \
+    X(BOOL, has_thread_variable, MIN, "", "It was started with OMP_NUM_THREADS set.")
 
 #define LIBRARY_COLUMNS(X) \
     X(TEXT, name, KEY, "", "The file name of a library or program.") \

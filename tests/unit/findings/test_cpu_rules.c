@@ -195,7 +195,7 @@ UNIT_TEST(a_neighbour_does_not_hide_an_imbalance)
 
         add_rank(profile, rank, time, 30, rank ? "1" : "0");
     }
-    expect(profile, "cpu_contention 70 --exclusive, imbalance 10");
+    expect(profile, "cpu_contention 70, imbalance 10");
 }
 
 /* Eight threads on two CPUs, with so much of their time in the OpenMP runtime. */
@@ -205,7 +205,7 @@ static struct profile *crowded(int64_t cpus, double spinning_s)
     struct library_row *runtime =
         profile_libraries(profile, &(struct library_row){.name = "libgomp"});
 
-    add_rank(profile, 0, split_of(25, 75), 2 * RUN_S, "0-1");
+    add_rank(profile, 0, split_of(25, 75), 2 * RUN_S, "0-1")->placement.has_thread_variable = 1;
     keep_busy(profile, 2, RUN_S);
     text_set(&runtime->kind, "openmp");
     runtime->cpu_us = S(spinning_s);
@@ -223,7 +223,15 @@ UNIT_TEST(too_many_threads_cost_what_the_advice_saves)
     expect(crowded(4, 0), "shared_cores 50");
     assert_contains(words, "The job has 4 there.");
     node_of(whole_node)->stats.node_wide.cpu_idle_us = S(2 * RUN_S);
-    expect(whole_node, "shared_cores");
+    expect(whole_node, "shared_cores OMP_NUM_THREADS=2");
+}
+
+UNIT_TEST(no_variable_is_offered_against_a_programs_own_option)
+{
+    struct profile *profile = crowded(2, 80);
+
+    ((struct rank_row *)profile->ranks.rows)->placement.has_thread_variable = 0;
+    expect(profile, "shared_cores 40");
 }
 
 UNIT_TEST(a_script_is_judged_like_a_rank)
@@ -236,6 +244,7 @@ UNIT_TEST(a_script_is_judged_like_a_rank)
     table_clear(&profile->launches);
     script->time = profile->totals.time;
     script->cpu_us = S(2 * RUN_S);
+    script->placement.has_thread_variable = 1;
     text_set(&script->placement.cpu_list, "0-1");
     expect(profile, "shared_cores 40 OMP_NUM_THREADS=2");
 }
@@ -307,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_run_that_was_cut_short_offers_no_smaller_request),
         cmocka_unit_test(a_neighbour_does_not_hide_an_imbalance),
         cmocka_unit_test(too_many_threads_cost_what_the_advice_saves),
+        cmocka_unit_test(no_variable_is_offered_against_a_programs_own_option),
         cmocka_unit_test(a_script_is_judged_like_a_rank),
         cmocka_unit_test(a_loader_is_one_finding_and_keeps_the_cpus),
         cmocka_unit_test(a_child_that_is_joined_or_takes_turns_is_no_loader),
