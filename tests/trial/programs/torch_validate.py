@@ -6,9 +6,9 @@ from torch import nn
 
 torch.manual_seed(1)
 torch.set_grad_enabled(sys.argv[1] != "no_grad")
-model = nn.Sequential(nn.Linear(2048, 2048), nn.ReLU(), nn.Linear(2048, 2048), nn.ReLU(),
-                      nn.Linear(2048, 10))
+model = nn.Sequential(nn.Linear(3072, 3072), nn.ReLU(), nn.Linear(3072, 3072), nn.ReLU(),
+                      nn.Linear(3072, 10))
 loss = 0
-for _ in range(160):
-    loss += nn.functional.cross_entropy(model(torch.rand(128, 2048)), torch.randint(10, (128,)))
+for _ in range(200):
+    loss += nn.functional.cross_entropy(model(torch.rand(128, 3072)), torch.randint(10, (128,)))
 print(loss.item())
