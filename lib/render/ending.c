@@ -23,7 +23,7 @@ struct ending ending_of_job(const struct profile *profile)
                            job->failed_exit_code, job->failed_rank, job->task_count};
 }
 
-struct ending ending_of_step(const struct step_row *step)
+static struct ending ending_of_step(const struct step_row *step)
 {
     return (struct ending){step->outcome,          step->signal,      step->exit_code,
                            step->failed_exit_code, step->failed_rank, step->task_count};

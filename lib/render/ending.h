@@ -15,7 +15,6 @@ struct ending {
 };
 
 struct ending ending_of_job(const struct profile *profile);
-struct ending ending_of_step(const struct step_row *step);
 
 bool ending_is_known(struct ending ending);
 bool ending_is_failure(struct ending ending);

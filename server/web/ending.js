@@ -26,7 +26,7 @@ const isFailure = ({ state, outcome, exit_code: code }) =>
 /** @param {Row} row @returns {boolean} */
 const namesRank = (row) => row.failed_rank != null && row.task_count !== 1;
 
-/** @param {Row} row @returns {number} the first failure's: ranks killed after it have higher ones */
+/** @param {Row} row @returns {number} the first failure's; ranks killed later have higher */
 const codeOf = (row) => (row.failed_exit_code != null ? row.failed_exit_code : row.exit_code);
 
 /** @param {Row} row @returns {string} */

@@ -66,8 +66,7 @@ function scriptsNote({ scripts, ranks }, total) {
 
 /** @param {Profile} profile @returns {Child} */
 export function concurrencyCard(profile) {
-  /** @type {Row[]} */
-  const levels = (profile.concurrency || []).filter((/** @type {Row} */ row) => row.cpus != null);
+  const levels = (profile.concurrency || []).filter((row) => row.cpus != null);
   const total = sum(...levels.map((level) => level.time_s));
   const most = Math.min(4096, Math.max(...levels.map((level) => level.cpus)));
   const { cpus: given, task_count: ranks } = profile.job;

@@ -16,6 +16,9 @@ interface Profile extends Row {
   links: Row[];
   series: Row[];
   mounts: Row[];
+  // A profile that an earlier release stored lacks these.
+  scripts?: Row[];
+  concurrency?: Row[];
 }
 
 type Child = Node | string | number | null | undefined | false | Child[];
