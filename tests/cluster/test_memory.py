@@ -139,9 +139,8 @@ def test_a_leak_is_named_while_it_runs_and_once_it_is_killed(limited):
     assert (finding["id"], finding["severity"], finding["options"]) == \
         ("memory_growth", "warning", [])
     assert mib_in("by", finding["message"]) == pytest.approx(40, rel=0.15)
-    age_s = running["job"]["updated"] - running["job"]["start"]
-    left_s = float(re.search(r"will reach .* in another ([\d.]+) s", finding["message"])[1])
-    assert age_s + left_s == pytest.approx(2000 / 40, rel=0.2)
+    full_s = float(re.search(r"will reach .* ([\d.]+) s into the run", finding["message"])[1])
+    assert full_s == pytest.approx(2000 / 40, rel=0.2)
     assert running["nodes"][0]["cgroup"]["memory_limit_bytes"] == 2000 * MIB
 
     finding = memory_finding(tight.profile())

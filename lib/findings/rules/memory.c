@@ -203,10 +203,11 @@ void check_memory_growth(struct analysis *analysis, struct suspicion *suspicion)
                   trend.node->node, is_running ? "has grown" : "grew",
                   units_bytes(trend.bytes_per_s).text, units_bytes(trend.last_bytes).text);
     if (!isnan(left_s))
-        buffer_printf(&suspicion->message, " At this rate it %s the %s limit in another %s%s.",
+        buffer_printf(&suspicion->message, " At this rate it %s the %s limit %s into the run%s.",
                       is_running && !time_ends_first ? "will reach" : "would reach",
                       units_bytes((double)trend.node->memory_bytes).text,
-                      units_seconds(left_s).text, time_ends_first ? ", after the time limit" : "");
+                      units_seconds(analysis->wall_s + left_s).text,
+                      time_ends_first ? ", after the time limit" : "");
     advise_on_growth(analysis, &trend, is_running && suspicion->severity, suspicion);
 }
 
