@@ -142,6 +142,9 @@ MISTAKES = {
                       "small_io", "Read the whole range"),
     "two appenders": ("a, b = (open('log', 'ab', 0) for _ in 'ab')\n"
                       "for i in range(2000): a.write(b'x'); b.write(b'y')", "small_io", "setvbuf"),
+    "tofile for each row": ("import numpy; f = open('rows', 'wb')\n"
+                            "for row in numpy.ones((1500, 3)): row.tofile(f)",
+                            "small_io", "Write whole arrays"),
     "tiny chunks": ("import h5py, numpy\nwith h5py.File('c.h5', 'w') as f:\n"
                     " f.create_dataset('a', data=numpy.ones(40000), chunks=(8,))",
                     "small_io", "chunks of about 1 MiB"),

@@ -248,6 +248,9 @@ static struct charge judge_small(const struct analysis *analysis, const struct f
         return charge;
     charge_small(analysis, &file->use, CALL_READ, &charge);
     charge_small(analysis, &file->use, CALL_WRITE, &charge);
+    /* Seeks and stats that come with each access go with it too. */
+    if (charge.calls > 0 && file_use_kind_calls(&file->use, CALL_METADATA) >= charge.calls)
+        charge.share[CALL_METADATA] = (double)charge.calls / (double)accesses(&file->use);
     return charge;
 }
 

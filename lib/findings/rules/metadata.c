@@ -5,7 +5,7 @@
 
 enum {
     STORM_OPENS_PER_RANK = 10, /* each of a thousand ranks may open a file once or twice */
-    STATS_PER_OPEN = 3,
+    STATS_PER_USE = 3,
     FLOOD_OPENS_PER_FILE = 4,
     FLOOD_FILES_PER_DIRECTORY = 10, /* light directories are summed, so a sparse tree counts too */
 };
@@ -151,8 +151,10 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
 static struct charge judge_metadata(const struct analysis *analysis, const struct file_row *file)
 {
     const struct file_use *use = &file->use;
-    /* Libraries stat a file a few times as they open it. */
-    int64_t stats = or_zero(use->stats) - STATS_PER_OPEN * or_zero(use->opens);
+    /* Libraries stat a file a few times as they open it, and some for each transfer. */
+    int64_t stats =
+        or_zero(use->stats) -
+        STATS_PER_USE * or_zero(value_sum(use->opens, value_sum(use->reads, use->writes)));
     bool polled = stats >= analysis->config->min_calls &&
                   stats / value_max(file->rank_count, 1) >= STORM_OPENS_PER_RANK;
     bool long_in_all = (double)use->metadata_ns >= analysis->config->metadata_seconds * 1e9;
