@@ -15,6 +15,7 @@
 #include "daemon/collector/step.h"
 #include "lib/config/config.h"
 #include "lib/util/buffer.h"
+#include "lib/wire/part_kind.h"
 
 /* Beside those of enum layer. It has no name and no LAYER_STATE, and comes with time and node. */
 enum {
@@ -25,12 +26,6 @@ struct layer_context {
     const char *config_path;
     const struct config *config; /* as it was at the start */
     struct event_base *loop;     /* for the layer's own descriptors and timers */
-};
-
-enum part_kind {
-    PART_PULSE, /* only job, quality, totals, nodes and devices are kept */
-    PART_CHECKPOINT,
-    PART_FINAL,
 };
 
 struct collector_layer {

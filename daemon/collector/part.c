@@ -8,12 +8,6 @@
 #include "lib/util/text.h"
 #include "lib/wire/pulse.h"
 
-static const char *const kind_names[] = {
-    [PART_PULSE] = "pulse",
-    [PART_CHECKPOINT] = "checkpoint",
-    [PART_FINAL] = "final",
-};
-
 /* A rank's row while its processes are being summed. */
 struct rank_sum {
     const struct rank *rank;
@@ -138,7 +132,7 @@ struct profile *part_build(struct step *step, enum part_kind kind)
     struct profile *part =
         kind == PART_PULSE ? copy_for_pulse(step->profile) : profile_copy(step->profile);
 
-    label(part, step, kind_names[kind]);
+    label(part, step, part_kind_name(kind));
     part_sum_totals(step, &part->totals);
     add_node(step, part);
     if (kind != PART_PULSE) {

@@ -45,12 +45,6 @@ struct schedule {
     int64_t in_series[ARRAY_SIZE(metrics)];
 };
 
-static const enum part_frame_type frame_types[] = {
-    [PART_PULSE] = FRAME_PULSE,
-    [PART_CHECKPOINT] = FRAME_CHECKPOINT,
-    [PART_FINAL] = FRAME_FINAL,
-};
-
 static const struct collector_config *settings;
 static struct event *timer;
 
@@ -84,7 +78,7 @@ static void send_part(struct step *step, enum part_kind kind)
 
     struct profile *part = part_build(step, kind);
     progress_meter_update(step->schedule->progress, step, part);
-    part_stream_send(step, frame_types[kind], ++step->schedule->round, part);
+    part_stream_send(step, part_frame_type_of(kind), ++step->schedule->round, part);
 }
 
 static void set_timer(void)

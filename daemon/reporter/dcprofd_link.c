@@ -45,11 +45,6 @@ static struct run *run_of(const struct part_frame *frame)
 /* dcprofd has checked the frame's type and lengths. A resumed step's group is gone for good. */
 static void take_frame(const char *data, bool resumed)
 {
-    static const enum part_kind kinds[] = {[FRAME_BEGIN] = PART_LOST,
-                                           [FRAME_PULSE] = PART_PULSE,
-                                           [FRAME_CHECKPOINT] = PART_CHECKPOINT,
-                                           [FRAME_FINAL] = PART_FINAL,
-                                           [FRAME_LOST] = PART_LOST};
     struct part_frame frame;
 
     memcpy(&frame, data, sizeof frame);
@@ -64,8 +59,8 @@ static void take_frame(const char *data, bool resumed)
         dcprofd.on_step(run, text);
         free(text);
     }
-    delivery_add(run, part_create(kinds[frame.type], frame.round, node_list + frame.node_list_bytes,
-                                  frame.body_bytes));
+    delivery_add(run, part_create(part_frame_kind(frame.type), frame.round,
+                                  node_list + frame.node_list_bytes, frame.body_bytes));
 }
 
 static void take_notice(const struct notice *notice, const char *data)

@@ -7,6 +7,11 @@
 #include "lib/util/alloc.h"
 #include "lib/wire/part_frame.h"
 
+/* In spool files and in messages to peers, the kinds are numbered from 1. */
+enum {
+    STORED_KIND_OFFSET = 1
+};
+
 /* gzip ends with the inflated size. It only sizes batches: inflating has a limit of its own. */
 static size_t inflated_size(const char *gzip, size_t length)
 {
@@ -44,30 +49,20 @@ void part_destroy_list(struct part *parts)
     }
 }
 
-const char *part_kind_name(enum part_kind kind)
-{
-    static const char *const names[] = {[PART_LOST] = "lost",
-                                        [PART_PULSE] = "pulse",
-                                        [PART_CHECKPOINT] = "checkpoint",
-                                        [PART_FINAL] = "final"};
-
-    return names[kind];
-}
-
 void part_encode(struct buffer *out, const struct part *part)
 {
-    encode_number(out, part->kind);
+    encode_number(out, part->kind + STORED_KIND_OFFSET);
     encode_number(out, part->round);
     encode_bytes(out, part->body, part->length);
 }
 
 struct part *part_decode(struct decoder *in)
 {
-    uint32_t kind = decode_number(in);
+    uint32_t kind = decode_number(in) - STORED_KIND_OFFSET;
     uint32_t round = decode_number(in);
     size_t length;
     const void *body = decode_bytes(in, &length);
 
-    in->failed |= kind < PART_LOST || kind > PART_FINAL || length > PART_FRAME_MAX_BODY_BYTES;
+    in->failed |= kind > PART_FINAL || length > PART_FRAME_MAX_BODY_BYTES;
     return in->failed ? NULL : part_create(kind, round, body, length);
 }

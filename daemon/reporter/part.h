@@ -2,17 +2,10 @@
 #pragma once
 
 #include "daemon/reporter/codec.h"
+#include "lib/wire/part_kind.h"
 
 enum {
     NODE_NAME_BYTES = 64
-};
-
-/* The numbers are stored in the spool and sent to peers. */
-enum part_kind {
-    PART_LOST = 1, /* says that no final part will come */
-    PART_PULSE,
-    PART_CHECKPOINT,
-    PART_FINAL,
 };
 
 /* Whose parts they are. */
@@ -37,7 +30,6 @@ struct part {
 struct part *part_create(enum part_kind kind, uint32_t round, const void *body, size_t length);
 void part_destroy(struct part *part);
 void part_destroy_list(struct part *parts);
-const char *part_kind_name(enum part_kind kind);
 
 /* The part must have its body. */
 void part_encode(struct buffer *out, const struct part *part);

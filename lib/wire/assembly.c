@@ -121,7 +121,7 @@ void assembly_add(struct assembly *assembly, struct profile *part, const char *g
 {
     bool is_new = !find_contributor(assembly, part->part.node);
     struct contributor *contributor = contributor_for(assembly, part->part.node);
-    enum part_kind kind = part_kind_of(part);
+    enum part_kind kind = part_kind_parse(part->part.kind);
 
     if (kind == PART_LOST && !contributor->loss && contributor->kind != PART_FINAL)
         contributor->loss = take_reason(&part->quality.blind_spots);

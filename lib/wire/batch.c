@@ -3,13 +3,6 @@
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
-static const char *const kind_names[] = {
-    [PART_LOST] = "lost",
-    [PART_PULSE] = "pulse",
-    [PART_CHECKPOINT] = "checkpoint",
-    [PART_FINAL] = "final",
-};
-
 static const char *const gather_names[] = {"mpi", "direct", "local"};
 
 bool batch_detect(struct json_slice text)
@@ -25,21 +18,6 @@ bool batch_detect(struct json_slice text)
             json_scan_skip(&scanner);
     json_scan_end(&scanner, 0, &ignored);
     return found;
-}
-
-enum part_kind part_kind_of(const struct profile *part)
-{
-    enum part_kind kind = PART_FINAL;
-
-    while (kind > PART_LOST && !text_equal(part->part.kind, kind_names[kind]))
-        kind--;
-    return kind;
-}
-
-bool part_supersedes(enum part_kind kind, int64_t round, enum part_kind held_kind,
-                     int64_t held_round)
-{
-    return kind > held_kind || (kind == held_kind && kind != PART_FINAL && round > held_round);
 }
 
 static int check_part(const struct profile *part, const struct job *first, struct error *error)
@@ -68,7 +46,8 @@ static int read_part(struct json_scanner *scanner, struct batch *batch, struct e
 
     struct json_slice text = {start, (size_t)(scanner->at - start)};
     batch->parts = xreallocarray(batch->parts, batch->count + 1, sizeof *batch->parts);
-    batch->parts[batch->count++] = (struct batch_part){part, part_kind_of(part), text};
+    batch->parts[batch->count++] =
+        (struct batch_part){part, part_kind_parse(part->part.kind), text};
     if (check_part(part, &batch->parts[0].profile->job, error) < 0)
         return error_prefix(error, "part %zu", batch->count);
     return 0;

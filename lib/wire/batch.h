@@ -2,18 +2,11 @@
 #pragma once
 
 #include "lib/profile/json.h"
+#include "lib/wire/part_kind.h"
 
 enum {
     BATCH_MAX_BYTES = 16 << 20, /* inflated */
     BATCH_MAX_PARTS = 8192,
-};
-
-/* A node's part replaces its earlier one of a lesser kind, whatever their rounds. */
-enum part_kind {
-    PART_LOST, /* holds no figures, only the reason */
-    PART_PULSE,
-    PART_CHECKPOINT,
-    PART_FINAL,
 };
 
 struct batch_part {
@@ -33,9 +26,3 @@ bool batch_detect(struct json_slice text);
 /* Free the batch after a failure too. */
 int batch_read(struct json_slice text, struct batch *batch, struct error *error);
 void batch_free(struct batch *batch);
-
-/* The kind of a part that batch_read accepts. */
-enum part_kind part_kind_of(const struct profile *part);
-/* Whether a node's figures should replace those held. There is only one final part: the first. */
-bool part_supersedes(enum part_kind kind, int64_t round, enum part_kind held_kind,
-                     int64_t held_round);

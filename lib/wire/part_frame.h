@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "lib/wire/part_kind.h"
 #include "lib/wire/step_message.h"
 
 enum {
@@ -23,6 +24,26 @@ enum part_frame_type {
      * kind "lost" that says why, and replaces the one held back. */
     FRAME_LOST,
 };
+
+static inline enum part_frame_type part_frame_type_of(enum part_kind kind)
+{
+    static const enum part_frame_type types[] = {[PART_LOST] = FRAME_LOST,
+                                                 [PART_PULSE] = FRAME_PULSE,
+                                                 [PART_CHECKPOINT] = FRAME_CHECKPOINT,
+                                                 [PART_FINAL] = FRAME_FINAL};
+
+    return types[kind];
+}
+
+/* The kind of the part in a frame of this type. */
+static inline enum part_kind part_frame_kind(enum part_frame_type type)
+{
+    enum part_kind kind = PART_FINAL;
+
+    while (kind > PART_LOST && part_frame_type_of(kind) != type)
+        kind--;
+    return kind;
+}
 
 struct part_frame {
     uint32_t version;

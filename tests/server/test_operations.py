@@ -80,6 +80,15 @@ def test_a_database_of_the_first_release_opens(make_server):
     assert schemas[0] == schemas[1]
 
 
+def test_every_kind_of_part_keeps_its_released_number_in_the_database(make_server):
+    server = make_server()
+    numbers = {"lost": 0, "pulse": 1, "checkpoint": 2, "final": 3}
+    server.upload(*(part(1, node=kind, nodes=5, kind=kind) for kind in numbers))
+    server.stop()
+    with contextlib.closing(sqlite3.connect(server.database)) as database:
+        assert dict(database.execute("SELECT node, kind FROM step_nodes")) == numbers
+
+
 def test_a_backup_of_a_running_server_restores(make_server):
     server = make_server()
     backup = server.state / "backup.db"

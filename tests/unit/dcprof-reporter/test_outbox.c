@@ -220,6 +220,26 @@ UNIT_TEST(the_first_releases_file_opens_and_a_later_releases_is_left_alone)
     free(later);
 }
 
+UNIT_TEST(every_kind_keeps_its_number_of_spool_format_1)
+{
+    static const char *const names[] = {NULL, "lost", "pulse", "checkpoint", "final", NULL};
+
+    for (size_t number = 0; number < ARRAY_SIZE(names); number++) {
+        const unsigned char stored[] = {0, 0, 0, number, 0, 0, 0, 7, 0, 0, 0, 1, 'x'};
+        struct part *part = part_decode(&(struct decoder){stored, sizeof stored, false});
+        struct buffer again = {0};
+
+        assert_int_equal(part != NULL, names[number] != NULL);
+        if (!part)
+            continue;
+        assert_string_equal(part_kind_name(part->kind), names[number]);
+        part_encode(&again, part);
+        assert_memory_equal(again.data, stored, sizeof stored);
+        buffer_free(&again);
+        part_destroy(part);
+    }
+}
+
 UNIT_TEST(a_folder_that_others_can_write_is_no_spool)
 {
     struct error error;
@@ -242,6 +262,7 @@ int main(void)
         SPOOL_TEST(a_full_spool_drops_checkpoints_and_then_the_oldest_final_parts),
         SPOOL_TEST(without_a_spool_the_oldest_pulses_make_room),
         SPOOL_TEST(the_first_releases_file_opens_and_a_later_releases_is_left_alone),
+        SPOOL_TEST(every_kind_keeps_its_number_of_spool_format_1),
         SPOOL_TEST(a_folder_that_others_can_write_is_no_spool),
     };
 
