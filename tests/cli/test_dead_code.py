@@ -4,7 +4,7 @@ import subprocess
 
 from harness import BIN, BUILD, ROOT
 
-PRODUCT = ("cli", "daemon", "gather", "lib", "server", "spank")
+PRODUCT = ("bcc_follower", "cli", "daemon", "lib", "server", "spank")
 
 
 def sources(*folders):

@@ -21,8 +21,8 @@ MAY_INCLUDE = {
     "lib": (),
     "bpf": ("lib/util/",),
     "daemon/collector": ("bpf/", "lib/"),
-    **dict.fromkeys(["cli", "daemon/reporter", "daemon/supervisor", "gather", "server", "spank"],
-                    ("lib/",)),
+    **dict.fromkeys(["bcc_follower", "cli", "daemon/reporter", "daemon/supervisor", "server",
+                     "spank"], ("lib/",)),
     "daemon": ("bpf/", "lib/"),
 }
 

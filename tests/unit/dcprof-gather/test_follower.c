@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gather/follower.h"
+#include "bcc_follower/follower.h"
 #include "lib/profile/profile.h"
 #include "tests/unit/unit.h"
 

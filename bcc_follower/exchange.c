@@ -1,4 +1,4 @@
-#include "gather/exchange.h"
+#include "bcc_follower/exchange.h"
 
 #include <sys/param.h>
 #include <unistd.h>

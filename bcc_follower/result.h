@@ -1,8 +1,8 @@
 /* Rank 0's view of all nodes, and where it goes: a file or stdout, and the web server. */
 #pragma once
 
-#include "gather/exchange.h"
-#include "gather/options.h"
+#include "bcc_follower/exchange.h"
+#include "bcc_follower/options.h"
 
 struct result *result_create(const struct options *options, int size, struct error *error);
 /* After each round. Trouble is logged and tried again, but fails the first round and the `last`. */

@@ -6,10 +6,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "gather/exchange.h"
-#include "gather/follower.h"
-#include "gather/result.h"
-#include "gather/snapshot.h"
+#include "bcc_follower/exchange.h"
+#include "bcc_follower/follower.h"
+#include "bcc_follower/result.h"
+#include "bcc_follower/snapshot.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"

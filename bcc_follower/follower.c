@@ -1,4 +1,4 @@
-#include "gather/follower.h"
+#include "bcc_follower/follower.h"
 
 #include <errno.h>
 #include <fcntl.h>

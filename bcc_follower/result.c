@@ -1,12 +1,12 @@
-#include "gather/result.h"
+#include "bcc_follower/result.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gather/snapshot.h"
-#include "gather/web.h"
+#include "bcc_follower/snapshot.h"
+#include "bcc_follower/web.h"
 #include "lib/legacy/legacy.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"

@@ -1,4 +1,4 @@
-#include "gather/snapshot.h"
+#include "bcc_follower/snapshot.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "gather/client_uid.h"
+#include "bcc_follower/client_uid.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

@@ -1,4 +1,4 @@
-#include "gather/web.h"
+#include "bcc_follower/web.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gather/client_uid.h"
+#include "bcc_follower/client_uid.h"
 #include "lib/legacy/legacy.h"
 #include "lib/util/alloc.h"
 

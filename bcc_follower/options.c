@@ -1,4 +1,4 @@
-#include "gather/options.h"
+#include "bcc_follower/options.h"
 
 #include <getopt.h>
 #include <strings.h>

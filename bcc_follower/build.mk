@@ -1,0 +1,1 @@
+$(eval $(call program,dcprof-gather,$(wildcard bcc_follower/*.c),ompi-c libmicrohttpd))

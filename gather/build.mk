@@ -1,1 +1,0 @@
-$(eval $(call program,dcprof-gather,$(wildcard gather/*.c),ompi-c libmicrohttpd))
