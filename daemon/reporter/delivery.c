@@ -6,7 +6,7 @@
 #include <utlist.h>
 
 #include "daemon/reporter/backoff.h"
-#include "daemon/reporter/group.h"
+#include "daemon/reporter/gather/group.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
 

@@ -7,7 +7,7 @@
 
 #include "daemon/reporter/dcprofd_link.h"
 #include "daemon/reporter/delivery.h"
-#include "daemon/reporter/gather.h"
+#include "daemon/reporter/gather/gather.h"
 #include "daemon/reporter/spool.h"
 #include "lib/util/log.h"
 

@@ -1,7 +1,7 @@
 /* Nodes that decide alone must arrive at the same groups, and never at a stranger. */
 #include <stdio.h>
 
-#include "daemon/reporter/group_plan.h"
+#include "daemon/reporter/gather/group_plan.h"
 #include "tests/unit/unit.h"
 
 static struct error error;

@@ -1,5 +1,5 @@
 /* What a seal protects against, on the reporters' connection and through the relays. */
-#include "daemon/reporter/peer_message.h"
+#include "daemon/reporter/gather/peer_message.h"
 #include "tests/unit/unit.h"
 
 static const struct peer_session fresh = {.secret = "a secret"};

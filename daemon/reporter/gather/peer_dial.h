@@ -1,7 +1,7 @@
 /* One attempt of a member to reach its leader and say hello. */
 #pragma once
 
-#include "daemon/reporter/peer.h"
+#include "daemon/reporter/gather/peer.h"
 #include "lib/config/config.h"
 
 /* Takes the peer, which may still be connecting; or gets NULL and the reason. */

@@ -3,10 +3,10 @@
  * the run goes on with direct uploads. */
 #pragma once
 
-#include "daemon/reporter/group_plan.h"
+#include "daemon/reporter/gather/group_plan.h"
+#include "daemon/reporter/gather/relay.h"
 #include "daemon/reporter/loop.h"
 #include "daemon/reporter/outbox.h"
-#include "daemon/reporter/relay.h"
 #include "daemon/reporter/upload.h"
 
 struct group_role {

@@ -1,4 +1,4 @@
-#include "daemon/reporter/peer_listener.h"
+#include "daemon/reporter/gather/peer_listener.h"
 
 #include <event2/listener.h>
 #include <netdb.h>
@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/reporter/gather/peer_credential.h"
 #include "daemon/reporter/loop.h"
-#include "daemon/reporter/peer_credential.h"
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/reporter/group.h"
+#include "daemon/reporter/gather/group.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/reporter/delivery.h"
-#include "daemon/reporter/group.h"
+#include "daemon/reporter/gather/group.h"
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 

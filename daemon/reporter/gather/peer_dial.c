@@ -1,4 +1,4 @@
-#include "daemon/reporter/peer_dial.h"
+#include "daemon/reporter/gather/peer_dial.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/reporter/gather/peer_credential.h"
 #include "daemon/reporter/loop.h"
-#include "daemon/reporter/peer_credential.h"
 #include "lib/util/alloc.h"
 
 struct dial {

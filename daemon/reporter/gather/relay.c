@@ -1,4 +1,4 @@
-#include "daemon/reporter/relay.h"
+#include "daemon/reporter/gather/relay.h"
 
 #include <event2/buffer.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include <event2/bufferevent.h>
 #include <net/if.h>
 
-#include "daemon/reporter/peer_message.h"
+#include "daemon/reporter/gather/peer_message.h"
 
 /* Either may destroy the peer. */
 struct peer_handler {

@@ -1,4 +1,4 @@
-#include "daemon/reporter/peer.h"
+#include "daemon/reporter/gather/peer.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,8 +1,8 @@
 /* This node's rank in a group's MPI world: a dcprof-relay process, and its place in PMIx. */
 #pragma once
 
-#include "daemon/reporter/peer.h"
-#include "daemon/reporter/pmix_host.h"
+#include "daemon/reporter/gather/peer.h"
+#include "daemon/reporter/gather/pmix_host.h"
 
 /* None may destroy the relay. */
 struct relay_handler {

@@ -1,4 +1,4 @@
-#include "daemon/reporter/group_plan.h"
+#include "daemon/reporter/gather/group_plan.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * few bytes, a few seconds, and one of a fixed number of places. */
 #pragma once
 
-#include "daemon/reporter/peer.h"
+#include "daemon/reporter/gather/peer.h"
 #include "lib/config/config.h"
 
 /* Takes the peer. */

@@ -1,4 +1,4 @@
-#include "daemon/reporter/peer_credential.h"
+#include "daemon/reporter/gather/peer_credential.h"
 
 #include <munge.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * only once. Both calls block. */
 #pragma once
 
-#include "daemon/reporter/peer_message.h"
+#include "daemon/reporter/gather/peer_message.h"
 #include "lib/config/config.h"
 
 /* To be freed. */

@@ -6,7 +6,7 @@
  * worst outcome is a direct upload. Handlers run in the loop. */
 #pragma once
 
-#include "daemon/reporter/peer_message.h"
+#include "daemon/reporter/gather/peer_message.h"
 #include "lib/config/config.h"
 
 struct world {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "daemon/reporter/delivery.h"
-#include "daemon/reporter/group.h"
-#include "daemon/reporter/peer_dial.h"
+#include "daemon/reporter/gather/group.h"
+#include "daemon/reporter/gather/peer_dial.h"
 #include "lib/util/alloc.h"
 
 static const double first_redial_s = 0.01, longest_redial_s = 0.1;

@@ -1,4 +1,4 @@
-#include "daemon/reporter/peer_message.h"
+#include "daemon/reporter/gather/peer_message.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>

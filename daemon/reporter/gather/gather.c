@@ -1,9 +1,9 @@
-#include "daemon/reporter/gather.h"
+#include "daemon/reporter/gather/gather.h"
 
 #include <string.h>
 
-#include "daemon/reporter/group.h"
-#include "daemon/reporter/peer_listener.h"
+#include "daemon/reporter/gather/group.h"
+#include "daemon/reporter/gather/peer_listener.h"
 #include "lib/util/log.h"
 
 /* libpmix keeps some kilobytes of every world that it has hosted, and cannot be started twice. */

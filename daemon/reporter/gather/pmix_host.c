@@ -1,4 +1,4 @@
-#include "daemon/reporter/pmix_host.h"
+#include "daemon/reporter/gather/pmix_host.h"
 
 #include <pmix.h>
 #include <pmix_server.h>
