@@ -107,21 +107,29 @@ static int64_t share_us(const struct time_split *time, size_t share)
     return *(const int64_t *)((const char *)time + share);
 }
 
+double analysis_script_copies(const struct analysis *analysis, const struct script_row *script)
+{
+    double copies = 0;
+
+    TABLE_FOR_EACH (const struct script_row, other, &analysis->profile->scripts)
+        copies += text_equal(other->step, script->step);
+    return copies;
+}
+
 double analysis_share_s(const struct analysis *analysis, size_t share)
 {
-    int64_t total_us = share_us(&analysis->profile->totals.time, share);
-    int64_t scripts_us = 0, longest_us = 0;
+    int64_t ranks_us = share_us(&analysis->profile->totals.time, share);
+    double scripts_s = 0;
 
-    /* Several scripts are those of one step on its nodes, and ran at the same time. */
-    TABLE_FOR_EACH (const struct script_row, script, &analysis->profile->scripts) {
-        value_add(&scripts_us, share_us(&script->time, share));
-        if (!script->row.other)
-            longest_us = value_max(longest_us, share_us(&script->time, share));
-    }
-    if (!known(total_us))
+    if (!known(ranks_us))
         return NAN;
-    return seconds_of_us(or_zero(total_us - scripts_us)) / analysis->parallelism +
-           seconds_of_us(longest_us);
+    TABLE_FOR_EACH (const struct script_row, script, &analysis->profile->scripts) {
+        int64_t own_us = script->row.other ? 0 : or_zero(share_us(&script->time, share));
+
+        ranks_us = or_zero(ranks_us - own_us);
+        scripts_s += seconds_of_us(own_us) / analysis_script_copies(analysis, script);
+    }
+    return seconds_of_us(ranks_us) / analysis->parallelism + scripts_s;
 }
 
 double analysis_unhindered(const struct analysis *analysis)

@@ -67,6 +67,8 @@ static inline bool reaches_percent(double part, double whole, double percent)
 
 /* The CPU time that threads used or were waiting for. */
 double cpu_demand_s(int64_t cpu_us, const struct time_split *time);
+/* On how many nodes the script's step ran one, all at the same time. */
+double analysis_script_copies(const struct analysis *analysis, const struct script_row *script);
 /* The wall-clock time that a share of the time split took: the average rank's, and the script's.
  * The share is named by its offset in a time_split. */
 double analysis_share_s(const struct analysis *analysis, size_t share);

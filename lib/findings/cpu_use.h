@@ -12,6 +12,10 @@ static inline int64_t job_cores(const struct job *job)
 /* The CPUs that the machine has, whoever was given them; NaN if that is not known. */
 double node_total_cpus(const struct node_row *node);
 
+/* The factor by which the job's CPUs on a node could grow and still fit there, with the memory
+ * that comes with them. 1 if that is not known. */
+double room_to_grow(const struct profile *profile, const struct node_row *node);
+
 /* The time with from `least` to `most` CPUs of a node busy at once, summed over nodes. NaN if it
  * was not measured. */
 double time_with_cpus_s(const struct profile *profile, int64_t least, int64_t most);

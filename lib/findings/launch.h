@@ -4,6 +4,9 @@
 
 #include "lib/findings/analysis.h"
 
+/* Slurm keeps the rest of a node's memory from jobs. */
+#define OFFERED_MEMORY_SHARE 0.9
+
 #define LAUNCH_FOR_EACH_RANK(each, table, launch_row)   \
     TABLE_FOR_EACH (const struct rank_row, each, table) \
         if (!each->row.other && text_equal(each->launch, (launch_row)->launch))

@@ -92,7 +92,7 @@ static struct delay delay_of_script(const struct analysis *analysis,
         .placement = &script->placement,
         .wall_s = seconds_of_us(time_split_total_us(&script->time)),
         .wait_s = wait_s,
-        .lost_s = wait_s / (double)table_count(&analysis->profile->scripts),
+        .lost_s = wait_s / analysis_script_copies(analysis, script),
         .cpus = cpu_list_count(script->placement.cpu_list),
         .ranks = 1,
         .threads = threads_of(script->cpu_us, &script->time, true),
@@ -211,16 +211,37 @@ static double relief(const struct delay *delay, double cpus)
     return fmin(1, (1 - delay->cpus / fmin(cpus, delay->threads)) * delay->wall_s / delay->wait_s);
 }
 
+/* The busy threads of the average process that worked. */
+static double threads_per_process(const struct profile *profile)
+{
+    double demand_s = 0, awake_s = 0;
+
+    TABLE_FOR_EACH (const struct process_row, process, &profile->processes) {
+        const struct time_split *time = &process->time;
+
+        demand_s += fmax(0, cpu_demand_s(counters_cpu_us(&process->counters), time));
+        awake_s += fmax(0, seconds_of_us(time_split_total_us(time) - or_zero(time->sleep_us)));
+    }
+    return demand_s / awake_s;
+}
+
 /* OpenMP starts a thread for each CPU unless it is told otherwise. More than that, without the
  * variable, came from an option of the program's, and GROMACS for one stops if the two differ. */
-static void advise_fewer_threads(const struct delay *delay, struct suspicion *suspicion)
+static void advise_fewer_threads(const struct profile *profile, const struct delay *delay,
+                                 struct suspicion *suspicion)
 {
-    double threads = fmax(1, floor(delay->cpus / delay->ranks));
-    bool is_default = delay->ranks > 1 && delay->threads <= CROWDED * delay->ranks * delay->cpus;
+    double now = threads_per_process(profile);
+    double processes = fmax(delay->ranks, round(delay->threads / now));
+    double threads = fmax(1, floor(delay->cpus / processes));
 
+    if (round(now) <= threads) {
+        buffer_printf(&suspicion->advice, "Run no more than %.0f process%s at once on those CPUs.",
+                      delay->cpus, delay->cpus > 1 ? "es" : "");
+        return;
+    }
     buffer_printf(&suspicion->advice, "Start no more than %.0f thread%s%s, with ", threads,
-                  units_plural(threads), delay->ranks > 1 ? " in each rank" : "");
-    if (delay->placement->has_thread_variable > 0 || is_default)
+                  units_plural(threads), processes > 1 ? " in each process" : "");
+    if (delay->placement->has_thread_variable > 0 || now <= CROWDED * delay->cpus)
         buffer_printf(&suspicion->advice, "%s.",
                       suspicion_offer(suspicion, "OMP_NUM_THREADS=%.0f", threads));
     else
@@ -235,10 +256,10 @@ static void advise_on_threads(const struct analysis *analysis, const struct dela
 {
     const struct profile *profile = analysis->profile;
     const struct node_row *node = node_of(analysis, delay);
-    double given = cpus_given(node), on_node = node_total_cpus(node);
+    double given = cpus_given(node);
     double used = node ? seconds_of_us(counters_cpu_us(&node->counters)) / analysis->wall_s : NAN;
     double spinning = spinning_share(profile);
-    double growth = fmin(ceil(delay->threads - 0.2) / delay->cpus, on_node / given);
+    double growth = fmin(ceil(delay->threads - 0.2) / delay->cpus, room_to_grow(profile, node));
     double per_task = (double)value_max(profile->job.cpus_per_task, 1);
 
     if (given > delay->cpus && used < given * analysis->config->cpu_use_percent / 100) {
@@ -255,10 +276,10 @@ static void advise_on_threads(const struct analysis *analysis, const struct dela
         }
     } else if (spinning >= LEAST_SPINNING_SHARE) {
         suspicion->seconds *= fmin(1, spinning * delay->wall_s / delay->wait_s);
-        advise_fewer_threads(delay, suspicion);
+        advise_fewer_threads(profile, delay, suspicion);
     } else if (delay->threads < OVERCROWDED * delay->cpus) {
         suspicion->seconds = 0;
-    } else if (known(profile->job.id) && floor(per_task * growth) > per_task) {
+    } else if (floor(per_task * growth) > per_task) {
         suspicion->seconds *= relief(delay, delay->cpus * growth);
         buffer_printf(
             &suspicion->advice,
@@ -267,7 +288,7 @@ static void advise_on_threads(const struct analysis *analysis, const struct dela
     } else {
         suspicion->seconds = NAN;
         suspicion->severity = "warning";
-        advise_fewer_threads(delay, suspicion);
+        advise_fewer_threads(profile, delay, suspicion);
     }
 }
 

@@ -62,16 +62,13 @@ static bool has_process(const struct profile *profile, const char *comm)
     return false;
 }
 
-/* The tasks that the job's CPUs were asked for as, on the nodes that reported. */
+/* The tasks that the job's CPUs were asked for as, on the nodes that reported. A batch script's are
+ * not known; if it asked for whole cores, this is twice too many, and the advice errs high. */
 static double tasks_asked(const struct job *job)
 {
-    double per_task = (double)value_max(job->cpus_per_task, 1);
-    double by_cores = floor((double)job_cores(job) / per_task);
-
     if (job->step || job->own_allocation > 0)
         return (double)value_max(job->task_count, 1);
-    return fmax(1, by_cores >= (double)job->task_count ? by_cores
-                                                       : floor((double)job->cpus / per_task));
+    return fmax(1, floor((double)job->cpus / (double)value_max(job->cpus_per_task, 1)));
 }
 
 /* Adds an option to a list of them in the advice. */
@@ -135,7 +132,10 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
 
     bool some_unseen = nodes > (double)profile->job.node_count;
     double seen = (double)profile->job.node_count;
-    bool is_safe = saw_whole_run(profile) && !(some_unseen && has_process(profile, "ssh"));
+    double tasks = ceil(tasks_asked(&profile->job) / seen * (nodes - idle));
+    /* A rank that does next to nothing, such as a coordinator, may be needed all the same. */
+    bool is_safe = saw_whole_run(profile) && !(some_unseen && has_process(profile, "ssh")) &&
+                   tasks >= (double)most_ranks_at_once(profile);
 
     free_cores(analysis, (double)job_cores(&profile->job) / seen * idle, suspicion);
     suspicion->evidence.count = (int64_t)idle;
@@ -150,8 +150,7 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
                 some_unseen ? "Unless they ran something without dcprof, ask for" : "Ask for");
     ask_for(suspicion, is_safe, "nodes", nodes - idle, "");
     /* Tasks that were spread over all of the nodes may not fit on fewer. */
-    ask_for(suspicion, is_safe, "ntasks", ceil(tasks_asked(&profile->job) / seen * (nodes - idle)),
-            "");
+    ask_for(suspicion, is_safe, "ntasks", tasks, "");
     buffer_puts(&suspicion->advice, ", or start the program on all of them with srun. Only MPI "
                                     "programs and the like can use more than one node.");
 }
@@ -177,16 +176,17 @@ struct request {
     double share; /* of the CPUs that the job has */
 };
 
-/* One with about `cores`. Tasks that ran as ranks stay; those that did not become CPUs of a task.
- */
+/* One with about `cores`. Tasks that ran as ranks stay, and tasks of one CPU keep that shape. */
 static struct request smaller_request(const struct profile *profile, double cores)
 {
     const struct job *job = &profile->job;
     double asked = tasks_asked(job);
     double per_task =
         job->cpus_per_task > 0 ? (double)job->cpus_per_task : floor((double)job->cpus / asked);
-    double tasks = fmin(asked, fmax((double)most_ranks_at_once(profile), (double)job->node_count));
-    double cpus = ceil(asked * per_task * cores / (double)job_cores(job) / tasks - 1e-9);
+    double total = asked * per_task * cores / (double)job_cores(job) - 1e-9;
+    double least = (double)value_max(most_ranks_at_once(profile), job->node_count);
+    double tasks = fmin(asked, per_task == 1 ? fmax(least, ceil(total)) : least);
+    double cpus = ceil(total / tasks);
 
     return (struct request){tasks, cpus, tasks * cpus / (asked * per_task)};
 }
@@ -201,6 +201,12 @@ static bool ask_for_fewer(const struct analysis *analysis, double cores,
     double memory = job->memory_per_cpu > 0 ? MEMORY_HEADROOM * memory_used(profile) : 0;
     /* Near the limit, the advice on memory has the last word on --mem-per-cpu. */
     bool is_safe = saw_whole_run(profile) && memory <= 1;
+
+    /* A script may size its work by either number, so both change only where the work is serial.
+     * And of launches that are not listed, any number may have run at once. */
+    if (request.tasks < tasks_asked(job) && cores > 1 &&
+        (request.cpus_per_task != (double)job->cpus_per_task || table_other(&profile->launches)))
+        is_safe = false;
 
     if (!(request.share < 1))
         return false;

@@ -8,8 +8,6 @@
 #define HEADROOM 1.2
 /* Page cache for the files that a job streams. */
 #define STREAMING_BYTES (256 * MIB)
-/* Slurm keeps some of a node's memory from jobs. */
-#define OFFERED_SHARE 0.9
 /* Growth is a warning if it fills the memory within this many times its duration so far. */
 #define FORESIGHT 10
 
@@ -70,7 +68,7 @@ static const char *offer(const struct profile *profile, const struct node_row *n
     bool in_gib = each > 4096 * MIB;
 
     if (known(node->stats.node_wide.total_bytes) && total > (double)node->memory_bytes &&
-        total > OFFERED_SHARE * (double)node->stats.node_wide.total_bytes)
+        total > OFFERED_MEMORY_SHARE * (double)node->stats.node_wide.total_bytes)
         return NULL;
     return suspicion_offer(suspicion, "--mem%s=%.0f%s", per_cpu ? "-per-cpu" : "",
                            each / MIB / (in_gib ? 1024 : 1), in_gib ? "G" : "M");

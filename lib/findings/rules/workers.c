@@ -17,6 +17,7 @@
 /* Times are summed over the workers. */
 struct team {
     int workers;
+    const char *comm;
     double alive_s;
     double active_s; /* all but waiting for another process or thread */
     double cpu_s;
@@ -48,20 +49,39 @@ static bool is_worker(const struct process_row *child, const struct process_row 
            (text_equal(child->comm, parent->comm) || strstr(child->comm, "worker"));
 }
 
+/* `part` is how much of the row is the team's. */
 static void add_worker(const struct analysis *analysis, struct team *team,
-                       const struct process_row *child)
+                       const struct process_row *child, double part)
 {
     double active_s = awake_s(child) + seconds_of_us(child->asleep.timers_us);
+    double processes = (double)value_max(child->counters.usage.process_count, 1);
 
     /* Pools keep idle helpers, such as Python's resource tracker. */
-    if (!(active_s > CONSUMER_SHARE * alive_s(child)) || alive_s(child) < SHORTEST_WORKER_S)
+    if (!(active_s > CONSUMER_SHARE * alive_s(child)) ||
+        alive_s(child) < SHORTEST_WORKER_S * processes)
         return;
     team->workers++;
-    team->alive_s += alive_s(child);
-    team->active_s += fmin(active_s, alive_s(child));
-    team->cpu_s += seconds_of_us(counters_cpu_us(&child->counters));
+    team->comm = child->comm;
+    team->alive_s += part * alive_s(child);
+    team->active_s += part * fmin(active_s, alive_s(child));
+    team->cpu_s += part * seconds_of_us(counters_cpu_us(&child->counters));
     team->start_us = value_min(team->start_us, child->start_us);
     team->end_us = value_max(team->end_us, end_of(analysis, child));
+}
+
+/* A long training forks more workers than are listed. The rest are summed by name, for all ranks.
+ */
+static void add_unlisted_workers(const struct analysis *analysis, struct team *team,
+                                 const struct process_row *parent)
+{
+    const struct process_row *rest =
+        table_find(&analysis->profile->processes,
+                   &(struct process_row){.pid = NONE, .comm = team->comm, .start_us = NONE});
+
+    if (!rest)
+        return;
+    add_worker(analysis, team, rest, 1 / analysis->parallelism);
+    team->start_us = parent->start_us;
 }
 
 /* A child with workers of its own only forks them for its parent, as Python's fork server does. */
@@ -77,10 +97,12 @@ static struct team team_of(const struct analysis *analysis, const struct process
             continue;
         TABLE_FOR_EACH (const struct process_row, grandchild, processes)
             if (known(child->pid) && is_worker(grandchild, child))
-                add_worker(analysis, &team, grandchild);
+                add_worker(analysis, &team, grandchild, 1);
         if (team.workers == before)
-            add_worker(analysis, &team, child);
+            add_worker(analysis, &team, child, 1);
     }
+    if (team.workers)
+        add_unlisted_workers(analysis, &team, parent);
     return team;
 }
 
@@ -144,10 +166,9 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     const struct node_row *node =
         table_find(single_nodes(profile), &(struct node_row){.node = feeding->parent->node});
     double ranks = (double)most_ranks_at_once(profile);
-    double on_node = ceil(ranks / (double)value_max(profile->job.node_count, 1));
-    double most_cores = fmin(INFINITY, floor(node_total_cpus(node) / on_node));
     double cores = profile->job.cpus > 0 ? fmax(1, floor((double)job_cores(&profile->job) / ranks))
-                                         : most_cores;
+                                         : fmax(1, floor(node_total_cpus(node) / ranks));
+    double most_cores = floor(cores * room_to_grow(profile, node));
     const char *setting = "";
 
     TABLE_FOR_EACH (const struct library_row, library, &profile->libraries)
@@ -158,7 +179,7 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     double new_cores = needs_more ? fmin(enough_workers(feeding, INFINITY) + 1, most_cores) : cores;
     double workers = enough_workers(feeding, new_cores);
 
-    if (workers <= feeding->workers || new_cores < cores) {
+    if (workers <= feeding->workers) {
         buffer_puts(&suspicion->advice, "Give the workers less to do, since they fill its CPUs: "
                                         "preprocess the data once, and keep the result.");
         return;
@@ -168,8 +189,8 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     if (new_cores > cores)
         buffer_printf(&suspicion->advice, ", with %s",
                       suspicion_offer(suspicion, "--cpus-per-task=%.0f",
-                                      ceil(new_cores / cores *
-                                           (double)value_max(profile->job.cpus_per_task, 1))));
+                                      floor(new_cores / cores *
+                                            (double)value_max(profile->job.cpus_per_task, 1))));
     buffer_puts(&suspicion->advice,
                 2 * feeding->team.cpu_s > feeding->team.active_s * analysis_unhindered(analysis)
                     ? ". Or give them less to do: preprocess the data once, and keep the result."

@@ -292,6 +292,70 @@ UNIT_TEST(a_child_that_is_joined_or_takes_turns_is_no_loader)
     expect(with_worker(1, 75, 0, 0), "healthy");
 }
 
+UNIT_TEST(a_scripts_tasks_keep_their_shape_and_their_cores)
+{
+    struct profile *profile = with_two_threads_a_core(32, 1, 8);
+
+    profile->job.own_allocation = NONE;
+    table_clear(&profile->ranks);
+    table_clear(&profile->launches);
+    expect(profile, "idle_cores frees 800 --ntasks=16");
+}
+
+UNIT_TEST(a_launch_with_many_threads_keeps_its_cpus_beside_one_with_many_ranks)
+{
+    struct profile *profile = new_job(8, 16);
+    struct rank_row *threaded =
+        profile_ranks(profile, &(struct rank_row){.launch = "1", .rank = 0});
+
+    for (int rank = 0; rank < 8; rank++)
+        add_rank(profile, rank, (struct time_split){.compute_us = S(50)}, 50, "0-63")->start_us =
+            S(50);
+    profile_launches(profile, &(struct launch_row){.launch = "1"})->size = 1;
+    threaded->start_us = 0;
+    threaded->end_us = S(50);
+    threaded->counters.usage.cpu_user_us = S(16 * 50);
+    keep_busy(profile, 16, 50);
+    keep_busy(profile, 8, 50);
+    expect(profile, "healthy");
+}
+
+UNIT_TEST(threads_are_shared_out_among_a_pools_processes)
+{
+    struct profile *threaded = crowded(2, 80), *single = crowded(2, 80);
+
+    for (int i = 0; i < 8; i++) {
+        add_process(single, 100 + 2 * i, 25, 0)->time = split_of(25, 75);
+        if (i < 2)
+            add_process(threaded, 100 + 2 * i, 100, 0)->time = split_of(25, 75);
+    }
+    expect(threaded, "shared_cores 40 OMP_NUM_THREADS=1");
+    expect(single, "shared_cores 40");
+    assert_contains(words, "Run no more than 2 processes at once");
+}
+
+UNIT_TEST(workers_that_are_not_listed_are_counted)
+{
+    struct profile *profile = with_worker(8, 10, 90, 0);
+    struct process_row *rest = profile_processes(
+        profile, &(struct process_row){.pid = NONE, .comm = "python", .start_us = NONE});
+
+    rest->counters.usage.process_count = 30;
+    rest->time.sleep_us = rest->asleep.timers_us = S(3 * RUN_S);
+    expect(profile, "starved_main 75");
+    assert_contains(words, "its 4 workers. Use 16 workers.");
+}
+
+UNIT_TEST(more_cpus_are_offered_only_if_they_fit_the_node)
+{
+    struct profile *small = with_worker(1, RUN_S, 0, 0), *unknown = with_worker(1, RUN_S, 0, 0);
+
+    node_of(small)->stats.node_wide.cpu_idle_us = S(2 * RUN_S);
+    expect(small, "starved_main 38 --cpus-per-task=2");
+    node_of(unknown)->stats.node_wide.elapsed_us = NONE;
+    expect(unknown, "healthy, starved_main");
+}
+
 UNIT_TEST(the_verdict_says_where_the_cpu_time_went)
 {
     struct profile *profile = one_task(1, 1, RUN_S, 0);
@@ -320,6 +384,11 @@ int main(void)
         cmocka_unit_test(a_script_is_judged_like_a_rank),
         cmocka_unit_test(a_loader_is_one_finding_and_keeps_the_cpus),
         cmocka_unit_test(a_child_that_is_joined_or_takes_turns_is_no_loader),
+        cmocka_unit_test(a_scripts_tasks_keep_their_shape_and_their_cores),
+        cmocka_unit_test(a_launch_with_many_threads_keeps_its_cpus_beside_one_with_many_ranks),
+        cmocka_unit_test(threads_are_shared_out_among_a_pools_processes),
+        cmocka_unit_test(workers_that_are_not_listed_are_counted),
+        cmocka_unit_test(more_cpus_are_offered_only_if_they_fit_the_node),
         cmocka_unit_test(the_verdict_says_where_the_cpu_time_went),
     };
 
