@@ -11,7 +11,8 @@ $(eval $(call man_page,client,dcprof.conf.5))
 $(eval $(call man_page,node,dcprof-gather.1))
 $(eval $(call man_page,node,dcprofd.8))
 $(eval $(call man_page,server,dcprof-server.8))
-INSTALL_client += $(foreach page,$(wildcard docs/*.md),644:$(page):share/doc/dcprof/$(notdir $(page)))
+INSTALL_client += $(foreach page,$(wildcard docs/*/*.md), \
+	644:$(page):$(page:docs/%=share/doc/dcprof/%))
 
 # PAGE.list takes the place of the line GENERATED.
 $(MAN)/%: docs/man/%.scd

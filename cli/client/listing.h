@@ -1,4 +1,4 @@
-/* The server's lists as tables for a terminal. docs/api.md gives their JSON. */
+/* The server's lists as tables for a terminal. docs/reference/api.md gives their JSON. */
 #pragma once
 
 #include "lib/util/json.h"

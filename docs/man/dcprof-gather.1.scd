@@ -26,4 +26,4 @@ GENERATED
 
 *dcprof*(1), *mpirun*(1)
 
-@PREFIX@/share/doc/dcprof/dcprof-gather.md has the fields, routes and limits.
+@PREFIX@/share/doc/dcprof/user/dcprof-gather.md has the fields, routes and limits.

@@ -23,4 +23,4 @@ GENERATED
 
 *dcprof*(1), *dcprof.conf*(5)
 
-@PREFIX@/share/doc/dcprof/server.md and api.md
+@PREFIX@/share/doc/dcprof/admin/server.md and reference/api.md

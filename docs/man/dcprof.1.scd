@@ -72,4 +72,4 @@ all else to standard error.
 
 *dcprof.conf*(5), *dcprofd*(8), *dcprof-server*(8), *srun*(1), *sbatch*(1)
 
-The manual is in @PREFIX@/share/doc/dcprof; begin with user-guide.md.
+The manual is in @PREFIX@/share/doc/dcprof; begin with user/guide.md.

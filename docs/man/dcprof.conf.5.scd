@@ -33,4 +33,4 @@ GENERATED
 
 *dcprof*(1), *dcprofd*(8), *dcprof-server*(8), *spank*(8)
 
-@PREFIX@/share/doc/dcprof/admin.md
+@PREFIX@/share/doc/dcprof/admin/install.md

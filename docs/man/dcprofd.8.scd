@@ -51,4 +51,4 @@ other of these programs in @PREFIX@/lib/dcprof:
 
 *dcprof*(1), *dcprof.conf*(5), *dcprof-server*(8), *spank*(8)
 
-@PREFIX@/share/doc/dcprof/admin.md and gather.md
+@PREFIX@/share/doc/dcprof/admin/install.md and internals/gather.md

@@ -1,4 +1,4 @@
-/* Questions across all users' jobs. docs/api.md gives the shapes of the answers. */
+/* Questions across all users' jobs. docs/reference/api.md gives the shapes of the answers. */
 #pragma once
 
 #include "lib/profile/profile.h"

@@ -1,9 +1,9 @@
-"""docs/findings.md agrees with the table of rules and with their thresholds."""
+"""docs/user/findings.md agrees with the table of rules and with their thresholds."""
 import re
 
 from harness import ROOT
 
-MANUAL = (ROOT / "docs/findings.md").read_text()
+MANUAL = (ROOT / "docs/user/findings.md").read_text()
 
 
 def test_every_rule_is_listed_in_the_order_that_it_runs():

@@ -32,7 +32,7 @@ def run(machine, script, user="root", **options):
 
 
 def commands(heading):
-    blocks = shell_blocks("docs/admin.md", heading)
+    blocks = shell_blocks("docs/admin/install.md", heading)
     assert blocks, f"the guide has no commands under {heading}"
     return blocks
 

@@ -192,7 +192,7 @@ def test_openapi_and_the_manual_describe_every_route(server):
     assert {(method.upper(), path) for path in paths for method in paths[path]} == {
         (method, path) for method, path, _ in table}
 
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/reference/api.md").read_text()
     for method, path, access in table:
         operation = paths[path][method.lower()]
         names = {where: {each["name"] for each in operation["parameters"] if each["in"] == where}

@@ -1,4 +1,4 @@
-"""`make trial`: runs each pair, follows the advice, and scores it. docs/trial.md has the method."""
+"""`make trial`: runs each pair, follows the advice and scores it (docs/internals/trial.md)."""
 import argparse
 import json
 import os

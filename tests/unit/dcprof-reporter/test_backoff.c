@@ -1,4 +1,4 @@
-/* The pauses between failed uploads, as docs/gather.md states them. */
+/* The pauses between failed uploads, as docs/internals/gather.md states them. */
 #include <limits.h>
 #include <math.h>
 
