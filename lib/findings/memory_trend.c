@@ -105,11 +105,11 @@ static bool carry_on(struct memory_trend *trend, double seconds)
 }
 
 static void consider(const struct history *history, int64_t from_us, int64_t to_us,
-                     double least_bytes, struct memory_trend *worst)
+                     struct least_growth least, struct memory_trend *worst)
 {
     double levels[SERIES_SLOTS], reads[SERIES_SLOTS];
 
-    if (!known(from_us) || !known(to_us))
+    if (!(seconds_between(from_us, to_us) >= least.seconds))
         return;
 
     int64_t plotted_us = value_min(to_us, history->until_us);
@@ -132,7 +132,7 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
         .is_loading = read_slots && is_near(mean(reads, 0, read_slots), all_per_s, LOADING_FACTOR),
     };
     if (carry_on(&trend, seconds_between(plotted_us, to_us)) &&
-        trend.bytes_per_s * trend.seconds > fmax(least_bytes, LEAST_GROWTH * trend.last_bytes) &&
+        trend.bytes_per_s * trend.seconds > fmax(least.bytes, LEAST_GROWTH * trend.last_bytes) &&
         (!worst->node || memory_trend_seconds_left(&trend) < memory_trend_seconds_left(worst)))
         *worst = trend;
 }
@@ -140,7 +140,7 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
 /* Each step frees its memory as it ends, so steps that fill most of the job are judged one by one.
  */
 static void consider_steps(const struct profile *profile, const struct history *history,
-                           double least_bytes, struct memory_trend *worst)
+                           struct least_growth least, struct memory_trend *worst)
 {
     const struct node_row *node = history->node;
     double in_steps_s = 0;
@@ -151,13 +151,13 @@ static void consider_steps(const struct profile *profile, const struct history *
         if (step->row.other || text_equal(step->step, "batch"))
             continue;
         in_steps_s += seconds_between(step->start_us, end_us);
-        consider(history, step->start_us, end_us, least_bytes, worst);
+        consider(history, step->start_us, end_us, least, worst);
     }
     if (2 * in_steps_s < seconds_between(node->start_us, node->end_us))
-        consider(history, node->start_us, node->end_us, least_bytes, worst);
+        consider(history, node->start_us, node->end_us, least, worst);
 }
 
-struct memory_trend memory_trend_find(const struct profile *profile, double least_bytes)
+struct memory_trend memory_trend_find(const struct profile *profile, struct least_growth least)
 {
     struct memory_trend worst = {0};
 
@@ -170,7 +170,7 @@ struct memory_trend memory_trend_find(const struct profile *profile, double leas
                                   profile->job.tables_updated_us};
 
         if (node->node && history.memory)
-            consider_steps(profile, &history, least_bytes, &worst);
+            consider_steps(profile, &history, least, &worst);
         if (!scope && worst.node)
             break;
     }

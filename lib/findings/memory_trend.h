@@ -12,8 +12,13 @@ struct memory_trend {
     bool is_loading;   /* about as much was being read */
 };
 
-/* That of the node which will be full first. Growth by less than `least_bytes` does not count. */
-struct memory_trend memory_trend_find(const struct profile *profile, double least_bytes);
+/* Less than this does not count. */
+struct least_growth {
+    double bytes, seconds;
+};
+
+/* That of the node, and the step, which will be full first. */
+struct memory_trend memory_trend_find(const struct profile *profile, struct least_growth least);
 
 /* Until it reaches the memory given, from `last_bytes`; NaN if that is unknown. */
 double memory_trend_seconds_left(const struct memory_trend *trend);

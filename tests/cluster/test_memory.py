@@ -14,20 +14,28 @@ PRINT_KERNELS_PEAK = """cat /sys/fs/cgroup/memory$(
     sed -n 's|.*:memory:\\(.*\\)/step_.*|\\1|p' /proc/self/cgroup)/memory.max_usage_in_bytes"""
 STAGE = "head -c 200M /dev/zero >/dev/shm/$SLURM_JOB_ID"
 UNSTAGE = "rm /dev/shm/$SLURM_JOB_ID"
-TOGETHER = """srun --overlap sh -c '{ head -c 200M /dev/zero; touch $SLURM_JOB_ID.$SLURM_STEP_ID
+# On a busy machine, work that only fills memory and ends has grown steadily to its end.
+REST = "sleep 3"
+
+
+def step(commands):
+    return f"srun --overlap sh -ec '{commands}; {REST}'"
+
+
+TOGETHER = step("""{ head -c 200M /dev/zero; touch $SLURM_JOB_ID.$SLURM_STEP_ID
     until [ -e $SLURM_JOB_ID.0 -a -e $SLURM_JOB_ID.1 ]; do sleep 0.05; done
-    } | tail -c 200M >/dev/null'"""
+    } | tail -c 200M >/dev/null""")
 # Each script holds 400 MiB for a moment.
 SCRIPTS = {
-    "copies after fork": "srun hold_memory 100 copies",
-    "a memfd": "srun hold_memory 400 memfd",
-    "in the script itself": "hold_memory 400 private",
-    "/dev/shm": f"srun sh -c '{STAGE}; hold_memory 200 memfd; {UNSTAGE}'",
-    "left by an earlier step": f"srun sh -c '{STAGE}'; srun hold_memory 200 private; {UNSTAGE}",
+    "copies after fork": step("hold_memory 100 copies"),
+    "a memfd": step("hold_memory 400 memfd"),
+    "in the script itself": f"hold_memory 400 private; {REST}",
+    "/dev/shm": step(f"{STAGE}; hold_memory 200 memfd; {UNSTAGE}"),
+    "left by an earlier step": f"{step(STAGE)}; {step('hold_memory 200 private')}; {UNSTAGE}",
     "steps side by side": f"{TOGETHER} & {TOGETHER}; wait",
 }
 # Its peak comes once the page cache has set a higher mark.
-STREAM = "head -c 900M /dev/zero >$SLURM_JOB_ID; hold_memory 150 private; rm $SLURM_JOB_ID"
+STREAM = step("head -c 900M /dev/zero >$SLURM_JOB_ID; hold_memory 150 private; rm $SLURM_JOB_ID")
 STREAM_REQUESTS = {"cache is evicted": 800, "cache has room": 2000}
 
 
@@ -61,9 +69,7 @@ def mib_in(pattern, text):
 
 
 def submit(cluster, script, *options):
-    """On a busy machine a job that only fills memory and ends is one that grew to its end."""
-    return cluster.sbatch(f"set -e\n{script}\nsleep 3\n{PRINT_KERNELS_PEAK}", *options,
-                          dcprof="node,quiet")
+    return cluster.sbatch(f"set -e\n{script}\n{PRINT_KERNELS_PEAK}", *options, dcprof="node,quiet")
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +116,7 @@ def test_page_cache_neither_counts_nor_hides_a_peak(limited, runs, name):
 
 
 def test_one_step_of_a_job_is_not_told_to_ask_for_less(limited):
-    job = submit(limited, "srun hold_memory 10 private; srun hold_memory 400 private", "--mem=2G")
+    job = submit(limited, f"srun hold_memory 10 private; {SCRIPTS['a memfd']}", "--mem=2G")
     assert memory_finding(job.wait().profile(0)) is None
     assert job.profile(0)["nodes"][0]["peak_memory_bytes"] < 30 * MIB
     assert memory_finding(job.profile())["id"] == "memory_unused"

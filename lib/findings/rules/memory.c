@@ -32,9 +32,18 @@ static const struct node_row *fullest_node(const struct profile *profile)
     return fullest;
 }
 
-static struct memory_trend trend_of(const struct analysis *analysis)
+static struct memory_trend trend_of(const struct analysis *analysis, double least_s)
 {
-    return memory_trend_find(analysis->profile, (double)analysis->config->memory_growth_bytes);
+    return memory_trend_find(
+        analysis->profile,
+        (struct least_growth){(double)analysis->config->memory_growth_bytes, least_s});
+}
+
+/* Like a short trial of a longer run. */
+static bool was_still_growing(const struct analysis *analysis)
+{
+    return trend_of(analysis, fmin(analysis->config->memory_growth_seconds, analysis->wall_s / 2))
+        .node;
 }
 
 static bool is_per_cpu(const struct profile *profile, const struct node_row *node)
@@ -140,7 +149,7 @@ static double guess_after_kill(const struct profile *profile, const struct node_
 static void advise_after_kill(const struct analysis *analysis, const struct node_row *node,
                               struct suspicion *suspicion)
 {
-    struct memory_trend trend = trend_of(analysis);
+    struct memory_trend trend = trend_of(analysis, 0);
     int64_t job_peak = node->stats.step.job_peak_memory_bytes;
 
     if (known(job_peak) && 2 * job_peak < node->memory_bytes) {
@@ -149,7 +158,7 @@ static void advise_after_kill(const struct analysis *analysis, const struct node
                       units_bytes((double)node->memory_bytes).text);
         buffer_puts(&suspicion->advice, "Look for a smaller --mem on one of its srun commands. If "
                                         "there is none, the node itself ran out: tell its staff.");
-    } else if (trend.node) {
+    } else if (trend.node && memory_trend_seconds_left(&trend) < trend.seconds) {
         buffer_printf(&suspicion->advice, "Its memory grows steadily, by %s a second: ",
                       units_bytes(trend.bytes_per_s).text);
         advise_on_growth(analysis, &trend, true, suspicion);
@@ -183,10 +192,9 @@ void check_out_of_memory(struct analysis *analysis, struct suspicion *suspicion)
 void check_memory_growth(struct analysis *analysis, struct suspicion *suspicion)
 {
     const struct profile *profile = analysis->profile;
-    struct memory_trend trend = trend_of(analysis);
+    struct memory_trend trend = trend_of(analysis, analysis->config->memory_growth_seconds);
 
-    if (!trend.node || trend.is_loading || analysis_found(analysis, "out_of_memory") ||
-        trend.seconds < analysis->config->memory_growth_seconds)
+    if (!trend.node || trend.is_loading || analysis_found(analysis, "out_of_memory"))
         return;
 
     bool is_running = text_equal(profile->state, "running");
@@ -293,7 +301,7 @@ void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
     const struct node_row *node = fullest_node(profile);
 
     if (!node || !is_whole_successful_job(profile) || analysis_found(analysis, "out_of_memory") ||
-        !(analysis->wall_s >= config->allocation_seconds) || trend_of(analysis).node ||
+        !(analysis->wall_s >= config->allocation_seconds) || was_still_growing(analysis) ||
         (is_per_cpu(profile, node) && cpus_may_change(profile)))
         return;
 

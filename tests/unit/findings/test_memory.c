@@ -133,18 +133,38 @@ UNIT_TEST(other_shapes_are_no_growth)
         expect(job_of(shapes[i], 100), "memory_unused info --mem=5G");
 }
 
+static void add_step(struct profile *profile, int number, int start_s, int end_s)
+{
+    struct step_row *step =
+        profile_steps(profile, &(struct step_row){.step = (char[]){(char)('0' + number), 0}});
+
+    step->start_us = start_s * US_PER_S;
+    step->end_us = end_s * US_PER_S;
+}
+
+static double steep_step_then_leak(int second)
+{
+    return second < 8 ? 500.0 * second : leak(second - 8);
+}
+
+static struct profile *two_steps(double (*mib_at)(int second))
+{
+    struct profile *profile = job_of(mib_at, 100);
+
+    add_step(profile, 0, 0, 8);
+    add_step(profile, 1, 8, 100);
+    return profile;
+}
+
 UNIT_TEST(steps_are_judged_one_by_one)
 {
     struct profile *profile = job_of(ever_larger_steps, 100);
 
-    for (int i = 0; i < 10; i++) {
-        struct step_row *step =
-            profile_steps(profile, &(struct step_row){.step = (char[]){(char)('0' + i), 0}});
-
-        step->start_us = 10 * US_PER_S * i;
-        step->end_us = step->start_us + 10 * US_PER_S;
-    }
+    for (int i = 0; i < 10; i++)
+        add_step(profile, i, 10 * i, 10 * (i + 1));
     expect(profile, "memory_unused info --mem=5G");
+    assert_contains(expect(two_steps(steep_step_then_leak), "memory_growth warning"), "by 40 MiB");
+    expect(two_steps(start_up), "memory_unused info --mem=5G");
 }
 
 UNIT_TEST(a_short_or_loading_run_that_still_grows_gets_no_advice)
