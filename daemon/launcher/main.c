@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +18,7 @@
 #include "lib/util/log.h"
 #include "lib/util/trust.h"
 #include "lib/wire/launcher.h"
+#include "lib/wire/refusal.h"
 
 #define SYSTEM_PATH "/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -155,20 +154,6 @@ static int start_notice(const char *folder, const char *config_path, struct erro
     return trust_path(command.words[0], 0, error) < 0 ? -1 : execute(&command, error);
 }
 
-/* Gives the reason to each step that is waiting for a dcprofd that will not come. */
-static void refuse_steps(const struct error *error)
-{
-    struct step_reply reply = {.header = {STEP_PROTOCOL_VERSION, STEP_REPLY}};
-    struct pollfd listener = {.fd = LAUNCHER_PAYLOAD_FD, .events = POLLIN};
-    int connection;
-
-    snprintf(reply.refusal, sizeof reply.refusal, "%.255s", error->text);
-    while (poll(&listener, 1, 0) > 0 && (connection = accept(listener.fd, NULL, NULL)) >= 0) {
-        send(connection, &reply, sizeof reply, MSG_NOSIGNAL | MSG_DONTWAIT);
-        close(connection);
-    }
-}
-
 /* Returns only if it fails. */
 static int launch(const char *config_path, const char *mode, struct error *error)
 {
@@ -203,6 +188,6 @@ int main(int argc, char **argv)
     log_init(LAUNCHER_NAME, true);
     launch(argv[1], argv[2], &error);
     log_line("%s", error.text);
-    refuse_steps(&error);
+    refuse_waiting_steps(LAUNCHER_PAYLOAD_FD, error.text);
     return EXIT_FAILURE;
 }

@@ -9,6 +9,7 @@
 #include "daemon/supervisor/listener.h"
 #include "daemon/supervisor/supervisor.h"
 #include "lib/util/log.h"
+#include "lib/wire/refusal.h"
 
 enum {
     READ_BYTES = 64 * 1024
@@ -20,6 +21,11 @@ static void clear_suspicion(struct supervisor *supervisor)
     close_and_clear(&supervisor->knock_fd);
 }
 
+static void refuse_steps(const char *reason)
+{
+    refuse_waiting_steps(STEP_LISTENER_FD, reason);
+}
+
 void collector_start(struct supervisor *supervisor, int64_t now)
 {
     int stream[2] = {-1, -1};
@@ -28,7 +34,8 @@ void collector_start(struct supervisor *supervisor, int64_t now)
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream);
     struct spawn how = {.config_path = supervisor->config_path,
                         .fds = {STEP_LISTENER_FD, stream[1]},
-                        .without_network = true};
+                        .without_network = true,
+                        .on_failure = refuse_steps};
     supervisor->frame_fd = stream[0];
     clear_suspicion(supervisor);
     if (!child_start(&supervisor->collector, &how, now))

@@ -21,14 +21,6 @@ bool listener_has_caller(void)
     return poll(&listener, 1, 0) > 0 && listener.revents == POLLIN;
 }
 
-void listener_turn_callers_away(void)
-{
-    int connection;
-
-    while (listener_has_caller() && (connection = accept(STEP_LISTENER_FD, NULL, NULL)) >= 0)
-        close(connection);
-}
-
 int listener_knock(void)
 {
     struct sockaddr_un address;

@@ -11,8 +11,6 @@ enum {
 
 int listener_check(struct error *error);
 bool listener_has_caller(void);
-/* Their tasks then start at once, unprofiled, instead of at the plugin's deadline. */
-void listener_turn_callers_away(void);
 /* Returns an empty connection, or -1. A collector that works accepts it and closes it. */
 int listener_knock(void);
 bool listener_knock_is_answered(int connection);

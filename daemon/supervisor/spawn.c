@@ -93,9 +93,11 @@ static int exec_child(const struct spawn *how, const char *path, pid_t parent, s
         return -1;
     if (place_descriptors(how->fds) < 0)
         return error_errno(error, "cannot pass descriptors to %s", path);
-    /* Needs CAP_SYS_ADMIN, which a site may withhold. */
-    if (how->without_network)
-        unshare(CLONE_NEWNET);
+    if (how->without_network && unshare(CLONE_NEWNET) < 0)
+        return error_errno(error,
+                           "cannot take %s off the network, which needs CAP_SYS_ADMIN and the "
+                           "sysctl user.max_net_namespaces above 0",
+                           how->program);
     if (how->cpus && sched_setaffinity(0, sizeof *how->cpus, how->cpus) < 0)
         log_line("%s runs on any CPU: those of [reporter] cpus are not available", how->program);
     if (how->account && become(how->account) < 0)
@@ -120,6 +122,8 @@ pid_t spawn(const struct spawn *how, struct error *error)
     if (child == 0) {
         exec_child(how, path, parent, error);
         log_line("%s", error->text);
+        if (how->on_failure)
+            how->on_failure(error->text);
         _exit(EXIT_CANNOT_EXEC);
     }
     if (child < 0)

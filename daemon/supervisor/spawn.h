@@ -18,6 +18,8 @@ struct spawn {
     const struct account *account; /* NULL stays root */
     const cpu_set_t *cpus;         /* NULL for dcprofd's own */
     bool without_network;
+    /* Optional. Runs in a child that cannot be set up as above, before it exits. */
+    void (*on_failure)(const char *reason);
 };
 
 /* Refuses root. */
@@ -25,5 +27,6 @@ int account_unprivileged(struct account *account, const char *user, struct error
 /* Reads a list such as 0-3,8. */
 int cpu_list_parse(const char *text, cpu_set_t *cpus, struct error *error);
 
-/* The child dies with dcprofd. One that cannot exec says why and exits. */
+/* The child dies with dcprofd. If any step that confines it fails, it logs why and exits
+ * without running the program. */
 pid_t spawn(const struct spawn *how, struct error *error);

@@ -18,6 +18,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
+#include "lib/wire/refusal.h"
 
 #define START_LOCK_NAME "start.lock"
 
@@ -44,7 +45,7 @@ static void start_collector(struct supervisor *supervisor, int64_t now)
 {
     collector_start(supervisor, now);
     if (!supervisor->collector.pid)
-        listener_turn_callers_away();
+        refuse_waiting_steps(STEP_LISTENER_FD, NULL);
 }
 
 static void look_for_hang(struct watch *watch, int64_t now)
@@ -70,7 +71,7 @@ static void child_changed(struct supervisor *supervisor, pid_t pid, int status, 
     } else if (child == &supervisor->collector) {
         collector_ended(supervisor, status, now);
         if (child->quick_failures >= COLLECTOR_ATTEMPTS)
-            listener_turn_callers_away();
+            refuse_waiting_steps(STEP_LISTENER_FD, NULL);
     } else if (child == &supervisor->reporter) {
         reporter_ended(supervisor, status, now);
     } else {
@@ -184,7 +185,7 @@ static bool tend(struct watch *watch, int64_t now)
     child_kill_if_overdue(&supervisor->collector, now);
     child_kill_if_overdue(&supervisor->reporter, now);
     if (supervisor->collector.is_stuck)
-        listener_turn_callers_away();
+        refuse_waiting_steps(STEP_LISTENER_FD, NULL);
     if (!supervisor->collector.pid && watch->stop_at == NEVER && listener_has_caller())
         start_collector(supervisor, now);
     if (reporter_is_due(supervisor, now))

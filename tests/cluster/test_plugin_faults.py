@@ -68,6 +68,20 @@ def test_image_broken(idle):
         assert "could not start" in only_line(idle.srun(*JOB))
 
 
+def test_no_collector_runs_where_it_cannot_be_taken_off_the_network(idle):
+    runtime = idle.config.with_name("runtime-without-sys-admin")
+    runtime.write_text("#!/bin/sh\nexec setpriv --bounding-set=-sys_admin "
+                       f"{idle.state}/dcprof/lib/dcprof/dcprofd --config /etc/dcprof/dcprof.conf\n")
+    runtime.chmod(0o755)
+    reason = "cannot take dcprof-collector off the network, which needs CAP_SYS_ADMIN"
+    with idle.configured({"plugin.runtime": f"/etc/dcprof/{runtime.name}",
+                          "plugin.image": "/etc/hosts", "collector.linger_s": 5}):
+        for words in ("", "quiet"):
+            assert reason in only_line(idle.srun(*JOB, dcprof=words))
+            assert not idle.pids("dcprof-collector", "n1")
+    assert reason in (idle.state / "log/n1/dcprof.log").read_text()
+
+
 def test_files_that_others_can_write_are_refused(idle):
     with mode(idle.config, 0o666):
         lines = [only_line(idle.srun(*JOB, dcprof=words)) for words in ("quiet", "")]
