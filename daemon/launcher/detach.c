@@ -1,10 +1,10 @@
 #include "daemon/launcher/detach.h"
 
-#include <dirent.h>
 #include <grp.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,37 +14,23 @@
 #include <unistd.h>
 
 #include "lib/util/alloc.h"
-#include "lib/util/parse.h"
 #include "lib/wire/launcher.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
-static void write_zero(const char *path)
+static bool write_zero(const char *path)
 {
     FILE *file = fopen(path, "r+e");
 
-    if (file) {
-        fputs("0\n", file);
-        fclose(file);
-    }
-}
-
-static void close_inherited(void)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    int64_t fd;
-
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        if (parse_int(entry->d_name, LAUNCHER_DETACHED_FD + 1, INT_MAX, &fd) && fd != dirfd(folder))
-            close((int)fd);
-    closedir(folder);
+    if (!file)
+        return false;
+    fputs("0\n", file);
+    return fclose(file) == 0;
 }
 
 /* Under cgroup v2 the root may hold no process, and one in Slurm's scope can stop slurmd from
  * starting again; so dcprof has a cgroup of its own. */
-static void leave_hierarchy(const char *controllers)
+static bool leave_hierarchy(const char *controllers)
 {
     char path[PATH_MAX];
 
@@ -56,26 +42,32 @@ static void leave_hierarchy(const char *controllers)
     }
     snprintf(path, sizeof path, CGROUP_ROOT "/%s/cgroup.procs",
              controllers[0] ? controllers : "unified");
-    write_zero(path);
+    return write_zero(path);
 }
 
-/* Each line is ID:CONTROLLERS:PATH. */
-static void leave_cgroups(void)
+/* Each line is ID:CONTROLLERS:PATH. Only a cgroup of the job must be left: there dcprofd would use
+ * the job's memory and CPUs, and die with it. Staying in any other does no harm, and cannot be
+ * avoided where slurmd itself runs in a container. */
+static int leave_cgroups(struct error *error)
 {
     FILE *file = fopen("/proc/self/cgroup", "re");
     char line[PATH_MAX];
+    int status = 0;
 
     if (!file)
-        return;
+        return 0;
     while (fgets(line, sizeof line, file)) {
         char *path = line;
 
+        line[strcspn(line, "\n")] = '\0';
         strsep(&path, ":");
         const char *controllers = strsep(&path, ":");
-        if (path && strcmp(path, "/\n") != 0)
-            leave_hierarchy(controllers);
+        if (path && strcmp(path, "/") != 0 && !leave_hierarchy(controllers) &&
+            (strstr(path, "/job_") || strstr(path, "/step_")))
+            status = error_errno(error, "cannot leave the job's cgroup %s", path);
     }
     fclose(file);
+    return status;
 }
 
 static void reset_limits(void)
@@ -111,15 +103,14 @@ static void reset_scheduling(void)
     write_zero("/proc/self/oom_score_adj");
 }
 
-void detach_from_step(void)
+int detach_from_step(struct error *error)
 {
-    close_inherited();
+    closefrom(LAUNCHER_DETACHED_FD + 1);
     if (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0 ||
-        chdir("/") < 0)
+        chdir("/") < 0 || setsid() < 0)
         _exit(EXIT_FAILURE);
     umask(022);
-    setsid();
-    leave_cgroups();
+    int status = leave_cgroups(error);
     reset_limits();
     reset_scheduling();
 
@@ -127,4 +118,5 @@ void detach_from_step(void)
     if (child != 0)
         _exit(child < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
     close(LAUNCHER_DETACHED_FD);
+    return status;
 }

@@ -2,6 +2,9 @@
  * is killed with the step, and one that keeps its stderr hangs it. */
 #pragma once
 
+#include "lib/util/error.h"
+
 /* Returns in a new process that has inherited nothing but descriptors 0 to LAUNCHER_PAYLOAD_FD.
- * Each step is an attempt: what a kernel or a site forbids does not stop the rest. */
-void detach_from_step(void);
+ * Fails if that process is still in a cgroup of the job. Resource limits and scheduling are reset
+ * as far as the site allows. */
+int detach_from_step(struct error *error);

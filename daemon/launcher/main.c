@@ -158,10 +158,10 @@ static int start_notice(const char *folder, const char *config_path, struct erro
 static int launch(const char *config_path, const char *mode, struct error *error)
 {
     bool is_activated = strcmp(mode, "systemd") == 0;
+    struct error detach_error;
+    bool is_in_job = !is_activated && detach_from_step(&detach_error) < 0;
     char self[PATH_MAX];
 
-    if (!is_activated)
-        detach_from_step();
     if (trust_path(config_path, 0, error) < 0 || config_load(&config, config_path, error) < 0)
         return -1;
     if (!is_activated)
@@ -172,6 +172,9 @@ static int launch(const char *config_path, const char *mode, struct error *error
         return error_errno(error, "cannot find the folder of " LAUNCHER_NAME);
     if (strcmp(mode, "notice") == 0)
         return start_notice(dirname(self), config_path, error);
+    /* A notice may stay in the job: it takes only a moment, and reports this very failure. */
+    if (is_in_job)
+        return error_set(error, "%s", detach_error.text);
     return start_daemon(dirname(self), config_path, is_activated, error);
 }
 

@@ -157,6 +157,17 @@ def test_the_daemon_inherits_nothing_from_the_step(idle):
     assert "/slurm" not in facts and not re.search(r"open files +200 ", facts)
 
 
+def test_no_daemon_starts_inside_the_jobs_cgroup(idle):
+    if "/job_" not in idle.srun("cat", "/proc/self/cgroup", dcprof=None).stdout:
+        pytest.skip("Slurm uses no cgroups here")
+    idle.srun("-wn1", "unshare", "--mount", "sh", "-c",
+              f"mount -t tmpfs none /sys/fs/cgroup && {idle.state}/dcprof/lib/dcprof/dcprof-launch "
+              "/etc/dcprof/dcprof.conf daemon 3</dev/null 4</dev/null; "
+              "until grep -q 'cannot leave the job.s cgroup' /var/log/dcprof.log; do sleep .1; done",
+              user="root", dcprof=None)
+    assert not idle.pids("dcprofd", "n1")
+
+
 @pytest.mark.parametrize("settings, reason", [
     ({"plugin.enabled": "no"}, "switched profiling off"),
     ({"plugin.users": "user2, @dcprof"}, "not enabled profiling for your account"),
