@@ -1,15 +1,10 @@
 #include "lib/findings/analysis.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/findings/launch.h"
-
-enum {
-    READABLE_PATH_BYTES = 36
-};
 
 /* Without launches, as in most imports, the time that processes were busy has to tell. */
 static void measure_parallelism(struct analysis *analysis)
@@ -138,22 +133,4 @@ double analysis_unhindered(const struct analysis *analysis)
 
     return time->cpu_wait_us > 0 ? 1 - (double)time->cpu_wait_us / (double)time_split_total_us(time)
                                  : 1;
-}
-
-const char *path_tail(const char *path)
-{
-    if (!path)
-        return "many small files";
-
-    const char *last = strrchr(path, '/');
-    const char *before = last ? memrchr(path, '/', (size_t)(last - path)) : NULL;
-    if (!before || strlen(path) <= READABLE_PATH_BYTES)
-        return path;
-    return strlen(before) <= READABLE_PATH_BYTES || strlen(last) < 3 ? before + 1 : last + 1;
-}
-
-void capitalise(struct buffer *message)
-{
-    if (message->length)
-        message->data[0] = (char)toupper((unsigned char)message->data[0]);
 }

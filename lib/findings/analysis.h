@@ -6,6 +6,7 @@
 
 #include "lib/findings/file_ledger.h"
 #include "lib/findings/findings.h"
+#include "lib/findings/wording.h"
 #include "lib/util/buffer.h"
 #include "lib/util/text.h"
 #include "lib/util/units.h"
@@ -76,14 +77,3 @@ double analysis_share_s(const struct analysis *analysis, size_t share);
 /* The part of its time in which the job was not waiting for a CPU. Thresholds in percent apply to
  * that, so that a busy node hides no other finding. */
 double analysis_unhindered(const struct analysis *analysis);
-
-/* What goes before a figure that comes from a row marked as a lower bound. */
-static inline const char *at_least_if(bool lower_bound)
-{
-    return lower_bound ? "at least " : "";
-}
-
-/* The last components of a long path, which are enough for a sentence. */
-const char *path_tail(const char *path);
-/* Makes a sentence of a message that may start with "at least". */
-void capitalise(struct buffer *message);

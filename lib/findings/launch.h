@@ -7,9 +7,20 @@
 /* Slurm keeps the rest of a node's memory from jobs. */
 #define OFFERED_MEMORY_SHARE 0.9
 
-#define LAUNCH_FOR_EACH_RANK(each, table, launch_row)   \
-    TABLE_FOR_EACH (const struct rank_row, each, table) \
-        if (!each->row.other && text_equal(each->launch, (launch_row)->launch))
+/* The launch's first row in a table of ranks from `row` on, or NULL. */
+static inline const struct rank_row *launch_rank_from(const struct launch_row *launch,
+                                                      const void *row)
+{
+    const struct rank_row *rank = row;
+
+    while (rank && (rank->row.other || !text_equal(rank->launch, launch->launch)))
+        rank = rank->row.hh.next;
+    return rank;
+}
+
+#define LAUNCH_FOR_EACH_RANK(each, table, launch)                                     \
+    for (const struct rank_row *each = launch_rank_from(launch, (table)->rows); each; \
+         each = launch_rank_from(launch, each->row.hh.next))
 
 /* The table whose rows are single ranks. */
 static inline const struct table *single_ranks(const struct profile *profile)

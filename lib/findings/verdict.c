@@ -43,10 +43,7 @@ static bool name_missing_layers(const struct profile *profile, struct buffer *ou
 
 static bool has_hidden_mpi(const struct profile *profile)
 {
-    for (size_t i = 0; i < profile->quality.blind_spots.count; i++)
-        if (strstr(profile->quality.blind_spots.items[i], "linked statically"))
-            return true;
-    return !known(profile->totals.time.mpi_us);
+    return profile->quality.hidden_mpi > 0 || !known(profile->totals.time.mpi_us);
 }
 
 /* A time limit or a cancellation also leaves an exit code, which says less than the outcome. */

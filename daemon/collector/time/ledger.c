@@ -445,10 +445,12 @@ void ledger_forget_process(struct step *step, struct process *process)
 
 static void note_hidden_mpi(struct rank *rank, struct profile *profile)
 {
-    if (may_hide_mpi(rank))
-        words_add(&profile->quality.blind_spots,
-                  "Some ranks ran without an MPI library. If MPI is linked statically, its time "
-                  "cannot be told apart, and is counted as compute, network or kernel time.");
+    if (!may_hide_mpi(rank))
+        return;
+    profile->quality.hidden_mpi = true;
+    words_add(&profile->quality.blind_spots,
+              "Some ranks ran without an MPI library. If MPI is linked statically, its time "
+              "cannot be told apart, and is counted as compute, network or kernel time.");
 }
 
 void ledger_forget_rank(struct step *step, struct rank *rank)

@@ -1,158 +1,19 @@
 /* CPUs that the job was given and did not use. Giving them back saves no time, so these findings
  * count core-seconds. */
-#include <ctype.h>
-#include <stdlib.h>
-
+#include "lib/findings/allocation.h"
 #include "lib/findings/cpu_use.h"
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
-#define IDLE_NODE_SHARE 0.02 /* of one CPU, and of the busiest node's work */
 /* A serial phase is a warning if it leaves this many cores idle, on average over the run. */
 #define NOTABLE_IDLE_CORES 3
 #define MEMORY_HEADROOM 1.4
 #define MIB 0x1p20
 
-/* A batch step holds the whole allocation while other steps use it. With GPUs, idle CPUs may be
- * just as they should be. Outside Slurm nothing was asked for. */
-static bool can_judge(const struct analysis *analysis)
-{
-    const struct profile *profile = analysis->profile;
-
-    return known(profile->job.id) && analysis->wall_s >= analysis->config->allocation_seconds &&
-           profile->job.cpus > 0 && known(counters_cpu_us(&profile->totals.counters)) &&
-           !analysis_uses_gpus(analysis) && !text_equal(profile->job.step, "batch") &&
-           !text_equal(profile->job.step, "extern") && !text_equal(profile->state, "partial");
-}
-
-static double node_cpu_s(const struct node_row *node)
-{
-    return seconds_of_us(counters_cpu_us(&node->counters));
-}
-
 static bool is_low(const struct analysis *analysis, double cores)
 {
     return !isnan(cores) && !reaches_percent(cores, (double)job_cores(&analysis->profile->job),
                                              analysis->config->cpu_use_percent);
-}
-
-/* A run that is unfinished or was cut short may have had its parallel part ahead. */
-static bool saw_whole_run(const struct profile *profile)
-{
-    return text_equal(profile->state, "complete") && profile->job.exit_code <= 0 &&
-           profile->job.failed_steps <= 0 &&
-           (!profile->job.outcome || text_equal(profile->job.outcome, "completed"));
-}
-
-/* A job that crashed or was cancelled has a greater worry. */
-static void free_cores(const struct analysis *analysis, double cores, struct suspicion *suspicion)
-{
-    const struct job *job = &analysis->profile->job;
-
-    suspicion->severity =
-        job->exit_code > 0 && !text_equal(job->outcome, "timeout") ? "info" : "warning";
-    suspicion->core_seconds = cores * analysis->wall_s;
-}
-
-static bool has_process(const struct profile *profile, const char *comm)
-{
-    TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
-        if (text_equal(process->comm, comm))
-            return true;
-    return false;
-}
-
-/* The tasks that the job's CPUs were asked for as, on the nodes that reported. A batch script's are
- * not known; if it asked for whole cores, this is twice too many, and the advice errs high. */
-static double tasks_asked(const struct job *job)
-{
-    if (job->step || job->own_allocation > 0)
-        return (double)value_max(job->task_count, 1);
-    return fmax(1, floor((double)job->cpus / (double)value_max(job->cpus_per_task, 1)));
-}
-
-/* Adds an option to a list of them in the advice. */
-static void ask_for(struct suspicion *suspicion, bool is_safe, const char *name, double value,
-                    const char *unit)
-{
-    buffer_printf(&suspicion->advice, " --%s=%.0f%s", name, value, unit);
-    if (is_safe)
-        suspicion_offer(suspicion, "--%s=%.0f%s", name, value, unit);
-}
-
-/* Slurm numbers steps from 0, so one that was not profiled leaves a gap, unless it was the last. */
-static bool has_unprofiled_steps(const struct profile *profile)
-{
-    int64_t numbered = 0, highest = -1;
-
-    TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
-        if (step->row.other) {
-            numbered += or_zero(step->row.folded_rows);
-        } else if (step->step && isdigit((unsigned char)step->step[0])) {
-            numbered++;
-            highest = value_max(highest, strtoll(step->step, NULL, 10));
-        }
-    }
-    if (numbered > 0)
-        return highest >= numbered;
-    return has_process(profile, "srun");
-}
-
-/* Those of the allocation, if the profile would show any step that ran on them. */
-static int64_t nodes_to_judge(const struct profile *profile)
-{
-    if (profile->job.step || !text_equal(profile->state, "complete") ||
-        has_unprofiled_steps(profile))
-        return profile->job.node_count;
-    return value_max(profile->job.node_count, profile->job.allocated_nodes);
-}
-
-void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
-{
-    const struct profile *profile = analysis->profile;
-    double nodes = (double)nodes_to_judge(profile);
-    double busiest_s = 0, idle = 0;
-
-    if (!can_judge(analysis) || nodes < 2)
-        return;
-    TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile))
-        busiest_s = fmax(busiest_s, node_cpu_s(node));
-    TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile)) {
-        if (node->node && node_cpu_s(node) < IDLE_NODE_SHARE * fmin(busiest_s, analysis->wall_s)) {
-            suspicion->evidence.node = idle ? suspicion->evidence.node : node->node;
-            idle++;
-        }
-    }
-    /* A node on which no step ever ran has no row. */
-    bool all_listed = single_nodes(profile) == &profile->nodes;
-    if (all_listed && text_equal(profile->state, "complete"))
-        idle += fmax(0, nodes - (double)table_count(&profile->nodes));
-    if (idle == 0 || idle >= nodes)
-        return;
-
-    bool some_unseen = nodes > (double)profile->job.node_count;
-    double seen = (double)profile->job.node_count;
-    double tasks = ceil(tasks_asked(&profile->job) / seen * (nodes - idle));
-    /* A rank that does next to nothing, such as a coordinator, may be needed all the same. */
-    bool is_safe = saw_whole_run(profile) && !(some_unseen && has_process(profile, "ssh")) &&
-                   tasks >= (double)most_ranks_at_once(profile);
-
-    free_cores(analysis, (double)job_cores(&profile->job) / seen * idle, suspicion);
-    suspicion->evidence.count = (int64_t)idle;
-    buffer_printf(&suspicion->message, "%s%s of the %s nodes did no %swork",
-                  all_listed ? "" : "At least ", units_count(idle).text, units_count(nodes).text,
-                  some_unseen ? "profiled " : "");
-    if (suspicion->evidence.node)
-        buffer_printf(&suspicion->message, "%s %s", idle > 1 ? ", such as" : ":",
-                      suspicion->evidence.node);
-    buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice,
-                some_unseen ? "Unless they ran something without dcprof, ask for" : "Ask for");
-    ask_for(suspicion, is_safe, "nodes", nodes - idle, "");
-    /* Tasks that were spread over all of the nodes may not fit on fewer. */
-    ask_for(suspicion, is_safe, "ntasks", tasks, "");
-    buffer_puts(&suspicion->advice, ", or start the program on all of them with srun. Only MPI "
-                                    "programs and the like can use more than one node.");
 }
 
 /* Of the memory given, on the node that used most of it; 1 if that is not known. */
@@ -180,7 +41,7 @@ struct request {
 static struct request smaller_request(const struct profile *profile, double cores)
 {
     const struct job *job = &profile->job;
-    double asked = tasks_asked(job);
+    double asked = allocation_tasks(job);
     double per_task =
         job->cpus_per_task > 0 ? (double)job->cpus_per_task : floor((double)job->cpus / asked);
     double total = asked * per_task * cores / (double)job_cores(job) - 1e-9;
@@ -200,28 +61,30 @@ static bool ask_for_fewer(const struct analysis *analysis, double cores,
     struct request request = smaller_request(profile, cores);
     double memory = job->memory_per_cpu > 0 ? MEMORY_HEADROOM * memory_used(profile) : 0;
     /* Near the limit, the advice on memory has the last word on --mem-per-cpu. */
-    bool is_safe = saw_whole_run(profile) && memory <= 1;
+    bool is_safe = allocation_saw_whole_run(profile) && memory <= 1;
 
     /* A script may size its work by either number, so both change only where the work is serial.
      * And of launches that are not listed, any number may have run at once. */
-    if (request.tasks < tasks_asked(job) && cores > 1 &&
+    if (request.tasks < allocation_tasks(job) && cores > 1 &&
         (request.cpus_per_task != (double)job->cpus_per_task || table_other(&profile->launches)))
         is_safe = false;
 
     if (!(request.share < 1))
         return false;
-    free_cores(analysis, (1 - request.share) * (double)job_cores(job), suspicion);
+    allocation_free_cores(analysis, (1 - request.share) * (double)job_cores(job), suspicion);
     suspicion->evidence.count = job_cores(job) - (int64_t)cores;
-    buffer_puts(&suspicion->advice,
-                saw_whole_run(profile) ? "Ask for" : "If that holds for a whole run, ask for");
-    if (request.tasks < tasks_asked(job))
-        ask_for(suspicion, is_safe, "ntasks", request.tasks, "");
+    buffer_puts(&suspicion->advice, allocation_saw_whole_run(profile)
+                                        ? "Ask for"
+                                        : "If that holds for a whole run, ask for");
+    if (request.tasks < allocation_tasks(job))
+        allocation_ask_for(suspicion, is_safe, "ntasks", request.tasks, "");
     if (request.cpus_per_task != (double)job->cpus_per_task)
-        ask_for(suspicion, is_safe, "cpus-per-task", request.cpus_per_task, "");
+        allocation_ask_for(suspicion, is_safe, "cpus-per-task", request.cpus_per_task, "");
     /* Memory that is given for each CPU would go with them. */
     if (memory > request.share && job->memory_bytes > 0)
-        ask_for(suspicion, is_safe, "mem-per-cpu",
-                ceil((double)job->memory_bytes / (double)job->cpus / request.share / MIB), "M");
+        allocation_ask_for(
+            suspicion, is_safe, "mem-per-cpu",
+            ceil((double)job->memory_bytes / (double)job->cpus / request.share / MIB), "M");
     return true;
 }
 
@@ -233,7 +96,7 @@ static const char *cores_word(const struct job *job)
 /* Fewer nodes, or what another finding asks for, would change the count. */
 static bool may_give_back_cores(const struct analysis *analysis)
 {
-    return can_judge(analysis) && !analysis->needs_its_cpus &&
+    return allocation_can_be_judged(analysis) && !analysis->needs_its_cpus &&
            !analysis_found(analysis, "idle_nodes");
 }
 
@@ -266,7 +129,7 @@ static void check_serial_phase(const struct analysis *analysis, struct suspicion
     if (isnan(time_with_cpus_s(profile, 1, 1)) || !is_low(analysis, cores - idle_cores) ||
         analysis_found(analysis, "cpu_contention"))
         return;
-    free_cores(analysis, idle_cores, suspicion);
+    allocation_free_cores(analysis, idle_cores, suspicion);
     if (idle_cores < NOTABLE_IDLE_CORES)
         suspicion->severity = "info";
     suspicion->evidence.count = (int64_t)cores - 1;
@@ -318,57 +181,4 @@ void check_idle_cores(struct analysis *analysis, struct suspicion *suspicion)
                   cores_word(job));
     buffer_puts(&suspicion->advice,
                 analysis_found(analysis, "mpi_share") ? "." : ", or run more ranks or threads.");
-}
-
-/* The busiest process's time in sleep calls. */
-static double timers_s(const struct profile *profile)
-{
-    const struct process_row *busiest = (const struct process_row *)profile->processes.rows;
-
-    return busiest && known(busiest->pid) ? seconds_of_us(busiest->asleep.timers_us) : NAN;
-}
-
-void check_low_cpu_use(struct analysis *analysis, struct suspicion *suspicion)
-{
-    if (!can_judge(analysis))
-        return;
-
-    double asleep_s = SHARE_S(analysis, sleep_us), network_s = SHARE_S(analysis, network_us);
-    double claimed_s = analysis->wall_s - analysis->unexplained_s -
-                       analysis_claimed_s(analysis, "cpu_contention") -
-                       analysis_claimed_s(analysis, "shared_cores");
-    /* Moving data through sockets keeps a CPU busy, and is no wait. */
-    double off_cpu_s =
-        analysis->wall_s -
-        seconds_of_us(counters_cpu_us(&analysis->profile->totals.counters)) / analysis->parallelism;
-    double blocked_s = asleep_s + fmin(network_s, fmax(0, off_cpu_s - asleep_s));
-
-    if (!reaches_percent(blocked_s - claimed_s, analysis->wall_s * analysis_unhindered(analysis),
-                         100 - analysis->config->cpu_use_percent))
-        return;
-    suspicion->seconds = blocked_s - claimed_s;
-    buffer_printf(&suspicion->message, "The job %s for %s of the time.",
-                  2 * asleep_s < blocked_s ? "waited for the network" : "was asleep",
-                  units_percent(blocked_s / analysis->wall_s).text);
-    if (2 * asleep_s < blocked_s)
-        buffer_puts(&suspicion->advice, "Fetch the data before the job starts, or keep several "
-                                        "requests in flight. `dcprof report JOB --section "
-                                        "network` shows the peers.");
-    else if (2 * timers_s(analysis->profile) > blocked_s)
-        buffer_puts(&suspicion->advice,
-                    "Shorten or remove its sleep calls, which took most of that. If it polls for "
-                    "another job's output, start it with --dependency instead.");
-    else
-        buffer_puts(&suspicion->advice,
-                    "Find what it waits for: a sleep call, a lock, a pipe or a server. `dcprof "
-                    "report JOB --section time,syscalls` shows where.");
-}
-
-void check_gpu_not_measured(struct analysis *analysis, struct suspicion *suspicion)
-{
-    if (!analysis_uses_gpus(analysis))
-        return;
-    suspicion->evidence.count = analysis->profile->job.gpus;
-    buffer_puts(&suspicion->message, "This job has GPUs, and dcprof does not measure their use.");
-    buffer_puts(&suspicion->advice, "Check them with nvidia-smi, rocm-smi or Nsight Systems.");
 }

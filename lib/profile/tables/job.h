@@ -81,6 +81,7 @@
     X(INT, skipped_lines, SUM, "", "Lines of an imported log that could not be read.") \
     X(INT, skipped_packets, SUM, "", "Captured packets that may hold TCP but could not be read.") \
     X(INT, skipped_calls, SUM, "", "Calls in an strace log whose file or bytes could not be read.") \
+    X(BOOL, hidden_mpi, MAX, "", "Some ranks' MPI may be linked statically, and count as computing.") \
     X(INLINE, hooks, hook_quality, "", "") \
     X(WORDS, blind_spots, SUM, "", "What is known not to have been seen, a sentence each.")
 

@@ -228,7 +228,7 @@ UNIT_TEST(healthy_has_to_be_earned)
     expect(profile, "no_verdict");
 
     profile = four_readers(1);
-    words_add(&profile->quality.blind_spots, "MPI may be linked statically.");
+    profile->quality.hidden_mpi = true;
     expect(profile, "no_verdict");
 
     profile = four_readers(1);
