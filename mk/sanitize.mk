@@ -31,7 +31,7 @@ $(B)/canary: $(call objects,tests/sanitize/canary.c) $(LIB)
 
 # BPF programs have the kernel's verifier instead.
 $(SKELETONS): $(B)/gen/%.skel.h: $(dir $(B))gen/%.skel.h
-	$(Q)install -D -m 644 $(dir $(B))obj/bpf/$*.bpf.linked.o $(B)/obj/bpf/$*.bpf.linked.o
+	$(Q)install -D -m 644 $(dir $(B))obj/bpf/objects/$*.bpf.linked.o $(B)/obj/bpf/objects/$*.bpf.linked.o
 	$(Q)install -D -m 644 $< $@
 
 endif

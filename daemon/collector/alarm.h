@@ -1,4 +1,5 @@
-/* Calls a function when a BPF object raises its alarm (bpf/alarm.bpf.h), or a timer runs out. */
+/* Calls a function when a BPF object raises its alarm (bpf/common/alarm.bpf.h), or a timer runs
+ * out. */
 #pragma once
 
 #include "daemon/collector/layer.h"

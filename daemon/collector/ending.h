@@ -2,7 +2,7 @@
  * conclusion, once the nodes' parts are merged. */
 #pragma once
 
-#include "bpf/process.h"
+#include "bpf/process/process.h"
 #include "daemon/collector/step.h"
 
 void ending_begin_step(struct step *step);

@@ -1,5 +1,5 @@
 /* A layer is a folder here whose layer.c defines `const struct collector_layer FOLDER_layer`; the
- * build finds it. Its BPF program, bpf/NAME.bpf.c, becomes the skeleton "NAME.skel.h".
+ * build finds it. Its BPF program, bpf/FOLDER/NAME.bpf.c, becomes the skeleton "NAME.skel.h".
  *
  * A layer adds what it measures, at any time, to a process's `counters`, which the core sums into
  * ranks, nodes and totals, to a process's or a rank's `time`, and to the tables of the step's
@@ -77,8 +77,8 @@ struct collector_layer {
 /* A pointer for the layer's own use in each step, rank and process, NULL at first. */
 #define LAYER_STATE(owner, layer) ((owner)->layer_state[__builtin_ctz((layer)->layers)])
 
-/* Call between a skeleton's open and load: gives it the maps of bpf/member.bpf.h, and its programs
- * their targets. */
+/* Call between a skeleton's open and load: gives it the maps of bpf/common/member.bpf.h, and its
+ * programs their targets. */
 int layer_prepare_object(struct bpf_object *object, struct error *error);
 
 /* Runs an attached iterator program and appends all that it writes. */

@@ -1,7 +1,7 @@
 /* A step's processes: following their lives, and keeping their number in memory bounded. */
 #pragma once
 
-#include "bpf/process.h"
+#include "bpf/process/process.h"
 #include "daemon/collector/step.h"
 
 void processes_init(int64_t max_running);

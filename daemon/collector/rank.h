@@ -1,7 +1,7 @@
 /* A step's ranks. A rank lives while any of its processes is in memory. */
 #pragma once
 
-#include "bpf/process.h"
+#include "bpf/process/process.h"
 #include "daemon/collector/step.h"
 
 /* Moves the process to `rank`, which may be NULL. */

@@ -1,7 +1,7 @@
 /* Which rank of which launch a new program is, going by its name and its environment. */
 #pragma once
 
-#include "bpf/process.h"
+#include "bpf/process/process.h"
 #include "daemon/collector/step.h"
 
 enum rank_variable {

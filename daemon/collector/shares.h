@@ -1,5 +1,5 @@
 /* What each step, and all of a user's steps together, hold of the tables that the node shares. The
- * BPF programs count what they add, and refuse more beyond a quota (bpf/member.bpf.h). */
+ * BPF programs count what they add, and refuse more beyond a quota (bpf/common/member.bpf.h). */
 #pragma once
 
 #include "daemon/collector/step.h"

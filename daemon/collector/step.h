@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "bpf/member.h"
+#include "bpf/common/member.h"
 #include "daemon/collector/failure.h"
 #include "lib/profile/profile.h"
 #include "lib/util/error.h"

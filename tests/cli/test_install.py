@@ -116,7 +116,7 @@ def test_manual_pages_render(prefix, page, expected):
 
 
 def test_bpf_programs_compile_for_aarch64_with_no_network_and_no_btf(tmp_path):
-    names = [source.name.removesuffix(".bpf.c") for source in ROOT.glob("bpf/*.bpf.c")]
+    names = [source.name.removesuffix(".bpf.c") for source in ROOT.glob("bpf/*/*.bpf.c")]
     output("unshare", "--net", "--mount", "sh", "-ec", 'mount -t tmpfs none /sys/kernel; "$@"', "-",
            "make", "-C", ROOT, f"B={tmp_path}", "BPF_ARCH=arm64",
            *(tmp_path / f"gen/{name}.skel.h" for name in names))

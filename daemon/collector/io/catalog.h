@@ -3,7 +3,7 @@
  * folded, in `other`. */
 #pragma once
 
-#include "bpf/io.h"
+#include "bpf/io/io.h"
 #include "daemon/collector/io/mounts.h"
 #include "daemon/collector/step.h"
 #include "lib/util/seen_set.h"

@@ -1,7 +1,7 @@
 /* From the hooks' counters to the profile's. */
 #pragma once
 
-#include "bpf/io.h"
+#include "bpf/io/io.h"
 #include "lib/profile/profile.h"
 
 /* Each makes `now` the increase over `before`, and `before` what `now` was. */

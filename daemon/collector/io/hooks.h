@@ -2,7 +2,7 @@
  * reading its maps. */
 #pragma once
 
-#include "bpf/io.h"
+#include "bpf/io/io.h"
 #include "daemon/collector/layer.h"
 
 struct io_bpf;

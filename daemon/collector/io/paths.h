@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "bpf/io.h"
+#include "bpf/io/io.h"
 #include "lib/profile/table.h"
 
 /* Starts a path whose beginning is not known. */

@@ -1,7 +1,7 @@
 /* What each system call does to files, and which of its arguments say so. */
 #pragma once
 
-#include "bpf/io.h"
+#include "bpf/io/io.h"
 
 /* `number` is below ALL_CALLS. */
 struct call_shape call_shape_of(int number);

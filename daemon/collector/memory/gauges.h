@@ -1,7 +1,7 @@
 /* The memory cgroups that the BPF programs follow. Steps of one job share the job's gauge. */
 #pragma once
 
-#include "bpf/memory.h"
+#include "bpf/memory/memory.h"
 #include "daemon/collector/memory/memory_cgroup.h"
 
 struct memory_bpf;

@@ -1,7 +1,7 @@
 /* Turns what the net programs report into counters and rows. */
 #pragma once
 
-#include "bpf/net.h"
+#include "bpf/net/net.h"
 #include "daemon/collector/step.h"
 
 /* Adds the changes to the connection's process and flow, and lists it if it has just ended. */

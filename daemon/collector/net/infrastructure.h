@@ -2,7 +2,7 @@
  * Port numbers would not do: sites choose them, and PMIx takes any. */
 #pragma once
 
-#include "bpf/net.h"
+#include "bpf/net/net.h"
 #include "daemon/collector/step.h"
 
 bool is_infrastructure(const struct step *step, const struct process *process,

@@ -1,4 +1,4 @@
-/* The net layer: a step's TCP connections, from bpf/net.bpf.c. */
+/* The net layer: a step's TCP connections, from bpf/net/net.bpf.c. */
 #include "daemon/collector/layer.h"
 
 #include <bpf/bpf.h>

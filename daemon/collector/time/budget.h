@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bpf/member.h"
+#include "bpf/common/member.h"
 
 struct switch_budget {
     bool allows_hooks;

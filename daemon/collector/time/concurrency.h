@@ -1,7 +1,7 @@
 /* For how long 0, 1, 2 ... CPUs were busy at once. `{0}` is a new count. */
 #pragma once
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "lib/profile/profile.h"
 
 struct concurrency {

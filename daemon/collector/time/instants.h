@@ -5,7 +5,7 @@
  * period, so that they cannot fall in step with a periodic program. */
 #pragma once
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "daemon/collector/layer.h"
 
 struct time_bpf;

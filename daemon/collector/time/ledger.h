@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "daemon/collector/layer.h"
 
 extern const struct collector_layer time_layer;

@@ -1,7 +1,7 @@
 /* Recognising a library by the start of its file name. The longest match wins. */
 #pragma once
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "lib/config/config.h"
 
 /* Fills the BPF map of prefixes: ours, then the site's. */

@@ -6,7 +6,7 @@
  * and idle helpers weigh nothing. */
 #pragma once
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "daemon/collector/time/spans.h"
 #include "lib/profile/tables/time.h"
 

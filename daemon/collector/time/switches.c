@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "bpf/time.h"
+#include "bpf/time/time.h"
 #include "daemon/collector/alarm.h"
 #include "daemon/collector/call_cost.h"
 #include "daemon/collector/time/budget.h"

@@ -1,0 +1,131 @@
+/* The maps that all BPF objects share (see layer_prepare_object), and the ways to use them. */
+#pragma once
+
+#include "bpf/common/kernel.bpf.h"
+#include "bpf/common/member.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct member);
+} members SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, STEP_SLOTS);
+    __type(key, __u32);
+    __type(value, struct step_slot);
+} steps SEC(".maps");
+
+/* What all of a user's steps hold together. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, STEP_SLOTS);
+    __type(key, __u32);
+    __type(value, struct holdings);
+} users SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, EVENT_RING_BYTES);
+} events SEC(".maps");
+
+enum {
+    /* Once the ring is half full, only steps with less than this in it may add more. */
+    EVENT_QUOTA_BYTES = EVENT_RING_BYTES / 32,
+    /* And only while their user has less than this. */
+    USER_EVENT_QUOTA_BYTES = EVENT_RING_BYTES / 4 * 3,
+    /* Below this, events wait for the next interval rather than wake the collector. */
+    EVENT_WAKE_BYTES = EVENT_RING_BYTES / 32,
+};
+
+/* NULL once the step has ended. */
+static __always_inline struct step_slot *step_of(__u32 id)
+{
+    __u32 index = id % STEP_SLOTS;
+    struct step_slot *step = bpf_map_lookup_elem(&steps, &index);
+
+    return step && id && step->id == id ? step : NULL;
+}
+
+/* NULL unless the task may be recorded in detail for one of `layers` (enum layer). */
+static __always_inline struct member *member_of(struct task_struct *task, __u32 layers)
+{
+    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
+
+    if (!member || member->foreign)
+        return NULL;
+    struct step_slot *step = step_of(member->step);
+    return step && step->layers & layers ? member : NULL;
+}
+
+static __always_inline struct holdings *user_of(const struct step_slot *step)
+{
+    return step ? bpf_map_lookup_elem(&users, &(__u32){step->user}) : NULL;
+}
+
+/* Whether the step holds less of the table than one quota, and its user less than the other. */
+static __always_inline bool is_within_quota(const struct step_slot *step, enum shared_table table,
+                                            __s64 step_quota, __s64 user_quota)
+{
+    struct holdings *user = user_of(step);
+
+    return user && step->held.of[table] < step_quota && user->of[table] < user_quota;
+}
+
+/* A step that has ended is NULL, and has given back all that it held. */
+static __always_inline void hold(struct step_slot *step, enum shared_table table, __s64 amount)
+{
+    struct holdings *user = user_of(step);
+
+    if (!user)
+        return;
+    __sync_fetch_and_add(&step->held.of[table], amount);
+    __sync_fetch_and_add(&user->of[table], amount);
+}
+
+/* Counts an event in the step's quality.lost_events. */
+static __always_inline void step_lose_event(__u32 id)
+{
+    struct step_slot *step = step_of(id);
+
+    if (step)
+        __sync_fetch_and_add(&step->lost_events, 1);
+}
+
+/* Queues a record that starts with an event_header. If the step is over its quota this counts a
+ * lost event and returns false. */
+static __always_inline bool event_send(void *event, __u32 size)
+{
+    struct step_slot *step = step_of(((struct event_header *)event)->step);
+
+    if (!step)
+        return false;
+
+    __u64 in_ring = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+    bool wakes = in_ring >= EVENT_WAKE_BYTES;
+
+    if ((in_ring > EVENT_RING_BYTES / 2 &&
+         !is_within_quota(step, SHARED_EVENT_BYTES, EVENT_QUOTA_BYTES, USER_EVENT_QUOTA_BYTES)) ||
+        bpf_ringbuf_output(&events, event, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
+        __sync_fetch_and_add(&step->lost_events, 1);
+        return false;
+    }
+    hold(step, SHARED_EVENT_BYTES, size);
+    __sync_fetch_and_add(&step->queued_bytes, size);
+    return true;
+}
+
+/* How far a rising figure is beyond what was reported, which it then becomes. Of two CPUs that
+ * race here, each gets its own share. */
+static __always_inline __u64 take_increase(__u64 *reported, __u64 now)
+{
+    if (now <= *reported)
+        return 0;
+
+    __u64 before = __sync_lock_test_and_set(reported, now);
+    return now > before ? now - before : 0;
+}

@@ -1,0 +1,188 @@
+/* The io and syscalls layers. Only the first two programs cost anything for each call, and the
+ * governor attaches and detaches them. bpf/io/io.h describes the maps. */
+#include "bpf/io/calls.bpf.h"
+#include "bpf/io/signs.bpf.h"
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
+{
+    struct task_struct___io *task = current_task();
+    struct io_thread *thread = traced_thread(task);
+
+    if (!thread)
+        return 0;
+    thread->number = call_number(task, raw_number);
+
+    __u8 kind = shape_of(thread->number).kind;
+    if ((kind == CALL_SEEK || kind == CALL_CLOSE) && thread->layers & files_layer) {
+        read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
+        thread->hook = HOOK_ENTER;
+        note_entry(thread, kind);
+        thread->hook = HOOK_EXIT;
+    }
+    thread->cpu_wait_ns = cpu_wait_ns(task);
+    thread->entered_ns = bpf_ktime_get_ns();
+    thread->gap_ns = thread->left_ns ? thread->entered_ns - thread->left_ns : UNTIMED;
+    if (kind == CALL_EXIT && thread->layers & calls_layer) {
+        thread->result = 0;
+        thread->latency_ns = UNTIMED;
+        thread->calls++;
+        count_rare_call(thread, 0);
+    }
+    return 0;
+}
+
+static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task,
+                                           struct call_shape shape)
+{
+    /* Waiting for a CPU is not the file system's doing. */
+    if (thread->latency_ns != UNTIMED)
+        thread->latency_ns =
+            larger(thread->latency_ns - (cpu_wait_ns(task) - thread->cpu_wait_ns), 0);
+    if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
+        note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
+    else if (shape.kind >= CALL_READ)
+        note_other_file_call(thread);
+    else if (thread->result <= 0)
+        return;
+    else if (shape.kind == CALL_PEER_READ)
+        tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
+    else if (shape.kind == CALL_PEER_WRITE)
+        tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
+    else if (shape.kind == CALL_SUBMIT)
+        tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
+}
+
+/* A call that began before the hooks were attached still counts, though without a time. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
+{
+    struct task_struct___io *task = current_task();
+    struct io_thread *thread = traced_thread(task);
+
+    meter_call(thread ? thread->step : 0);
+    if (!thread)
+        return 0;
+    thread->left_ns = bpf_ktime_get_ns();
+    thread->latency_ns = thread->left_ns - thread->entered_ns;
+    if (!thread->entered_ns) {
+        thread->number = call_number(task, raw_call_number(regs));
+        thread->latency_ns = thread->gap_ns = UNTIMED;
+    }
+    thread->entered_ns = 0;
+    thread->result = result;
+
+    struct call_shape shape = shape_of(thread->number);
+    if (shape.kind == CALL_FORK && result == 0)
+        return 0;
+    if (shape.kind >= CALL_SUBMIT) {
+        thread->arguments[0] = WORKING_DIRECTORY;
+        read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
+    }
+    if (thread->layers & calls_layer)
+        count_call(thread, shape);
+    if (shape.kind >= CALL_SUBMIT && thread->layers & files_layer)
+        note_for_files(thread, task, shape);
+    return 0;
+}
+
+/* Set by the layer. */
+bool hooks_are_away;
+
+/* The kernel looks for room for a mapping in mmap, and for AIO's ring in io_setup. That is rare
+ * enough to watch at all times, so neither way of moving bytes is missed with the hooks away. */
+SEC("tp_btf/vm_unmapped_area")
+int io_mapping(void *unused)
+{
+    struct task_struct___io *task = current_task();
+    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    __u32 number = call_number(task, raw_call_number(regs));
+    __u8 kind = shape_of(number).kind;
+
+    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hooks_are_away))
+        return 0;
+
+    struct io_thread *thread = traced_thread(task);
+    if (!thread || !(thread->layers & files_layer))
+        return 0;
+    if (kind == CALL_AIO_SETUP) {
+        tally(thread, TALLY_AIO_CONTEXTS, 0, 1);
+        return 0;
+    }
+    read_arguments(thread->arguments, regs, number >= NATIVE_CALLS);
+    thread->hook = HOOK_MAPPING;
+    note_untraced_mapping(thread);
+    thread->hook = HOOK_EXIT;
+    return 0;
+}
+
+SEC("tp_btf/io_uring_create")
+int io_ring(void *unused)
+{
+    struct io_thread *thread = traced_thread(current_task());
+
+    if (thread && thread->layers & files_layer)
+        tally(thread, TALLY_IO_URINGS, 0, 1);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(io_thread_end, struct task_struct *task)
+{
+    struct io_thread *thread = thread_of(task);
+    struct thread_calls event;
+
+    if (!thread)
+        return 0;
+    finish_uses(thread);
+    if (take_thread_calls(thread, &event))
+        event_send(&event, sizeof event);
+    remove_thread(task);
+    return 0;
+}
+
+/* Writes a thread_calls for each living thread that has made some. */
+SEC("iter/task")
+int io_list_calls(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct io_thread *thread = task ? thread_of(task) : NULL;
+    struct thread_calls record;
+
+    if (thread && take_thread_calls(thread, &record))
+        bpf_seq_write(context->meta->seq, &record, sizeof record);
+    return 0;
+}
+
+/* Attached while the syscall hooks are away. It rides on the scheduler's tick and other timers, so
+ * it takes no interrupt of its own, and nothing on an idle CPU. */
+SEC("tp_btf/hrtimer_expire_entry")
+int io_look(void *unused)
+{
+    struct cpu_meter *meter = this_meter();
+
+    meter->looks_ns += meter->bystander_ns / 2; /* for getting here */
+    if (!signs.wanted)
+        return 0;
+
+    __u64 now_ns = bpf_ktime_get_ns();
+    if (now_ns - meter->looked_ns < LOOK_GAP_NS)
+        return 0;
+    meter->looked_ns = now_ns;
+    look_at_running_thread(now_ns);
+    meter->looks_ns += bpf_ktime_get_ns() - now_ns;
+    return 0;
+}
+
+__u64 found_bytes;
+
+/* Adds up the transfers under way, also those of threads that are blocked. */
+SEC("iter/task")
+int io_find_transfers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+
+    if (task && member_of(task, files_layer))
+        found_bytes += bytes_under_way((void *)task);
+    return 0;
+}

@@ -1,0 +1,302 @@
+/* What the syscall hooks share with the io layer.
+ *
+ *   calls     a row for each step, call and errno; a busy one gets a copy for each CPU
+ *   uses      one thread's use of one open file; the layer deletes it once it is `done`
+ *   tallies   byte and request counts that belong to a process
+ *   events    the name of each use, and each call that is given a path rather than a descriptor
+ *
+ * Figures only rise, and the layer counts the difference from its last reading. */
+#pragma once
+
+#include "bpf/common/member.h"
+#include "lib/util/access_pattern.h"
+
+enum {
+    /* Call numbers: the native ones, then the 32-bit ones. The last of each takes any beyond it. */
+    NATIVE_CALLS = 1024,
+    ALL_CALLS = 2 * NATIVE_CALLS,
+    LATENCY_BINS = 40,
+    TRANSFER_BINS = 10,
+    PATH_BYTES = 4096,
+    COMPONENT_BYTES = 256,
+    /* A string joins an event only while its text is shorter than this. */
+    TEXT_ROOM = PATH_BYTES + COMPONENT_BYTES,
+    /* A transfer of this size gets its file a name even when lighter ones no longer do. */
+    HEAVY_BYTES = 1 << 16,
+    /* The collector is woken each time that so many more uses are done. */
+    SWEEP_BATCH = 256,
+};
+
+enum call_kind {
+    CALL_OTHER,
+    CALL_FORK, /* returns in the child too */
+    CALL_EXIT, /* does not return */
+    CALL_AIO_SETUP,
+    CALL_RECEIVE,
+    CALL_SEND,
+    CALL_SUBMIT, /* returns the number of asynchronous requests */
+    CALL_PEER_READ,
+    CALL_PEER_WRITE,
+    /* The rest may concern a file. */
+    CALL_READ,
+    CALL_WRITE,
+    CALL_COPY,
+    CALL_MAP,
+    CALL_SEEK,
+    CALL_SYNC,
+    CALL_OPEN,
+    CALL_CLOSE,
+    CALL_STAT,
+    CALL_METADATA,
+    CALL_UNLINK,
+    CALL_RENAME,
+};
+
+enum offset_form {
+    OFFSET_VALUE,
+    OFFSET_HALVES,     /* two 32-bit arguments, the low one first */
+    OFFSET_POINTER,    /* to 64 bits, which the call moves on; NULL means the file's own */
+    OFFSET_POINTER_32, /* likewise, to 32 bits */
+};
+
+enum stat_form {
+    STAT_UNKNOWN,
+    STAT_PLAIN,
+    STAT_EXTENDED,
+};
+
+/* Which arguments name a file, counted from 1. Without `fd`, a path starts at the working
+ * directory. */
+struct operand {
+    __u8 fd, path, offset;
+};
+
+struct call_shape {
+    __u8 kind;                    /* enum call_kind */
+    __u8 form;                    /* enum offset_form; enum stat_form for CALL_STAT */
+    __u8 quick;                   /* its place among a CPU's quick rows, from 1; or 0 */
+    __u8 sized;                   /* a transfer whose third argument is its size */
+    struct operand first, second; /* a source and a target; `second.path` is a stat's result */
+};
+
+/* Their numbers in the kernel's BTF. */
+struct kernel_type_ids {
+    __u32 llist_node, file, inode;
+};
+
+struct file_identity {
+    __u64 inode, number;
+    __u32 generation;
+    __u32 mode;
+};
+
+struct open_file {
+    struct file_identity identity;
+    __u64 file;
+    long long position, size;
+    __u32 links;
+};
+
+enum {
+    ARGUMENT_PLACES = 8,
+    UNTIMED = -1,
+};
+
+/* The programs that may name a file. One can preempt another. */
+enum hook {
+    HOOK_EXIT,
+    HOOK_ENTER,
+    HOOK_MAPPING,
+    HOOKS,
+};
+
+/* What the hooks keep for a traced thread. */
+struct io_thread {
+    __u64 serial, process;
+    __u64 cred; /* the address of its credentials when it was admitted */
+    __u32 step, layers, window;
+    __u32 calibrating; /* the collector's own, while it measures the cost of a call */
+    __u64 entered_ns, left_ns;
+    __u64 cpu_wait_ns; /* all that it had waited for a CPU, on entry */
+    __u32 serves_fuse; /* it has read requests from /dev/fuse */
+    __u64 calls, errors, reported_calls, reported_errors;
+    __u32 use_count, slot_end;
+
+    /* The call in hand. */
+    __u32 number;
+    __u32 hook; /* enum hook */
+    __u64 arguments[ARGUMENT_PLACES];
+    __s64 result;
+    __s64 latency_ns, gap_ns; /* or UNTIMED, where the hooks came in between */
+    __s64 noted;              /* on entry: the offset before a seek, or the slot being closed */
+    struct open_file file;    /* here, as the stack has little room */
+};
+
+/* The governor's view of one CPU. */
+struct cpu_meter {
+    __u64 spent_ns;   /* by the syscall hooks */
+    __u64 alarm_ns;   /* the collector is woken when that reaches this */
+    __u64 file_bytes; /* moved by transfers that were not tiny */
+    __u32 leader;     /* the step that makes most of the calls of late; 0 for bystanders */
+    __u32 lead;
+    __u32 traced_ns, bystander_ns; /* the cost of a call */
+    __u64 looks_ns, looked_ns;     /* spent in looking for file_signs, and the last time */
+    __u8 rest_of_cache_line[8];
+};
+
+struct file_sign {
+    __u64 bytes, since_ns;
+    __u64 alarm_bytes;
+};
+
+/* Recent file I/O of the traced threads, as it shows without the hooks. */
+struct file_signs {
+    __u64 wanted;
+    struct file_sign moving;    /* asked for by transfers that were under way */
+    struct file_sign suspected; /* pages read or made dirty, and offsets that rose */
+};
+
+/* Bin i holds the values that are i bits long. `min_plus_1` is 0 while there are none. */
+struct spread {
+    __u64 sum, min_plus_1, max;
+    __u32 bins[LATENCY_BINS];
+};
+
+enum {
+    ANY_CPU = 0xffff,
+    QUICK_ROWS = 6, /* for each CPU */
+};
+
+struct call_key {
+    __u32 step;
+    __u16 cpu;
+    __u16 number;
+    __u32 error;
+};
+
+struct call_figures {
+    __u64 count, bytes;
+    struct spread latency, gap;
+};
+
+/* The successes of one of the commonest calls on one CPU, for the first step to make many. It saves
+ * a hash lookup. */
+struct quick_row {
+    struct call_key key;
+    struct call_figures figures;
+};
+
+enum tally_kind {
+    TALLY_READ_FROM_PEER,
+    TALLY_WRITTEN_TO_PEER,
+    TALLY_ASYNC_REQUESTS,
+    TALLY_IO_URINGS,
+    TALLY_AIO_CONTEXTS,
+};
+
+struct tally_key {
+    __u64 process;
+    __u32 step;
+    __u32 kind; /* enum tally_kind */
+    __u64 peer; /* its pid */
+};
+
+enum direction {
+    READING,
+    WRITING,
+    DIRECTIONS,
+};
+
+struct transfers {
+    __u64 bytes, min_plus_1, max;
+    __u32 sizes[TRANSFER_BINS];
+    struct spread latency;
+};
+
+struct use_figures {
+    __u64 opens, closes, stats, seeks, backward_seeks, syncs, others, errors;
+    __u64 sync_ns, metadata_ns, mapped_bytes, reread_bytes;
+    __u64 accesses[ACCESS_KINDS], misaligned, strided;
+    struct transfers moved[DIRECTIONS];
+};
+
+enum {
+    /* A thread's first slots take what it does while its step has no room for more names: slot 0
+     * for calls that are given paths, the others by mount. Descriptor N has slot SPILL_SLOTS + N.
+     */
+    SPILL_SLOTS = 16,
+    SLOT_BITS = 23,
+    /* A use's key is its thread's serial and its slot, or its own serial and this. One word is
+     * much quicker to look up than two. */
+    RETIRED_SLOT = (1 << SLOT_BITS) - 1,
+};
+
+enum use_state {
+    USE_LIVE,
+    USE_MOVED, /* a copy in RETIRED_SLOT is taking its place */
+    USE_DONE,
+};
+
+enum mapping {
+    MAPPED_NEVER,
+    MAPPED_TO_READ,
+    MAPPED_TO_WRITE,
+};
+
+struct file_use_entry {
+    __u32 state; /* first, so that a reader who sees USE_DONE has the final figures */
+    __u32 step;
+    __u64 serial, process;
+    __u32 mount_id;
+    __u8 spilled; /* it stands for many files, and has no name */
+    __u8 deleted;
+    __u8 mapping; /* enum mapping; code does not count */
+    __u8 skipped; /* it has sought forwards since its last transfer */
+    __u8 by_fuse_server;
+    struct file_identity identity;
+    __u64 size;
+    __u64 first_ns, last_ns;
+    long long ends[DIRECTIONS];
+    struct read_span span;
+    struct use_figures figures;
+};
+
+enum io_event_type {
+    IO_EVENT_NAME,
+    IO_EVENT_PATH_CALL,
+    IO_EVENT_THREAD_CALLS,
+    IO_EVENT_SERVES_FUSE, /* only a header */
+};
+
+struct thread_calls {
+    struct event_header header;
+    __u64 calls, errors;
+};
+
+/* A path that the kernel resolved is its components, last first, each ending in a NUL; an empty
+ * one marks a mount point. `given` is an argument, as the program wrote it. */
+struct path_lengths {
+    __u16 resolved, given;
+    __u16 cut; /* the start of `resolved` did not fit */
+};
+
+struct path_event {
+    struct event_header header;
+    union {
+        struct {
+            __u64 serial; /* of the use; 0 where only the mount is meant */
+            __u64 time_ns;
+            __u32 mount_id;
+            char fs_type[16];
+        } name;
+        struct {
+            __u64 time_ns, latency_ns;
+            __u32 kind; /* enum call_kind */
+            __u32 error;
+        } call;
+    };
+    __u32 device; /* the kernel's encoding; 0 if unknown */
+    __u16 mode;   /* likewise */
+    struct path_lengths paths[2];
+    char text[TEXT_ROOM + PATH_BYTES]; /* each path's `resolved` and then its `given` */
+};

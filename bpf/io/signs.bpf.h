@@ -1,0 +1,142 @@
+/* What the kernel shows of a thread's file I/O without the syscall hooks. No one sign shows all
+ * file systems and all ways of writing. */
+#pragma once
+
+#include "bpf/io/files.bpf.h"
+
+enum {
+    LOOK_GAP_NS = 3500 * 1000,
+    /* Offsets take the longest to read. */
+    POSITIONS_GAP_NS = 30 * 1000 * 1000,
+    RECENT_FILES = 16,
+    /* Signs that are further apart than this do not add up. */
+    SIGNS_SPAN_NS = 60 * 1000 * 1000,
+};
+
+/* A thread's rising figures, as last seen. */
+struct sighting {
+    __u32 window;
+    __u64 bytes, calls; /* of the read and write families, on any descriptor */
+    __u64 storage_bytes;
+    __u64 positions, positions_ns, bytes_since_positions;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct sighting);
+} sightings SEC(".maps");
+
+struct file_signs signs;
+
+struct recent_files {
+    struct task_struct___io *task;
+    __u32 next_fd;
+    __u64 positions;
+};
+
+static long add_position(__u32 age, struct recent_files *recent)
+{
+    struct open_file file;
+
+    if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
+        recent->positions +=
+            file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
+    return 0;
+}
+
+/* The sum of the offsets and sizes of the files opened last. It falls when one is closed. */
+static __always_inline __u64 positions_of(struct task_struct___io *task)
+{
+    struct recent_files recent = {task, task->files->next_fd};
+
+    bpf_loop(RECENT_FILES, add_position, &recent, 0);
+    return recent.positions;
+}
+
+/* What the thread's call asks for, if that is a transfer on a file; at most HEAVY_BYTES. */
+static __always_inline __u64 bytes_under_way(struct task_struct___io *task)
+{
+    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    __u32 number = call_number(task, raw_call_number(regs));
+    struct call_shape shape = shape_of(number);
+    __u64 arguments[ARGUMENT_PLACES];
+
+    if (shape.kind < CALL_READ || shape.kind > CALL_COPY)
+        return 0;
+    read_arguments(arguments, regs, number >= NATIVE_CALLS);
+    if (!is_file(task, arguments[1]))
+        return 0;
+    return shape.sized && arguments[3] < HEAVY_BYTES ? arguments[3] : HEAVY_BYTES;
+}
+
+static __always_inline __u64 take_rise(__u64 *last, __u64 now)
+{
+    __u64 rise = now > *last ? now - *last : 0;
+
+    *last = now;
+    return rise;
+}
+
+static __always_inline __u64 least(__u64 a, __u64 b)
+{
+    return a < b ? a : b;
+}
+
+/* How much of what the thread has moved since the last look seems to have been in files. Tiny
+ * transfers do not count, and neither do mapped pages, which the hooks would not see. */
+static __always_inline __u64 suspected_bytes(struct task_struct___io *task, struct sighting *last,
+                                             __u64 now_ns)
+{
+    __u64 bytes = take_rise(&last->bytes, task->ioac.rchar + task->ioac.wchar);
+    __u64 calls = take_rise(&last->calls, task->ioac.syscr + task->ioac.syscw);
+    __u64 suspected = 0;
+
+    if (bytes < calls * TINY_BYTES)
+        bytes = 0;
+    if (bpf_core_field_exists(task->ioac.read_bytes))
+        suspected = least(
+            take_rise(&last->storage_bytes, task->ioac.read_bytes + task->ioac.write_bytes), bytes);
+    last->bytes_since_positions += bytes;
+    if (last->window == window &&
+        (!last->bytes_since_positions || now_ns - last->positions_ns < POSITIONS_GAP_NS))
+        return suspected;
+
+    __u64 moved =
+        least(take_rise(&last->positions, positions_of(task)), last->bytes_since_positions);
+    last->positions_ns = now_ns;
+    last->bytes_since_positions = 0;
+    /* What the hooks saw in their last window is no news. */
+    if (last->window != window) {
+        last->window = window;
+        return 0;
+    }
+    return moved > suspected ? moved : suspected;
+}
+
+static __always_inline void add_sign(struct file_sign *sign, __u64 bytes, __u64 now_ns)
+{
+    if (!bytes)
+        return;
+    if ((__s64)(now_ns - sign->since_ns) > SIGNS_SPAN_NS) {
+        sign->since_ns = now_ns;
+        sign->bytes = 0;
+    }
+    raise_alarm_at(&sign->alarm_bytes, __sync_fetch_and_add(&sign->bytes, bytes) + bytes);
+}
+
+static __always_inline void look_at_running_thread(__u64 now_ns)
+{
+    struct task_struct___io *task = current_task();
+    struct sighting *last =
+        member_of((void *)task, files_layer)
+            ? bpf_task_storage_get(&sightings, (void *)task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+            : NULL;
+
+    if (!last)
+        return;
+    add_sign(&signs.moving, bytes_under_way(task), now_ns);
+    if (bpf_core_field_exists(task->ioac.rchar))
+        add_sign(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
+}

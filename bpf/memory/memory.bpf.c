@@ -1,0 +1,200 @@
+/* A job's peak memory, however briefly it lasts. A peak ends when memory is given back, so these
+ * programs run just before that: as pages are unmapped, or cut from a file in memory. */
+#include <linux/magic.h>
+
+#include "bpf/common/member.bpf.h"
+#include "bpf/memory/gauge.bpf.h"
+
+const volatile __u32 memory_layer_bit;
+const volatile bool kernel_charges_huge_pages;
+
+struct step_memory step_memories[STEP_SLOTS];
+
+/* Kept with a process's main thread. Amounts are in pages. */
+struct process_memory {
+    __u32 step;
+    bool ended;
+    __s64 mapped;    /* private, shared and huge, at the last look */
+    __s64 inherited; /* private ones at fork; they count as the parent's */
+    __s64 held;      /* its part of its step's */
+    __s64 huge;      /* its part of its gauges' */
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct process_memory);
+} processes SEC(".maps");
+
+static __always_inline struct process_memory *process_of(struct task_struct *task)
+{
+    return bpf_task_storage_get(&processes, task->group_leader, NULL, 0);
+}
+
+/* NULL once the step has ended. */
+static __always_inline struct step_memory *step_memory_of(const struct process_memory *process)
+{
+    __u64 slot = opaque(process->step) % STEP_SLOTS;
+
+    return step_of(process->step) ? &step_memories[slot] : NULL;
+}
+
+/* Stores a new amount and returns the change. Of two threads that race, each gets its own share. */
+static __always_inline __s64 take_change(__s64 *amount, __s64 now)
+{
+    return now == *amount ? 0 : now - __sync_lock_test_and_set(amount, now);
+}
+
+/* Only one process's shared pages count for the step, since the others may map the same ones. */
+static __always_inline void account(struct task_struct *task, struct process_memory *process,
+                                    __s64 private, __s64 shared, __s64 huge)
+{
+    struct step_memory *step = step_memory_of(process);
+    __s64 change = take_change(&process->held, larger(private - process->inherited, 0) + huge);
+
+    process->mapped = private + shared + huge;
+    if (step) {
+        __s64 held = __sync_fetch_and_add(&step->held, change) + change;
+
+        peaks_raise(&step->peaks, larger(held, private) + shared);
+    }
+    read_gauges(cgroup_of_task(task), true,
+                kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
+}
+
+/* The kernel's counts move in batches of 32 pages or more, so most page faults end at the test. */
+static __always_inline void look(struct task_struct *task, struct process_memory *process,
+                                 struct mm_struct *mm)
+{
+    __s64 private = RESIDENT_PAGES(mm, MM_ANONPAGES), shared = RESIDENT_PAGES(mm, MM_SHMEMPAGES);
+    __s64 huge = huge_pages(mm);
+
+    if (private + shared + huge != process->mapped)
+        account(task, process, private, shared, huge);
+}
+
+/* The pages are freed after this has fired. At fork and exec they are another address space's, and
+ * a task that exits has let go of its own. */
+SEC("tp_btf/rss_stat")
+int BPF_PROG(memory_resident, struct mm_struct *mm)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct process_memory *process = process_of(task);
+
+    if (!process)
+        return 0;
+    if (!process->ended && (mm == task->mm || is_exiting(task)))
+        look(task, process, mm);
+    else
+        read_gauges(cgroup_of_task(task), true, 0);
+    return 0;
+}
+
+/* hugetlb pages are not counted as resident. This fires as munmap begins. */
+SEC("tp_btf/ma_write")
+int BPF_PROG(memory_unmap)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct mm_struct *mm = task->mm;
+    struct process_memory *process = mm && huge_pages(mm) ? process_of(task) : NULL;
+
+    if (process && !process->ended)
+        look(task, process, mm);
+    return 0;
+}
+
+/* Files in /dev/shm, memfds and shared memory have no storage to fall back on. */
+static __always_inline bool is_cache(struct folio *folio)
+{
+    unsigned long file_system = folio->mapping->host->i_sb->s_magic;
+
+    return file_system != TMPFS_MAGIC && file_system != HUGETLBFS_MAGIC;
+}
+
+SEC("tp_btf/mm_filemap_add_to_page_cache")
+int BPF_PROG(memory_cache_add, struct folio *folio)
+{
+    if (is_cache(folio))
+        count_cache(folio, true);
+    return 0;
+}
+
+SEC("tp_btf/mm_filemap_delete_from_page_cache")
+int BPF_PROG(memory_cache_delete, struct folio *folio)
+{
+    if (is_cache(folio))
+        count_cache(folio, false);
+    else
+        read_gauges(cgroup_of_owner(owner_of_folio(folio)), true, 0);
+    return 0;
+}
+
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(memory_new_cgroup)
+{
+    __sync_fetch_and_add(&generation, 1);
+    return 0;
+}
+
+static __always_inline void begin_process(struct task_struct *task, __s64 inherited)
+{
+    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
+    struct step_slot *step = member ? step_of(member->step) : NULL;
+
+    if (!step || !(step->layers & memory_layer_bit))
+        return;
+
+    struct process_memory *process =
+        bpf_task_storage_get(&processes, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!process) {
+        step_lose_event(member->step);
+        return;
+    }
+    process->step = member->step;
+    process->inherited = inherited;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(memory_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct mm_struct *mm = child->mm;
+
+    if (mm && child->pid == child->tgid)
+        begin_process(child, RESIDENT_PAGES(mm, MM_ANONPAGES));
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(memory_exec, struct task_struct *task)
+{
+    begin_process(task, 0);
+    return 0;
+}
+
+/* If the main thread goes first, the next look counts the process's memory again. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(memory_exit, struct task_struct *task)
+{
+    struct process_memory *process = process_of(task);
+    struct signal_struct *signal = details_of(task)->signal;
+    struct mm_struct *mm = task->mm;
+    bool is_main = task->pid == task->tgid;
+
+    if (!process)
+        return 0;
+
+    struct step_memory *step = step_memory_of(process);
+    struct mm_struct___memory *killed = ((struct signal_struct___memory *)signal)->oom_mm;
+    if (step && is_main && killed) {
+        __sync_fetch_and_add(&step->oom_kills, 1);
+        step->allocated_by_killed = larger(step->allocated_by_killed, killed->data_vm);
+    }
+    if (mm && !process->ended)
+        look(task, process, mm);
+    if (signal->live.counter == 0)
+        process->ended = true;
+    if (is_main || process->ended)
+        account(task, process, 0, 0, 0);
+    return 0;
+}

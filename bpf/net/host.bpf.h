@@ -1,0 +1,57 @@
+/* The ports on which a step's slurmstepd listens. Its PMIx server is on one of them. */
+#pragma once
+
+#include "bpf/common/member.bpf.h"
+#include "bpf/net/kernel.bpf.h"
+
+#include <bpf/bpf_endian.h>
+
+enum {
+    MAX_HOST_DESCRIPTORS = 4096
+};
+
+/* Set by the layer: a task that slurmstepd has just forked. */
+__u64 new_task;
+
+struct host_search {
+    struct file___net **files;
+    struct seq_file *out;
+};
+
+static long list_if_listening(__u32 fd, struct host_search *search)
+{
+    struct file___net *file = NULL;
+
+    bpf_probe_read_kernel(&file, sizeof file, search->files + fd);
+    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) != FILE_IS_SOCKET)
+        return 0;
+
+    struct socket *socket = BPF_CORE_READ(file, private_data);
+    struct sock *sk = BPF_CORE_READ(socket, sk);
+    if (BPF_CORE_READ(sk, sk_protocol) != IPPROTO_TCP ||
+        BPF_CORE_READ(sk, __sk_common.skc_state) != BPF_TCP_LISTEN)
+        return 0;
+
+    struct inet_sock *inet = (void *)sk;
+    __u16 port = bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
+    bpf_seq_write(search->out, &port, sizeof port);
+    return 0;
+}
+
+SEC("iter/task")
+int list_host_ports(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct member *member = task ? bpf_task_storage_get(&members, task, NULL, 0) : NULL;
+
+    if (!member || member->process != new_task)
+        return 0;
+
+    struct task_struct___net *details = (void *)task;
+    struct fdtable___net *table = BPF_CORE_READ(details, real_parent, files, fdt);
+    struct host_search search = {BPF_CORE_READ(table, fd), context->meta->seq};
+    __u32 count = BPF_CORE_READ(table, max_fds);
+    bpf_loop(count < MAX_HOST_DESCRIPTORS ? count : MAX_HOST_DESCRIPTORS, list_if_listening,
+             &search, 0);
+    return 0;
+}

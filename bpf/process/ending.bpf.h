@@ -1,0 +1,70 @@
+/* Notes in a step's slot what tells how it ended: Slurm's signals, its tasks' ends, and kills for
+ * lack of memory. None of this passes through the ring, so none can be lost. */
+#pragma once
+
+#include "bpf/common/member.bpf.h"
+#include "bpf/process/process.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct signal_struct___ending {
+    int group_exit_code;
+    struct mm_struct *oom_mm; /* set once the OOM killer has chosen the process */
+};
+
+struct task_struct___ending {
+    int exit_code;
+    struct signal_struct___ending *signal;
+};
+
+#pragma clang attribute pop
+
+enum {
+    SIGNAL_INTERRUPT = 2,
+    SIGNAL_KILL = 9,
+    SIGNAL_TERMINATE = 15,
+    SIGNAL_CONTINUE = 18,
+};
+
+#define CONTINUE_TO_TERMINATE_NS 2000000000ULL
+
+static __always_inline bool is_signal_of_ending(int signal)
+{
+    return signal == SIGNAL_INTERRUPT || signal == SIGNAL_KILL || signal == SIGNAL_TERMINATE ||
+           signal == SIGNAL_CONTINUE;
+}
+
+/* Slurm ends a step with SIGKILL, or with SIGCONT and then SIGTERM. It also passes on any signal
+ * that a user asks for, which need not end anything. */
+static __always_inline void note_slurm_signal(struct ending_marks *marks, int signal)
+{
+    __u64 now = bpf_ktime_get_ns();
+    bool follows_continue = now - marks->continued_ns < CONTINUE_TO_TERMINATE_NS;
+
+    if (signal == SIGNAL_CONTINUE) {
+        marks->continued_ns = now;
+        return;
+    }
+    if (!marks->signalled_ns)
+        marks->signalled_ns = now;
+    if (signal == SIGNAL_INTERRUPT)
+        marks->interrupted_ns = now;
+    else if (!marks->killed_ns && (signal == SIGNAL_KILL || follows_continue))
+        marks->killed_ns = now;
+}
+
+/* For the last thread of a process, whose own exit code is 0 if it ended while another crashed. */
+static __always_inline void note_process_end(struct task_struct *task, bool is_task,
+                                             struct ending_marks *marks, struct usage_event *event)
+{
+    struct task_struct___ending *details = (void *)task;
+    struct signal_struct___ending *group = BPF_CORE_READ(details, signal);
+
+    event->wait_status = BPF_CORE_READ(group, group_exit_code) ?: BPF_CORE_READ(details, exit_code);
+    /* The kernel also marks a process that needs memory while it exits anyway. */
+    event->out_of_memory = event->wait_status == SIGNAL_KILL && BPF_CORE_READ(group, oom_mm);
+    if (event->out_of_memory)
+        marks->out_of_memory = true;
+    if (is_task)
+        marks->last_task_end_ns = bpf_ktime_get_ns();
+}

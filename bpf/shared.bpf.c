@@ -1,2 +1,0 @@
-/* Only the shared maps. They are made first, so that all other objects can load side by side. */
-#include "bpf/member.bpf.h"

@@ -1,0 +1,28 @@
+/* What the time layer costs each CPU, and the alarm that it raises when the scheduler's hooks have
+ * had their allowance. The collector therefore never polls. */
+#pragma once
+
+#include "bpf/common/alarm.bpf.h"
+#include "bpf/time/time.h"
+
+struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
+
+/* When the scheduler's hooks were last detached; 0 while they are attached. */
+__u64 hooks_gone_ns;
+/* Of getting in and out of a hook, which its own clock cannot see. */
+const volatile __u64 hook_entry_ns;
+
+static __always_inline struct time_meter *this_meter(void)
+{
+    return &time_meters[opaque(bpf_get_smp_processor_id()) % METERED_CPUS];
+}
+
+/* Each run of a scheduler's hook ends here. */
+static __always_inline int meter_hook(__u64 work_ns)
+{
+    struct time_meter *meter = this_meter();
+
+    meter->hooks_ns += hook_entry_ns + work_ns;
+    raise_alarm_at(&meter->alarm_ns, meter->hooks_ns);
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* The time for which Slurm has a step suspended.
+ *
+ * Slurm stops all of a step's threads at once, by a signal or by the cgroup freezer. The freezer
+ * has no tracepoint on cgroup v1, and leaves a sleeping thread asleep, so the timers look at one
+ * thread of each step, its sentinel. */
+#pragma once
+
+#include "bpf/time/state.bpf.h"
+
+enum {
+    STATE_STOPPED = 0x4,
+    STATE_FROZEN = 0x8000,        /* cgroup v1, from Linux 6.1 */
+    FLAG_FROZEN = 0x10000,        /* cgroup v1, before that */
+    JOB_CONTROL_FROZEN = 1 << 23, /* cgroup v2 */
+    SIGNAL_CONTINUE = 18,
+    SIGNAL_STOP = 19,
+    SIGNAL_TERMINAL_STOP = 20,
+};
+
+/* The collector keeps this list. */
+__u32 timed_steps[STEP_SLOTS], timed_step_count;
+
+__u64 sentinels_checked_ns;
+
+static __always_inline bool is_frozen(__u64 address)
+{
+    struct task_struct___time *task = (void *)address;
+
+    return BPF_CORE_READ(task, __state) & STATE_FROZEN ||
+           BPF_CORE_READ(task, flags) & FLAG_FROZEN ||
+           BPF_CORE_READ(task, jobctl) & JOB_CONTROL_FROZEN;
+}
+
+static __always_inline bool is_stopped(__u64 address)
+{
+    struct task_struct___time *task = (void *)address;
+
+    return BPF_CORE_READ(task, __state) & STATE_STOPPED;
+}
+
+/* The first thread to come along takes the post, and gives it up as it exits. */
+static __always_inline void sentinel_offer(struct task_struct *task, const struct member *member)
+{
+    struct time_step *step = time_step_of(member->step);
+
+    if (step && !step->sentinel)
+        step->sentinel = (__u64)task;
+}
+
+static __always_inline void sentinel_withdraw(struct task_struct *task, const struct member *member)
+{
+    struct time_step *step = time_step_of(member->step);
+
+    if (step && step->sentinel == (__u64)task)
+        step->sentinel = 0;
+}
+
+struct sentinel_round {
+    __u64 now_ns, elapsed_ns;
+};
+
+static long check_sentinel(__u32 index, struct sentinel_round *round)
+{
+    struct time_step *step = time_step_of(timed_steps[opaque(index) % STEP_SLOTS]);
+    __u64 task = step ? step->sentinel : 0;
+
+    if (task && (is_frozen(task) || (step->is_stopped_by_root && is_stopped(task)))) {
+        step->suspended_ns += round->elapsed_ns;
+        step->last_suspended_ns = round->now_ns;
+    }
+    return 0;
+}
+
+/* Of the CPUs that tick together, only the first does this. */
+static __always_inline void check_sentinels(__u64 now_ns, __u64 period_ns)
+{
+    __u64 before_ns = sentinels_checked_ns;
+
+    if (now_ns < before_ns + period_ns / 2 ||
+        __sync_val_compare_and_swap(&sentinels_checked_ns, before_ns, now_ns) != before_ns)
+        return;
+    bpf_loop(timed_step_count, check_sentinel, &(struct sentinel_round){now_ns, now_ns - before_ns},
+             0);
+}
+
+/* A job that stops itself, or that a terminal stops, is not suspended: it may have hung. */
+static __always_inline void note_signal(int signal, struct task_struct *target)
+{
+    if (signal < SIGNAL_CONTINUE || signal > SIGNAL_TERMINAL_STOP)
+        return;
+
+    struct task_struct *sender = bpf_get_current_task_btf();
+    struct member *member = timed_member(target);
+    struct time_step *step = member ? time_step_of(member->step) : NULL;
+
+    if (step)
+        step->is_stopped_by_root = signal != SIGNAL_CONTINUE && sender->mm &&
+                                   (__u32)bpf_get_current_uid_gid() == 0 && !timed_member(sender);
+}

@@ -1,0 +1,423 @@
+/* Where each thread's time goes. Its life is time on a CPU, which the scheduler counts and a
+ * timer's samples apportion; time blocked; and the rest, which is waiting for a CPU.
+ *
+ * Two hooks measure each block from the sleep to its wake-up, for as long as their budget lasts.
+ * While they are away the scheduler's counts give the time blocked, and glances apportion it. */
+#include "bpf/time/meter.bpf.h"
+#include "bpf/time/report.bpf.h"
+
+enum {
+    SHORT_BURST_NS = 1000 * 1000,
+    NOTABLE_PROGRAM_NS = 20 * 1000 * 1000,
+    AUXV_ENTRIES = 16,
+    AUXV_LOADER_BASE = 7,
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_LIBRARIES);
+    __type(key, struct library_key);
+    __type(value, struct library_samples);
+} libraries SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct sample_log);
+} sample_logs SEC(".maps");
+
+/* The time that a sample stands for, in microseconds. */
+__u64 sample_weight;
+
+/* A block that was open when the hooks went is measured up to then. Two CPUs may race to end it. */
+static __always_inline void end_block(struct thread *thread, __u64 now_ns)
+{
+    if (!thread->blocked_in)
+        return;
+
+    __u64 activity = opaque(__sync_lock_test_and_set(&thread->blocked_in, 0) - 1);
+    if (activity < BLOCKED_ACTIVITIES)
+        thread->blocked_ns[activity] += larger(hooks_gone_ns ?: now_ns, thread->blocked_since_ns);
+}
+
+/* Files come first, so that MPI-IO is file I/O; then the library that asked for the work. */
+static __always_inline enum activity activity_for(struct thread *thread, __u32 library,
+                                                  enum activity otherwise)
+{
+    if (library == LIBRARY_MPI)
+        thread->used_mpi_library = true;
+    if (library == LIBRARY_GPU)
+        thread->used_gpu_library = true;
+    if (otherwise == ACTIVITY_FILE)
+        return ACTIVITY_FILE;
+    if (library == LIBRARY_MPI || library == LIBRARY_FABRIC)
+        return ACTIVITY_MPI;
+    return library == LIBRARY_GPU ? ACTIVITY_GPU : otherwise;
+}
+
+/* Brings the site's caller up to date. A new site takes the place of the oldest. */
+static __always_inline struct call_site *visit_call_site(struct thread *thread,
+                                                         const struct user_context *user)
+{
+    __u32 key = call_site_key(user);
+    __u64 found = find_call_site(&thread->call_site_keys, key);
+    __u64 place = opaque(found < CALL_SITES ? found : thread->call_sites_seen++) % CALL_SITES;
+    struct call_site *site = &thread->call_sites[place];
+    struct caller *caller = &site->caller;
+
+    if (found < CALL_SITES &&
+        (caller->slot ? read_user_word(caller->slot) : user->link) == caller->return_address)
+        return site;
+
+    thread->call_site_keys.of[place] = key;
+    *caller = (struct caller){.kind = library_kind_at(user->ip), .return_address = user->link};
+    if (caller->kind == LIBRARY_SYSTEM)
+        find_caller(user, caller);
+    return site;
+}
+
+static __always_inline enum activity blocked_activity(struct task_struct *task,
+                                                      struct thread *thread)
+{
+    struct user_context user;
+
+    if (is_stopped((__u64)task) || is_frozen((__u64)task))
+        return ACTIVITY_OWN;
+    if (BPF_CORE_READ_BITFIELD(details_of(task), in_iowait))
+        return ACTIVITY_FILE;
+    read_user_context(task, &user);
+
+    enum activity call = blocked_call_activity(bpf_get_current_task(), &user, true);
+    if (call == ACTIVITY_FILE)
+        return ACTIVITY_FILE;
+
+    struct call_site *site = visit_call_site(thread, &user);
+    return site->activity = activity_for(thread, site->caller.kind, call);
+}
+
+static __always_inline void end_burst(struct task_struct *task, struct thread *thread)
+{
+    __u64 cpu_ns = details_of(task)->se.sum_exec_runtime;
+    __u64 sampled = opaque(thread->sampled_in - 1);
+
+    if (cpu_ns - thread->cpu_at_block_ns < SHORT_BURST_NS) {
+        thread->burst_ns += cpu_ns - thread->cpu_at_block_ns;
+        if (sampled < ACTIVITIES)
+            thread->burst_samples[sampled] += sample_weight;
+    }
+    thread->cpu_at_block_ns = cpu_ns;
+    thread->sampled_in = 0;
+}
+
+static __always_inline void begin_block(struct task_struct *task, struct thread *thread,
+                                        const struct member *member, __u64 now_ns)
+{
+    __u64 activity = opaque(member->foreign ? ACTIVITY_OWN : blocked_activity(task, thread));
+
+    if (activity >= BLOCKED_ACTIVITIES)
+        return;
+    thread->unhooked = false;
+    thread->blocked_since_ns = now_ns;
+    thread->blocked_ns[activity] -= now_ns;
+    thread->blocked_in = activity + 1;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(time_block, bool preempted, struct task_struct *task)
+{
+    struct thread *thread = !preempted && details_of(task)->__state ? thread_of(task) : NULL;
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member || hooks_gone_ns)
+        return meter_hook(0);
+
+    __u64 now_ns = bpf_ktime_get_ns();
+    end_block(thread, now_ns); /* in case its wake-up was missed */
+    end_burst(task, thread);
+    begin_block(task, thread, member, now_ns);
+    return meter_hook(bpf_ktime_get_ns() - now_ns);
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(time_wake, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+
+    if (!thread)
+        return meter_hook(0);
+    end_block(thread, bpf_ktime_get_ns());
+    return meter_hook(hook_entry_ns);
+}
+
+/* Runs once the two hooks above have been detached. */
+SEC("iter/task")
+int time_unhook(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? thread_of(task) : NULL;
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member)
+        return 0;
+    end_block(thread, hooks_gone_ns);
+    thread->was_unhooked = thread->unhooked = true;
+    watch_begin(task, thread, member);
+    return 0;
+}
+
+/* Counts a sample for the library at `ip`, or for the kernel, and returns that library's kind. As a
+ * function of its own, it keeps the names off the stack while the caller is sought. */
+__noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
+{
+    struct library_prefix library = {0};
+    struct library_key key = {.step = step_id, .name = "[kernel]"};
+    struct time_step *step = time_step_of(step_id);
+    int kind = library_at(ip, &library);
+
+    if (!step)
+        return kind;
+    if (!in_kernel)
+        __builtin_memcpy(key.name, library.name, sizeof key.name);
+
+    struct library_samples *count = bpf_map_lookup_elem(&libraries, &key);
+    if (!count && key.name[0] &&
+        is_within_quota(step_of(step_id), SHARED_LIBRARIES, MAX_STEP_LIBRARIES,
+                        MAX_USER_LIBRARIES)) {
+        struct library_samples first = {.kind = in_kernel ? LIBRARY_KERNEL : kind};
+
+        if (!bpf_map_update_elem(&libraries, &key, &first, BPF_NOEXIST))
+            hold(step_of(step_id), SHARED_LIBRARIES, 1);
+        count = bpf_map_lookup_elem(&libraries, &key);
+    }
+    __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, sample_weight);
+    return kind;
+}
+
+/* A fault does not say what it is for. It is taken to be for a mapped file if, since the last
+ * sample, the thread has fetched from storage what it did not ask for with read. */
+static __always_inline bool is_paging_in(struct task_struct___time *task, struct thread *thread)
+{
+    __u64 storage_bytes = task->ioac.read_bytes, read_bytes = task->ioac.rchar;
+    bool paging = task->maj_flt != thread->major_faults ||
+                  storage_bytes - thread->storage_bytes > read_bytes - thread->read_bytes;
+
+    thread->major_faults = task->maj_flt;
+    thread->storage_bytes = storage_bytes;
+    thread->read_bytes = read_bytes;
+    return paging;
+}
+
+static __always_inline enum activity running_activity(struct task_struct *task,
+                                                      struct thread *thread,
+                                                      const struct member *member, bool in_kernel)
+{
+    enum activity otherwise = ACTIVITY_OWN;
+    bool paging = is_paging_in(details_of(task), thread);
+    struct user_context user;
+
+    read_user_context(task, &user);
+    if (paging && in_kernel && user.syscall == NO_SYSCALL)
+        thread->paging_ip = user.ip;
+    /* A timer that fires late in a fault is taken only once the instruction is about to rerun. */
+    if (paging && user.ip == thread->paging_ip)
+        in_kernel = true;
+    if (in_kernel)
+        otherwise = user.syscall == NO_SYSCALL && paging
+                        ? ACTIVITY_FILE
+                        : syscall_activity(bpf_get_current_task(), &user, true);
+
+    struct caller owner = {.kind = sample_library(member->step, user.ip, in_kernel)};
+    if (owner.kind == LIBRARY_SYSTEM)
+        find_caller(&user, &owner);
+    return activity_for(thread, owner.kind, otherwise);
+}
+
+/* Without the hooks, the time between two samples came in bursts if it held that many blocks. */
+static __always_inline void infer_bursts(struct task_struct___time *task, struct thread *thread,
+                                         __u64 activity)
+{
+    __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_sample_ns;
+    __u64 blocks = task->nvcsw - thread->blocks_at_sample;
+
+    if (hooks_gone_ns && thread->cpu_at_sample_ns && cpu_ns < blocks * SHORT_BURST_NS &&
+        activity < ACTIVITIES) {
+        thread->burst_ns += cpu_ns;
+        thread->burst_samples[activity] += sample_weight;
+    }
+    thread->cpu_at_sample_ns += cpu_ns;
+    thread->blocks_at_sample += blocks;
+}
+
+/* A tick that came before the timer's restart belongs to no instant, and one that came late must
+ * not put its CPU into an instant twice. */
+static __always_inline void log_sample(struct sample_log *log, struct task_struct *task,
+                                       const struct member *member, __u64 now_ns)
+{
+    __u64 tick = (now_ns - log->started_ns + log->period_ns / 2) / log->period_ns;
+    __u64 instant = log->first_instant + tick;
+
+    if (!tick || now_ns < log->started_ns ||
+        log->samples[opaque(log->count - 1) % LOGGED_SAMPLES].instant == instant)
+        return;
+    log->samples[opaque(log->count) % LOGGED_SAMPLES] = (struct cpu_sample){
+        .process = member->process,
+        .instant = instant,
+        .step = member->step,
+        .weight_us = sample_weight,
+        .is_main = task->pid == task->tgid && !member->guest,
+        .main_is_blocked = member->guest || details_of(task->group_leader)->__state,
+    };
+    __sync_fetch_and_add(&log->count, 1);
+}
+
+static __always_inline void sample_running_thread(struct sample_log *log, bool in_kernel,
+                                                  __u64 now_ns)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task);
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member)
+        return;
+    log_sample(log, task, member, now_ns);
+    sentinel_offer(task, member);
+    if (member->foreign)
+        return;
+    end_block(thread, now_ns);
+    if (hooks_gone_ns)
+        watch_begin(task, thread, member);
+    else
+        thread->unhooked = false;
+
+    __u64 activity = opaque(running_activity(task, thread, member, in_kernel));
+    if (activity < ACTIVITIES)
+        thread->samples[activity] += sample_weight;
+    thread->sampled_in = activity + 1;
+    infer_bursts(details_of(task), thread, opaque(activity));
+}
+
+SEC("perf_event")
+int time_sample(__s64 *registers)
+{
+    struct sample_log *log =
+        bpf_map_lookup_elem(&sample_logs, &(__u32){bpf_get_smp_processor_id()});
+    __u64 now_ns = bpf_ktime_get_ns();
+
+    if (!log)
+        return 0;
+    sample_running_thread(log, registers[SAMPLE_IP_INDEX] < 0, now_ns);
+    check_sentinels(now_ns, log->period_ns);
+    glance_at_next_threads();
+
+    struct time_meter *meter = this_meter();
+    meter->ticks++;
+    meter->samples_ns += bpf_ktime_get_ns() - now_ns;
+    return 0;
+}
+
+static __always_inline struct thread *start_thread(struct task_struct *task)
+{
+    struct member *member = timed_member(task);
+
+    if (!member)
+        return NULL;
+
+    struct thread *thread =
+        bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!thread) {
+        step_lose_event(member->step);
+    } else if (!thread->start_ns) {
+        thread->start_ns = thread->reported_ns = bpf_ktime_get_ns();
+        thread->start_cpu_ns = thread->cpu_at_block_ns = details_of(task)->se.sum_exec_runtime;
+        thread->start_delay_ns = thread->charged_delay_ns = run_delay_ns(task);
+        thread->sleep_mark = 2 * details_of(task)->nvcsw;
+        thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
+    }
+    if (thread)
+        sentinel_offer(task, member);
+    if (thread && member->foreign)
+        watch_end(thread, member);
+    else if (thread && stale_watches < MAX_STALE_WATCHES)
+        watch_begin(task, thread, member);
+    return thread;
+}
+
+/* This and time_exec run after the process programs, which were attached first. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(time_fork, struct task_struct *parent, struct task_struct *child)
+{
+    start_thread(child);
+    return 0;
+}
+
+static __always_inline bool has_no_loader(struct mm_struct___time *mm)
+{
+    __u64 auxv[2 * AUXV_ENTRIES];
+
+    if (bpf_core_read(auxv, sizeof auxv, &mm->saved_auxv))
+        return false;
+    for (int i = 0; i < AUXV_ENTRIES; i++)
+        if (auxv[2 * i] == AUXV_LOADER_BASE)
+            return !auxv[2 * i + 1];
+    return false;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(time_exec, struct task_struct *task)
+{
+    struct thread *thread = start_thread(task);
+    struct member *member = timed_member(task);
+
+    if (!thread || !member)
+        return 0;
+    /* If the new program is a launcher, the old one's work must not pass for the launcher's. */
+    if (details_of(task)->se.sum_exec_runtime - thread->start_cpu_ns >
+        thread->reported.cpu_ns + NOTABLE_PROGRAM_NS)
+        send_report(task, thread, member, REPORT_AT_EXEC);
+    thread->used_mpi_library = false; /* it may have been forked by mpirun */
+    thread->is_static = has_no_loader(details_of(task)->mm);
+    thread->call_site_keys = (struct call_site_keys){0};
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(time_exit, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member)
+        return 0;
+    thread->ended = true;
+    end_block(thread, bpf_ktime_get_ns());
+    send_report(task, thread, member, REPORT_AT_EXIT);
+    watch_end(thread, member);
+    sentinel_withdraw(task, member);
+    return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(time_signal, int signal, void *details, struct task_struct *target)
+{
+    note_signal(signal, target);
+    return 0;
+}
+
+SEC("iter/task")
+int time_scan(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? thread_of(task) : NULL;
+    struct member *member = thread ? timed_member(task) : NULL;
+
+    if (!member)
+        return 0;
+
+    struct thread_report *report = make_report(task, thread, member, REPORT_AT_SCAN);
+    watch_begin(task, thread, member);
+    sentinel_offer(task, member);
+    if (!report || bpf_seq_write(context->meta->seq, report, sizeof *report))
+        step_lose_event(member->step);
+    return 0;
+}
