@@ -1,4 +1,4 @@
-/* The maps that all BPF objects share (see layer_prepare_object), and the ways to use them. */
+/* The maps that all BPF objects share (see loader_load), and the ways to use them. */
 #pragma once
 
 #include "bpf/common/kernel.bpf.h"

@@ -35,5 +35,5 @@ $(B)/gen/type_names.inc: $(SKELETONS)
 	$(Q)for object in $(patsubst $(B)/gen/%.skel.h,$(B)/obj/bpf/objects/%.bpf.linked.o,$^); do \
 		$(BPFTOOL) btf dump file $$object || exit; done >$@.dump
 	$(Q)sed -nE -e "s/___\w+//; s/^\[[0-9]+\] (STRUCT|UNION|TYPEDEF|ENUM) '(\w+)'.*/\"\2\",/p" \
-		-e 's|^SEC\("tp_btf/(\w+).*|"btf_trace_\1",|p; s|^SEC\("iter/(\w+).*|"bpf_iter_\1",|p' \
+		-e 's|^SEC\("tp_btf/(\w+).*|"btf_trace_\1",|p' \
 		$@.dump $(BPF_SOURCES) | LC_ALL=C sort -u >$@

@@ -51,19 +51,15 @@ static void take_named_types(struct excerpt *excerpt)
 {
     for (__u32 id = 1, end = btf__type_cnt(excerpt->whole); id < end; id++) {
         const struct btf_type *type = btf__type_by_id(excerpt->whole, id);
-        bool is_data = btf_is_composite(type) || btf_is_typedef(type) || btf_is_any_enum(type);
 
-        if (!is_data && !btf_is_func(type))
+        if (!btf_is_composite(type) && !btf_is_typedef(type) && !btf_is_any_enum(type))
             continue;
 
-        const char *text = btf__name_by_offset(excerpt->whole, type->name_off);
-        if (!is_data && strncmp(text, ITERATOR_PREFIX, strlen(ITERATOR_PREFIX)) != 0)
+        const char *const *name = find_name(btf__name_by_offset(excerpt->whole, type->name_off));
+        if (!name)
             continue;
-
-        const char *const *name = find_name(text);
-        if (name && is_data)
-            take(excerpt, id);
-        if (name && !type_ids[name - names][btf_kind(type)])
+        take(excerpt, id);
+        if (!type_ids[name - names][btf_kind(type)])
             type_ids[name - names][btf_kind(type)] = id;
     }
 }

@@ -7,13 +7,11 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#define ITERATOR_PREFIX "bpf_iter_"
-
-/* If this fails, no program loads. */
+/* If this fails, libbpf searches the whole. */
 void kernel_types_prepare(void);
 /* For opening a skeleton. */
 const struct bpf_object_open_opts *kernel_types_options(void);
-/* The number of a type, a tracepoint or an iterator in the kernel's own BTF; 0 if it is not known.
+/* The number of a type or a tracepoint in the kernel's own BTF; 0 if it is not known.
  * A program must be told this, since bpf_core_type_id_kernel would give its number in the excerpt.
  */
 __u32 kernel_type_id(int kind, const char *name);

@@ -12,6 +12,7 @@
 
 #include "daemon/collector/kernel_types.h"
 #include "daemon/collector/ktime.h"
+#include "daemon/collector/loader.h"
 #include "daemon/collector/step.h"
 #include "lib/config/config.h"
 #include "lib/util/buffer.h"
@@ -26,6 +27,7 @@ struct layer_context {
     const char *config_path;
     const struct config *config; /* as it was at the start */
     struct event_base *loop;     /* for the layer's own descriptors and timers */
+    struct loader *loader;
 };
 
 struct collector_layer {
@@ -76,10 +78,6 @@ struct collector_layer {
 
 /* A pointer for the layer's own use in each step, rank and process, NULL at first. */
 #define LAYER_STATE(owner, layer) ((owner)->layer_state[__builtin_ctz((layer)->layers)])
-
-/* Call between a skeleton's open and load: gives it the maps of bpf/common/member.bpf.h, and its
- * programs their targets. */
-int layer_prepare_object(struct bpf_object *object, struct error *error);
 
 /* Runs an attached iterator program and appends all that it writes. */
 int layer_run_iterator(struct bpf_link *link, struct buffer *out, struct error *error);

@@ -66,11 +66,6 @@ static void on_terminate(evutil_socket_t signal, short what, void *unused)
     on_change();
 }
 
-static int log_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    return level == LIBBPF_WARN ? vfprintf(stderr, format, arguments) : 0;
-}
-
 static bool is_socket(int fd, int wanted_type)
 {
     int type;
@@ -99,7 +94,6 @@ static int prepare(const char *config_path, struct error *error)
     allow_many_descriptors();
     mallopt(M_ARENA_MAX, 1); /* so that what the loading threads free can be given back */
     signal(SIGPIPE, SIG_IGN);
-    libbpf_set_print(log_libbpf);
     return capabilities_drop(layers_prepare(&config), error);
 }
 
@@ -117,6 +111,7 @@ static struct event_base *create_loop(void)
 static int serve(void)
 {
     context.loop = create_loop();
+    context.loader = loader_create();
     struct event *terminate = allocated(evsignal_new(context.loop, SIGTERM, on_terminate, NULL));
     linger = allocated(evtimer_new(context.loop, on_linger_over, NULL));
     layers_init(&context);
@@ -134,6 +129,7 @@ static int serve(void)
     bool delivered = part_stream_is_empty();
     layers_unload();
     tracker_unload();
+    loader_destroy(context.loader);
     schedule_close();
     part_stream_close();
     event_free(linger);

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/collector/attach_points.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
 #include "daemon/collector/rank_identity.h"
@@ -15,7 +14,6 @@
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "process.skel.h"
-#include "shared.skel.h"
 
 enum {
     SLOTS_BYTES = STEP_SLOTS * sizeof(struct step_slot),
@@ -25,9 +23,6 @@ enum {
     SETTLE_TRIES = 100,
     SETTLE_PAUSE_US = 200,
 };
-
-/* These outlast a failure of the process programs, since layers may have loaded with them. */
-static struct shared_bpf *shared_maps;
 
 static struct {
     pthread_t thread;
@@ -192,28 +187,6 @@ volatile struct holdings *tracker_user_share(uint32_t place)
     return &tracker.users[place];
 }
 
-int layer_prepare_object(struct bpf_object *object, struct error *error)
-{
-    if (!shared_maps)
-        return error_set(error, "it needs BPF");
-
-    const struct bpf_map *shared[] = {
-        shared_maps->maps.members,
-        shared_maps->maps.steps,
-        shared_maps->maps.users,
-        shared_maps->maps.events,
-    };
-
-    attach_points_use(object);
-    for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
-        struct bpf_map *own = bpf_object__find_map_by_name(object, bpf_map__name(shared[i]));
-
-        if (own && bpf_map__reuse_fd(own, bpf_map__fd(shared[i])) < 0)
-            return error_errno(error, "cannot share the map %s", bpf_map__name(shared[i]));
-    }
-    return 0;
-}
-
 static int watch_variables(struct error *error)
 {
     for (uint32_t i = 0; i < RANK_VARIABLES; i++) {
@@ -226,34 +199,18 @@ static int watch_variables(struct error *error)
     return 0;
 }
 
-static int make_shared_maps(struct error *error)
-{
-    if (shared_maps)
-        return 0;
-    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-        return error_set(error, "the kernel has no BTF (it needs CONFIG_DEBUG_INFO_BTF)");
-    shared_maps = shared_bpf__open_and_load();
-    if (!shared_maps)
-        return error_errno(error, "cannot make BPF maps (this takes Linux 5.18 and root)");
-    kernel_types_prepare();
-    attach_points_register();
-    return 0;
-}
-
 static int load_programs(struct error *error)
 {
     struct stat namespace;
 
     if (stat("/proc/self/ns/pid", &namespace) < 0)
         return error_errno(error, "cannot read /proc/self/ns/pid");
-    tracker.programs = process_bpf__open_opts(kernel_types_options());
+    tracker.programs = LOADER_OPEN(tracker.context->loader, process, error);
     if (!tracker.programs)
-        return error_errno(error, "cannot open the BPF programs");
-    tracker.programs->rodata->pid_namespace = namespace.st_ino;
-    if (layer_prepare_object(tracker.programs->obj, error) < 0)
         return -1;
-    if (process_bpf__load(tracker.programs) < 0)
-        return error_errno(error, "cannot load BPF programs (this takes Linux 5.18 and root)");
+    tracker.programs->rodata->pid_namespace = namespace.st_ino;
+    if (loader_load(tracker.context->loader, tracker.programs->skeleton, error) < 0)
+        return -1;
     if (watch_variables(error) < 0)
         return -1;
     if (process_bpf__attach(tracker.programs) < 0)
@@ -272,8 +229,8 @@ static int map_shared_memory(struct error *error)
 {
     int ring_fd = bpf_map__fd(tracker.programs->maps.events);
 
-    tracker.slots = map_array(shared_maps->maps.steps, SLOTS_BYTES);
-    tracker.users = map_array(shared_maps->maps.users, USERS_BYTES);
+    tracker.slots = map_array(tracker.programs->maps.steps, SLOTS_BYTES);
+    tracker.users = map_array(tracker.programs->maps.users, USERS_BYTES);
     if (!tracker.slots || !tracker.users)
         return error_errno(error, "cannot map the table of steps");
     tracker.ring = ring_buffer__new(ring_fd, handle_event, NULL, NULL);
@@ -300,7 +257,7 @@ void tracker_begin_loading(void)
 {
     if (tracker.ring)
         return;
-    loading.failed = make_shared_maps(&loading.error) < 0;
+    loading.failed = loader_prepare(tracker.context->loader, &loading.error) < 0;
     if (loading.failed)
         return;
     loading.has_thread = pthread_create(&loading.thread, NULL, load_in_background, NULL) == 0;
@@ -308,7 +265,7 @@ void tracker_begin_loading(void)
         load_in_background(NULL);
 }
 
-static void unload_programs(void)
+void tracker_unload(void)
 {
     if (tracker.ring_ready)
         event_free(tracker.ring_ready);
@@ -331,13 +288,6 @@ int tracker_finish_loading(struct error *error)
     if (!loading.failed && map_shared_memory(&loading.error) == 0)
         return 0;
     *error = loading.error;
-    unload_programs();
+    tracker_unload();
     return -1;
-}
-
-void tracker_unload(void)
-{
-    unload_programs();
-    shared_bpf__destroy(shared_maps);
-    shared_maps = NULL;
 }

@@ -32,25 +32,23 @@ static void set_limits(struct io_bpf *bpf, int cpus)
 }
 
 /* The two objects differ only in their instructions, so one skeleton serves both. */
-static struct io_bpf *open_object(const void *elf, size_t size)
+static struct io_bpf *open_object(const struct loader *loader, bool casts)
 {
     struct io_bpf *bpf = xcalloc(1, sizeof *bpf);
 
     if (io_bpf__create_skeleton(bpf) == 0) {
-        bpf->skeleton->data = elf;
-        bpf->skeleton->data_sz = size;
-        if (bpf_object__open_skeleton(bpf->skeleton, kernel_types_options()) == 0)
+        if (!casts)
+            bpf->skeleton->data = (void *)io_uncast_bpf__elf_bytes(&bpf->skeleton->data_sz);
+        if (bpf_object__open_skeleton(bpf->skeleton, loader_options(loader)) == 0)
             return bpf;
     }
     io_bpf__destroy(bpf);
     return NULL;
 }
 
-static int open_and_load(const void *(*object)(size_t *size), struct error *error)
+static int open_and_load(const struct loader *loader, bool casts, struct error *error)
 {
-    size_t size;
-    const void *elf = object(&size);
-    struct io_bpf *bpf = hooks.bpf = open_object(elf, size);
+    struct io_bpf *bpf = hooks.bpf = open_object(loader, casts);
     int cpus = libbpf_num_possible_cpus();
 
     if (!bpf || cpus <= 0)
@@ -70,10 +68,8 @@ static int open_and_load(const void *(*object)(size_t *size), struct error *erro
     bpf_program__set_autoload(bpf->progs.io_ring,
                               kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_io_uring_create"));
 
-    if (layer_prepare_object(bpf->obj, error))
+    if ((casts ? loader_load_quietly : loader_load)(loader, bpf->skeleton, error))
         return -1;
-    if (io_bpf__load(bpf))
-        return error_errno(error, "cannot load the syscall hooks, which need Linux 5.17");
     if (io_bpf__attach(bpf))
         return error_errno(error, "cannot attach the syscall hooks");
     return 0;
@@ -119,15 +115,13 @@ static int calibrate(struct error *error)
     return 0;
 }
 
-int hooks_load(struct error *error)
+int hooks_load(const struct loader *loader, struct error *error)
 {
-    libbpf_print_fn_t print = libbpf_set_print(NULL);
-    int status = open_and_load(io_bpf__elf_bytes, error);
+    int status = open_and_load(loader, true, error);
 
-    libbpf_set_print(print);
     if (status) {
         hooks_unload();
-        status = open_and_load(io_uncast_bpf__elf_bytes, error);
+        status = open_and_load(loader, false, error);
     }
     if (status || calibrate(error)) {
         hooks_unload();

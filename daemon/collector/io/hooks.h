@@ -4,6 +4,7 @@
 
 #include "bpf/io/io.h"
 #include "daemon/collector/layer.h"
+#include "daemon/collector/loader.h"
 
 struct io_bpf;
 
@@ -16,7 +17,7 @@ struct hooks {
 
 extern struct hooks hooks;
 
-int hooks_load(struct error *error);
+int hooks_load(const struct loader *loader, struct error *error);
 void hooks_unload(void);
 
 /* Each does nothing if the hooks are already so. */

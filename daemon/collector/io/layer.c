@@ -37,7 +37,7 @@ static int name_kernel(struct error *error)
 
 static int load(const struct layer_context *context, struct error *error)
 {
-    if (name_kernel(error) || hooks_load(error))
+    if (name_kernel(error) || hooks_load(context->loader, error))
         return -1;
     config_path = context->config_path;
     settings = context->config->files;

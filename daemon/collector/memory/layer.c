@@ -36,18 +36,15 @@ static void unload(void)
 
 static int load_programs(struct error *error)
 {
-    bpf = memory_bpf__open_opts(kernel_types_options());
+    bpf = LOADER_OPEN(context->loader, memory, error);
     if (!bpf)
-        return error_errno(error, "cannot open the BPF programs");
+        return -1;
     bpf->rodata->memory_layer_bit = LAYER_MEMORY;
     bpf->rodata->kernel_charges_huge_pages =
         strstr(kernel_read(&files, "/proc/mounts"), "memory_hugetlb_accounting") != NULL;
     bpf_program__set_autoload(bpf->progs.memory_unmap,
                               kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_ma_write") != 0);
-    if (layer_prepare_object(bpf->obj, error) < 0)
-        return -1;
-    return memory_bpf__load(bpf) < 0 ? error_errno(error, "the kernel refused the BPF programs")
-                                     : 0;
+    return loader_load(context->loader, bpf->skeleton, error);
 }
 
 /* No user asks for this layer by name, so step_begin reports a failure in words of its own. */

@@ -18,15 +18,12 @@ static void unload(void)
 
 static int load(const struct layer_context *context, struct error *error)
 {
-    (void)context;
-    programs = net_bpf__open_opts(kernel_types_options());
+    programs = LOADER_OPEN(context->loader, net, error);
     if (!programs)
-        return error_errno(error, "cannot open its BPF programs");
+        return -1;
     programs->rodata->net_layer_bit = LAYER_NET;
 
-    int result = layer_prepare_object(programs->obj, error);
-    if (result == 0 && net_bpf__load(programs) < 0)
-        result = error_errno(error, "the kernel refused its BPF programs");
+    int result = loader_load(context->loader, programs->skeleton, error);
     if (result == 0 && net_bpf__attach(programs) < 0)
         result = error_errno(error, "cannot attach to the TCP tracepoints");
     if (result < 0)

@@ -45,19 +45,18 @@ static void size_watches(struct time_bpf *bpf, int cpu_count)
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
                          struct error *error)
 {
-    struct time_bpf *bpf = sampler->bpf = time_bpf__open_opts(kernel_types_options());
+    const struct loader *loader = sampler->context->loader;
+    struct time_bpf *bpf = sampler->bpf = LOADER_OPEN(loader, time, error);
 
     if (!bpf)
-        return error_errno(error, "cannot open the BPF programs");
+        return -1;
     bpf->rodata->time_layer_bit = LAYER_TIME;
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
     size_watches(bpf, sampler->cpu_count);
     switches_prepare(bpf);
     instants_prepare(bpf);
-    if (layer_prepare_object(bpf->obj, error) < 0)
+    if (loader_load(loader, bpf->skeleton, error) < 0)
         return -1;
-    if (time_bpf__load(bpf) < 0)
-        return error_errno(error, "the kernel refused the BPF programs");
     return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
 }
 
