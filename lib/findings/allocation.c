@@ -18,13 +18,13 @@ bool allocation_saw_whole_run(const struct profile *profile)
 }
 
 void allocation_free_cores(const struct analysis *analysis, double cores,
-                           struct suspicion *suspicion)
+                           struct finding_draft *draft)
 {
     const struct job *job = &analysis->profile->job;
 
-    suspicion->severity =
+    draft->severity =
         job->exit_code > 0 && !text_equal(job->outcome, "timeout") ? "info" : "warning";
-    suspicion->core_seconds = cores * analysis->wall_s;
+    draft->core_seconds = cores * analysis->wall_s;
 }
 
 double allocation_tasks(const struct job *job)
@@ -34,10 +34,10 @@ double allocation_tasks(const struct job *job)
     return fmax(1, floor((double)job->cpus / (double)value_max(job->cpus_per_task, 1)));
 }
 
-void allocation_ask_for(struct suspicion *suspicion, bool is_safe, const char *name, double value,
+void allocation_ask_for(struct finding_draft *draft, bool is_safe, const char *name, double value,
                         const char *unit)
 {
-    buffer_printf(&suspicion->advice, " --%s=%.0f%s", name, value, unit);
+    buffer_printf(&draft->advice, " --%s=%.0f%s", name, value, unit);
     if (is_safe)
-        suspicion_offer(suspicion, "--%s=%.0f%s", name, value, unit);
+        draft_offer(draft, "--%s=%.0f%s", name, value, unit);
 }

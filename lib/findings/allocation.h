@@ -10,10 +10,10 @@ bool allocation_can_be_judged(const struct analysis *analysis);
 bool allocation_saw_whole_run(const struct profile *profile);
 /* Gives the finding its core-seconds. It is only a note in a job that crashed or was cancelled. */
 void allocation_free_cores(const struct analysis *analysis, double cores,
-                           struct suspicion *suspicion);
+                           struct finding_draft *draft);
 /* The tasks that the job's CPUs were asked for as, on the nodes that reported. A batch script's are
  * not known; if it asked for whole cores, this is twice too many, and the advice errs high. */
 double allocation_tasks(const struct job *job);
 /* Adds an option to a list of them in the advice. */
-void allocation_ask_for(struct suspicion *suspicion, bool is_safe, const char *name, double value,
+void allocation_ask_for(struct finding_draft *draft, bool is_safe, const char *name, double value,
                         const char *unit);

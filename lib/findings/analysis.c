@@ -35,15 +35,15 @@ void analysis_init(struct analysis *analysis, const struct profile *profile,
     *analysis = (struct analysis){.profile = profile, .config = config, .context = context};
     analysis->wall_s = analysis->unexplained_s = duration_us > 0 ? seconds_of_us(duration_us) : NAN;
     measure_parallelism(analysis);
-    file_ledger_init(&analysis->files, analysis);
+    file_costs_init(&analysis->files, analysis);
 }
 
 void analysis_free(struct analysis *analysis)
 {
-    free(analysis->files.accounts);
+    free(analysis->files.by_file);
 }
 
-const char *suspicion_offer(struct suspicion *suspicion, const char *format, ...)
+const char *draft_offer(struct finding_draft *draft, const char *format, ...)
 {
     char option[256];
     va_list arguments;
@@ -52,10 +52,10 @@ const char *suspicion_offer(struct suspicion *suspicion, const char *format, ...
     va_start(arguments, format);
     vsnprintf(option, sizeof option, format, arguments);
     va_end(arguments);
-    words_add(&suspicion->options, option);
-    while (strcmp(suspicion->options.items[place], option) != 0)
+    words_add(&draft->options, option);
+    while (strcmp(draft->options.items[place], option) != 0)
         place++;
-    return suspicion->options.items[place];
+    return draft->options.items[place];
 }
 
 static const struct finding_row *finding_of(const struct analysis *analysis, const char *id)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "lib/findings/file_ledger.h"
+#include "lib/findings/file_costs.h"
 #include "lib/findings/findings.h"
 #include "lib/findings/wording.h"
 #include "lib/util/buffer.h"
@@ -20,16 +20,16 @@ struct analysis {
     double parallelism;   /* ranks or processes at work at once, on average; at least 1 */
     double launch_weight; /* below 1 where launches ran side by side */
     bool needs_its_cpus;  /* some advice so far would be undone by asking for fewer */
-    struct file_ledger files;
+    struct file_costs files;
 };
 
 /* What a rule saw. It becomes a finding if it cost enough. */
-struct suspicion {
+struct finding_draft {
     double seconds;        /* NaN: its cost is unknown or is not time, and it is always reported */
     const char *severity;  /* NULL: by its cost */
     struct buffer message; /* what happened, without the cost */
     struct buffer advice;  /* its first sentence must do alone, in a brief report */
-    struct words options;  /* the advice as Slurm options or variables; see suspicion_offer */
+    struct words options;  /* the advice as Slurm options or variables; see draft_offer */
     double core_seconds;   /* freed by advice that saves no time; else NaN */
     bool needs_its_cpus;   /* its advice relies on all of the job's CPUs, or on more */
     struct evidence evidence; /* its text is borrowed from the profile */
@@ -39,7 +39,7 @@ struct suspicion {
 
 /* Adds an option, such as --mem=2G or OMP_NUM_THREADS=1, with which the job can be submitted again
  * as it is. The result, good until the finding is made, is for the advice to quote. */
-const char *suspicion_offer(struct suspicion *suspicion, const char *format, ...)
+const char *draft_offer(struct finding_draft *draft, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 void analysis_init(struct analysis *analysis, const struct profile *profile,

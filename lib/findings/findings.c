@@ -11,7 +11,7 @@
 struct rule {
     const char *id;
     enum basis basis;
-    void (*check)(struct analysis *analysis, struct suspicion *suspicion);
+    void (*check)(struct analysis *analysis, struct finding_draft *draft);
 };
 
 #define AS_RULE(id, basis) {#id, BASIS_##basis, check_##id},
@@ -74,35 +74,34 @@ static const char *severity_of(const struct analysis *analysis, double seconds)
 
 static void apply(const struct rule *rule, struct analysis *analysis, struct profile *profile)
 {
-    struct suspicion suspicion = {.seconds = NAN, .core_seconds = NAN};
+    struct finding_draft draft = {.seconds = NAN, .core_seconds = NAN};
 
-    record_init(evidence_columns, &suspicion.evidence);
-    rule->check(analysis, &suspicion);
+    record_init(evidence_columns, &draft.evidence);
+    rule->check(analysis, &draft);
 
-    double seconds =
-        isnan(suspicion.seconds) ? NAN : fmin(suspicion.seconds, analysis->unexplained_s);
+    double seconds = isnan(draft.seconds) ? NAN : fmin(draft.seconds, analysis->unexplained_s);
     /* What a rule calls critical, such as a deadlock, is so however small a part of the run. */
-    if (suspicion.message.length &&
-        (cost_enough(analysis, rule, seconds) || text_equal(suspicion.severity, "critical"))) {
+    if (draft.message.length &&
+        (cost_enough(analysis, rule, seconds) || text_equal(draft.severity, "critical"))) {
         struct finding_row *finding =
             profile_findings(profile, &(struct finding_row){.id = rule->id});
 
-        finding->row.lower_bound = suspicion.lower_bound;
+        finding->row.lower_bound = draft.lower_bound;
         finding->seconds_lost = round(seconds * 1000) / 1000;
-        finding->core_seconds_freed = round(suspicion.core_seconds * 1000) / 1000;
-        words_merge(&finding->options, &suspicion.options);
+        finding->core_seconds_freed = round(draft.core_seconds * 1000) / 1000;
+        words_merge(&finding->options, &draft.options);
         text_set(&finding->severity,
-                 suspicion.severity ? suspicion.severity : severity_of(analysis, seconds));
-        text_set(&finding->message, suspicion.message.data);
-        text_set(&finding->advice, suspicion.advice.data);
-        record_copy(evidence_columns, &finding->evidence, &suspicion.evidence);
-        analysis->needs_its_cpus |= suspicion.needs_its_cpus;
+                 draft.severity ? draft.severity : severity_of(analysis, seconds));
+        text_set(&finding->message, draft.message.data);
+        text_set(&finding->advice, draft.advice.data);
+        record_copy(evidence_columns, &finding->evidence, &draft.evidence);
+        analysis->needs_its_cpus |= draft.needs_its_cpus;
         analysis->unexplained_s -= fmax(seconds, 0);
     }
-    buffer_free(&suspicion.message);
-    buffer_free(&suspicion.advice);
-    words_clear(&suspicion.options);
-    free(suspicion.peer);
+    buffer_free(&draft.message);
+    buffer_free(&draft.advice);
+    words_clear(&draft.options);
+    free(draft.peer);
 }
 
 void findings_evaluate(struct profile *profile, const struct findings_config *config,

@@ -57,8 +57,8 @@ enum basis {
     X(gpu_not_measured, TIMED)
 // clang-format on
 
-/* A rule that sees nothing leaves the suspicion's message empty. */
-#define AS_RULE_FUNCTION(id, basis) void check_##id(struct analysis *, struct suspicion *);
+/* A rule that sees nothing leaves the draft's message empty. */
+#define AS_RULE_FUNCTION(id, basis) void check_##id(struct analysis *, struct finding_draft *);
 RULES(AS_RULE_FUNCTION)
 
 /* Adds the verdict, unless a finding is a warning or worse. */

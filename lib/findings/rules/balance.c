@@ -87,16 +87,16 @@ static double imbalance_loss_s(const struct analysis *analysis, const struct lau
 
 /* Continues "Rank 7 computes". */
 static void describe_excess(const struct analysis *analysis, const struct launch_row *launch,
-                            struct suspicion *suspicion)
+                            struct finding_draft *draft)
 {
     const struct rank_row *slowest = slowest_rank(analysis, launch);
     double most_s = (double)launch->compute_ns.max / 1e9;
     double median_s = median_compute_s(analysis, launch);
-    struct buffer *out = &suspicion->message;
+    struct buffer *out = &draft->message;
 
-    suspicion->evidence.launch = launch->launch;
-    suspicion->evidence.rank = slowest ? slowest->rank : NONE;
-    suspicion->evidence.node = slowest ? slowest->node : NULL;
+    draft->evidence.launch = launch->launch;
+    draft->evidence.rank = slowest ? slowest->rank : NONE;
+    draft->evidence.node = slowest ? slowest->node : NULL;
     if (most_s > 50 * median_s)
         buffer_printf(out, " for %s, and the median rank hardly at all",
                       units_seconds(most_s).text);
@@ -112,44 +112,42 @@ static void describe_excess(const struct analysis *analysis, const struct launch
                   units_seconds(most_s - median_s).text);
 }
 
-void check_straggler_node(struct analysis *analysis, struct suspicion *suspicion)
+void check_straggler_node(struct analysis *analysis, struct finding_draft *draft)
 {
-    const struct launch_row *launch =
-        launches_worst(analysis, straggler_loss_s, &suspicion->seconds);
+    const struct launch_row *launch = launches_worst(analysis, straggler_loss_s, &draft->seconds);
 
     if (!launch || analysis_found(analysis, "idle_nodes"))
         return;
 
     const char *node = straggling_node(analysis, launch);
-    suspicion->needs_its_cpus = true;
-    buffer_puts(&suspicion->message, "The slowest ranks");
-    launch_name(analysis, launch, &suspicion->message);
-    buffer_printf(&suspicion->message, " are all on %s. They compute", node);
-    describe_excess(analysis, launch, suspicion);
-    buffer_printf(&suspicion->advice,
+    draft->needs_its_cpus = true;
+    buffer_puts(&draft->message, "The slowest ranks");
+    launch_name(analysis, launch, &draft->message);
+    buffer_printf(&draft->message, " are all on %s. They compute", node);
+    describe_excess(analysis, launch, draft);
+    buffer_printf(&draft->advice,
                   "Run it again with --exclude=%s. If that is faster, tell your support team about "
                   "the node; if another node takes its place, those ranks have more work.",
                   node);
 }
 
-void check_imbalance(struct analysis *analysis, struct suspicion *suspicion)
+void check_imbalance(struct analysis *analysis, struct finding_draft *draft)
 {
-    const struct launch_row *launch =
-        launches_worst(analysis, imbalance_loss_s, &suspicion->seconds);
+    const struct launch_row *launch = launches_worst(analysis, imbalance_loss_s, &draft->seconds);
 
     if (!launch || analysis_found(analysis, "idle_nodes"))
         return;
 
     const struct rank_row *slowest = slowest_rank(analysis, launch);
-    suspicion->needs_its_cpus = true;
+    draft->needs_its_cpus = true;
     if (slowest)
-        buffer_printf(&suspicion->message, "Rank %lld", (long long)slowest->rank);
+        buffer_printf(&draft->message, "Rank %lld", (long long)slowest->rank);
     else
-        buffer_puts(&suspicion->message, "The slowest rank");
-    launch_name(analysis, launch, &suspicion->message);
-    buffer_puts(&suspicion->message, " computes");
-    describe_excess(analysis, launch, suspicion);
-    buffer_puts(&suspicion->advice,
+        buffer_puts(&draft->message, "The slowest rank");
+    launch_name(analysis, launch, &draft->message);
+    buffer_puts(&draft->message, " computes");
+    describe_excess(analysis, launch, draft);
+    buffer_puts(&draft->advice,
                 "Spread the work more evenly over the ranks. Turn on the program's load balancing, "
                 "choose an --ntasks that divides the problem, or hand out work in small pieces.");
 }

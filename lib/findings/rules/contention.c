@@ -117,27 +117,25 @@ static void weigh(const struct analysis *analysis, struct delay delay, bool own_
 
 /* Sums the delays of one kind, and starts the message on the worst. Its `lost_s` is 0 if none. */
 static struct delay find_worst(const struct analysis *analysis, bool own_doing,
-                               struct suspicion *suspicion)
+                               struct finding_draft *draft)
 {
-    struct buffer *out = &suspicion->message;
+    struct buffer *out = &draft->message;
     struct delay worst = {0};
 
-    suspicion->seconds = 0;
+    draft->seconds = 0;
     TABLE_FOR_EACH (const struct launch_row, launch, &analysis->profile->launches)
         if (!launch->row.other)
-            weigh(analysis, delay_of_launch(analysis, launch), own_doing, &worst,
-                  &suspicion->seconds);
+            weigh(analysis, delay_of_launch(analysis, launch), own_doing, &worst, &draft->seconds);
     TABLE_FOR_EACH (const struct script_row, script, &analysis->profile->scripts)
         if (!script->row.other)
-            weigh(analysis, delay_of_script(analysis, script), own_doing, &worst,
-                  &suspicion->seconds);
+            weigh(analysis, delay_of_script(analysis, script), own_doing, &worst, &draft->seconds);
     if (worst.lost_s == 0)
         return worst;
 
-    suspicion->evidence.node = worst.node;
+    draft->evidence.node = worst.node;
     if (worst.rank) {
-        suspicion->evidence.launch = worst.rank->launch;
-        suspicion->evidence.rank = worst.rank->rank;
+        draft->evidence.launch = worst.rank->launch;
+        draft->evidence.rank = worst.rank->rank;
         buffer_printf(out, "Rank %lld", (long long)worst.rank->rank);
         launch_name(analysis, worst.launch, out);
     } else {
@@ -167,25 +165,23 @@ static bool is_from_mpirun(const struct delay *delay)
 }
 
 static void advise_on_ranks(const struct analysis *analysis, const struct delay *delay,
-                            struct suspicion *suspicion)
+                            struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
 
     if (cpus_given(node_of(analysis, delay)) < delay->ranks) {
-        buffer_puts(&suspicion->advice, "Ask for a CPU for each rank, or start fewer ranks. Drop "
-                                        "--overcommit and --oversubscribe.");
+        buffer_puts(&draft->advice, "Ask for a CPU for each rank, or start fewer ranks. Drop "
+                                    "--overcommit and --oversubscribe.");
         return;
     }
-    buffer_puts(&suspicion->advice, "Give each rank its own core, with ");
+    buffer_puts(&draft->advice, "Give each rank its own core, with ");
     if (is_from_mpirun(delay))
-        buffer_puts(&suspicion->advice, "mpirun --bind-to core");
+        buffer_puts(&draft->advice, "mpirun --bind-to core");
     else
-        buffer_printf(&suspicion->advice, "srun %s",
-                      profile->job.own_allocation > 0
-                          ? suspicion_offer(suspicion, "--cpu-bind=cores")
-                          : "--cpu-bind=cores");
-    buffer_puts(&suspicion->advice,
-                ". Drop any other binding, and any taskset in a wrapper script.");
+        buffer_printf(&draft->advice, "srun %s",
+                      profile->job.own_allocation > 0 ? draft_offer(draft, "--cpu-bind=cores")
+                                                      : "--cpu-bind=cores");
+    buffer_puts(&draft->advice, ". Drop any other binding, and any taskset in a wrapper script.");
 }
 
 /* The share of the CPU time that threads spent on waiting for each other: in the OpenMP runtime,
@@ -228,31 +224,30 @@ static double threads_per_process(const struct profile *profile)
 /* OpenMP starts a thread for each CPU unless it is told otherwise. More than that, without the
  * variable, came from an option of the program's, and GROMACS for one stops if the two differ. */
 static void advise_fewer_threads(const struct profile *profile, const struct delay *delay,
-                                 struct suspicion *suspicion)
+                                 struct finding_draft *draft)
 {
     double now = threads_per_process(profile);
     double processes = fmax(delay->ranks, round(delay->threads / now));
     double threads = fmax(1, floor(delay->cpus / processes));
 
     if (round(now) <= threads) {
-        buffer_printf(&suspicion->advice, "Run no more than %.0f process%s at once on those CPUs.",
+        buffer_printf(&draft->advice, "Run no more than %.0f process%s at once on those CPUs.",
                       delay->cpus, delay->cpus > 1 ? "es" : "");
         return;
     }
-    buffer_printf(&suspicion->advice, "Start no more than %.0f thread%s%s, with ", threads,
+    buffer_printf(&draft->advice, "Start no more than %.0f thread%s%s, with ", threads,
                   units_plural(threads), processes > 1 ? " in each process" : "");
     if (delay->placement->has_thread_variable > 0 || now <= CROWDED * delay->cpus)
-        buffer_printf(&suspicion->advice, "%s.",
-                      suspicion_offer(suspicion, "OMP_NUM_THREADS=%.0f", threads));
+        buffer_printf(&draft->advice, "%s.", draft_offer(draft, "OMP_NUM_THREADS=%.0f", threads));
     else
-        buffer_puts(&suspicion->advice, "the program's own option for that.");
+        buffer_puts(&draft->advice, "the program's own option for that.");
 }
 
 /* Threads that only queue lose nothing by it, for their CPUs stay busy. So the cost is what more
  * CPUs would save, where the job or the node has them, or else what the threads spend on spinning.
  */
 static void advise_on_threads(const struct analysis *analysis, const struct delay *delay,
-                              struct suspicion *suspicion)
+                              struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct node_row *node = node_of(analysis, delay);
@@ -263,54 +258,53 @@ static void advise_on_threads(const struct analysis *analysis, const struct dela
     double per_task = (double)value_max(profile->job.cpus_per_task, 1);
 
     if (given > delay->cpus && used < given * analysis->config->cpu_use_percent / 100) {
-        suspicion->seconds *= relief(delay, given * delay->cpus / fmax(used, delay->cpus));
-        buffer_printf(&suspicion->message, " The job has %.0f there.", given);
+        draft->seconds *= relief(delay, given * delay->cpus / fmax(used, delay->cpus));
+        buffer_printf(&draft->message, " The job has %.0f there.", given);
         if (is_from_mpirun(delay)) {
-            buffer_puts(&suspicion->advice,
-                        "Let the threads use them, with mpirun --bind-to none.");
-            suspicion_offer(suspicion, "OMPI_MCA_hwloc_base_binding_policy=none");
+            buffer_puts(&draft->advice, "Let the threads use them, with mpirun --bind-to none.");
+            draft_offer(draft, "OMPI_MCA_hwloc_base_binding_policy=none");
         } else {
-            buffer_puts(&suspicion->advice,
+            buffer_puts(&draft->advice,
                         "Let the threads use them: give --cpus-per-task to srun too, not only to "
                         "sbatch. Drop any taskset or --cpu-bind that narrows them.");
         }
     } else if (spinning >= LEAST_SPINNING_SHARE) {
-        suspicion->seconds *= fmin(1, spinning * delay->wall_s / delay->wait_s);
-        advise_fewer_threads(profile, delay, suspicion);
+        draft->seconds *= fmin(1, spinning * delay->wall_s / delay->wait_s);
+        advise_fewer_threads(profile, delay, draft);
     } else if (delay->threads < OVERCROWDED * delay->cpus) {
-        suspicion->seconds = 0;
+        draft->seconds = 0;
     } else if (floor(per_task * growth) > per_task) {
-        suspicion->seconds *= relief(delay, delay->cpus * growth);
+        draft->seconds *= relief(delay, delay->cpus * growth);
         buffer_printf(
-            &suspicion->advice,
+            &draft->advice,
             "Give the threads more CPUs, with %s. Starting fewer threads would save little.",
-            suspicion_offer(suspicion, "--cpus-per-task=%.0f", floor(per_task * growth)));
+            draft_offer(draft, "--cpus-per-task=%.0f", floor(per_task * growth)));
     } else {
-        suspicion->seconds = NAN;
-        suspicion->severity = "warning";
-        advise_fewer_threads(profile, delay, suspicion);
+        draft->seconds = NAN;
+        draft->severity = "warning";
+        advise_fewer_threads(profile, delay, draft);
     }
 }
 
-void check_shared_cores(struct analysis *analysis, struct suspicion *suspicion)
+void check_shared_cores(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct delay delay = find_worst(analysis, true, suspicion);
+    struct delay delay = find_worst(analysis, true, draft);
     bool too_many_ranks = delay.ranks > delay.cpus;
 
     /* A loader's finding has already said how many CPUs its workers need. */
     if (delay.lost_s == 0 || (!too_many_ranks && analysis_found(analysis, "starved_main"))) {
-        suspicion->seconds = 0;
+        draft->seconds = 0;
         return;
     }
-    suspicion->needs_its_cpus = true;
-    buffer_printf(&suspicion->message, ": %.0f %s share %s %s.",
+    draft->needs_its_cpus = true;
+    buffer_printf(&draft->message, ": %.0f %s share %s %s.",
                   too_many_ranks ? delay.ranks : ceil(delay.threads - 0.2),
                   too_many_ranks ? "ranks" : "busy threads", delay.cpus > 1 ? "CPUs" : "CPU",
                   delay.placement->cpu_list);
     if (too_many_ranks)
-        advise_on_ranks(analysis, &delay, suspicion);
+        advise_on_ranks(analysis, &delay, draft);
     else
-        advise_on_threads(analysis, &delay, suspicion);
+        advise_on_threads(analysis, &delay, draft);
 }
 
 /* Whether the node was busy with more than the job. True if that is not known. */
@@ -324,34 +318,34 @@ static bool had_company(const struct node_row *node, const struct delay *delay)
     return seconds_of_us(or_zero(busy_us - counters_cpu_us(&node->counters))) > delay->wait_s / 2;
 }
 
-void check_cpu_contention(struct analysis *analysis, struct suspicion *suspicion)
+void check_cpu_contention(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct delay delay = find_worst(analysis, false, suspicion);
+    struct delay delay = find_worst(analysis, false, draft);
 
     if (delay.lost_s == 0)
         return;
 
     const struct node_row *node = node_of(analysis, &delay);
     if (node && seconds_of_us(node->stats.step.throttled_us) >= delay.wait_s / 2) {
-        suspicion->needs_its_cpus = true;
-        buffer_puts(&suspicion->message, ", held back by the job's CPU quota.");
-        buffer_puts(&suspicion->advice, "Raise --cpus-per-task, or start fewer threads.");
+        draft->needs_its_cpus = true;
+        buffer_puts(&draft->message, ", held back by the job's CPU quota.");
+        buffer_puts(&draft->advice, "Raise --cpus-per-task, or start fewer threads.");
         return;
     }
     /* The job's own threads and commands queue for each other in bursts, on CPUs that stay busy. */
     if (!had_company(node, &delay)) {
-        suspicion->seconds = 0;
+        draft->seconds = 0;
         return;
     }
-    buffer_puts(&suspicion->message, ": something else was running on its CPUs.");
+    buffer_puts(&draft->message, ": something else was running on its CPUs.");
     if (!known(analysis->profile->job.id))
-        buffer_puts(&suspicion->advice, "Run it again when the machine is quieter.");
+        buffer_puts(&draft->advice, "Run it again when the machine is quieter.");
     else if (node && (double)node->cpus >= node_total_cpus(node))
-        buffer_puts(&suspicion->advice, "Give your support team the job ID: the job had all of "
-                                        "the node's CPUs, and something else ran there.");
+        buffer_puts(&draft->advice, "Give your support team the job ID: the job had all of "
+                                    "the node's CPUs, and something else ran there.");
     else
         /* No option: --exclusive alone would make srun start a task on each of the node's CPUs. */
-        buffer_puts(&suspicion->advice,
+        buffer_puts(&draft->advice,
                     "Run it on a node of your own, with --exclusive and the same --ntasks. If its "
                     "CPUs were yours alone, give your support team the job ID.");
 }

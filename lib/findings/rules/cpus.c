@@ -54,7 +54,7 @@ static struct request smaller_request(const struct profile *profile, double core
 
 /* Starts the advice. Returns false if nothing smaller can be asked for. */
 static bool ask_for_fewer(const struct analysis *analysis, double cores,
-                          struct suspicion *suspicion)
+                          struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct job *job = &profile->job;
@@ -71,19 +71,19 @@ static bool ask_for_fewer(const struct analysis *analysis, double cores,
 
     if (!(request.share < 1))
         return false;
-    allocation_free_cores(analysis, (1 - request.share) * (double)job_cores(job), suspicion);
-    suspicion->evidence.count = job_cores(job) - (int64_t)cores;
-    buffer_puts(&suspicion->advice, allocation_saw_whole_run(profile)
-                                        ? "Ask for"
-                                        : "If that holds for a whole run, ask for");
+    allocation_free_cores(analysis, (1 - request.share) * (double)job_cores(job), draft);
+    draft->evidence.count = job_cores(job) - (int64_t)cores;
+    buffer_puts(&draft->advice, allocation_saw_whole_run(profile)
+                                    ? "Ask for"
+                                    : "If that holds for a whole run, ask for");
     if (request.tasks < allocation_tasks(job))
-        allocation_ask_for(suspicion, is_safe, "ntasks", request.tasks, "");
+        allocation_ask_for(draft, is_safe, "ntasks", request.tasks, "");
     if (request.cpus_per_task != (double)job->cpus_per_task)
-        allocation_ask_for(suspicion, is_safe, "cpus-per-task", request.cpus_per_task, "");
+        allocation_ask_for(draft, is_safe, "cpus-per-task", request.cpus_per_task, "");
     /* Memory that is given for each CPU would go with them. */
     if (memory > request.share && job->memory_bytes > 0)
         allocation_ask_for(
-            suspicion, is_safe, "mem-per-cpu",
+            draft, is_safe, "mem-per-cpu",
             ceil((double)job->memory_bytes / (double)job->cpus / request.share / MIB), "M");
     return true;
 }
@@ -112,7 +112,7 @@ static bool runs_many_commands(const struct profile *profile)
 }
 
 /* The job has a use for its CPUs, but only for a small part of the run. */
-static void check_serial_phase(const struct analysis *analysis, struct suspicion *suspicion)
+static void check_serial_phase(const struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     double cores = (double)job_cores(&profile->job);
@@ -129,18 +129,18 @@ static void check_serial_phase(const struct analysis *analysis, struct suspicion
     if (isnan(time_with_cpus_s(profile, 1, 1)) || !is_low(analysis, cores - idle_cores) ||
         analysis_found(analysis, "cpu_contention"))
         return;
-    allocation_free_cores(analysis, idle_cores, suspicion);
+    allocation_free_cores(analysis, idle_cores, draft);
     if (idle_cores < NOTABLE_IDLE_CORES)
-        suspicion->severity = "info";
-    suspicion->evidence.count = (int64_t)cores - 1;
-    buffer_printf(&suspicion->message, "For %s of the run, only one of its %s %s was busy.",
+        draft->severity = "info";
+    draft->evidence.count = (int64_t)cores - 1;
+    buffer_printf(&draft->message, "For %s of the run, only one of its %s %s was busy.",
                   units_percent(serial_s / analysis->wall_s).text, units_count(cores).text,
                   cores_word(&profile->job));
-    buffer_puts(&suspicion->advice, "Run that part in parallel too, or as a job of its own with "
-                                    "one CPU. Keep the CPUs for the rest, which uses them.");
+    buffer_puts(&draft->advice, "Run that part in parallel too, or as a job of its own with "
+                                "one CPU. Keep the CPUs for the rest, which uses them.");
 }
 
-void check_serial_code(struct analysis *analysis, struct suspicion *suspicion)
+void check_serial_code(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     double needed = cores_needed(analysis);
@@ -148,37 +148,37 @@ void check_serial_code(struct analysis *analysis, struct suspicion *suspicion)
     if (!may_give_back_cores(analysis))
         return;
     if (!is_low(analysis, needed)) {
-        check_serial_phase(analysis, suspicion);
+        check_serial_phase(analysis, draft);
         return;
     }
-    if (needed > 1 || !ask_for_fewer(analysis, 1, suspicion))
+    if (needed > 1 || !ask_for_fewer(analysis, 1, draft))
         return;
-    buffer_printf(&suspicion->message, "The job used only one of its %s %s.",
+    buffer_printf(&draft->message, "The job used only one of its %s %s.",
                   units_count((double)job_cores(&profile->job)).text, cores_word(&profile->job));
     if (analysis->unexplained_s < analysis->wall_s / 2 || analysis_found(analysis, "process_churn"))
-        buffer_puts(&suspicion->advice, ".");
+        buffer_puts(&draft->advice, ".");
     else if (runs_many_commands(profile))
-        buffer_puts(&suspicion->advice,
+        buffer_puts(&draft->advice,
                     ", or run its commands side by side: they ran one after another. Use make -j, "
                     "xargs -P or a pool of workers.");
     else
         buffer_puts(
-            &suspicion->advice,
+            &draft->advice,
             ", or turn on the program's parallel mode. Give it $SLURM_CPUS_PER_TASK "
             "threads, by its own option or OMP_NUM_THREADS; start an MPI program with srun.");
 }
 
-void check_idle_cores(struct analysis *analysis, struct suspicion *suspicion)
+void check_idle_cores(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct job *job = &analysis->profile->job;
     double needed = cores_needed(analysis);
 
     if (!may_give_back_cores(analysis) || needed <= 1 || !is_low(analysis, needed) ||
-        !ask_for_fewer(analysis, needed, suspicion))
+        !ask_for_fewer(analysis, needed, draft))
         return;
-    buffer_printf(&suspicion->message, "The job had a use for only %s of its %s %s.",
+    buffer_printf(&draft->message, "The job had a use for only %s of its %s %s.",
                   units_count(needed).text, units_count((double)job_cores(job)).text,
                   cores_word(job));
-    buffer_puts(&suspicion->advice,
+    buffer_puts(&draft->advice,
                 analysis_found(analysis, "mpi_share") ? "." : ", or run more ranks or threads.");
 }

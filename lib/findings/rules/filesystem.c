@@ -58,18 +58,18 @@ static struct slowness measure(const struct analysis *analysis, const struct mou
 }
 
 /* Later rules then judge the job's calls as if the mount had been as fast as usual. */
-static void excuse(struct file_ledger *ledger, const struct slowness *slowness)
+static void excuse(struct file_costs *costs, const struct slowness *slowness)
 {
     double usual_share = slowness->usual_ns / slowness->call_ns;
 
-    for (size_t i = 0; i < ledger->count; i++) {
-        const struct file_row *file = ledger->accounts[i].file;
+    for (size_t i = 0; i < costs->count; i++) {
+        const struct file_row *file = costs->by_file[i].file;
 
         if (file->row.other || text_equal(file->mount, slowness->mount->mount))
-            ledger->accounts[i].left[slowness->kind] *= usual_share;
+            costs->by_file[i].left[slowness->kind] *= usual_share;
     }
     if (slowness->kind == CALL_METADATA)
-        ledger->metadata_at_usual_speed = fmin(ledger->metadata_at_usual_speed, usual_share);
+        costs->metadata_at_usual_speed = fmin(costs->metadata_at_usual_speed, usual_share);
 }
 
 /* Then a call also waits for locks whose holders have no CPU, and looks slow on any file system. */
@@ -80,7 +80,7 @@ static bool mostly_waits_for_cpus(const struct profile *profile)
     return time->cpu_wait_us > 0 && time->cpu_wait_us > time_split_total_us(time) / 2;
 }
 
-void check_slow_filesystem(struct analysis *analysis, struct suspicion *suspicion)
+void check_slow_filesystem(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct findings_context *context = analysis->context;
     struct slowness worst = {0};
@@ -106,44 +106,41 @@ void check_slow_filesystem(struct analysis *analysis, struct suspicion *suspicio
     }
     if (!worst.mount)
         return;
-    suspicion->seconds =
-        file_ledger_withdraw(&analysis->files, excess_ns * analysis->files.wall_per_ns);
-    suspicion->evidence.file = worst.mount->mount;
-    suspicion->evidence.count = file_use_kind_calls(&worst.mount->use, worst.kind);
-    buffer_printf(&suspicion->message,
-                  "The file system %s was slow: %s took %s each, %s the usual %s.",
+    draft->seconds = file_costs_claim(&analysis->files, excess_ns * analysis->files.wall_per_ns);
+    draft->evidence.file = worst.mount->mount;
+    draft->evidence.count = file_use_kind_calls(&worst.mount->use, worst.kind);
+    buffer_printf(&draft->message, "The file system %s was slow: %s took %s each, %s the usual %s.",
                   worst.mount->mount, kind_names[worst.kind], units_ns(worst.call_ns).text,
                   units_factor(worst.call_ns / worst.usual_ns).text, units_ns(worst.usual_ns).text);
-    buffer_puts(&suspicion->advice,
-                "This is probably not your program's fault. Run it again, and if "
-                "it recurs give your support team the job ID.");
+    buffer_puts(&draft->advice, "This is probably not your program's fault. Run it again, and if "
+                                "it recurs give your support team the job ID.");
 }
 
-void check_io_share(struct analysis *analysis, struct suspicion *suspicion)
+void check_io_share(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct file_row *heaviest = (const struct file_row *)profile->files.rows;
-    struct file_ledger *ledger = &analysis->files;
+    struct file_costs *costs = &analysis->files;
     /* The sampler also sees waits for mapped pages, and works without the io layer. */
     double sampled_s = analysis->wall_s * seconds_of_us(profile->totals.time.file_io_us) /
                        seconds_of_us(time_split_total_us(&profile->totals.time));
-    double all_s = fmax(sampled_s, ledger->wall_s);
+    double all_s = fmax(sampled_s, costs->wall_s);
     double left_s =
-        all_s - (ledger->wall_s - ledger->wall_left_s) - analysis_claimed_s(analysis, "stall");
+        all_s - (costs->wall_s - costs->wall_left_s) - analysis_claimed_s(analysis, "stall");
 
     if (!reaches_percent(left_s, analysis->wall_s, analysis->config->io_share_percent))
         return;
-    suspicion->seconds = left_s;
-    suspicion->severity = "info";
-    buffer_printf(&suspicion->message, "File I/O took %s of the run",
+    draft->seconds = left_s;
+    draft->severity = "info";
+    buffer_printf(&draft->message, "File I/O took %s of the run",
                   units_percent(all_s / analysis->wall_s).text);
     if (heaviest && file_is_data(heaviest)) {
-        suspicion->evidence.file = heaviest->path;
-        buffer_printf(&suspicion->message, "; the busiest file is %s", path_tail(heaviest->path));
+        draft->evidence.file = heaviest->path;
+        buffer_printf(&draft->message, "; the busiest file is %s", path_tail(heaviest->path));
     }
-    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&draft->message, ".");
     buffer_puts(
-        &suspicion->advice,
+        &draft->advice,
         profile_has_layer(profile, "io")
             ? "Move less data, or use faster storage. Write output less often, compress it, "
               "or keep scratch files on the node's local disk ($TMPDIR)."

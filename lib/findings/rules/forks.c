@@ -8,7 +8,7 @@
 #define LOADING_S 0.0005
 #define MOST_ALIVE_IN_TURNS 1.2
 
-void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
+void check_process_churn(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct process_row *commonest = NULL;
@@ -38,11 +38,11 @@ void check_process_churn(struct analysis *analysis, struct suspicion *suspicion)
     bool is_serial = alive_s <= MOST_ALIVE_IN_TURNS * analysis->wall_s;
 
     /* Forking and reaping them costs their parents about as much again. */
-    suspicion->seconds = (starting_s + fmin(parents_system_s, starting_s)) / at_once;
-    suspicion->evidence.count = (int64_t)count;
-    buffer_printf(&suspicion->message, "%s brief processes, such as %s, were started%s.",
+    draft->seconds = (starting_s + fmin(parents_system_s, starting_s)) / at_once;
+    draft->evidence.count = (int64_t)count;
+    buffer_printf(&draft->message, "%s brief processes, such as %s, were started%s.",
                   units_count(count).text, commonest->comm, is_serial ? " one after another" : "");
-    buffer_printf(&suspicion->advice,
+    buffer_printf(&draft->advice,
                   "Do the work of the loop in one process%s. In a shell script each $(...), pipe "
                   "and command starts one: use the shell's built-ins, or one run of awk or Python.",
                   is_serial ? "; more CPUs cannot help" : "");

@@ -69,7 +69,7 @@ static double as_requested(const struct profile *profile, const struct node_row 
 
 /* Asks for that much on the node, in the way that the job did. NULL if the node is too small. */
 static const char *offer(const struct profile *profile, const struct node_row *node, double bytes,
-                         struct suspicion *suspicion)
+                         struct finding_draft *draft)
 {
     bool per_cpu = is_per_cpu(profile, node);
     double total = as_requested(profile, node, bytes);
@@ -79,58 +79,56 @@ static const char *offer(const struct profile *profile, const struct node_row *n
     if (known(node->stats.node_wide.total_bytes) && total > (double)node->memory_bytes &&
         total > OFFERED_MEMORY_SHARE * (double)node->stats.node_wide.total_bytes)
         return NULL;
-    return suspicion_offer(suspicion, "--mem%s=%.0f%s", per_cpu ? "-per-cpu" : "",
-                           each / MIB / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
+    return draft_offer(draft, "--mem%s=%.0f%s", per_cpu ? "-per-cpu" : "",
+                       each / MIB / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
 }
 
 static void advise_more(const struct profile *profile, const struct node_row *node, double bytes,
-                        const char *reason, struct suspicion *suspicion)
+                        const char *reason, struct finding_draft *draft)
 {
-    const char *option = offer(profile, node, bytes, suspicion);
+    const char *option = offer(profile, node, bytes, draft);
 
     if (option)
-        buffer_printf(&suspicion->advice, "Ask for %s%s", option, reason);
+        buffer_printf(&draft->advice, "Ask for %s%s", option, reason);
     else
-        buffer_printf(&suspicion->advice,
+        buffer_printf(&draft->advice,
                       "Use nodes with more memory, or spread the ranks over more --nodes%s",
                       reason);
 }
 
-static void describe_peak(const struct node_row *node, struct suspicion *suspicion)
+static void describe_peak(const struct node_row *node, struct finding_draft *draft)
 {
     const struct step_resources *used = &node->stats.step;
 
-    suspicion->evidence.node = node->node;
-    suspicion->evidence.bytes = used->peak_memory_bytes;
-    buffer_printf(&suspicion->message, "Memory peaked at %s on %s, %s of the %s requested",
+    draft->evidence.node = node->node;
+    draft->evidence.bytes = used->peak_memory_bytes;
+    buffer_printf(&draft->message, "Memory peaked at %s on %s, %s of the %s requested",
                   units_bytes(fullness(node) * (double)node->memory_bytes).text, node->node,
                   units_percent(fullness(node)).text, units_bytes((double)node->memory_bytes).text);
     if (used->huge_page_bytes > 0)
-        buffer_printf(&suspicion->message, ", beside %s of huge pages",
+        buffer_printf(&draft->message, ", beside %s of huge pages",
                       units_bytes((double)used->huge_page_bytes).text);
-    buffer_puts(&suspicion->message, ".");
+    buffer_puts(&draft->message, ".");
 }
 
 /* More memory only puts the end off, so none is offered unless it lasts until the time limit. */
 static void advise_on_growth(const struct analysis *analysis, const struct memory_trend *trend,
-                             bool needs_more, struct suspicion *suspicion)
+                             bool needs_more, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     double remaining_s = seconds_of_us(profile->job.time_limit_us) - analysis->wall_s;
     double bytes = fmax(trend->last_bytes + trend->bytes_per_s * remaining_s,
                         (double)trend->node->memory_bytes);
-    const char *option = needs_more && remaining_s > 0
-                             ? offer(profile, trend->node, HEADROOM * bytes, suspicion)
-                             : NULL;
+    const char *option =
+        needs_more && remaining_s > 0 ? offer(profile, trend->node, HEADROOM * bytes, draft) : NULL;
 
-    buffer_puts(&suspicion->advice, "find what the program keeps and never frees. ");
-    capitalise(&suspicion->advice);
+    buffer_puts(&draft->advice, "find what the program keeps and never frees. ");
+    capitalise(&draft->advice);
     if (option)
-        buffer_printf(&suspicion->advice, "If it needs all that, %s lasts until the time limit.",
+        buffer_printf(&draft->advice, "If it needs all that, %s lasts until the time limit.",
                       option);
     else
-        buffer_printf(&suspicion->advice,
-                      "If it needs all that, allow %s for each minute of the run.",
+        buffer_printf(&draft->advice, "If it needs all that, allow %s for each minute of the run.",
                       units_bytes(60 * trend->bytes_per_s).text);
 }
 
@@ -147,49 +145,48 @@ static double guess_after_kill(const struct profile *profile, const struct node_
 }
 
 static void advise_after_kill(const struct analysis *analysis, const struct node_row *node,
-                              struct suspicion *suspicion)
+                              struct finding_draft *draft)
 {
     struct memory_trend trend = trend_of(analysis, 0);
     int64_t job_peak = node->stats.step.job_peak_memory_bytes;
 
     if (known(job_peak) && 2 * job_peak < node->memory_bytes) {
-        buffer_printf(&suspicion->message, " It held only %s of the %s requested.",
+        buffer_printf(&draft->message, " It held only %s of the %s requested.",
                       units_bytes((double)job_peak).text,
                       units_bytes((double)node->memory_bytes).text);
-        buffer_puts(&suspicion->advice, "Look for a smaller --mem on one of its srun commands. If "
-                                        "there is none, the node itself ran out: tell its staff.");
+        buffer_puts(&draft->advice, "Look for a smaller --mem on one of its srun commands. If "
+                                    "there is none, the node itself ran out: tell its staff.");
     } else if (trend.node && memory_trend_seconds_left(&trend) < trend.seconds) {
-        buffer_printf(&suspicion->advice, "Its memory grows steadily, by %s a second: ",
+        buffer_printf(&draft->advice, "Its memory grows steadily, by %s a second: ",
                       units_bytes(trend.bytes_per_s).text);
-        advise_on_growth(analysis, &trend, true, suspicion);
+        advise_on_growth(analysis, &trend, true, draft);
     } else if (node->memory_bytes > 0) {
         advise_more(analysis->profile, node, guess_after_kill(analysis->profile, node),
-                    ". It may need more still: only a run that finishes shows its peak.",
-                    suspicion);
+                    ". It may need more still: only a run that finishes shows its peak.", draft);
     } else {
-        buffer_puts(&suspicion->advice, "Ask for more memory, with --mem.");
+        buffer_puts(&draft->advice, "Ask for more memory, with --mem.");
     }
 }
 
-void check_out_of_memory(struct analysis *analysis, struct suspicion *suspicion)
+void check_out_of_memory(struct analysis *analysis, struct finding_draft *draft)
 {
     TABLE_FOR_EACH (const struct node_row, node, single_nodes(analysis->profile)) {
         int64_t kills = node->stats.step.oom_kills;
 
         if (kills <= 0 || !node->node)
             continue;
-        suspicion->severity = "critical";
-        suspicion->evidence.node = node->node;
-        suspicion->evidence.count = kills;
-        suspicion->evidence.bytes = node->memory_bytes;
-        buffer_printf(&suspicion->message, "The job ran out of memory on %s: %s process%s killed.",
+        draft->severity = "critical";
+        draft->evidence.node = node->node;
+        draft->evidence.count = kills;
+        draft->evidence.bytes = node->memory_bytes;
+        buffer_printf(&draft->message, "The job ran out of memory on %s: %s process%s killed.",
                       node->node, units_count((double)kills).text, kills > 1 ? "es were" : " was");
-        advise_after_kill(analysis, node, suspicion);
+        advise_after_kill(analysis, node, draft);
         return;
     }
 }
 
-void check_memory_growth(struct analysis *analysis, struct suspicion *suspicion)
+void check_memory_growth(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     struct memory_trend trend = trend_of(analysis, analysis->config->memory_growth_seconds);
@@ -202,22 +199,22 @@ void check_memory_growth(struct analysis *analysis, struct suspicion *suspicion)
     bool time_ends_first = analysis->wall_s + left_s > seconds_of_us(profile->job.time_limit_us);
 
     if (left_s <= FORESIGHT * trend.seconds && !time_ends_first)
-        suspicion->severity = "warning";
-    suspicion->evidence.node = trend.node->node;
-    suspicion->evidence.bytes = (int64_t)fmin(trend.last_bytes, 0x1p62);
-    buffer_printf(&suspicion->message, "Memory on %s %s steadily, by %s a second, to %s.",
+        draft->severity = "warning";
+    draft->evidence.node = trend.node->node;
+    draft->evidence.bytes = (int64_t)fmin(trend.last_bytes, 0x1p62);
+    buffer_printf(&draft->message, "Memory on %s %s steadily, by %s a second, to %s.",
                   trend.node->node, is_running ? "has grown" : "grew",
                   units_bytes(trend.bytes_per_s).text, units_bytes(trend.last_bytes).text);
     if (!isnan(left_s))
-        buffer_printf(&suspicion->message, " At this rate it %s the %s limit %s into the run%s.",
+        buffer_printf(&draft->message, " At this rate it %s the %s limit %s into the run%s.",
                       is_running && !time_ends_first ? "will reach" : "would reach",
                       units_bytes((double)trend.node->memory_bytes).text,
                       units_seconds(analysis->wall_s + left_s).text,
                       time_ends_first ? ", after the time limit" : "");
-    advise_on_growth(analysis, &trend, is_running && suspicion->severity, suspicion);
+    advise_on_growth(analysis, &trend, is_running && draft->severity, draft);
 }
 
-void check_memory_near_limit(struct analysis *analysis, struct suspicion *suspicion)
+void check_memory_near_limit(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct node_row *node = fullest_node(profile);
@@ -231,10 +228,10 @@ void check_memory_near_limit(struct analysis *analysis, struct suspicion *suspic
         value_max(node->stats.step.peak_memory_bytes, node->stats.step.job_peak_memory_bytes),
         profile->job.memory_ceiling_bytes);
 
-    suspicion->severity = "warning";
-    describe_peak(node, suspicion);
+    draft->severity = "warning";
+    describe_peak(node, draft);
     advise_more(profile, node, fmax(HEADROOM * (double)most, (double)node->memory_bytes + MIB),
-                ", or a slightly larger run may be killed.", suspicion);
+                ", or a slightly larger run may be killed.", draft);
 }
 
 /* One step says nothing of what the others need, nor a failed run of what was to come. */
@@ -294,7 +291,7 @@ static double enough_for_all(const struct profile *profile, const struct node_ro
     return most;
 }
 
-void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
+void check_memory_unused(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct findings_config *config = analysis->config;
@@ -312,8 +309,8 @@ void check_memory_unused(struct analysis *analysis, struct suspicion *suspicion)
         given - used < (double)config->memory_unused_bytes ||
         as_requested(profile, node, enough) >= given)
         return;
-    describe_peak(node, suspicion);
-    buffer_printf(&suspicion->advice,
+    describe_peak(node, draft);
+    buffer_printf(&draft->advice,
                   "Ask for %s: the job may start sooner, and others can use the rest.",
-                  offer(profile, node, enough, suspicion));
+                  offer(profile, node, enough, draft));
 }

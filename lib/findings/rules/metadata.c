@@ -16,67 +16,67 @@ static void say_count(int64_t count, bool lower_bound, const char *what, struct 
     capitalise(out);
 }
 
-static struct charge judge_syncs(const struct analysis *analysis, const struct file_row *file)
+static struct file_match judge_syncs(const struct analysis *analysis, const struct file_row *file)
 {
     int64_t syncs = file->use.syncs;
     int64_t needed = file->row.other ? 0 : value_max(file->rank_count, 1);
 
     if (syncs < analysis->config->min_syncs || syncs <= 2 * needed)
-        return (struct charge){0};
+        return (struct file_match){0};
 
     double share = 1 - (double)needed / (double)syncs;
     /* A database opens, reads and writes again for each commit, too. */
     double rest = file_format_of(file->path) == FORMAT_SQLITE ? share : 0;
-    return (struct charge){.share = {rest, rest, rest, [CALL_SYNC] = share}, .calls = syncs};
+    return (struct file_match){.share = {rest, rest, rest, [CALL_SYNC] = share}, .calls = syncs};
 }
 
-void check_fsync_storm(struct analysis *analysis, struct suspicion *suspicion)
+void check_fsync_storm(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct bill bill = file_ledger_charge(analysis, judge_syncs, suspicion);
+    struct file_matches matches = file_costs_match(analysis, judge_syncs, draft);
 
-    if (!bill.worst)
+    if (!matches.worst)
         return;
-    say_count(bill.calls, bill.lower_bound, "fsync calls on ", &suspicion->message);
-    bill_name_files(&bill, &suspicion->message);
-    buffer_puts(&suspicion->message, " each waited for the storage.");
+    say_count(matches.calls, matches.lower_bound, "fsync calls on ", &draft->message);
+    file_matches_name(&matches, &draft->message);
+    buffer_puts(&draft->message, " each waited for the storage.");
     buffer_puts(
-        &suspicion->advice,
-        file_format_of(bill.worst->path) == FORMAT_SQLITE
+        &draft->advice,
+        file_format_of(matches.worst->path) == FORMAT_SQLITE
             ? "Commit once for many rows, not for each. Put the loop inside one transaction."
             : "Sync once for each checkpoint, not for each record. Look for fsync, H5Fflush, "
               "nc_sync or a database commit inside a loop.");
 }
 
-static struct charge judge_opens(const struct analysis *analysis, const struct file_row *file)
+static struct file_match judge_opens(const struct analysis *analysis, const struct file_row *file)
 {
     int64_t opens = file->use.opens;
     int64_t users = value_max(value_max(file->rank_count, file->row.folded_rows), 1);
 
     if (opens < analysis->config->min_calls || opens / users < STORM_OPENS_PER_RANK)
-        return (struct charge){0};
+        return (struct file_match){0};
 
     double share = 1 - (double)users / (double)opens;
     /* A file that stays open is buffered, which saves the one small write of each open as well. */
     bool is_appended = file->use.writes <= 2 * opens &&
                        file->use.write_bytes / opens <= analysis->config->small_bytes / 10;
-    return (struct charge){
+    return (struct file_match){
         .share = {[CALL_METADATA] = share, [CALL_WRITE] = is_appended ? share : 0}, .calls = opens};
 }
 
-void check_open_close_storm(struct analysis *analysis, struct suspicion *suspicion)
+void check_open_close_storm(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct bill bill = file_ledger_charge(analysis, judge_opens, suspicion);
+    struct file_matches matches = file_costs_match(analysis, judge_opens, draft);
 
-    if (!bill.worst)
+    if (!matches.worst)
         return;
-    say_count(bill.calls, bill.lower_bound, "opens and closes of ", &suspicion->message);
-    bill_name_files(&bill, &suspicion->message);
-    buffer_puts(&suspicion->message, ".");
+    say_count(matches.calls, matches.lower_bound, "opens and closes of ", &draft->message);
+    file_matches_name(&matches, &draft->message);
+    buffer_puts(&draft->message, ".");
     buffer_puts(
-        &suspicion->advice,
-        file_format_of(bill.worst->path) == FORMAT_SQLITE
+        &draft->advice,
+        file_format_of(matches.worst->path) == FORMAT_SQLITE
             ? "Keep one connection to the database, and put the loop inside one transaction."
-        : bill.worst->use.writes > 0
+        : matches.worst->use.writes > 0
             ? "Collect the records and write them at once, or keep the file open outside the "
               "loop. On a shared file system every open is a request to its server."
             : "Open the file once, outside the loop, and keep it open. On a "
@@ -112,7 +112,7 @@ static double flood_ns(const struct analysis *analysis, const struct directory_r
 }
 
 /* Most of a flood's files are folded away, so directories tell its size. */
-void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
+void check_file_flood(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct directory_row *worst = NULL;
     double files = 0, lost_ns = 0, bytes = 0;
@@ -121,7 +121,7 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
         if (!is_flooded(directory))
             continue;
         files += (double)directory->file_count;
-        suspicion->lower_bound |= directory->row.lower_bound;
+        draft->lower_bound |= directory->row.lower_bound;
         lost_ns += flood_ns(analysis, directory);
         bytes += (double)or_zero(value_sum(directory->use.read_bytes, directory->use.write_bytes));
         if (!directory->row.other && (!worst || directory->file_count > worst->file_count))
@@ -131,16 +131,15 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
         return;
 
     bool written = worst->use.write_bytes >= worst->use.read_bytes;
-    suspicion->seconds =
-        file_ledger_withdraw(&analysis->files, lost_ns * analysis->files.wall_per_ns);
-    suspicion->evidence.file = worst->path;
-    suspicion->evidence.count = worst->file_count;
-    buffer_printf(&suspicion->message, "%s%s files of %s on average were %s, %s of them in %s.",
-                  at_least_if(suspicion->lower_bound), units_count(files).text,
+    draft->seconds = file_costs_claim(&analysis->files, lost_ns * analysis->files.wall_per_ns);
+    draft->evidence.file = worst->path;
+    draft->evidence.count = worst->file_count;
+    buffer_printf(&draft->message, "%s%s files of %s on average were %s, %s of them in %s.",
+                  at_least_if(draft->lower_bound), units_count(files).text,
                   units_bytes(bytes / files).text, written ? "written" : "read",
                   units_count((double)worst->file_count).text, path_tail(worst->path));
-    capitalise(&suspicion->message);
-    buffer_puts(&suspicion->advice,
+    capitalise(&draft->message);
+    buffer_puts(&draft->advice,
                 written
                     ? "Write a few large files, not one for each rank or step. MPI-IO, HDF5 and "
                       "NetCDF let all ranks share one; else write to $TMPDIR and tar the result."
@@ -148,7 +147,8 @@ void check_file_flood(struct analysis *analysis, struct suspicion *suspicion)
                       "unpack to the node's local disk ($TMPDIR) if need be.");
 }
 
-static struct charge judge_metadata(const struct analysis *analysis, const struct file_row *file)
+static struct file_match judge_metadata(const struct analysis *analysis,
+                                        const struct file_row *file)
 {
     const struct file_use *use = &file->use;
     /* Libraries stat a file a few times as they open it, and some for each transfer. */
@@ -160,23 +160,23 @@ static struct charge judge_metadata(const struct analysis *analysis, const struc
     bool long_in_all = (double)use->metadata_ns >= analysis->config->metadata_seconds * 1e9;
 
     if (file->row.other || !(polled || long_in_all))
-        return (struct charge){0};
-    return (struct charge){.share[CALL_METADATA] = 1,
-                           .calls = file_use_kind_calls(use, CALL_METADATA)};
+        return (struct file_match){0};
+    return (struct file_match){.share[CALL_METADATA] = 1,
+                               .calls = file_use_kind_calls(use, CALL_METADATA)};
 }
 
-void check_metadata_time(struct analysis *analysis, struct suspicion *suspicion)
+void check_metadata_time(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct bill bill = file_ledger_charge(analysis, judge_metadata, suspicion);
+    struct file_matches matches = file_costs_match(analysis, judge_metadata, draft);
 
-    if (!bill.worst)
+    if (!matches.worst)
         return;
-    say_count(bill.calls, bill.lower_bound, "stat, open, close and seek calls on ",
-              &suspicion->message);
-    bill_name_files(&bill, &suspicion->message);
-    buffer_puts(&suspicion->message, " moved no data.");
+    say_count(matches.calls, matches.lower_bound, "stat, open, close and seek calls on ",
+              &draft->message);
+    file_matches_name(&matches, &draft->message);
+    buffer_puts(&draft->message, " moved no data.");
     buffer_puts(
-        &suspicion->advice,
+        &draft->advice,
         "Ask once and remember the answer. Do not poll a file to see whether it has changed, "
         "and let one rank ask for all.");
 }
@@ -189,7 +189,7 @@ static bool is_explained(const struct analysis *analysis, const struct failed_lo
             lookup->count < analysis->config->min_calls);
 }
 
-void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion)
+void check_failed_lookups(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct failed_lookup_row *worst = NULL;
     int64_t count = 0, time_ns = NONE;
@@ -199,7 +199,7 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
             continue;
         value_add(&count, lookup->count);
         value_add(&time_ns, lookup->time_ns);
-        suspicion->lower_bound |= lookup->row.lower_bound;
+        draft->lower_bound |= lookup->row.lower_bound;
         if (lookup->path && (!worst || lookup->count > worst->count))
             worst = lookup;
     }
@@ -210,15 +210,15 @@ void check_failed_lookups(struct analysis *analysis, struct suspicion *suspicion
         (double)time_ns / 1e9 / analysis->parallelism * fmin(1, analysis->files.unseen);
     bool is_polled = worst->count > count / 2;
     /* In a log they are not part of the time on files, so they are not held to what is left. */
-    suspicion->seconds = known(time_ns) ? seconds : NAN;
-    file_ledger_withdraw(&analysis->files, fmax(suspicion->seconds, 0));
-    suspicion->evidence.file = worst->path;
-    suspicion->evidence.count = count;
-    say_count(count, suspicion->lower_bound, "look-ups of files failed", &suspicion->message);
-    buffer_printf(&suspicion->message, ", %s %s (%s).", is_polled ? "most of them of" : "such as",
+    draft->seconds = known(time_ns) ? seconds : NAN;
+    file_costs_claim(&analysis->files, fmax(draft->seconds, 0));
+    draft->evidence.file = worst->path;
+    draft->evidence.count = count;
+    say_count(count, draft->lower_bound, "look-ups of files failed", &draft->message);
+    buffer_printf(&draft->message, ", %s %s (%s).", is_polled ? "most of them of" : "such as",
                   path_tail(worst->path), worst->error ? worst->error : "error");
     buffer_puts(
-        &suspicion->advice,
+        &draft->advice,
         is_polled ? "Look for it once and remember the answer. If the job waits for it to appear, "
                     "pause between the attempts."
                   : "Shorten the search paths (LD_LIBRARY_PATH, PYTHONPATH, PATH), and put the "

@@ -39,7 +39,7 @@ static bool is_rdma_port(const struct device_row *device)
     return device->active == 1 && known(device->out_bytes) && device_is_fabric(device);
 }
 
-void check_mpi_over_tcp(struct analysis *analysis, struct suspicion *suspicion)
+void check_mpi_over_tcp(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct device_row *port = NULL;
@@ -57,12 +57,12 @@ void check_mpi_over_tcp(struct analysis *analysis, struct suspicion *suspicion)
         (double)rdma_bytes > IDLE_PORT_SHARE * (double)tcp_bytes ||
         !launches_worst(analysis, communication_s, &seconds))
         return;
-    suspicion->seconds = RDMA_SAVING * (seconds - explained_s(analysis));
-    suspicion->evidence.node = port->node;
-    suspicion->evidence.bytes = tcp_bytes;
-    buffer_printf(&suspicion->message, "MPI sent %s over TCP while the %s port %s was up and idle.",
+    draft->seconds = RDMA_SAVING * (seconds - explained_s(analysis));
+    draft->evidence.node = port->node;
+    draft->evidence.bytes = tcp_bytes;
+    buffer_printf(&draft->message, "MPI sent %s over TCP while the %s port %s was up and idle.",
                   units_bytes((double)tcp_bytes).text, port->kind, port->name ? port->name : "");
-    buffer_puts(&suspicion->advice,
+    buffer_puts(&draft->advice,
                 "Use your site's MPI module, which is built for the fast network. Unset "
                 "OMPI_MCA_btl, OMPI_MCA_pml, UCX_TLS and FI_PROVIDER; an MPI from conda, pip or a "
                 "container often knows only TCP.");
@@ -75,25 +75,25 @@ static double excess_communication_s(const struct analysis *analysis,
            launch_seconds(launch) * analysis->config->mpi_percent / 100;
 }
 
-void check_mpi_share(struct analysis *analysis, struct suspicion *suspicion)
+void check_mpi_share(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct launch_row *launch =
-        launches_worst(analysis, excess_communication_s, &suspicion->seconds);
+        launches_worst(analysis, excess_communication_s, &draft->seconds);
 
     if (!launch)
         return;
 
     double communicating_s = communication_s(analysis, launch);
-    suspicion->seconds -= explained_s(analysis);
+    draft->seconds -= explained_s(analysis);
     if (!reaches_percent(communicating_s - explained_s(analysis), launch_seconds(launch),
                          analysis->config->mpi_warning_percent))
-        suspicion->severity = "info";
-    suspicion->evidence.launch = launch->launch;
-    buffer_puts(&suspicion->message, "Every rank");
-    launch_name(analysis, launch, &suspicion->message);
-    buffer_printf(&suspicion->message, " spends %s or more of its time in MPI.",
+        draft->severity = "info";
+    draft->evidence.launch = launch->launch;
+    buffer_puts(&draft->message, "Every rank");
+    launch_name(analysis, launch, &draft->message);
+    buffer_printf(&draft->message, " spends %s or more of its time in MPI.",
                   units_percent(communicating_s / launch_seconds(launch)).text);
-    buffer_printf(&suspicion->advice,
+    buffer_printf(&draft->advice,
                   "Try fewer ranks (--ntasks=%lld): it may be nearly as fast for half the cost. In "
                   "the code, send fewer and larger messages, and overlap them with computing.",
                   (long long)(launch->mpi_ns.count + 1) / 2);

@@ -69,14 +69,14 @@ static double blame(const struct analysis *analysis, size_t offset, int64_t tota
     return fmin(1, fmax(known(process->pid) ? own : 0, 1 / analysis->parallelism));
 }
 
-static void name_peer(const char *preposition, const char *peer, struct suspicion *suspicion)
+static void name_peer(const char *preposition, const char *peer, struct finding_draft *draft)
 {
-    suspicion->evidence.peer = peer;
+    draft->evidence.peer = peer;
     if (peer)
-        buffer_printf(&suspicion->message, "%s %s", preposition, peer);
+        buffer_printf(&draft->message, "%s %s", preposition, peer);
 }
 
-void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
+void check_slow_connects(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct histogram own_latency = own_counters(profile).connect_latency_ns,
@@ -99,25 +99,24 @@ void check_slow_connects(struct analysis *analysis, struct suspicion *suspicion)
         row_with_most(&profile->connections, offsetof(struct connection_row, connect_latency_ns));
     bool is_listed = slowest && (double)slowest->connect_latency_ns >= slow_ns;
     bool is_outside = peer && (double)peer->traffic.connect_us * 1000 >= slow_ns;
-    double share = blame(analysis, NET(process_row, connect_latency_ns.max), latency->max,
-                         &suspicion->evidence);
+    double share =
+        blame(analysis, NET(process_row, connect_latency_ns.max), latency->max, &draft->evidence);
 
-    suspicion->evidence.count = slow;
-    suspicion->seconds = fmax((double)latency->max * share,
-                              ((double)latency->sum - fast_ns) / analysis->parallelism) /
-                         1e9;
-    buffer_printf(&suspicion->message, "%s connection%s", units_count((double)slow).text,
+    draft->evidence.count = slow;
+    draft->seconds = fmax((double)latency->max * share,
+                          ((double)latency->sum - fast_ns) / analysis->parallelism) /
+                     1e9;
+    buffer_printf(&draft->message, "%s connection%s", units_count((double)slow).text,
                   units_plural((double)slow));
-    name_peer(" to", is_listed ? slowest->remote : is_outside ? peer->remote : NULL, suspicion);
-    buffer_printf(&suspicion->message, " took up to %s to open.",
-                  units_ns((double)latency->max).text);
-    buffer_puts(&suspicion->advice,
+    name_peer(" to", is_listed ? slowest->remote : is_outside ? peer->remote : NULL, draft);
+    buffer_printf(&draft->message, " took up to %s to open.", units_ns((double)latency->max).text);
+    buffer_puts(&draft->advice,
                 "Connect once and reuse the connection, and not from all ranks at once. A whole "
                 "second means that the request was dropped: raise the server's listen backlog, or "
                 "ask your support team about the firewall.");
 }
 
-void check_connection_churn(struct analysis *analysis, struct suspicion *suspicion)
+void check_connection_churn(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct net_counters own = own_counters(profile), *net = &own;
@@ -133,18 +132,17 @@ void check_connection_churn(struct analysis *analysis, struct suspicion *suspici
     const struct endpoint_row *peer = row_with_most(&profile->endpoints, TRAFFIC(connections));
     double share =
         blame(analysis, saw_connects ? NET(process_row, connects) : NET(process_row, closes),
-              opened, &suspicion->evidence);
+              opened, &draft->evidence);
     double handshake_ns = (double)histogram_percentile(&net->connect_latency_ns, 50);
 
     /* Closing costs about as much as opening. The median leaves slow ones to their own rule. */
-    suspicion->seconds = handshake_ns >= 0 ? 2 * handshake_ns / 1e9 * (double)opened * share : NAN;
-    buffer_printf(&suspicion->message, "%s connections", units_count((double)opened).text);
-    name_peer(" to", peer && peer->traffic.connections > opened / 2 ? peer->remote : NULL,
-              suspicion);
-    buffer_printf(&suspicion->message, " were opened, typically for only %s each.",
+    draft->seconds = handshake_ns >= 0 ? 2 * handshake_ns / 1e9 * (double)opened * share : NAN;
+    buffer_printf(&draft->message, "%s connections", units_count((double)opened).text);
+    name_peer(" to", peer && peer->traffic.connections > opened / 2 ? peer->remote : NULL, draft);
+    buffer_printf(&draft->message, " were opened, typically for only %s each.",
                   units_ns(lifetime_ns).text);
-    buffer_puts(&suspicion->advice, "Keep one connection open and reuse it. For HTTP use a session "
-                                    "(keep-alive), and for a database a connection pool.");
+    buffer_puts(&draft->advice, "Keep one connection open and reuse it. For HTTP use a session "
+                                "(keep-alive), and for a database a connection pool.");
 }
 
 /* The job cannot have lost more than its average rank spent waiting. */
@@ -156,7 +154,7 @@ static double waiting_s(const struct analysis *analysis)
     return analysis->wall_s * seconds_of_us(waiting_us) / seconds_of_us(time_split_total_us(time));
 }
 
-void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
+void check_retransmits(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct findings_config *config = analysis->config;
@@ -172,21 +170,20 @@ void check_retransmits(struct analysis *analysis, struct suspicion *suspicion)
     const struct connection_row *connection =
         row_with_most(&profile->connections, offsetof(struct connection_row, retransmits));
     double share =
-        blame(analysis, NET(process_row, retransmits), net->retransmits, &suspicion->evidence);
+        blame(analysis, NET(process_row, retransmits), net->retransmits, &draft->evidence);
 
-    suspicion->seconds =
-        fmin(count * share * config->retransmit_cost_ms / 1000, waiting_s(analysis));
-    buffer_printf(&suspicion->message, "The network lost packets: %s TCP segments were sent again",
+    draft->seconds = fmin(count * share * config->retransmit_cost_ms / 1000, waiting_s(analysis));
+    buffer_printf(&draft->message, "The network lost packets: %s TCP segments were sent again",
                   units_count(count).text);
     if (node && node->node) {
-        suspicion->evidence.node = node->node;
-        buffer_printf(&suspicion->message, ", %s of them by %s",
+        draft->evidence.node = node->node;
+        buffer_printf(&draft->message, ", %s of them by %s",
                       units_percent(fmin(1, (double)node->counters.net.retransmits / count)).text,
                       node->node);
     }
-    name_peer("; the worst connection was to", connection ? connection->remote : NULL, suspicion);
-    buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice, "Tell your support team: a link is faulty or congested.");
+    name_peer("; the worst connection was to", connection ? connection->remote : NULL, draft);
+    buffer_puts(&draft->message, ".");
+    buffer_puts(&draft->advice, "Tell your support team: a link is faulty or congested.");
     if (node && node->node && profile->job.node_count > 1)
-        buffer_printf(&suspicion->advice, " Until it is mended, try --exclude=%s.", node->node);
+        buffer_printf(&draft->advice, " Until it is mended, try --exclude=%s.", node->node);
 }

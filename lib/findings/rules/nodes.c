@@ -49,7 +49,7 @@ static int64_t nodes_to_judge(const struct profile *profile)
     return value_max(profile->job.node_count, profile->job.allocated_nodes);
 }
 
-void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
+void check_idle_nodes(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     double nodes = (double)nodes_to_judge(profile);
@@ -61,7 +61,7 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
         busiest_s = fmax(busiest_s, node_cpu_s(node));
     TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile)) {
         if (node->node && node_cpu_s(node) < IDLE_NODE_SHARE * fmin(busiest_s, analysis->wall_s)) {
-            suspicion->evidence.node = idle ? suspicion->evidence.node : node->node;
+            draft->evidence.node = idle ? draft->evidence.node : node->node;
             idle++;
         }
     }
@@ -80,20 +80,19 @@ void check_idle_nodes(struct analysis *analysis, struct suspicion *suspicion)
                    !(some_unseen && has_process(profile, "ssh")) &&
                    tasks >= (double)most_ranks_at_once(profile);
 
-    allocation_free_cores(analysis, (double)job_cores(&profile->job) / seen * idle, suspicion);
-    suspicion->evidence.count = (int64_t)idle;
-    buffer_printf(&suspicion->message, "%s%s of the %s nodes did no %swork",
+    allocation_free_cores(analysis, (double)job_cores(&profile->job) / seen * idle, draft);
+    draft->evidence.count = (int64_t)idle;
+    buffer_printf(&draft->message, "%s%s of the %s nodes did no %swork",
                   all_listed ? "" : "At least ", units_count(idle).text, units_count(nodes).text,
                   some_unseen ? "profiled " : "");
-    if (suspicion->evidence.node)
-        buffer_printf(&suspicion->message, "%s %s", idle > 1 ? ", such as" : ":",
-                      suspicion->evidence.node);
-    buffer_puts(&suspicion->message, ".");
-    buffer_puts(&suspicion->advice,
+    if (draft->evidence.node)
+        buffer_printf(&draft->message, "%s %s", idle > 1 ? ", such as" : ":", draft->evidence.node);
+    buffer_puts(&draft->message, ".");
+    buffer_puts(&draft->advice,
                 some_unseen ? "Unless they ran something without dcprof, ask for" : "Ask for");
-    allocation_ask_for(suspicion, is_safe, "nodes", nodes - idle, "");
+    allocation_ask_for(draft, is_safe, "nodes", nodes - idle, "");
     /* Tasks that were spread over all of the nodes may not fit on fewer. */
-    allocation_ask_for(suspicion, is_safe, "ntasks", tasks, "");
-    buffer_puts(&suspicion->advice, ", or start the program on all of them with srun. Only MPI "
-                                    "programs and the like can use more than one node.");
+    allocation_ask_for(draft, is_safe, "ntasks", tasks, "");
+    buffer_puts(&draft->advice, ", or start the program on all of them with srun. Only MPI "
+                                "programs and the like can use more than one node.");
 }

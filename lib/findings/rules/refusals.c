@@ -70,34 +70,34 @@ static void keep_worse(const struct analysis *analysis, struct flow_row flow,
     }
 }
 
-void check_failed_connects(struct analysis *analysis, struct suspicion *suspicion)
+void check_failed_connects(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     struct flow_row worst = {0};
 
-    suspicion->seconds = 0;
+    draft->seconds = 0;
     TABLE_FOR_EACH (const struct flow_row, flow, &profile->flows)
-        keep_worse(analysis, *flow, &worst, &suspicion->seconds);
+        keep_worse(analysis, *flow, &worst, &draft->seconds);
     TABLE_FOR_EACH (const struct process_row, process, &profile->processes)
         if (process->counters.net.failed_connects > 0 && !profile->flows.lossy &&
             !process_is_infrastructure(process))
-            keep_worse(analysis, unlisted_failures(profile, process), &worst, &suspicion->seconds);
-    if (suspicion->seconds == 0)
+            keep_worse(analysis, unlisted_failures(profile, process), &worst, &draft->seconds);
+    if (draft->seconds == 0)
         return;
 
     double failed = (double)worst.traffic.failed_connects;
-    suspicion->evidence.node = worst.node;
-    suspicion->evidence.launch = worst.launch;
-    suspicion->evidence.rank = worst.rank;
-    suspicion->evidence.count = worst.traffic.failed_connects;
-    suspicion->evidence.peer = suspicion->peer = address_with_port(worst.remote, worst.port);
-    buffer_printf(&suspicion->message, "%s attempt%s to connect", units_count(failed).text,
+    draft->evidence.node = worst.node;
+    draft->evidence.launch = worst.launch;
+    draft->evidence.rank = worst.rank;
+    draft->evidence.count = worst.traffic.failed_connects;
+    draft->evidence.peer = draft->peer = address_with_port(worst.remote, worst.port);
+    buffer_printf(&draft->message, "%s attempt%s to connect", units_count(failed).text,
                   units_plural(failed));
-    if (suspicion->peer)
-        buffer_printf(&suspicion->message, " to %s", suspicion->peer);
-    buffer_printf(&suspicion->message, "%s refused or timed out.", failed == 1 ? " was" : " were");
+    if (draft->peer)
+        buffer_printf(&draft->message, " to %s", draft->peer);
+    buffer_printf(&draft->message, "%s refused or timed out.", failed == 1 ? " was" : " were");
     buffer_puts(
-        &suspicion->advice,
+        &draft->advice,
         "Check that the address is right and that the service is up before the job needs it. "
         "Compute nodes often cannot reach the internet: download data beforehand.");
 }

@@ -212,7 +212,7 @@ static double claimed_by_connects(const struct analysis *analysis)
 }
 
 /* However long the job had run before, it is getting nowhere now. */
-static void report_lasting_stall(const struct analysis *analysis, struct suspicion *suspicion)
+static void report_lasting_stall(const struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct job_progress *progress = &profile->progress;
@@ -222,16 +222,16 @@ static void report_lasting_stall(const struct analysis *analysis, struct suspici
         seconds -= text_equal(progress->blocked_in, "file_io")
                        ? analysis_claimed_s(analysis, "slow_filesystem")
                        : claimed_by_connects(analysis);
-    suspicion->seconds = fmax(seconds, 0);
+    draft->seconds = fmax(seconds, 0);
     if (!known(profile->job.end_us) || seconds >= analysis->config->stall_seconds)
-        suspicion->severity = "critical";
+        draft->severity = "critical";
     if (progress->ranks_in_mpi > 0)
-        suspicion->evidence.rank = progress->blocked_rank;
-    stall_describe(progress, &profile->job, &suspicion->message);
-    buffer_puts(&suspicion->advice, stall_advice(progress));
+        draft->evidence.rank = progress->blocked_rank;
+    stall_describe(progress, &profile->job, &draft->message);
+    buffer_puts(&draft->advice, stall_advice(progress));
 }
 
-static void check_past_stall(const struct analysis *analysis, struct suspicion *suspicion)
+static void check_past_stall(const struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct job *job = &profile->job;
@@ -250,19 +250,19 @@ static void check_past_stall(const struct analysis *analysis, struct suspicion *
         return;
 
     const struct place *place = place_of(profile, stall);
-    suspicion->seconds =
+    draft->seconds =
         seconds - claimed_by_connects(analysis) - analysis_claimed_s(analysis, "slow_filesystem");
-    suspicion->lower_bound = stall.to_s == series_end_s && series_end_s < end_s;
-    buffer_printf(&suspicion->message, "The job stalled %s after its start%s%s, and %s for %s%s.",
+    draft->lower_bound = stall.to_s == series_end_s && series_end_s < end_s;
+    buffer_printf(&draft->message, "The job stalled %s after its start%s%s, and %s for %s%s.",
                   units_seconds(round((double)stall.from_s - seconds_of_us(job->start_us))).text,
                   place ? ", " : "", place ? place->phrase : "",
                   stall.to_s == end_s ? "did nothing more" : "did nothing",
-                  at_least_if(suspicion->lower_bound), units_seconds(seconds).text);
-    buffer_printf(&suspicion->advice, "%s `dcprof watch JOB` shows a stall while it lasts.",
+                  at_least_if(draft->lower_bound), units_seconds(seconds).text);
+    buffer_printf(&draft->advice, "%s `dcprof watch JOB` shows a stall while it lasts.",
                   advice_for(place));
 }
 
-void check_stall(struct analysis *analysis, struct suspicion *suspicion)
+void check_stall(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
 
@@ -273,7 +273,7 @@ void check_stall(struct analysis *analysis, struct suspicion *suspicion)
         profile->quality.missing_node_count > 0)
         return;
     if (stall_lasts(&profile->progress, &profile->job, analysis->config))
-        report_lasting_stall(analysis, suspicion);
+        report_lasting_stall(analysis, draft);
     else
-        check_past_stall(analysis, suspicion);
+        check_past_stall(analysis, draft);
 }

@@ -57,7 +57,7 @@ static struct program slowest_to_start(const struct profile *profile)
 }
 
 /* Processes that start side by side lose that time only once. */
-void check_repeated_startup(struct analysis *analysis, struct suspicion *suspicion)
+void check_repeated_startup(struct analysis *analysis, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     struct program program = slowest_to_start(profile);
@@ -71,28 +71,28 @@ void check_repeated_startup(struct analysis *analysis, struct suspicion *suspici
         return;
 
     bool in_steps = (double)table_count(&profile->steps) > rounds / 2;
-    file_ledger_withdraw(&analysis->files, analysis->files.software_s);
-    suspicion->seconds = seconds;
-    suspicion->lower_bound = profile->quality.hooks.syscall_coverage < 1;
-    suspicion->evidence.count = (int64_t)program.starts;
+    file_costs_claim(&analysis->files, analysis->files.software_s);
+    draft->seconds = seconds;
+    draft->lower_bound = profile->quality.hooks.syscall_coverage < 1;
+    draft->evidence.count = (int64_t)program.starts;
     buffer_printf(
-        &suspicion->message,
+        &draft->message,
         "The %s are largely start-up: %s started %s%s times, and took %s each time to load "
         "the same %s files or so.",
-        in_steps ? "steps" : "processes", program.name, at_least_if(suspicion->lower_bound),
+        in_steps ? "steps" : "processes", program.name, at_least_if(draft->lower_bound),
         units_count(program.starts).text, units_ns(1e9 * program.startup_s / program.starts).text,
         units_count(round(program.opens / program.starts)).text);
-    buffer_puts(&suspicion->advice,
+    buffer_puts(&draft->advice,
                 "Start it once, and loop over the inputs inside it. In a workflow manager, give "
                 "each task a batch of inputs; and import only what a task needs.");
 }
 
-void check_slow_loading(struct analysis *analysis, struct suspicion *suspicion)
+void check_slow_loading(struct analysis *analysis, struct finding_draft *draft)
 {
-    struct file_ledger *ledger = &analysis->files;
+    struct file_costs *costs = &analysis->files;
 
-    if (analysis_found(analysis, "repeated_startup") || ledger->software_s < LEAST_LOADING_S ||
-        !reaches_percent(ledger->software_s, analysis->wall_s, analysis->config->startup_percent))
+    if (analysis_found(analysis, "repeated_startup") || costs->software_s < LEAST_LOADING_S ||
+        !reaches_percent(costs->software_s, analysis->wall_s, analysis->config->startup_percent))
         return;
 
     const struct directory_row *worst = NULL;
@@ -102,14 +102,13 @@ void check_slow_loading(struct analysis *analysis, struct suspicion *suspicion)
             worst = row;
     if (!worst)
         return;
-    suspicion->seconds =
-        file_ledger_withdraw(ledger, ledger->software_s * ledger->metadata_at_usual_speed);
-    suspicion->evidence.file = worst->path;
-    buffer_printf(&suspicion->message,
+    draft->seconds = file_costs_claim(costs, costs->software_s * costs->metadata_at_usual_speed);
+    draft->evidence.file = worst->path;
+    buffer_printf(&draft->message,
                   "Loading the job's software waited for the file system, longest in %s.",
                   path_tail(worst->path));
     buffer_puts(
-        &suspicion->advice,
+        &draft->advice,
         "Run it from a container image, or from a copy on the node's local disk. "
         "Environments of many small files, such as conda's, load slowly from shared storage.");
 }

@@ -10,7 +10,7 @@ static double timers_s(const struct profile *profile)
     return busiest && known(busiest->pid) ? seconds_of_us(busiest->asleep.timers_us) : NAN;
 }
 
-void check_low_cpu_use(struct analysis *analysis, struct suspicion *suspicion)
+void check_low_cpu_use(struct analysis *analysis, struct finding_draft *draft)
 {
     if (!allocation_can_be_judged(analysis))
         return;
@@ -28,20 +28,20 @@ void check_low_cpu_use(struct analysis *analysis, struct suspicion *suspicion)
     if (!reaches_percent(blocked_s - claimed_s, analysis->wall_s * analysis_unhindered(analysis),
                          100 - analysis->config->cpu_use_percent))
         return;
-    suspicion->seconds = blocked_s - claimed_s;
-    buffer_printf(&suspicion->message, "The job %s for %s of the time.",
+    draft->seconds = blocked_s - claimed_s;
+    buffer_printf(&draft->message, "The job %s for %s of the time.",
                   2 * asleep_s < blocked_s ? "waited for the network" : "was asleep",
                   units_percent(blocked_s / analysis->wall_s).text);
     if (2 * asleep_s < blocked_s)
-        buffer_puts(&suspicion->advice, "Fetch the data before the job starts, or keep several "
-                                        "requests in flight. `dcprof report JOB --section "
-                                        "network` shows the peers.");
+        buffer_puts(&draft->advice, "Fetch the data before the job starts, or keep several "
+                                    "requests in flight. `dcprof report JOB --section "
+                                    "network` shows the peers.");
     else if (2 * timers_s(analysis->profile) > blocked_s)
-        buffer_puts(&suspicion->advice,
+        buffer_puts(&draft->advice,
                     "Shorten or remove its sleep calls, which took most of that. If it polls for "
                     "another job's output, start it with --dependency instead.");
     else
-        buffer_puts(&suspicion->advice,
+        buffer_puts(&draft->advice,
                     "Find what it waits for: a sleep call, a lock, a pipe or a server. `dcprof "
                     "report JOB --section time,syscalls` shows where.");
 }

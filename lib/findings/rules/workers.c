@@ -160,7 +160,7 @@ static double enough_workers(const struct feeding *feeding, double cores)
 }
 
 static void advise(const struct analysis *analysis, const struct feeding *feeding,
-                   struct suspicion *suspicion)
+                   struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
     const struct node_row *node =
@@ -180,25 +180,25 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     double workers = enough_workers(feeding, new_cores);
 
     if (workers <= feeding->workers) {
-        buffer_puts(&suspicion->advice, "Give the workers less to do, since they fill its CPUs: "
-                                        "preprocess the data once, and keep the result.");
+        buffer_puts(&draft->advice, "Give the workers less to do, since they fill its CPUs: "
+                                    "preprocess the data once, and keep the result.");
         return;
     }
-    suspicion->seconds = feeding->seconds - duration_s(feeding, workers, new_cores);
-    buffer_printf(&suspicion->advice, "Use %.0f workers%s", workers, setting);
+    draft->seconds = feeding->seconds - duration_s(feeding, workers, new_cores);
+    buffer_printf(&draft->advice, "Use %.0f workers%s", workers, setting);
     if (new_cores > cores)
-        buffer_printf(&suspicion->advice, ", with %s",
-                      suspicion_offer(suspicion, "--cpus-per-task=%.0f",
-                                      floor(new_cores / cores *
-                                            (double)value_max(profile->job.cpus_per_task, 1))));
-    buffer_puts(&suspicion->advice,
+        buffer_printf(&draft->advice, ", with %s",
+                      draft_offer(draft, "--cpus-per-task=%.0f",
+                                  floor(new_cores / cores *
+                                        (double)value_max(profile->job.cpus_per_task, 1))));
+    buffer_puts(&draft->advice,
                 2 * feeding->team.cpu_s > feeding->team.active_s * analysis_unhindered(analysis)
                     ? ". Or give them less to do: preprocess the data once, and keep the result."
                     : ". They mostly wait for their data, so keeping it on the node's local disk "
                       "helps too.");
 }
 
-void check_starved_main(struct analysis *analysis, struct suspicion *suspicion)
+void check_starved_main(struct analysis *analysis, struct finding_draft *draft)
 {
     struct feeding worst = {0};
 
@@ -213,18 +213,17 @@ void check_starved_main(struct analysis *analysis, struct suspicion *suspicion)
     }
     if (!worst.parent)
         return;
-    suspicion->needs_its_cpus = true;
-    suspicion->evidence.node = worst.parent->node;
-    suspicion->evidence.launch = worst.parent->launch;
-    suspicion->evidence.rank = worst.parent->rank;
-    suspicion->evidence.count = (int64_t)worst.workers;
-    buffer_printf(&suspicion->message,
+    draft->needs_its_cpus = true;
+    draft->evidence.node = worst.parent->node;
+    draft->evidence.launch = worst.parent->launch;
+    draft->evidence.rank = worst.parent->rank;
+    draft->evidence.count = (int64_t)worst.workers;
+    buffer_printf(&draft->message,
                   "The main process, %s, waits %s of the time for data from its %.0f worker%s.",
                   worst.parent->comm, units_percent(worst.waiting_s / alive_s(worst.parent)).text,
                   worst.workers, units_plural(worst.workers));
-    advise(analysis, &worst, suspicion);
-    if (!isnan(suspicion->seconds))
-        suspicion->seconds =
-            fmin(suspicion->seconds,
-                 worst.waiting_s - (analysis->files.wall_s - analysis->files.wall_left_s));
+    advise(analysis, &worst, draft);
+    if (!isnan(draft->seconds))
+        draft->seconds = fmin(draft->seconds, worst.waiting_s - (analysis->files.wall_s -
+                                                                 analysis->files.wall_left_s));
 }

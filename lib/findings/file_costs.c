@@ -1,4 +1,4 @@
-#include "lib/findings/file_ledger.h"
+#include "lib/findings/file_costs.h"
 
 #include "lib/findings/analysis.h"
 #include "lib/findings/background.h"
@@ -71,44 +71,43 @@ double data_share(const struct file_use *use, int64_t software_ns)
 }
 
 /* No pattern is held against software, whose way of loading is not the owner's to change. */
-static void open_account(struct file_ledger *ledger, const struct file_row *file)
+static void add_file(struct file_costs *costs, const struct file_row *file)
 {
     double share = file->row.other ? data_share(&file->use, file->software_ns) : 1;
 
     if (file->row.other ? share > 0.5 : file_is_data(file) && !file_use_is_loading(&file->use))
-        ledger->accounts[ledger->count++] =
-            (struct file_account){file, {share, share, share, share}};
+        costs->by_file[costs->count++] = (struct file_cost){file, {share, share, share, share}};
 }
 
-void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysis)
+void file_costs_init(struct file_costs *costs, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     double traced_ns = 0, software_ns = 0;
 
-    *ledger = (struct file_ledger){.unseen = 1, .metadata_at_usual_speed = 1};
-    ledger->accounts = xcalloc(table_count(&profile->files) + 1, sizeof *ledger->accounts);
+    *costs = (struct file_costs){.unseen = 1, .metadata_at_usual_speed = 1};
+    costs->by_file = xcalloc(table_count(&profile->files) + 1, sizeof *costs->by_file);
     TABLE_FOR_EACH (const struct file_row, file, &profile->files) {
         traced_ns += (double)or_zero(file_use_time_ns(&file->use));
         software_ns += (double)or_zero(file->software_ns);
-        open_account(ledger, file);
+        add_file(costs, file);
     }
     traced_ns = fmax(traced_ns, (double)profile->totals.counters.io.file_time_ns);
-    ledger->timed = traced_ns > 0;
-    if (!ledger->timed)
+    costs->timed = traced_ns > 0;
+    if (!costs->timed)
         return;
 
-    ledger->call_ns = (double)or_zero(profile->quality.hooks.call_overhead_ns);
+    costs->call_ns = (double)or_zero(profile->quality.hooks.call_overhead_ns);
 
     double whole_ns =
-        traced_ns + ledger->call_ns * (double)or_zero(profile->totals.counters.io.file_calls);
-    ledger->unseen = correction(profile, whole_ns);
-    ledger->wall_s = ledger->wall_left_s =
-        run_io_s(analysis, traced_ns, ledger->unseen * whole_ns / traced_ns);
-    ledger->wall_per_ns = ledger->wall_s / whole_ns;
+        traced_ns + costs->call_ns * (double)or_zero(profile->totals.counters.io.file_calls);
+    costs->unseen = correction(profile, whole_ns);
+    costs->wall_s = costs->wall_left_s =
+        run_io_s(analysis, traced_ns, costs->unseen * whole_ns / traced_ns);
+    costs->wall_per_ns = costs->wall_s / whole_ns;
     /* Software is loaded early, before the hooks go, so none of the missed calls is put down to it.
      */
-    ledger->software_s =
-        fmax(0, software_ns - virtual_ns(profile)) * ledger->wall_per_ns / fmax(1, ledger->unseen);
+    costs->software_s =
+        fmax(0, software_ns - virtual_ns(profile)) * costs->wall_per_ns / fmax(1, costs->unseen);
 }
 
 int64_t file_sharers(const struct analysis *analysis, const struct file_row *file)
@@ -119,30 +118,30 @@ int64_t file_sharers(const struct analysis *analysis, const struct file_row *fil
     return value_min(file->rank_count, launch && known(file->rank_count) ? launch->size : NONE);
 }
 
-double file_ledger_withdraw(struct file_ledger *ledger, double seconds)
+double file_costs_claim(struct file_costs *costs, double seconds)
 {
-    if (!ledger->timed)
+    if (!costs->timed)
         return NAN;
-    seconds = fmin(seconds, ledger->wall_left_s);
-    ledger->wall_left_s -= seconds;
+    seconds = fmin(seconds, costs->wall_left_s);
+    costs->wall_left_s -= seconds;
     return seconds;
 }
 
 /* Returns the nanoseconds that it took, or without times the calls. */
-static double debit(struct file_account *account, const struct charge *charge,
-                    const struct file_ledger *ledger, struct bill *bill)
+static double debit(struct file_cost *cost, const struct file_match *match,
+                    const struct file_costs *costs, struct file_matches *matches)
 {
-    const struct file_use *use = &account->file->use;
+    const struct file_use *use = &cost->file->use;
     double total = 0;
 
     for (int kind = 0; kind < CALL_KINDS; kind++) {
-        double taken = account->left[kind] * fmin(1, fmax(0, charge->share[kind]));
+        double taken = cost->left[kind] * fmin(1, fmax(0, match->share[kind]));
         double calls = (double)file_use_kind_calls(use, kind);
         double amount =
-            taken * (ledger->timed ? file_use_kind_ns(use, kind) + calls * ledger->call_ns : calls);
+            taken * (costs->timed ? file_use_kind_ns(use, kind) + calls * costs->call_ns : calls);
 
-        account->left[kind] -= taken;
-        bill->ns[kind] += amount;
+        cost->left[kind] -= taken;
+        matches->ns[kind] += amount;
         total += amount;
     }
     return total;
@@ -158,60 +157,60 @@ static double slowest_share(const struct file_row *file)
                : 0;
 }
 
-struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
-                               struct suspicion *suspicion)
+struct file_matches file_costs_match(struct analysis *analysis, file_matcher judge,
+                                     struct finding_draft *draft)
 {
-    struct file_ledger *ledger = &analysis->files;
-    struct bill bill = {0};
+    struct file_costs *costs = &analysis->files;
+    struct file_matches matches = {0};
     double total_ns = 0, worst_ns = 0, one_rank_ns = 0;
 
-    for (size_t i = 0; i < ledger->count; i++) {
-        const struct file_row *file = ledger->accounts[i].file;
-        struct charge charge = judge(analysis, file);
-        struct file_account account = ledger->accounts[i];
-        struct bill longer = bill;
-        double ns = charge.calls > 0 ? debit(&account, &charge, ledger, &longer) : 0;
+    for (size_t i = 0; i < costs->count; i++) {
+        const struct file_row *file = costs->by_file[i].file;
+        struct file_match match = judge(analysis, file);
+        struct file_cost cost = costs->by_file[i];
+        struct file_matches longer = matches;
+        double ns = match.calls > 0 ? debit(&cost, &match, costs, &longer) : 0;
 
         if (ns <= TRIFLE * worst_ns)
             continue;
-        ledger->accounts[i] = account;
-        bill = longer;
-        bill.files += !file->row.other;
-        bill.has_other |= file->row.other;
-        value_add(&bill.calls, charge.calls);
-        value_add(&bill.bytes, charge.bytes);
-        bill.lower_bound |= file->row.lower_bound;
+        costs->by_file[i] = cost;
+        matches = longer;
+        matches.files += !file->row.other;
+        matches.has_other |= file->row.other;
+        value_add(&matches.calls, match.calls);
+        value_add(&matches.bytes, match.bytes);
+        matches.lower_bound |= file->row.lower_bound;
         total_ns += ns;
         if (!file->row.other)
             one_rank_ns = fmax(one_rank_ns, ns * slowest_share(file));
-        if (!bill.worst || (ns > worst_ns && !file->row.other)) {
-            bill.worst = file;
+        if (!matches.worst || (ns > worst_ns && !file->row.other)) {
+            matches.worst = file;
             worst_ns = ns;
         }
     }
-    if (!bill.worst)
-        return bill;
-    suspicion->seconds = file_ledger_withdraw(
-        ledger, fmax(total_ns * ledger->wall_per_ns,
-                     one_rank_ns / 1e9 * ledger->unseen * analysis->launch_weight));
-    suspicion->lower_bound = bill.lower_bound;
-    suspicion->evidence = (struct evidence){
-        .file = bill.worst->path,
-        .node = bill.worst->node,
-        .launch = bill.worst->slowest_rank.launch,
-        .rank = bill.worst->slowest_rank.rank,
-        .count = bill.calls,
-        .bytes = bill.bytes > 0 ? bill.bytes : NONE,
+    if (!matches.worst)
+        return matches;
+    draft->seconds =
+        file_costs_claim(costs, fmax(total_ns * costs->wall_per_ns,
+                                     one_rank_ns / 1e9 * costs->unseen * analysis->launch_weight));
+    draft->lower_bound = matches.lower_bound;
+    draft->evidence = (struct evidence){
+        .file = matches.worst->path,
+        .node = matches.worst->node,
+        .launch = matches.worst->slowest_rank.launch,
+        .rank = matches.worst->slowest_rank.rank,
+        .count = matches.calls,
+        .bytes = matches.bytes > 0 ? matches.bytes : NONE,
     };
-    return bill;
+    return matches;
 }
 
-void bill_name_files(const struct bill *bill, struct buffer *out)
+void file_matches_name(const struct file_matches *matches, struct buffer *out)
 {
-    double more = (double)bill->files - 1;
+    double more = (double)matches->files - 1;
 
-    buffer_puts(out, path_tail(bill->worst->path));
-    if (bill->has_other && bill->worst->path)
+    buffer_puts(out, path_tail(matches->worst->path));
+    if (matches->has_other && matches->worst->path)
         buffer_puts(out, " and many more files");
     else if (more > 0)
         buffer_printf(out, " and %s more file%s", units_count(more).text, units_plural(more));

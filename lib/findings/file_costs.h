@@ -6,15 +6,15 @@
 #include "lib/util/buffer.h"
 
 struct analysis;
-struct suspicion;
+struct finding_draft;
 
-struct file_account {
+struct file_cost {
     const struct file_row *file;
     double left[CALL_KINDS]; /* the share of the time in each kind of call, 0 to 1 */
 };
 
-struct file_ledger {
-    struct file_account *accounts;
+struct file_costs {
+    struct file_cost *by_file;
     size_t count;
     bool timed;         /* false for a log without times */
     double call_ns;     /* what each call costs the program beyond its latency */
@@ -27,17 +27,18 @@ struct file_ledger {
     double metadata_at_usual_speed;
 };
 
-/* What a rule holds against one file. */
-struct charge {
+/* The calls on one file that fit a rule. */
+struct file_match {
     double share[CALL_KINDS]; /* of the unexplained time in each kind of call */
     int64_t calls;            /* the calls at fault; 0 if the rule does not apply */
     int64_t bytes;
 };
 
-typedef struct charge (*file_judge)(const struct analysis *analysis, const struct file_row *file);
+typedef struct file_match (*file_matcher)(const struct analysis *analysis,
+                                          const struct file_row *file);
 
-/* A rule's charges, over all files. */
-struct bill {
+/* A rule's matches, over all files. */
+struct file_matches {
     const struct file_row *worst; /* NULL if there were none */
     int64_t files;                /* that have rows of their own */
     bool has_other;               /* and many more */
@@ -47,15 +48,15 @@ struct bill {
     double ns[CALL_KINDS];
 };
 
-void file_ledger_init(struct file_ledger *ledger, const struct analysis *analysis);
-/* Judges every file, and gives the suspicion its cost and evidence. */
-struct bill file_ledger_charge(struct analysis *analysis, file_judge judge,
-                               struct suspicion *suspicion);
+void file_costs_init(struct file_costs *costs, const struct analysis *analysis);
+/* Judges every file, and gives the draft its cost and evidence. */
+struct file_matches file_costs_match(struct analysis *analysis, file_matcher judge,
+                                     struct finding_draft *draft);
 /* Takes wall-clock time from what is unexplained, and returns as much as there was. */
-double file_ledger_withdraw(struct file_ledger *ledger, double seconds);
+double file_costs_claim(struct file_costs *costs, double seconds);
 /* The ranks of one launch that used the file; `rank_count` also sums launches that ran in turn. */
 int64_t file_sharers(const struct analysis *analysis, const struct file_row *file);
 /* The part of a row's time that was on the job's data. */
 double data_share(const struct file_use *use, int64_t software_ns);
 /* Appends the worst file's name, and how many more there are. */
-void bill_name_files(const struct bill *bill, struct buffer *out);
+void file_matches_name(const struct file_matches *matches, struct buffer *out);
