@@ -81,6 +81,7 @@ static void load_limits(const void *job_id, void *answer)
     if (!job)
         return;
     uint64_t megabytes = job->pn_min_memory & ~MEM_PER_CPU;
+    limits->restart_count = job->restart_cnt;
     if (job->time_limit < NO_VAL)
         limits->seconds = job->time_limit * INT64_C(60);
     if (megabytes > 0 && megabytes < NO_VAL)
@@ -90,7 +91,7 @@ static void load_limits(const void *job_id, void *answer)
 
 struct job_limits controller_ask_limits(uint32_t job_id)
 {
-    struct job_limits limits = {-1, -1, -1};
+    struct job_limits limits = {-1, -1, -1, -1};
 
     ask_in_child(load_limits, &job_id, &limits, sizeof limits, LAUNCH_PATIENCE_S);
     return limits;
@@ -154,24 +155,32 @@ static enum slurm_state load_step_state(const struct ended_step *step)
     return steps->job_step_count ? reason_in(steps->job_steps[0].state) : SLURM_STATE_RUNNING;
 }
 
-/* A job that has been requeued is simply pending again. If it was not preempted and lost no node,
- * then somebody asked for that, which Slurm's log calls cancelled. */
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
 static enum slurm_state load_requeue_reason(const job_info_t *job, const char *job_nodes)
 {
+    (void)job_nodes;
+    return job->failed_node ? SLURM_STATE_NODE_FAILURE : SLURM_STATE_CANCELLED;
+}
+#else
+/* The job keeps no record of a failed node, which may even be back already. Only a request leaves
+ * it held. */
+static enum slurm_state load_requeue_reason(const job_info_t *job, const char *job_nodes)
+{
+    hostlist_t allocation = slurm_hostlist_create(job_nodes);
     node_info_msg_t *nodes;
 
-    if (job->preempt_time)
-        return SLURM_STATE_PREEMPTED;
-    __auto_type allocation = slurm_hostlist_create(job_nodes);
-    if (!job_nodes[0] || !allocation || slurm_load_node(0, &nodes, SHOW_ALL) != SLURM_SUCCESS)
+    if (job->priority == 0)
+        return SLURM_STATE_CANCELLED;
+    if (!allocation || slurm_load_node(0, &nodes, SHOW_ALL) != SLURM_SUCCESS)
         return SLURM_STATE_UNKNOWN;
     for (const node_info_t *node = nodes->node_array;
          node < nodes->node_array + nodes->record_count; node++)
         if (node->name && (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN &&
             slurm_hostlist_find(allocation, node->name) >= 0)
             return SLURM_STATE_NODE_FAILURE;
-    return SLURM_STATE_CANCELLED;
+    return SLURM_STATE_UNKNOWN;
 }
+#endif
 
 /* Such a job is told to end, and given some time to. Preemption by suspending ends nothing. */
 static bool is_in_grace_time(const job_info_t *job)
@@ -188,8 +197,10 @@ static void load_state(const void *question, void *answer)
     if (!job)
         return;
     *state = reason_in(job->job_state);
+    /* A job that has been requeued is pending again. */
     if ((job->job_state & JOB_STATE_BASE) == JOB_PENDING)
-        *state = load_requeue_reason(job, step->job_nodes);
+        *state =
+            job->preempt_time ? SLURM_STATE_PREEMPTED : load_requeue_reason(job, step->job_nodes);
     else if (*state != SLURM_STATE_RUNNING || step->has_ended_well)
         return;
     else if (is_in_grace_time(job))

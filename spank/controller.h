@@ -11,11 +11,12 @@
 struct job_limits {
     int64_t seconds;
     int64_t megabytes_per_node, megabytes_per_cpu;
+    int64_t restart_count;
 };
 
 /* Slurm does not tell a plugin how long the job may run; nor, where memory is not a resource that
- * it hands out, how much of it an srun asked for. SLURM_JOB_END_TIME, from 23.02, is set only after
- * a task is forked. */
+ * it hands out, how much of it an srun asked for. SLURM_JOB_END_TIME, from 23.02, and a batch
+ * script's SLURM_RESTART_COUNT are set only after a task is forked. */
 struct job_limits controller_ask_limits(uint32_t job_id);
 
 enum {

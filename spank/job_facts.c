@@ -136,7 +136,8 @@ static void describe_names(spank_t spank, struct step_begin *step)
 static void describe_run(spank_t spank, struct step_begin *step)
 {
     char *run = step->key.run;
-    int64_t restarts = env_number(spank, "SLURM_RESTART_COUNT");
+    int64_t restarts = env_number(spank, job_facts_is_batch(&step->key) ? ENV_RESTART_COUNT
+                                                                        : "SLURM_RESTART_COUNT");
 
     step->restart_count = restarts < 0 ? 0 : restarts;
     if (job_facts_is_batch(&step->key))
@@ -220,6 +221,7 @@ void job_facts_export_limits(spank_t spank, uint32_t job_id)
 {
     struct job_limits limits = controller_ask_limits(job_id);
 
+    export_number(spank, ENV_RESTART_COUNT, limits.restart_count);
     export_number(spank, ENV_TIME_LIMIT, limits.seconds);
     export_number(spank, ENV_MEM_PER_NODE, limits.megabytes_per_node);
     export_number(spank, ENV_MEM_PER_CPU, limits.megabytes_per_cpu);
@@ -230,9 +232,9 @@ static struct job_limits find_limits(spank_t spank)
     static const int64_t unlimited_s = 365 * 24 * 3600; /* the end that Slurm gives such a job */
     int64_t start = env_number(spank, "SLURM_JOB_START_TIME");
     int64_t end = env_number(spank, "SLURM_JOB_END_TIME");
-    struct job_limits limits = {env_number(spank, ENV_TIME_LIMIT),
-                                env_number(spank, ENV_MEM_PER_NODE),
-                                env_number(spank, ENV_MEM_PER_CPU)};
+    struct job_limits limits = {.seconds = env_number(spank, ENV_TIME_LIMIT),
+                                .megabytes_per_node = env_number(spank, ENV_MEM_PER_NODE),
+                                .megabytes_per_cpu = env_number(spank, ENV_MEM_PER_CPU)};
 
     if (start > 0 && end > start && end - start < unlimited_s)
         limits.seconds = end - start;
