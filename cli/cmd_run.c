@@ -13,7 +13,7 @@
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
 #include "lib/util/text.h"
-#include "lib/wire/layer_names.h"
+#include "lib/wire/layer_table.h"
 
 struct run {
     struct step_begin request;

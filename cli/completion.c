@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "lib/findings/rules.h"
 #include "lib/util/alloc.h"
-#include "lib/wire/layer_names.h"
+#include "lib/wire/layer_table.h"
 
 static void list_layers(struct words *names)
 {

@@ -7,7 +7,7 @@
 
 #include "cli/doctor/probe.h"
 #include "lib/util/alloc.h"
-#include "lib/wire/layer_names.h"
+#include "lib/wire/layer_table.h"
 
 /* The word may begin with PARTITION and a colon. */
 static bool is_layer_or_switch(const char *word)

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "daemon/collector/ktime.h"
-#include "daemon/collector/tracker.h"
+#include "daemon/collector/process_tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"

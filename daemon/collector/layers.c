@@ -4,7 +4,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
-#include "lib/wire/layer_names.h"
+#include "lib/wire/layer_table.h"
 
 #define ENTRY(name) extern const struct collector_layer name##_layer;
 #include "layers.inc"

@@ -6,9 +6,9 @@
 #include "daemon/collector/ending.h"
 #include "daemon/collector/ktime.h"
 #include "daemon/collector/layers.h"
+#include "daemon/collector/process_tracker.h"
 #include "daemon/collector/rank.h"
 #include "daemon/collector/rows.h"
-#include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 

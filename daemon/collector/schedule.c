@@ -6,8 +6,8 @@
 #include "daemon/collector/layers.h"
 #include "daemon/collector/part.h"
 #include "daemon/collector/part_stream.h"
+#include "daemon/collector/process_tracker.h"
 #include "daemon/collector/progress_meter.h"
-#include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 

@@ -6,8 +6,8 @@
 
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
-#include "daemon/collector/shares.h"
-#include "daemon/collector/tracker.h"
+#include "daemon/collector/process_tracker.h"
+#include "daemon/collector/quota.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"

@@ -2,7 +2,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
-#include "lib/wire/layer_names.h"
+#include "lib/wire/layer_table.h"
 
 struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t rank)
 {

@@ -9,7 +9,7 @@
 
 #include "daemon/collector/call_cost.h"
 #include "daemon/collector/io/shapes.h"
-#include "daemon/collector/shares.h"
+#include "daemon/collector/quota.h"
 #include "io.skel.h"
 #include "io_uncast.skel.h"
 #include "lib/util/alloc.h"

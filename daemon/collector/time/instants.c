@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "daemon/collector/process_tracker.h"
 #include "daemon/collector/time/timers.h"
-#include "daemon/collector/tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "time.skel.h"

@@ -1,6 +1,6 @@
-#include "daemon/collector/shares.h"
+#include "daemon/collector/quota.h"
 
-#include "daemon/collector/tracker.h"
+#include "daemon/collector/process_tracker.h"
 
 enum {
     MAX_STEPS_PER_USER = STEP_SLOTS / 4 * 3

@@ -1,4 +1,4 @@
-#include "daemon/collector/tracker.h"
+#include "daemon/collector/process_tracker.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -9,8 +9,8 @@
 
 #include "daemon/collector/layers.h"
 #include "daemon/collector/process.h"
+#include "daemon/collector/quota.h"
 #include "daemon/collector/rank_identity.h"
-#include "daemon/collector/shares.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "process.skel.h"
