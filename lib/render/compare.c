@@ -281,29 +281,30 @@ static bool misses_file_bytes(const struct profile *profile)
     return profile_missed_calls(profile) || profile->quality.hooks.uncounted_io.count > 0;
 }
 
+#define COUNTER(member) FIELD_OF(struct totals, counters.member)
 static const struct total {
     const char *label;
-    const char *field;
+    struct field_position position;
     bool (*is_too_low)(const struct profile *profile); /* NULL if it never is */
 } totals[] = {
-    {"user CPU", "cpu_user_s", NULL},
-    {"system CPU", "cpu_system_s", NULL},
-    {"largest process", "max_rss_bytes", NULL},
-    {"read from files", "file_read_bytes", misses_file_bytes},
-    {"written to files", "file_write_bytes", misses_file_bytes},
-    {"TCP sent", "tcp_tx_bytes", NULL},
-    {"TCP received", "tcp_rx_bytes", NULL},
-    {"connects", "connects", NULL},
-    {"accepts", "accepts", NULL},
-    {"retransmits", "retransmits", NULL},
-    {"packets", "packets", NULL},
-    {"system calls", "syscalls", profile_missed_calls},
+    {"user CPU", COUNTER(usage.cpu_user_us), NULL},
+    {"system CPU", COUNTER(usage.cpu_system_us), NULL},
+    {"largest process", COUNTER(usage.max_rss_bytes), NULL},
+    {"read from files", COUNTER(io.file_read_bytes), misses_file_bytes},
+    {"written to files", COUNTER(io.file_write_bytes), misses_file_bytes},
+    {"TCP sent", COUNTER(net.tcp_tx_bytes), NULL},
+    {"TCP received", COUNTER(net.tcp_rx_bytes), NULL},
+    {"connects", COUNTER(net.connects), NULL},
+    {"accepts", COUNTER(net.accepts), NULL},
+    {"retransmits", COUNTER(net.retransmits), NULL},
+    {"packets", FIELD_OF(struct totals, packets), NULL},
+    {"system calls", COUNTER(calls.syscalls), profile_missed_calls},
 };
 
 static void add_total(struct grid *grid, const struct total *total,
                       const struct profile *const runs[2], const struct terminal *terminal)
 {
-    struct field field = field_named(totals_columns, total->field);
+    struct field field = field_at(totals_columns, total->position);
     struct buffer text = {0};
     double values[2];
     bool bounds[2];

@@ -66,20 +66,21 @@ struct fields fields_of(record_type type)
     return fields;
 }
 
-struct field field_named(record_type type, const char *name)
+struct field field_at(record_type type, struct field_position position)
 {
-    struct fields fields = fields_of(type);
+    struct field field = {.statistic = position.statistic};
 
-    for (size_t i = 0; i < fields.count; i++) {
-        if (strcmp(fields.items[i].name, name) == 0) {
-            struct field field = fields.items[i];
-
-            free(fields.items);
+    /* Columns are listed in the order of their members, so the one that holds an offset is the
+     * last to start at or before it. If that is an embedded record, the search goes on inside. */
+    for (;;) {
+        field.column = type();
+        while (field.column[1].name && field.offset + field.column[1].offset <= position.offset)
+            field.column++;
+        if (field.column->storage != STORAGE_RECORD)
             return field;
-        }
+        field.offset += field.column->offset;
+        type = field.column->record;
     }
-    fprintf(stderr, "dcprof: internal error: no field %s\n", name);
-    abort();
 }
 
 static const void *value_of(const struct field *field, const void *record)

@@ -30,10 +30,25 @@ struct fields {
     size_t count;
 };
 
+/* Where a field is in its record. FIELD_OF and STATISTIC_OF make one from a member's name, and do
+ * not compile unless the struct has such a member, of a type that they can show. */
+struct field_position {
+    size_t offset;
+    int statistic;
+};
+
+// clang-format off
+#define FIELD_OF(type, member) \
+    {offsetof(type, member), _Generic(((type *)0)->member, int64_t: STATISTIC_NONE, \
+                                      double: STATISTIC_NONE, const char *: STATISTIC_NONE)}
+#define STATISTIC_OF(type, member, statistic) \
+    {offsetof(type, member), _Generic(((type *)0)->member, struct histogram: STATISTIC_##statistic)}
+// clang-format on
+
 /* Series are left out. */
 struct fields fields_of(record_type type);
-/* Aborts if there is none: names come from this program's own tables. */
-struct field field_named(record_type type, const char *name);
+/* The field has no name. */
+struct field field_at(record_type type, struct field_position position);
 
 /* NaN if it is null or no number. */
 double field_number(const struct field *field, const void *record);

@@ -124,28 +124,6 @@ static bool is_notable_peer(const void *row)
                NOTABLE_BYTES * value_max(peer->traffic.connections, 1);
 }
 
-static void write_network(const struct profile *profile, struct terminal *terminal)
-{
-    const struct view peers = {
-        .table = "endpoints",
-        .wanted = known(profile->job.id) ? is_notable_peer : NULL,
-        .columns = "outside peer=remote|sent=tx_bytes|received=rx_bytes|connections=connections|"
-                   "failed=failed_connects|retransmits=retransmits"};
-    static const struct view connections = {
-        .table = "connections",
-        .columns = "connection=local|to=remote|sent=tx_bytes|received=rx_bytes|"
-                   "retransmits=retransmits|lifetime=lifetime_ns"};
-    const char *label = write_phrase(profile, phrase_network, "network", INDENT, terminal);
-
-    label = write_phrase(profile, phrase_connections, label, INDENT, terminal);
-    label = write_phrase(profile, phrase_quiet_tcp, label, INDENT, terminal);
-    matrix_write(profile, MATRIX_SIZE, INDENT, terminal);
-    if (known(profile->totals.packets))
-        view_write_top(&connections, profile, MORE_ROWS, label, INDENT, terminal);
-    else
-        view_write_top(&peers, profile, TOP_ROWS, label, INDENT, terminal);
-}
-
 static bool is_notable_file(const void *row)
 {
     const struct file_row *file = row;
@@ -154,32 +132,59 @@ static bool is_notable_file(const void *row)
                                   file->use.write_bytes >= NOTABLE_FILE_BYTES);
 }
 
-static void write_files(const struct profile *profile, struct terminal *terminal)
-{
-    const struct view files = {
-        .table = "files",
-        .columns = words_contain(&profile->quality.hooks.uncounted_io, "mapped")
-                       ? "file=path|read=read_bytes|written=write_bytes|mapped=mapped_bytes|reads="
-                         "reads|writes=writes"
-                       : "file=path|read=read_bytes|written=write_bytes|reads=reads|writes=writes",
-        .wanted = is_notable_file};
-    const char *label = write_phrase(profile, phrase_files, "files", INDENT, terminal);
+// clang-format off
+#define PEER_VIEW \
+    {"outside peer", FIELD(remote)}, {"sent", FIELD(traffic.tx_bytes)}, \
+    {"received", FIELD(traffic.rx_bytes)}, {"connections", FIELD(traffic.connections)}, \
+    {"failed", FIELD(traffic.failed_connects)}, {"retransmits", FIELD(traffic.retransmits)}
+DEFINE_VIEW(all_peers, endpoints, NULL, NULL, PEER_VIEW);
+DEFINE_VIEW(notable_peers, endpoints, NULL, is_notable_peer, PEER_VIEW);
 
-    view_write_top(&files, profile, known(profile->job.id) ? TOP_ROWS : MORE_ROWS, label, INDENT,
-                   terminal);
+DEFINE_VIEW(connections, connections, NULL, NULL,
+    {"connection", FIELD(local)}, {"to", FIELD(remote)}, {"sent", FIELD(tx_bytes)},
+    {"received", FIELD(rx_bytes)}, {"retransmits", FIELD(retransmits)},
+    {"lifetime", FIELD(lifetime_ns)});
+
+DEFINE_VIEW(files, files, NULL, is_notable_file,
+    {"file", FIELD(path)}, {"read", FIELD(use.read_bytes)}, {"written", FIELD(use.write_bytes)},
+    {"reads", FIELD(use.reads)}, {"writes", FIELD(use.writes)});
+DEFINE_VIEW(mapped_files, files, NULL, is_notable_file,
+    {"file", FIELD(path)}, {"read", FIELD(use.read_bytes)}, {"written", FIELD(use.write_bytes)},
+    {"mapped", FIELD(use.mapped_bytes)}, {"reads", FIELD(use.reads)},
+    {"writes", FIELD(use.writes)});
+
+DEFINE_VIEW(processes, processes, NULL, NULL,
+    {"name", FIELD(comm)}, {"pid", FIELD(pid)}, {"node", FIELD(node)},
+    {"user CPU", FIELD(counters.usage.cpu_user_us)}, {"read", FIELD(counters.usage.read_bytes)},
+    {"written", FIELD(counters.usage.write_bytes)}, {"sent", FIELD(counters.net.tcp_tx_bytes)},
+    {"received", FIELD(counters.net.tcp_rx_bytes)}, {"connects", FIELD(counters.net.connects)},
+    {"accepts", FIELD(counters.net.accepts)}, {"retransmits", FIELD(counters.net.retransmits)},
+    {"handshake", STATISTIC(counters.net.connect_latency_ns, MEAN)},
+    {"lifetime", STATISTIC(counters.net.lifetime_ns, MEAN)},
+    {"syscalls", FIELD(counters.calls.syscalls)});
+// clang-format on
+
+static void write_network(const struct profile *profile, struct terminal *terminal)
+{
+    const char *label = write_phrase(profile, phrase_network, "network", INDENT, terminal);
+
+    label = write_phrase(profile, phrase_connections, label, INDENT, terminal);
+    label = write_phrase(profile, phrase_quiet_tcp, label, INDENT, terminal);
+    matrix_write(profile, MATRIX_SIZE, INDENT, terminal);
+    if (known(profile->totals.packets))
+        view_write_top(&connections, profile, MORE_ROWS, label, INDENT, terminal);
+    else
+        view_write_top(known(profile->job.id) ? &notable_peers : &all_peers, profile, TOP_ROWS,
+                       label, INDENT, terminal);
 }
 
-static void write_processes(const struct profile *profile, struct terminal *terminal)
+static void write_files(const struct profile *profile, struct terminal *terminal)
 {
-    static const struct view processes = {
-        .table = "processes",
-        .columns =
-            "name=comm|pid=pid|node=node|user CPU=cpu_user_s|read=read_bytes|written=write_bytes|"
-            "sent=tcp_tx_bytes|received=tcp_rx_bytes|connects=connects|accepts=accepts|"
-            "retransmits=retransmits|handshake=connect_latency_ns.mean|"
-            "lifetime=lifetime_ns.mean|syscalls=syscalls"};
+    bool maps_data = words_contain(&profile->quality.hooks.uncounted_io, "mapped");
+    const char *label = write_phrase(profile, phrase_files, "files", INDENT, terminal);
 
-    view_write_top(&processes, profile, MORE_ROWS, "processes", INDENT, terminal);
+    view_write_top(maps_data ? &mapped_files : &files, profile,
+                   known(profile->job.id) ? TOP_ROWS : MORE_ROWS, label, INDENT, terminal);
 }
 
 static void write_heading(const struct profile *profile, bool with_phrases,
@@ -211,7 +216,7 @@ void render_report(const struct profile *profile, bool with_processes, struct te
         write_phrase(profile, phrase_concurrency, "", INDENT, terminal);
     write_phrase(profile, phrase_cpu_and_memory, "usage", INDENT, terminal);
     if (with_processes || !known(profile->job.id))
-        write_processes(profile, terminal);
+        view_write_top(&processes, profile, MORE_ROWS, "processes", INDENT, terminal);
     write_network(profile, terminal);
     write_files(profile, terminal);
     write_phrase(profile, phrase_syscalls, "syscalls", INDENT, terminal);

@@ -12,7 +12,7 @@
 #include "lib/util/units.h"
 
 enum {
-    MAX_VIEWS = 5,
+    MAX_VIEWS = 4,
     FULL_MATRIX_SIZE = 32,
 };
 
@@ -21,7 +21,7 @@ struct section {
     const char *layer; /* that it needs, if any */
     /* Optional. Writes what comes before the tables. */
     void (*introduce)(const struct profile *profile, struct terminal *terminal);
-    struct view views[MAX_VIEWS];
+    const struct view *views[MAX_VIEWS];
 };
 
 static void write_title(const char *title, struct terminal *terminal)
@@ -145,113 +145,180 @@ static bool has_transfers(const void *row)
     return use->read_bytes > 0 || use->write_bytes > 0;
 }
 
-#define SPLIT_VIEW                                                                            \
-    "compute=time.compute_s|MPI=time.mpi_s|file I/O=time.file_io_s|CPU wait=time.cpu_wait_s|" \
-    "sleep=time.sleep_s|network=time.network_s|kernel=time.kernel_s|GPU wait=time.gpu_wait_s"
-#define RANK_VIEW                                                           \
-    "rank=rank|launch=launch|node=node|" SPLIT_VIEW "|user CPU=cpu_user_s|" \
-    "memory=max_rss_bytes|CPUs=cpu_list|threads=threads|sent=tcp_tx_bytes|" \
-    "file read=file_read_bytes|file written=file_write_bytes|ranks=members"
-#define NODE_VIEW                                                                            \
-    "node=node|CPUs=cpus|user CPU=cpu_user_s|system CPU=cpu_system_s|"                       \
-    "peak memory=peak_memory_bytes|of=memory_bytes|sent=tcp_tx_bytes|received=tcp_rx_bytes|" \
-    "retransmits=retransmits|read=read_bytes|written=write_bytes|throttled=throttled_s|"     \
-    "OOM kills=oom_kills"
-#define USE_VIEW                                                                          \
-    "read=read_bytes|written=write_bytes|reads=reads|writes=writes|opens=opens|"          \
-    "read time=read_latency_ns.sum|write time=write_latency_ns.sum|metadata=metadata_ns|" \
-    "sync time=sync_ns|read rate=read_bytes_per_s|write rate=write_bytes_per_s"
-#define SIZES_VIEW(of)                                                                 \
-    "mount=mount|to 100 B=" of ".to_100B|1 KiB=" of ".to_1KiB|10 KiB=" of ".to_10KiB|" \
-    "100 KiB=" of ".to_100KiB|1 MiB=" of ".to_1MiB|4 MiB=" of ".to_4MiB|10 MiB=" of    \
-    ".to_10MiB|100 MiB=" of ".to_100MiB|1 GiB=" of ".to_1GiB|more=" of ".over_1GiB"
-#define CONNECTION_VIEW                                                                  \
-    "local=local|remote=remote|sent=tx_bytes|received=rx_bytes|retransmits=retransmits|" \
-    "lifetime=lifetime_ns|handshake=connect_latency_ns|process=comm|pid=pid|rank=rank|node=node"
-#define CALL_VIEW                                                                             \
-    "calls=count|errors=errors|time=latency_ns.sum|median=latency_ns.p50|p90=latency_ns.p90|" \
-    "p99=latency_ns.p99|longest=latency_ns.max|median gap=gap_ns.p50|read=read_bytes|"        \
-    "written=write_bytes|mapped=mapped_bytes"
-
 // clang-format off
-static const struct section sections[] = {
-    {"findings", NULL, introduce_findings, {{0}}},
-    {"steps", NULL, NULL, {
-        {"steps", "Steps",
-         "step=step|name=name|outcome=outcome|signal=signal|failed rank=failed_rank|exit code=exit_code|"
-         "nodes=node_count|tasks=task_count|start=start|end=end|profile=state", NULL}}},
-    {"time", "time", introduce_time, {
-        {"launches", "Launches, and the time of one rank in each",
-         "launch=launch|program=program|ranks=size|least compute=compute_ns.min|"
-         "mean=compute_ns.mean|most=compute_ns.max|least MPI=mpi_ns.min|mean=mpi_ns.mean|"
-         "most=mpi_ns.max|most file I/O=file_io_ns.max|mean CPU=cpu_ns.mean", NULL},
-        {"scripts", "Outside any rank, such as a batch script's own commands",
-         "step=step|node=node|busiest=comm|CPU=cpu_s|" SPLIT_VIEW, NULL}}},
-    {"ranks", NULL, NULL, {
-        {"ranks", "Ranks, each with its children; a row of several ranks is their sum", RANK_VIEW, NULL},
-        {"rank_outliers", "Single ranks that stand out", RANK_VIEW, NULL}}},
-    {"nodes", NULL, NULL, {
-        {"nodes", "Nodes: this job's own use", NODE_VIEW, NULL},
-        {"node_outliers", "Single nodes that stand out", NODE_VIEW, NULL},
-        {"nodes", "Nodes: node-wide, other jobs included",
-         "node=node|user=node_wide.cpu_user_s|system=node_wide.cpu_system_s|"
-         "idle=node_wide.cpu_idle_s|I/O wait=node_wide.cpu_iowait_s|stolen=node_wide.cpu_steal_s|"
-         "free=node_wide.free_bytes|disk in=node_wide.block_in_bytes|"
-         "disk out=node_wide.block_out_bytes|swapped out=node_wide.swap_out_bytes|"
-         "CPU pressure=node_wide.pressure.cpu_s|memory pressure=node_wide.pressure.memory_s|"
-         "I/O pressure=node_wide.pressure.io_s|"
-         "switches=node_wide.context_switches|interrupts=node_wide.interrupts", has_node_figures},
-        {"devices", "Devices: node-wide, other jobs included",
-         "node=node|kind=kind|name=name|in=in_bytes|out=out_bytes|errors=errors|up=active|"
-         "busy=busy_s|transmit waits=transmit_waits", NULL}}},
-    {"processes", NULL, NULL, {
-        {"processes", "Processes; a row without a pid sums the less busy ones of that name",
-         "name=comm|pid=pid|node=node|rank=rank|user CPU=cpu_user_s|system CPU=cpu_system_s|"
-         "memory=max_rss_bytes|read=read_bytes|written=write_bytes|syscalls=syscalls|"
-         "failed=syscall_errors|major faults=major_faults", NULL}}},
-    {"libraries", "time", NULL, {
-        {"libraries", "CPU time by library, by sampling", "library=name|kind=kind|CPU=cpu_s", NULL}}},
-    {"network", "net", introduce_network, {
-        {"processes", "TCP by process",
-         "name=comm|pid=pid|sent=tcp_tx_bytes|received=tcp_rx_bytes|accepts=accepts|"
-         "connects=connects|retransmits=retransmits|mean handshake=connect_latency_ns.mean|"
-         "mean lifetime=lifetime_ns.mean|node=node|rank=rank|failed=failed_connects|closes=closes|"
-         "open=open_connections|IPv6 events=ipv6_events", uses_tcp},
-        {"capture_threads", "Packets by capture thread",
-         "interface=interface|thread=thread|accepted=accepted|dropped=dropped", NULL}}},
-    {"peers", "net", NULL, {
-        {"endpoints", "Peers outside the job",
-         "peer=remote|our role=role|port=port|sent=tx_bytes|received=rx_bytes|"
-         "connections=connections|failed=failed_connects|retransmits=retransmits|"
-         "connecting=connect_s", NULL}}},
-    {"connections", "net", NULL, {
-        {"connections", "The busiest connections that were still open", CONNECTION_VIEW, is_open},
-        {"connections", "The busiest connections", CONNECTION_VIEW, is_closed}}},
-    {"files", "io", NULL, {
-        {"files", "Files, the job's data first",
-         "file=path|" USE_VIEW "|mapped=mapped_bytes|node=node|deleted=deleted|renamed to=renamed_to", NULL},
-        {"files", "How they were accessed",
-         "file=path|consecutive=consecutive|sequential=sequential|random=random|seeks=seeks|"
-         "backward=backward_seeks|re-read=reread_bytes|mean read=read_sizes.mean|"
-         "mean write=write_sizes.mean|syncs=syncs|misaligned=misaligned|ranks=rank_count|"
-         "slowest=slowest_rank.rank|its time=slowest_rank.time_ns", has_transfers}}},
-    {"directories", "io", NULL, {
-        {"directories", "Directories", "directory=path|files=file_count|" USE_VIEW, NULL}}},
-    {"mounts", "io", NULL, {
-        {"mounts", "File systems",
-         "mount=mount|type=fs_type|files=file_count|" USE_VIEW
-         "|read p99=read_latency_ns.p99|write p99=write_latency_ns.p99", NULL},
-        {"mounts", "Reads by size", SIZES_VIEW("read_sizes"), NULL},
-        {"mounts", "Writes by size", SIZES_VIEW("write_sizes"), NULL}}},
-    {"lookups", "io", NULL, {
-        {"failed_lookups", "Failed opens and stats",
-         "path=path|error=error|calls=count|time=time_ns", NULL}}},
-    {"syscalls", "syscalls", introduce_syscalls, {
-        {"syscalls", "By call; percentiles are estimates", "call=name|" CALL_VIEW, NULL},
-        {"syscall_families", "By family", "family=family|" CALL_VIEW, NULL},
-        {"errnos", "Errors", "call=name|error=error|calls=count", NULL}}},
-};
+DEFINE_VIEW(steps, steps, "Steps", NULL,
+    {"step", FIELD(step)}, {"name", FIELD(name)}, {"outcome", FIELD(outcome)},
+    {"signal", FIELD(signal)}, {"failed rank", FIELD(failed_rank)}, {"exit code", FIELD(exit_code)},
+    {"nodes", FIELD(node_count)}, {"tasks", FIELD(task_count)}, {"start", FIELD(start_us)},
+    {"end", FIELD(end_us)}, {"profile", FIELD(state)});
+
+DEFINE_VIEW(launches, launches, "Launches, and the time of one rank in each", NULL,
+    {"launch", FIELD(launch)}, {"program", FIELD(program)}, {"ranks", FIELD(size)},
+    {"least compute", STATISTIC(compute_ns, MIN)}, {"mean", STATISTIC(compute_ns, MEAN)},
+    {"most", STATISTIC(compute_ns, MAX)}, {"least MPI", STATISTIC(mpi_ns, MIN)},
+    {"mean", STATISTIC(mpi_ns, MEAN)}, {"most", STATISTIC(mpi_ns, MAX)},
+    {"most file I/O", STATISTIC(file_io_ns, MAX)}, {"mean CPU", STATISTIC(cpu_ns, MEAN)});
+
+#define TIME_SPLIT_VIEW \
+    {"compute", FIELD(time.compute_us)}, {"MPI", FIELD(time.mpi_us)}, \
+    {"file I/O", FIELD(time.file_io_us)}, {"CPU wait", FIELD(time.cpu_wait_us)}, \
+    {"sleep", FIELD(time.sleep_us)}, {"network", FIELD(time.network_us)}, \
+    {"kernel", FIELD(time.kernel_us)}, {"GPU wait", FIELD(time.gpu_wait_us)}
+DEFINE_VIEW(scripts, scripts, "Outside any rank, such as a batch script's own commands", NULL,
+    {"step", FIELD(step)}, {"node", FIELD(node)}, {"busiest", FIELD(comm)}, {"CPU", FIELD(cpu_us)},
+    TIME_SPLIT_VIEW);
+
+#define RANK_VIEW \
+    {"rank", FIELD(rank)}, {"launch", FIELD(launch)}, {"node", FIELD(node)}, TIME_SPLIT_VIEW, \
+    {"user CPU", FIELD(counters.usage.cpu_user_us)}, \
+    {"memory", FIELD(counters.usage.max_rss_bytes)}, {"CPUs", FIELD(placement.cpu_list)}, \
+    {"threads", FIELD(placement.threads)}, {"sent", FIELD(counters.net.tcp_tx_bytes)}, \
+    {"file read", FIELD(counters.io.file_read_bytes)}, \
+    {"file written", FIELD(counters.io.file_write_bytes)}, {"ranks", FIELD(members)}
+DEFINE_VIEW(ranks, ranks, "Ranks, each with its children; a row of several ranks is their sum",
+    NULL, RANK_VIEW);
+DEFINE_VIEW(rank_outliers, rank_outliers, "Single ranks that stand out", NULL, RANK_VIEW);
+
+#define NODE_VIEW \
+    {"node", FIELD(node)}, {"CPUs", FIELD(cpus)}, {"user CPU", FIELD(counters.usage.cpu_user_us)}, \
+    {"system CPU", FIELD(counters.usage.cpu_system_us)}, \
+    {"peak memory", FIELD(stats.step.peak_memory_bytes)}, {"of", FIELD(memory_bytes)}, \
+    {"sent", FIELD(counters.net.tcp_tx_bytes)}, {"received", FIELD(counters.net.tcp_rx_bytes)}, \
+    {"retransmits", FIELD(counters.net.retransmits)}, {"read", FIELD(counters.usage.read_bytes)}, \
+    {"written", FIELD(counters.usage.write_bytes)}, {"throttled", FIELD(stats.step.throttled_us)}, \
+    {"OOM kills", FIELD(stats.step.oom_kills)}
+DEFINE_VIEW(nodes, nodes, "Nodes: this job's own use", NULL, NODE_VIEW);
+DEFINE_VIEW(node_outliers, node_outliers, "Single nodes that stand out", NULL, NODE_VIEW);
+
+#define NODE_WIDE(member) FIELD(stats.node_wide.member)
+DEFINE_VIEW(whole_nodes, nodes, "Nodes: node-wide, other jobs included", has_node_figures,
+    {"node", FIELD(node)}, {"user", NODE_WIDE(cpu_user_us)}, {"system", NODE_WIDE(cpu_system_us)},
+    {"idle", NODE_WIDE(cpu_idle_us)}, {"I/O wait", NODE_WIDE(cpu_iowait_us)},
+    {"stolen", NODE_WIDE(cpu_steal_us)}, {"free", NODE_WIDE(free_bytes)},
+    {"disk in", NODE_WIDE(block_in_bytes)}, {"disk out", NODE_WIDE(block_out_bytes)},
+    {"swapped out", NODE_WIDE(swap_out_bytes)}, {"CPU pressure", NODE_WIDE(pressure.cpu_us)},
+    {"memory pressure", NODE_WIDE(pressure.memory_us)}, {"I/O pressure", NODE_WIDE(pressure.io_us)},
+    {"switches", NODE_WIDE(context_switches)}, {"interrupts", NODE_WIDE(interrupts)});
+
+DEFINE_VIEW(devices, devices, "Devices: node-wide, other jobs included", NULL,
+    {"node", FIELD(node)}, {"kind", FIELD(kind)}, {"name", FIELD(name)}, {"in", FIELD(in_bytes)},
+    {"out", FIELD(out_bytes)}, {"errors", FIELD(errors)}, {"up", FIELD(active)},
+    {"busy", FIELD(busy_us)}, {"transmit waits", FIELD(transmit_waits)});
+
+DEFINE_VIEW(processes, processes,
+    "Processes; a row without a pid sums the less busy ones of that name", NULL,
+    {"name", FIELD(comm)}, {"pid", FIELD(pid)}, {"node", FIELD(node)}, {"rank", FIELD(rank)},
+    {"user CPU", FIELD(counters.usage.cpu_user_us)},
+    {"system CPU", FIELD(counters.usage.cpu_system_us)},
+    {"memory", FIELD(counters.usage.max_rss_bytes)}, {"read", FIELD(counters.usage.read_bytes)},
+    {"written", FIELD(counters.usage.write_bytes)}, {"syscalls", FIELD(counters.calls.syscalls)},
+    {"failed", FIELD(counters.calls.syscall_errors)},
+    {"major faults", FIELD(counters.usage.major_faults)});
+
+DEFINE_VIEW(libraries, libraries, "CPU time by library, by sampling", NULL,
+    {"library", FIELD(name)}, {"kind", FIELD(kind)}, {"CPU", FIELD(cpu_us)});
+
+DEFINE_VIEW(tcp_processes, processes, "TCP by process", uses_tcp,
+    {"name", FIELD(comm)}, {"pid", FIELD(pid)}, {"sent", FIELD(counters.net.tcp_tx_bytes)},
+    {"received", FIELD(counters.net.tcp_rx_bytes)}, {"accepts", FIELD(counters.net.accepts)},
+    {"connects", FIELD(counters.net.connects)}, {"retransmits", FIELD(counters.net.retransmits)},
+    {"mean handshake", STATISTIC(counters.net.connect_latency_ns, MEAN)},
+    {"mean lifetime", STATISTIC(counters.net.lifetime_ns, MEAN)}, {"node", FIELD(node)},
+    {"rank", FIELD(rank)}, {"failed", FIELD(counters.net.failed_connects)},
+    {"closes", FIELD(counters.net.closes)}, {"open", FIELD(counters.net.open_connections)},
+    {"IPv6 events", FIELD(counters.net.ipv6_events)});
+
+DEFINE_VIEW(capture_threads, capture_threads, "Packets by capture thread", NULL,
+    {"interface", FIELD(interface)}, {"thread", FIELD(thread)}, {"accepted", FIELD(accepted)},
+    {"dropped", FIELD(dropped)});
+
+DEFINE_VIEW(peers, endpoints, "Peers outside the job", NULL,
+    {"peer", FIELD(remote)}, {"our role", FIELD(role)}, {"port", FIELD(port)},
+    {"sent", FIELD(traffic.tx_bytes)}, {"received", FIELD(traffic.rx_bytes)},
+    {"connections", FIELD(traffic.connections)}, {"failed", FIELD(traffic.failed_connects)},
+    {"retransmits", FIELD(traffic.retransmits)}, {"connecting", FIELD(traffic.connect_us)});
+
+#define CONNECTION_VIEW \
+    {"local", FIELD(local)}, {"remote", FIELD(remote)}, {"sent", FIELD(tx_bytes)}, \
+    {"received", FIELD(rx_bytes)}, {"retransmits", FIELD(retransmits)}, \
+    {"lifetime", FIELD(lifetime_ns)}, {"handshake", FIELD(connect_latency_ns)}, \
+    {"process", FIELD(comm)}, {"pid", FIELD(pid)}, {"rank", FIELD(rank)}, {"node", FIELD(node)}
+DEFINE_VIEW(open_connections, connections, "The busiest connections that were still open", is_open,
+    CONNECTION_VIEW);
+DEFINE_VIEW(closed_connections, connections, "The busiest connections", is_closed, CONNECTION_VIEW);
+
+#define FILE_USE_VIEW \
+    {"read", FIELD(use.read_bytes)}, {"written", FIELD(use.write_bytes)}, \
+    {"reads", FIELD(use.reads)}, {"writes", FIELD(use.writes)}, {"opens", FIELD(use.opens)}, \
+    {"read time", STATISTIC(use.read_latency_ns, SUM)}, \
+    {"write time", STATISTIC(use.write_latency_ns, SUM)}, {"metadata", FIELD(use.metadata_ns)}, \
+    {"sync time", FIELD(use.sync_ns)}, {"read rate", FIELD(use.read_bytes_per_s)}, \
+    {"write rate", FIELD(use.write_bytes_per_s)}
+DEFINE_VIEW(files, files, "Files, the job's data first", NULL,
+    {"file", FIELD(path)}, FILE_USE_VIEW, {"mapped", FIELD(use.mapped_bytes)},
+    {"node", FIELD(node)}, {"deleted", FIELD(deleted)}, {"renamed to", FIELD(renamed_to)});
+DEFINE_VIEW(directories, directories, "Directories", NULL,
+    {"directory", FIELD(path)}, {"files", FIELD(file_count)}, FILE_USE_VIEW);
+DEFINE_VIEW(mounts, mounts, "File systems", NULL,
+    {"mount", FIELD(mount)}, {"type", FIELD(fs_type)}, {"files", FIELD(file_count)}, FILE_USE_VIEW,
+    {"read p99", STATISTIC(use.read_latency_ns, P99)},
+    {"write p99", STATISTIC(use.write_latency_ns, P99)});
+
+DEFINE_VIEW(file_access, files, "How they were accessed", has_transfers,
+    {"file", FIELD(path)}, {"consecutive", FIELD(use.consecutive)},
+    {"sequential", FIELD(use.sequential)}, {"random", FIELD(use.random)},
+    {"seeks", FIELD(use.seeks)}, {"backward", FIELD(use.backward_seeks)},
+    {"re-read", FIELD(use.reread_bytes)}, {"mean read", STATISTIC(use.read_sizes, MEAN)},
+    {"mean write", STATISTIC(use.write_sizes, MEAN)}, {"syncs", FIELD(use.syncs)},
+    {"misaligned", FIELD(use.misaligned)}, {"ranks", FIELD(rank_count)},
+    {"slowest", FIELD(slowest_rank.rank)}, {"its time", FIELD(slowest_rank.time_ns)});
+
+#define SIZES_VIEW(sizes) \
+    {"mount", FIELD(mount)}, \
+    {"to 100 B", STATISTIC(sizes, BIN + 0)}, {"1 KiB", STATISTIC(sizes, BIN + 1)}, \
+    {"10 KiB", STATISTIC(sizes, BIN + 2)}, {"100 KiB", STATISTIC(sizes, BIN + 3)}, \
+    {"1 MiB", STATISTIC(sizes, BIN + 4)}, {"4 MiB", STATISTIC(sizes, BIN + 5)}, \
+    {"10 MiB", STATISTIC(sizes, BIN + 6)}, {"100 MiB", STATISTIC(sizes, BIN + 7)}, \
+    {"1 GiB", STATISTIC(sizes, BIN + 8)}, {"more", STATISTIC(sizes, BIN + 9)}
+DEFINE_VIEW(read_sizes, mounts, "Reads by size", NULL, SIZES_VIEW(use.read_sizes));
+DEFINE_VIEW(write_sizes, mounts, "Writes by size", NULL, SIZES_VIEW(use.write_sizes));
+
+DEFINE_VIEW(failed_lookups, failed_lookups, "Failed opens and stats", NULL,
+    {"path", FIELD(path)}, {"error", FIELD(error)}, {"calls", FIELD(count)},
+    {"time", FIELD(time_ns)});
+
+#define CALL_VIEW \
+    {"calls", FIELD(stats.count)}, {"errors", FIELD(stats.errors)}, \
+    {"time", STATISTIC(stats.latency_ns, SUM)}, {"median", STATISTIC(stats.latency_ns, P50)}, \
+    {"p90", STATISTIC(stats.latency_ns, P90)}, {"p99", STATISTIC(stats.latency_ns, P99)}, \
+    {"longest", STATISTIC(stats.latency_ns, MAX)}, {"median gap", STATISTIC(stats.gap_ns, P50)}, \
+    {"read", FIELD(stats.read_bytes)}, {"written", FIELD(stats.write_bytes)}, \
+    {"mapped", FIELD(stats.mapped_bytes)}
+DEFINE_VIEW(calls, syscalls, "By call; percentiles are estimates", NULL,
+    {"call", FIELD(name)}, CALL_VIEW);
+DEFINE_VIEW(call_families, syscall_families, "By family", NULL,
+    {"family", FIELD(family)}, CALL_VIEW);
+DEFINE_VIEW(call_errors, errnos, "Errors", NULL,
+    {"call", FIELD(name)}, {"error", FIELD(error)}, {"calls", FIELD(count)});
 // clang-format on
+
+static const struct section sections[] = {
+    {"findings", NULL, introduce_findings, {NULL}},
+    {"steps", NULL, NULL, {&steps}},
+    {"time", "time", introduce_time, {&launches, &scripts}},
+    {"ranks", NULL, NULL, {&ranks, &rank_outliers}},
+    {"nodes", NULL, NULL, {&nodes, &node_outliers, &whole_nodes, &devices}},
+    {"processes", NULL, NULL, {&processes}},
+    {"libraries", "time", NULL, {&libraries}},
+    {"network", "net", introduce_network, {&tcp_processes, &capture_threads}},
+    {"peers", "net", NULL, {&peers}},
+    {"connections", "net", NULL, {&open_connections, &closed_connections}},
+    {"files", "io", NULL, {&files, &file_access}},
+    {"directories", "io", NULL, {&directories}},
+    {"mounts", "io", NULL, {&mounts, &read_sizes, &write_sizes}},
+    {"lookups", "io", NULL, {&failed_lookups}},
+    {"syscalls", "syscalls", introduce_syscalls, {&calls, &call_families, &call_errors}},
+};
 
 const char *section_name(size_t index)
 {
@@ -260,7 +327,11 @@ const char *section_name(size_t index)
 
 const char *section_table(size_t index)
 {
-    return sections[index].views[0].table ? sections[index].views[0].table : sections[index].name;
+#define AS_TABLE_NAME(name, row_type) #name,
+    static const char *const table_names[] = {PROFILE_TABLES(AS_TABLE_NAME)};
+    const struct view *first = sections[index].views[0];
+
+    return first ? table_names[first->table] : sections[index].name;
 }
 
 void section_write(size_t index, const struct profile *profile, bool explain,
@@ -272,9 +343,8 @@ void section_write(size_t index, const struct profile *profile, bool explain,
 
     if (section->introduce)
         section->introduce(profile, terminal);
-    for (const struct view *view = section->views; view < section->views + MAX_VIEWS && view->table;
-         view++)
-        view_write(view, profile, terminal);
+    for (size_t i = 0; i < MAX_VIEWS && section->views[i]; i++)
+        view_write(section->views[i], profile, terminal);
     if (!explain || terminal->out->length > start)
         return;
     if (section->layer && !profile_has_layer(profile, section->layer))

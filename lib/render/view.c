@@ -1,11 +1,8 @@
 #include "lib/render/view.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "lib/render/caveats.h"
-#include "lib/render/field.h"
-#include "lib/render/grid.h"
 #include "lib/util/alloc.h"
 #include "lib/util/units.h"
 
@@ -21,18 +18,16 @@ struct layout {
 
 static void add_headings(struct layout *layout)
 {
-    char *columns = xstrdup(layout->view->columns);
     struct grid *grid = &layout->grid;
 
-    for (char *rest = columns; rest; grid->columns++) {
-        char *name = strsep(&rest, "|");
+    for (const struct view_column *column = layout->view->columns(); column->heading; column++) {
+        struct field *field = &layout->fields[grid->columns];
 
-        grid_add(grid, strsep(&name, "="));
-        layout->fields[grid->columns] = field_named(layout->table->spec->columns, name);
-        grid->is_text[grid->columns] = field_is_text(&layout->fields[grid->columns]);
-        grid->hidden[grid->columns] = true; /* until a row has a value for it */
+        *field = field_at(layout->table->spec->columns, column->position);
+        grid_add(grid, column->heading);
+        grid->is_text[grid->columns] = field_is_text(field);
+        grid->hidden[grid->columns++] = true; /* until a row has a value for it */
     }
-    free(columns);
 }
 
 static bool is_amount(const struct field *field)
@@ -72,7 +67,7 @@ static void add_row(struct layout *layout, const struct row *row, const struct t
 static bool lay_out(struct layout *layout, const struct view *view, const struct profile *profile,
                     size_t limit, const struct terminal *terminal)
 {
-    *layout = (struct layout){.view = view, .table = profile_table(profile, view->table)};
+    *layout = (struct layout){.view = view, .table = &profile->tables[view->table]};
     TABLE_FOR_EACH (const struct row, row, layout->table) {
         if (view->wanted && !view->wanted(row))
             continue;
@@ -132,7 +127,7 @@ void view_write(const struct view *view, const struct profile *profile, struct t
         buffer_puts(&note, "The number of others counts each once for every node and step. ");
     if (dropped)
         buffer_printf(&note, "%d more column%s a wider terminal, a pipe or --csv %s.", dropped,
-                      dropped > 1 ? "s need" : " needs", view->table);
+                      dropped > 1 ? "s need" : " needs", layout.table->spec->name);
     if (note.length)
         terminal_paragraph(terminal, STYLE_PLAIN, "", 2, STYLE_FAINT, note.data);
     terminal_end_line(terminal);
