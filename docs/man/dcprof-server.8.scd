@@ -10,7 +10,7 @@ dcprof-server - store and serve the profiles of Slurm jobs
 
 # DESCRIPTION
 
-Takes the parts that compute nodes upload, merges them, keeps them in SQLite, and
+Receives the figures that compute nodes upload, merges them, keeps them in SQLite, and
 serves them to *dcprof*(1) and to browsers. Its settings are the [site] and [server]
 sections of *dcprof.conf*(5). Started as root, it becomes server\_user first.
 SIGTERM stops it gracefully.

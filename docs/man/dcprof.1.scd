@@ -18,7 +18,7 @@ job's output with the command that prints its report. If no profile can be made,
 the job runs all the same, and one line says why.
 
 The flag also works in *#SBATCH*, and the steps of a job inherit it. _LIST_ is
-separated by commas, and asks for every layer unless it names some:
+separated by commas, and measures every layer unless it names some:
 
 *net*, *time*, *node*, *io*, *syscalls*
 	The layers: TCP traffic; where the time goes; the nodes' load; files; system calls.
@@ -36,7 +36,7 @@ separated by commas, and asks for every layer unless it names some:
 	No profile, even if the job or the site asked for one.
 
 A _JOB_ is named as Slurm names it: 123, 123.0, 123.batch, 123\_4 or 123+1. A job
-without a step is the merge of its steps.
+ID without a step means all of the job's steps together.
 
 # COMMANDS
 
@@ -44,13 +44,13 @@ GENERATED
 
 # OUTPUT FILES
 
-*-o* _FILE_ replaces a regular file only once the new one is whole, so a full disk
+*-o* _FILE_ replaces a regular file only once the new one is complete, so a full disk
 leaves the old one as it was. Its owner, mode and links are kept. Pipes, devices and
 empty files are written to directly.
 
 # COMPLETION
 
-The module and the packages bring completion for bash: commands, options, their
+The module and the packages include bash completion for commands, options, their
 values and your jobs. *dcprof --complete* _OPTION_ prints the values of an option such
 as *--section*, for other shells.
 

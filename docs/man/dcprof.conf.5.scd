@@ -19,9 +19,9 @@ setting replaces an earlier one. Whole numbers may end in K, M, G or T, which
 multiply by 1024. Keys that end in \_s are seconds. A mistake is reported with
 its line and the nearest valid key; *dcprof doctor* shows it.
 
-The plugin reads the file at every step, so a change in [plugin] needs no
-restart, nor does one in [files]. dcprofd reads the rest when it starts, and ends by itself after linger\_s
-without a step. dcprof-server must be restarted.
+The plugin reads the file at every step, so changes in [plugin] and [files] need no
+restart. dcprofd reads the other sections when it starts; it exits by itself after
+linger\_s without a step. dcprof-server must be restarted.
 
 # KEYS
 
@@ -33,4 +33,4 @@ GENERATED
 
 *dcprof*(1), *dcprofd*(8), *dcprof-server*(8), *spank*(8)
 
-@PREFIX@/share/doc/dcprof/admin/install.md
+@PREFIX@/share/doc/dcprof/admin/nodes.md and admin/server.md

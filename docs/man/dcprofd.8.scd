@@ -14,8 +14,8 @@ In plugstack.conf: *optional* @PREFIX@/lib/dcprof/spank\_dcprof.so *config*=_FIL
 
 dcprofd starts with a node's first profiled step, serves all of them, and ends
 linger\_s after the last, once its spool is empty. Where dcprofd.socket is active
-systemd starts it; otherwise the plugin does. Nobody runs it by hand, nor any
-other of these programs in @PREFIX@/lib/dcprof:
+systemd starts it; otherwise the plugin does. Do not run it by hand, nor any
+of these programs in @PREFIX@/lib/dcprof:
 
 *dcprof-launch*
 	Starts dcprofd, in the image dcprof.sif unless runtime is none.
@@ -27,8 +27,8 @@ other of these programs in @PREFIX@/lib/dcprof:
 	Runs as dcprof. Spools the node's profiles, and uploads them to the server.
 
 *dcprof-relay*
-	Runs as dcprof-mpi. One MPI rank for each step of several nodes, which
-	carries their profiles to the first.
+	Runs as dcprof-mpi. One MPI rank for each multi-node step. It carries the
+	node's profile to the node that uploads for the group.
 
 *dcprof-notice*
 	Tells the server why a node has no profile of a step.
@@ -51,4 +51,4 @@ other of these programs in @PREFIX@/lib/dcprof:
 
 *dcprof*(1), *dcprof.conf*(5), *dcprof-server*(8), *spank*(8)
 
-@PREFIX@/share/doc/dcprof/admin/install.md and internals/gather.md
+@PREFIX@/share/doc/dcprof/admin/nodes.md

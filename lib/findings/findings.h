@@ -1,4 +1,4 @@
-/* Works out what a job's owner should change. docs/user/findings.md describes the rules. */
+/* Works out what a job's owner should change. docs/reference/rules.md describes the rules. */
 #pragma once
 
 #include "lib/config/config.h"

@@ -13,8 +13,8 @@ from harness import BIN, ROOT
 from manual import shell_blocks
 
 PAGES = [f"docs/{name}.md" for name in
-         ("user/guide", "user/files", "user/import", "user/network", "user/web",
-          "reference/profile")]
+         ("user/guide", "user/files", "user/import", "user/network", "user/outcomes",
+          "user/running", "user/web", "reference/profile")]
 USER1_UID = 2001
 # Examples with sudo run as root, which then tells dcprof who asked, as sudo does.
 PRELUDE = f"""set -eo pipefail

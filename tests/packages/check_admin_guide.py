@@ -32,7 +32,8 @@ def run(machine, script, user="root", **options):
 
 
 def commands(heading):
-    blocks = shell_blocks("docs/admin/install.md", heading)
+    blocks = [block for page in ("install", "server")
+              for block in shell_blocks(f"docs/admin/{page}.md", heading)]
     assert blocks, f"the guide has no commands under {heading}"
     return blocks
 

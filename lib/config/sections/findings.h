@@ -1,4 +1,4 @@
-/* [findings]: the thresholds of the rules. docs/user/findings.md says how each rule uses them. */
+/* [findings]: the thresholds of the rules. docs/reference/rules.md says how they are used. */
 #pragma once
 
 // clang-format off
