@@ -31,7 +31,7 @@ void encode_run_key(struct buffer *out, const struct run_key *key)
     encode_text(out, key->run);
 }
 
-static const void *take(struct decoder *in, size_t length)
+static const void *take(struct codec_input *in, size_t length)
 {
     const void *data = in->next;
 
@@ -43,7 +43,7 @@ static const void *take(struct decoder *in, size_t length)
     return data;
 }
 
-uint32_t decode_number(struct decoder *in)
+uint32_t decode_number(struct codec_input *in)
 {
     uint32_t big = 0;
     const void *data = take(in, sizeof big);
@@ -53,7 +53,7 @@ uint32_t decode_number(struct decoder *in)
     return be32toh(big);
 }
 
-const void *decode_bytes(struct decoder *in, size_t *length)
+const void *decode_bytes(struct codec_input *in, size_t *length)
 {
     *length = decode_number(in);
     const void *data = take(in, *length);
@@ -64,7 +64,7 @@ const void *decode_bytes(struct decoder *in, size_t *length)
     return "";
 }
 
-void decode_exactly(struct decoder *in, void *out, size_t size)
+void decode_exactly(struct codec_input *in, void *out, size_t size)
 {
     size_t length;
     const void *data = decode_bytes(in, &length);
@@ -76,7 +76,7 @@ void decode_exactly(struct decoder *in, void *out, size_t size)
         memcpy(out, data, size);
 }
 
-void decode_text(struct decoder *in, char *text, size_t size)
+void decode_text(struct codec_input *in, char *text, size_t size)
 {
     size_t length;
     const void *data = decode_bytes(in, &length);
@@ -87,7 +87,7 @@ void decode_text(struct decoder *in, char *text, size_t size)
         memcpy(text, data, length);
 }
 
-void decode_run_key(struct decoder *in, struct run_key *key)
+void decode_run_key(struct codec_input *in, struct run_key *key)
 {
     decode_text(in, key->cluster, sizeof key->cluster);
     key->uid = decode_number(in);
@@ -96,7 +96,7 @@ void decode_run_key(struct decoder *in, struct run_key *key)
     decode_text(in, key->run, sizeof key->run);
 }
 
-bool decode_finish(const struct decoder *in)
+bool decode_finish(const struct codec_input *in)
 {
     return !in->failed && in->left == 0;
 }

@@ -2,18 +2,14 @@
  * while it fails, or to the run's group. */
 #pragma once
 
-#include "daemon/reporter/loop.h"
-#include "daemon/reporter/outbox.h"
-#include "daemon/reporter/upload.h"
+#include "daemon/reporter/reporter.h"
 
-enum {
-    FLIGHT_BYTES = 4 << 20
-};
-
-/* `on_rest` gets the outbox whenever no upload is under way. None starts before delivery_resume. */
-void delivery_init(const struct config *config, struct outbox *outbox, loop_task *on_rest);
-void delivery_resume(void);
+struct delivery *delivery_create(struct reporter *reporter);
+/* Nothing is sent before this call, which says that dcprofd has announced every running step. Until
+ * then, a spooled run whose step still runs would look as if it had been lost. */
+void delivery_start(struct reporter *reporter);
 /* Takes the part. */
-void delivery_add(struct run *run, struct part *part);
-/* Looks again, soon, at every run. */
-void delivery_poke(void);
+void delivery_add(struct reporter *reporter, struct outbox_run *run, struct packed_part *part);
+/* Sends what is due, and sets the reporter's wakeup for what is not. Returns whether delivery has
+ * started and has no upload under way. */
+bool delivery_advance(struct reporter *reporter);

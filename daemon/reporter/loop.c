@@ -9,140 +9,152 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
-static const double longest_alarm_s = 1e9;
+static const double longest_timer_s = 1e9;
 
-struct job {
-    struct job *prev, *next;
+struct queued_task {
+    struct queued_task *prev, *next;
     loop_task *work, *done;
     void *context;
 };
 
-struct alarm {
+struct loop_timer {
     struct event *event;
     loop_task *task;
     void *context;
 };
 
-struct worker {
+struct loop_worker {
+    struct loop *loop;
     pthread_cond_t wake;
-    struct job *jobs;
+    struct queued_task *queue;
 };
 
-static struct event_base *base;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards every list of jobs */
-static struct job *posted;
-static int posted_fd;
+struct loop {
+    struct event_base *base;
+    pthread_mutex_t lock; /* guards `posted`, and the queue of every worker */
+    struct queued_task *posted;
+    int posted_fd;
+    struct event *on_post;
+};
 
-static void run_posted(evutil_socket_t fd, short events, void *unused)
+static void run_posted(evutil_socket_t fd, short events, void *context)
 {
+    struct loop *loop = context;
     eventfd_t count;
 
-    (void)events, (void)unused;
+    (void)events;
     eventfd_read(fd, &count);
-    pthread_mutex_lock(&lock);
-    struct job *jobs = posted;
-    posted = NULL;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&loop->lock);
+    struct queued_task *queue = loop->posted;
+    loop->posted = NULL;
+    pthread_mutex_unlock(&loop->lock);
 
-    for (struct job *job = jobs, *next; job; job = next) {
-        next = job->next;
-        job->done(job->context);
-        free(job);
+    for (struct queued_task *queued = queue, *next; queued; queued = next) {
+        next = queued->next;
+        queued->done(queued->context);
+        free(queued);
     }
 }
 
-int loop_init(struct error *error)
+struct loop *loop_create(struct error *error)
 {
-    static struct event *on_post;
+    struct event_base *base = event_base_new();
+    int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
-    base = event_base_new();
-    posted_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (!base || posted_fd < 0)
-        return error_errno(error, "cannot create the event loop");
-    on_post = allocated(event_new(base, posted_fd, EV_READ | EV_PERSIST, run_posted, NULL));
-    return event_add(on_post, NULL);
+    if (!base || fd < 0) {
+        error_errno(error, "cannot create the event loop");
+        return NULL;
+    }
+    struct loop *loop = xcalloc(1, sizeof *loop);
+    *loop = (struct loop){.base = base, .lock = PTHREAD_MUTEX_INITIALIZER, .posted_fd = fd};
+    loop->on_post = allocated(event_new(base, fd, EV_READ | EV_PERSIST, run_posted, loop));
+    event_add(loop->on_post, NULL);
+    return loop;
 }
 
-struct event_base *loop_base(void)
+struct event_base *loop_base(const struct loop *loop)
 {
-    return base;
+    return loop->base;
 }
 
-static void append_job(struct job **list, loop_task *work, loop_task *done, void *context)
+static void enqueue(struct loop *loop, struct queued_task **queue, struct queued_task task)
 {
-    struct job *job = xcalloc(1, sizeof *job);
+    struct queued_task *queued = xcalloc(1, sizeof *queued);
 
-    *job = (struct job){.work = work, .done = done, .context = context};
-    pthread_mutex_lock(&lock);
-    DL_APPEND(*list, job);
-    pthread_mutex_unlock(&lock);
+    *queued = task;
+    pthread_mutex_lock(&loop->lock);
+    DL_APPEND(*queue, queued);
+    pthread_mutex_unlock(&loop->lock);
 }
 
-void loop_post(loop_task *task, void *context)
+void loop_post(struct loop *loop, loop_task *task, void *context)
 {
-    append_job(&posted, NULL, task, context);
-    eventfd_write(posted_fd, 1);
+    enqueue(loop, &loop->posted, (struct queued_task){.done = task, .context = context});
+    eventfd_write(loop->posted_fd, 1);
 }
 
-static void on_alarm(evutil_socket_t fd, short events, void *context)
+static void on_timer(evutil_socket_t fd, short events, void *context)
 {
-    const struct alarm *alarm = context;
+    const struct loop_timer *timer = context;
 
     (void)fd, (void)events;
-    alarm->task(alarm->context);
+    timer->task(timer->context);
 }
 
-struct alarm *alarm_create(loop_task *task, void *context)
+struct loop_timer *loop_timer_create(struct loop *loop, loop_task *task, void *context)
 {
-    struct alarm *alarm = xcalloc(1, sizeof *alarm);
+    struct loop_timer *timer = xcalloc(1, sizeof *timer);
 
-    *alarm = (struct alarm){allocated(evtimer_new(base, on_alarm, alarm)), task, context};
-    return alarm;
+    *timer =
+        (struct loop_timer){allocated(evtimer_new(loop->base, on_timer, timer)), task, context};
+    return timer;
 }
 
-void alarm_set(struct alarm *alarm, double seconds)
+void loop_timer_set(struct loop_timer *timer, double seconds)
 {
-    int64_t us = (int64_t)(fmin(fmax(seconds, 0), longest_alarm_s) * US_PER_S);
+    int64_t us = (int64_t)(fmin(fmax(seconds, 0), longest_timer_s) * US_PER_S);
 
-    evtimer_add(alarm->event, (&(struct timeval){us / US_PER_S, us % US_PER_S}));
+    evtimer_add(timer->event, (&(struct timeval){us / US_PER_S, us % US_PER_S}));
 }
 
-void alarm_clear(struct alarm *alarm)
+void loop_timer_clear(struct loop_timer *timer)
 {
-    evtimer_del(alarm->event);
+    evtimer_del(timer->event);
 }
 
-void alarm_destroy(struct alarm *alarm)
+void loop_timer_destroy(struct loop_timer *timer)
 {
-    if (alarm)
-        event_free(alarm->event);
-    free(alarm);
+    if (timer)
+        event_free(timer->event);
+    free(timer);
 }
 
 static void *work_forever(void *context)
 {
-    struct worker *worker = context;
+    struct loop_worker *worker = context;
 
     for (;;) {
-        pthread_mutex_lock(&lock);
-        while (!worker->jobs)
-            pthread_cond_wait(&worker->wake, &lock);
-        struct job *job = worker->jobs;
-        DL_DELETE(worker->jobs, job);
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_lock(&worker->loop->lock);
+        while (!worker->queue)
+            pthread_cond_wait(&worker->wake, &worker->loop->lock);
+        struct queued_task *queued = worker->queue;
+        DL_DELETE(worker->queue, queued);
+        pthread_mutex_unlock(&worker->loop->lock);
 
-        job->work(job->context);
-        loop_post(job->done, job->context);
-        free(job);
+        queued->work(queued->context);
+        if (queued->done)
+            loop_post(worker->loop, queued->done, queued->context);
+        free(queued);
     }
     return NULL;
 }
 
-struct worker *worker_create(void)
+struct loop_worker *loop_worker_create(struct loop *loop)
 {
-    struct worker *worker = xcalloc(1, sizeof *worker);
+    struct loop_worker *worker = xcalloc(1, sizeof *worker);
     pthread_t thread;
 
+    worker->loop = loop;
     pthread_cond_init(&worker->wake, NULL);
     if (pthread_create(&thread, NULL, work_forever, worker) != 0)
         allocated(NULL);
@@ -150,8 +162,9 @@ struct worker *worker_create(void)
     return worker;
 }
 
-void worker_submit(struct worker *worker, loop_task *work, loop_task *done, void *context)
+void loop_worker_submit(struct loop_worker *worker, loop_task *work, loop_task *done, void *context)
 {
-    append_job(&worker->jobs, work, done, context);
+    enqueue(worker->loop, &worker->queue,
+            (struct queued_task){.work = work, .done = done, .context = context});
     pthread_cond_signal(&worker->wake);
 }

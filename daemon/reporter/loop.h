@@ -8,18 +8,20 @@
 
 typedef void loop_task(void *context);
 
-int loop_init(struct error *error);
-struct event_base *loop_base(void);
+/* It lives as long as the process. */
+struct loop *loop_create(struct error *error);
+struct event_base *loop_base(const struct loop *loop);
 /* From any thread. Tasks run in the order posted. */
-void loop_post(loop_task *task, void *context);
+void loop_post(struct loop *loop, loop_task *task, void *context);
 
-struct alarm *alarm_create(loop_task *task, void *context);
-/* Replaces any earlier start. */
-void alarm_set(struct alarm *alarm, double seconds);
-void alarm_clear(struct alarm *alarm);
-void alarm_destroy(struct alarm *alarm);
+struct loop_timer *loop_timer_create(struct loop *loop, loop_task *task, void *context);
+/* Runs its task once, after `seconds`. Replaces any earlier setting. */
+void loop_timer_set(struct loop_timer *timer, double seconds);
+void loop_timer_clear(struct loop_timer *timer);
+void loop_timer_destroy(struct loop_timer *timer);
 
 /* A thread that lives as long as the process. */
-struct worker *worker_create(void);
-/* Runs `work` there, in order, and then `done` in the loop. */
-void worker_submit(struct worker *worker, loop_task *work, loop_task *done, void *context);
+struct loop_worker *loop_worker_create(struct loop *loop);
+/* Runs `work` there, in order, and then `done`, unless it is NULL, in the loop. */
+void loop_worker_submit(struct loop_worker *worker, loop_task *work, loop_task *done,
+                        void *context);

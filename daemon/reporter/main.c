@@ -1,4 +1,4 @@
-/* dcprof-reporter: takes a node's parts from dcprofd, and sees each of them to the server. */
+/* dcprof-reporter: takes a node's parts from dcprofd, and delivers them to the server. */
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,41 +13,46 @@
 
 enum {
     MEMORY_LIMIT_BYTES = 8 << 20,
-    RETURNED_ALLOCATION_BYTES = 128 << 10,
+    MMAP_THRESHOLD_BYTES = 128 << 10,
 };
 
-static void on_rest(void *context)
+static void on_wakeup(void *context)
 {
-    const struct outbox *outbox = context;
+    struct reporter *reporter = context;
 
-    if (!outbox->runs)
-        dcprofd_link_report_idle();
-    /* dcprofd starts another, which takes up the spool and the running steps. */
-    if (gather_wants_renewal() && outbox->memory_bytes == 0)
-        event_base_loopbreak(loop_base());
+    if (!delivery_advance(reporter))
+        return;
+    if (!reporter->outbox.runs)
+        reporter_ask_dcprofd(REQUEST_IDLE, 0, -1);
+    /* dcprofd starts another reporter, which continues with the spool and the running steps. */
+    if (gather_wants_restart(reporter) && reporter->outbox.memory_bytes == 0)
+        event_base_loopbreak(loop_base(reporter->loop));
 }
 
-static int start(const char *config_path, struct error *error)
+static int start(struct reporter *reporter, const char *config_path, struct error *error)
 {
-    static struct config config;
-    static struct outbox outbox = {.memory_limit = MEMORY_LIMIT_BYTES};
+    const struct reporter_config *config = &reporter->config.reporter;
+    struct outbox *outbox = &reporter->outbox;
 
-    if (config_load(&config, config_path, error) < 0 || loop_init(error) < 0 ||
-        dcprofd_link_init(&outbox, gather_begin, error) < 0)
+    if (config_load(&reporter->config, config_path, error) < 0 ||
+        !(reporter->loop = loop_create(error)) || dcprofd_link_open(reporter, error) < 0)
         return -1;
-    outbox.spool_limit = (size_t)config.reporter.spool_max_bytes;
-    if (spool_check(config.reporter.spool_dir, error) == 0)
-        outbox.spool_dir = config.reporter.spool_dir;
+    reporter->wakeup = loop_timer_create(reporter->loop, on_wakeup, reporter);
+    outbox->memory_limit = MEMORY_LIMIT_BYTES;
+    outbox->spool_limit = (size_t)config->spool_max_bytes;
+    if (spool_check(config->spool_dir, error) == 0)
+        outbox->spool_dir = config->spool_dir;
     else
         log_line("no spool, so parts wait in memory only: %s", error->text);
-    outbox_load(&outbox);
-    gather_init(&config, &outbox);
-    delivery_init(&config, &outbox, on_rest);
+    outbox_load(outbox);
+    reporter->gather = gather_create(reporter);
+    reporter->delivery = delivery_create(reporter);
     return 0;
 }
 
 int main(int argc, char **argv)
 {
+    static struct reporter reporter;
     struct error error;
 
     if (argc != 3 || strcmp(argv[1], "--config") != 0) {
@@ -57,13 +62,13 @@ int main(int argc, char **argv)
     log_init("dcprof-reporter", true);
     signal(SIGPIPE, SIG_IGN);
     /* Gives a large batch's memory back to the job as soon as it is sent. */
-    mallopt(M_MMAP_THRESHOLD, RETURNED_ALLOCATION_BYTES);
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
     mallopt(M_ARENA_MAX, 1);
-    if (start(argv[2], &error) < 0) {
+    if (start(&reporter, argv[2], &error) < 0) {
         log_line("%s", error.text);
         return 1;
     }
-    event_base_dispatch(loop_base());
+    event_base_dispatch(loop_base(reporter.loop));
     /* Libraries' exit handlers would run under threads that still use them. */
     _exit(0);
 }

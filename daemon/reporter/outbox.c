@@ -11,21 +11,21 @@
 #include "lib/wire/run_key.h"
 
 enum {
-    LEAST_PART_BYTES = 1024 /* so that a flight's limit also bounds its number of parts */
+    LEAST_PART_BYTES = 1024 /* so that a batch's limit also bounds its number of parts */
 };
 
-struct run *outbox_find(const struct outbox *outbox, const struct run_key *key)
+struct outbox_run *outbox_find(const struct outbox *outbox, const struct run_key *key)
 {
-    struct run *run = outbox->runs;
+    struct outbox_run *run = outbox->runs;
 
     while (run && !run_key_equal(&run->source.key, key))
         run = run->next;
     return run;
 }
 
-struct run *outbox_run(struct outbox *outbox, const struct part_source *source)
+struct outbox_run *outbox_get_run(struct outbox *outbox, const struct part_source *source)
 {
-    struct run *run = outbox_find(outbox, &source->key);
+    struct outbox_run *run = outbox_find(outbox, &source->key);
 
     if (!run) {
         run = xcalloc(1, sizeof *run);
@@ -36,7 +36,7 @@ struct run *outbox_run(struct outbox *outbox, const struct part_source *source)
     return run;
 }
 
-void outbox_remove_run_if_done(struct outbox *outbox, struct run *run)
+void outbox_remove_run_if_done(struct outbox *outbox, struct outbox_run *run)
 {
     if (run->parts || run->collecting || run->group)
         return;
@@ -44,13 +44,13 @@ void outbox_remove_run_if_done(struct outbox *outbox, struct run *run)
     free(run);
 }
 
-/* Other nodes' parts do not count: each member has one flight at most, and keeps its own copy. */
-static size_t memory_footprint(const struct part *part)
+/* Other nodes' parts do not count: each member has one batch at most, and keeps its own copy. */
+static size_t memory_footprint(const struct packed_part *part)
 {
     return part->rank ? 0 : sizeof *part + part->length;
 }
 
-static void remove_part(struct outbox *outbox, struct run *run, struct part *part)
+static void remove_part(struct outbox *outbox, struct outbox_run *run, struct packed_part *part)
 {
     if (part->body) {
         outbox->memory_bytes -= memory_footprint(part);
@@ -59,19 +59,20 @@ static void remove_part(struct outbox *outbox, struct run *run, struct part *par
         spool_remove(outbox->spool_dir, &run->source, part);
     }
     DL_DELETE(run->parts, part);
-    part_destroy(part);
+    packed_part_destroy(part);
 }
 
-static void drop(struct outbox *outbox, struct run *run, struct part *part, const char *reason)
+static void drop(struct outbox *outbox, struct outbox_run *run, struct packed_part *part,
+                 const char *reason)
 {
     log_line("step %u.%s: dropped its %s part (round %u): %s", run->source.key.job_id,
              run->source.key.step, part_kind_name(part->kind), part->round, reason);
     remove_part(outbox, run, part);
 }
 
-static struct part *find_own(const struct run *run, enum part_kind kind)
+static struct packed_part *find_own(const struct outbox_run *run, enum part_kind kind)
 {
-    struct part *part = run->parts;
+    struct packed_part *part = run->parts;
 
     while (part && (part->rank || part->kind != kind))
         part = part->next;
@@ -80,8 +81,8 @@ static struct part *find_own(const struct run *run, enum part_kind kind)
 
 static bool drop_oldest(struct outbox *outbox, enum part_kind kind, bool spooled)
 {
-    struct run *run, *oldest = NULL;
-    struct part *part, *victim = NULL;
+    struct outbox_run *run, *oldest = NULL;
+    struct packed_part *part, *victim = NULL;
 
     DL_FOREACH (outbox->runs, run) {
         DL_FOREACH (run->parts, part) {
@@ -113,7 +114,7 @@ static void enforce_limits(struct outbox *outbox)
     }
 }
 
-static bool supersedes(const struct part *newer, const struct part *older)
+static bool supersedes(const struct packed_part *newer, const struct packed_part *older)
 {
     if (newer->rank || older->rank || newer->round < older->round || older->kind == PART_PULSE)
         return false;
@@ -121,9 +122,10 @@ static bool supersedes(const struct part *newer, const struct part *older)
            (newer->kind == PART_FINAL && older->kind == PART_CHECKPOINT);
 }
 
-static void insert(struct outbox *outbox, struct run *run, struct part *part, bool spooled)
+static void insert(struct outbox *outbox, struct outbox_run *run, struct packed_part *part,
+                   bool spooled)
 {
-    struct part *older, *next;
+    struct packed_part *older, *next;
 
     DL_FOREACH_SAFE (run->parts, older, next)
         if (supersedes(part, older) && !older->in_flight)
@@ -138,16 +140,17 @@ static void insert(struct outbox *outbox, struct run *run, struct part *part, bo
     DL_APPEND(run->parts, part);
 }
 
-/* dcprofd repeats to a new reporter what the last one may have spooled. */
-static bool is_repeat(const struct run *run, const struct part *part)
+/* dcprofd sends a new reporter every unacknowledged part, even one that is already in the spool. */
+static bool is_repeat(const struct outbox_run *run, const struct packed_part *part)
 {
-    for (const struct part *known = run->parts; known; known = known->next)
+    for (const struct packed_part *known = run->parts; known; known = known->next)
         if (supersedes(known, part))
             return true;
     return false;
 }
 
-static bool try_spool(const struct outbox *outbox, const struct run *run, const struct part *part)
+static bool try_spool(const struct outbox *outbox, const struct outbox_run *run,
+                      const struct packed_part *part)
 {
     struct error error;
 
@@ -160,22 +163,22 @@ static bool try_spool(const struct outbox *outbox, const struct run *run, const 
     return false;
 }
 
-void outbox_add(struct outbox *outbox, struct run *run, struct part *part)
+void outbox_add(struct outbox *outbox, struct outbox_run *run, struct packed_part *part)
 {
     if (is_repeat(run, part)) {
-        part_destroy(part);
+        packed_part_destroy(part);
         return;
     }
     insert(outbox, run, part, try_spool(outbox, run, part));
     enforce_limits(outbox);
 }
 
-static void take_up(const struct part_source *source, struct part *part, void *outbox)
+static void load_part(const struct part_source *source, struct packed_part *part, void *outbox)
 {
-    struct run *run = outbox_run(outbox, source);
+    struct outbox_run *run = outbox_get_run(outbox, source);
 
     if (is_repeat(run, part))
-        part_destroy(part);
+        packed_part_destroy(part);
     else
         insert(outbox, run, part, true);
 }
@@ -183,24 +186,24 @@ static void take_up(const struct part_source *source, struct part *part, void *o
 void outbox_load(struct outbox *outbox)
 {
     if (outbox->spool_dir)
-        spool_scan(outbox->spool_dir, take_up, outbox);
+        spool_scan(outbox->spool_dir, load_part, outbox);
     enforce_limits(outbox);
 }
 
 void outbox_free(struct outbox *outbox)
 {
-    for (struct run *run = outbox->runs, *next; run; run = next) {
+    for (struct outbox_run *run = outbox->runs, *next; run; run = next) {
         next = run->next;
-        part_destroy_list(run->parts);
+        packed_part_destroy_list(run->parts);
         free(run);
     }
     outbox->runs = NULL;
     outbox->spool_bytes = outbox->memory_bytes = 0;
 }
 
-void outbox_remove_members_parts(struct outbox *outbox, struct run *run)
+void outbox_remove_members_parts(struct outbox *outbox, struct outbox_run *run)
 {
-    struct part *part, *next;
+    struct packed_part *part, *next;
 
     DL_FOREACH_SAFE (run->parts, part, next)
         if (part->rank)
@@ -208,7 +211,7 @@ void outbox_remove_members_parts(struct outbox *outbox, struct run *run)
 }
 
 /* The lost part goes after all of the node's others. */
-bool outbox_is_waiting(const struct run *run, const struct part *part)
+bool outbox_is_waiting(const struct outbox_run *run, const struct packed_part *part)
 {
     if (part->in_flight)
         return false;
@@ -218,40 +221,41 @@ bool outbox_is_waiting(const struct run *run, const struct part *part)
            !find_own(run, PART_PULSE);
 }
 
-bool outbox_has_flight(const struct run *run)
+bool outbox_has_batch_in_flight(const struct outbox_run *run)
 {
-    const struct part *part = run->parts;
+    const struct packed_part *part = run->parts;
 
     while (part && !part->in_flight)
         part = part->next;
     return part;
 }
 
-static struct part *copy_with_body(struct outbox *outbox, struct run *run, struct part *part)
+static struct packed_part *copy_with_body(struct outbox *outbox, struct outbox_run *run,
+                                          struct packed_part *part)
 {
     struct error error;
 
     if (part->body)
-        return part_create(part->kind, part->round, part->body, part->length);
-    struct part *copy = spool_read(outbox->spool_dir, &run->source, part, &error);
+        return packed_part_create(part->kind, part->round, part->body, part->length);
+    struct packed_part *copy = spool_read(outbox->spool_dir, &run->source, part, &error);
     if (!copy)
         drop(outbox, run, part, error.text);
     return copy;
 }
 
-struct part *outbox_begin_flight(struct outbox *outbox, struct run *run, size_t limit)
+struct packed_part *outbox_begin_batch(struct outbox *outbox, struct outbox_run *run, size_t limit)
 {
-    struct part *copies = NULL;
+    struct packed_part *copies = NULL;
     size_t total = 0;
 
-    for (struct part *part = run->parts, *next; part; part = next) {
+    for (struct packed_part *part = run->parts, *next; part; part = next) {
         next = part->next;
         if (!outbox_is_waiting(run, part))
             continue;
         size_t size = MAX(MAX(part->json_bytes, part->length), LEAST_PART_BYTES);
         if (copies && (run->one_at_a_time || total + size > limit))
             break;
-        struct part *copy = copy_with_body(outbox, run, part);
+        struct packed_part *copy = copy_with_body(outbox, run, part);
         if (copy) {
             DL_APPEND(copies, copy);
             part->in_flight = true;
@@ -263,11 +267,12 @@ struct part *outbox_begin_flight(struct outbox *outbox, struct run *run, size_t 
     return copies;
 }
 
-void outbox_flight_stored(struct outbox *outbox, struct run *run)
+void outbox_batch_stored(struct outbox *outbox, struct outbox_run *run)
 {
-    struct part *part = find_own(run, PART_FINAL), *lost = find_own(run, PART_LOST), *next;
+    struct packed_part *part = find_own(run, PART_FINAL), *lost = find_own(run, PART_LOST), *next;
 
-    /* First, or a crash in between would report a complete run as lost. */
+    /* Remove the lost part before the final one: after a crash between the two, a spool with only
+     * the lost part would report a complete run as lost. */
     if (part && part->in_flight && lost)
         remove_part(outbox, run, lost);
     DL_FOREACH_SAFE (run->parts, part, next)
@@ -275,15 +280,15 @@ void outbox_flight_stored(struct outbox *outbox, struct run *run)
             remove_part(outbox, run, part);
 }
 
-void outbox_flight_failed(struct run *run)
+void outbox_batch_failed(struct outbox_run *run)
 {
-    for (struct part *part = run->parts; part; part = part->next)
+    for (struct packed_part *part = run->parts; part; part = part->next)
         part->in_flight = false;
 }
 
-void outbox_flight_refused(struct outbox *outbox, struct run *run, const char *reason)
+void outbox_batch_refused(struct outbox *outbox, struct outbox_run *run, const char *reason)
 {
-    struct part *part, *last = NULL;
+    struct packed_part *part, *last = NULL;
     size_t count = 0;
 
     DL_FOREACH (run->parts, part) {
@@ -292,7 +297,7 @@ void outbox_flight_refused(struct outbox *outbox, struct run *run, const char *r
             count++;
         }
     }
-    outbox_flight_failed(run);
+    outbox_batch_failed(run);
     if (count == 1 && !last->rank)
         drop(outbox, run, last, reason);
     else

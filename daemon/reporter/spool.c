@@ -36,7 +36,8 @@ static void encode_source(struct buffer *out, const struct part_source *source)
 }
 
 /* Users influence the run key, so only its digest enters the name. */
-static char *path_of(const char *folder, const struct part_source *source, const struct part *part)
+static char *path_of(const char *folder, const struct part_source *source,
+                     const struct packed_part *part)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     struct buffer encoded = {0}, path = {0};
@@ -56,8 +57,8 @@ static uint32_t checksum(const void *data, size_t length)
     return (uint32_t)crc32_z(0, data, length);
 }
 
-int spool_write(const char *folder, const struct part_source *source, const struct part *part,
-                struct error *error)
+int spool_write(const char *folder, const struct part_source *source,
+                const struct packed_part *part, struct error *error)
 {
     char *path = path_of(folder, source, part);
     struct buffer file = {0};
@@ -65,7 +66,7 @@ int spool_write(const char *folder, const struct part_source *source, const stru
     encode_text(&file, MAGIC);
     encode_number(&file, FORMAT_VERSION);
     encode_source(&file, source);
-    part_encode(&file, part);
+    packed_part_encode(&file, part);
     encode_number(&file, checksum(file.data, file.length));
     int status = file_write_atomic(path, file.data, file.length, 0600, error);
     buffer_free(&file);
@@ -74,10 +75,10 @@ int spool_write(const char *folder, const struct part_source *source, const stru
 }
 
 /* Fails with errno EINVAL for damage, and ENOTSUP for a later format. */
-static struct part *decode_file(const struct buffer *file, struct part_source *source,
-                                struct error *error)
+static struct packed_part *decode_file(const struct buffer *file, struct part_source *source,
+                                       struct error *error)
 {
-    struct decoder in = {(const unsigned char *)file->data, file->length, false};
+    struct codec_input in = {(const unsigned char *)file->data, file->length, false};
     char magic[sizeof MAGIC];
 
     decode_text(&in, magic, sizeof magic);
@@ -90,20 +91,21 @@ static struct part *decode_file(const struct buffer *file, struct part_source *s
     decode_run_key(&in, &source->key);
     decode_text(&in, source->node, sizeof source->node);
     source->node_count = decode_number(&in);
-    struct part *part = part_decode(&in);
+    struct packed_part *part = packed_part_decode(&in);
     uint32_t expected = checksum(file->data, file->length - in.left);
     if (decode_number(&in) == expected && decode_finish(&in))
         return part;
-    part_destroy(part);
+    packed_part_destroy(part);
     errno = EINVAL;
     error_set(error, "it is cut short or damaged");
     return NULL;
 }
 
-static struct part *read_file(const char *path, struct part_source *source, struct error *error)
+static struct packed_part *read_file(const char *path, struct part_source *source,
+                                     struct error *error)
 {
     struct buffer file = {0};
-    struct part *part = NULL;
+    struct packed_part *part = NULL;
 
     if (file_read(path, PART_FRAME_MAX_BODY_BYTES + MAX_HEADER_BYTES, &file, error) == 0) {
         part = decode_file(&file, source, error);
@@ -114,18 +116,19 @@ static struct part *read_file(const char *path, struct part_source *source, stru
     return part;
 }
 
-struct part *spool_read(const char *folder, const struct part_source *source,
-                        const struct part *part, struct error *error)
+struct packed_part *spool_read(const char *folder, const struct part_source *source,
+                               const struct packed_part *part, struct error *error)
 {
     char *path = path_of(folder, source, part);
     struct part_source stored;
-    struct part *copy = read_file(path, &stored, error);
+    struct packed_part *copy = read_file(path, &stored, error);
 
     free(path);
     return copy;
 }
 
-void spool_remove(const char *folder, const struct part_source *source, const struct part *part)
+void spool_remove(const char *folder, const struct part_source *source,
+                  const struct packed_part *part)
 {
     char *path = path_of(folder, source, part);
 
@@ -133,7 +136,7 @@ void spool_remove(const char *folder, const struct part_source *source, const st
     free(path);
 }
 
-size_t spool_footprint(const struct part *part)
+size_t spool_footprint(const struct packed_part *part)
 {
     return roundup(part->length + MAX_HEADER_BYTES, BLOCK_BYTES);
 }
@@ -160,7 +163,7 @@ static void scan_file(const char *folder, const char *name, spool_visitor *visit
     if (fnmatch("*.part.tmp-*", name, 0) == 0) {
         unlink(path);
     } else if (fnmatch("*.part", name, 0) == 0) {
-        struct part *part = read_file(path, &source, &error);
+        struct packed_part *part = read_file(path, &source, &error);
 
         if (part) {
             /* A file that was copied in by hand gets the name by which it will be looked for. */

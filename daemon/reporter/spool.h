@@ -2,10 +2,11 @@
  * end with a checksum. Later releases must read this format. */
 #pragma once
 
-#include "daemon/reporter/part.h"
+#include "daemon/reporter/packed_part.h"
 #include "lib/util/error.h"
 
-typedef void spool_visitor(const struct part_source *source, struct part *part, void *context);
+typedef void spool_visitor(const struct part_source *source, struct packed_part *part,
+                           void *context);
 
 /* Refuses a folder in which others could forge or read a part. */
 int spool_check(const char *folder, struct error *error);
@@ -13,11 +14,12 @@ int spool_check(const char *folder, struct error *error);
  * of a later release are left alone. */
 void spool_scan(const char *folder, spool_visitor *visit, void *context);
 
-int spool_write(const char *folder, const struct part_source *source, const struct part *part,
-                struct error *error);
+int spool_write(const char *folder, const struct part_source *source,
+                const struct packed_part *part, struct error *error);
 /* Returns a copy of `part` that has its body. */
-struct part *spool_read(const char *folder, const struct part_source *source,
-                        const struct part *part, struct error *error);
-void spool_remove(const char *folder, const struct part_source *source, const struct part *part);
+struct packed_part *spool_read(const char *folder, const struct part_source *source,
+                               const struct packed_part *part, struct error *error);
+void spool_remove(const char *folder, const struct part_source *source,
+                  const struct packed_part *part);
 /* The room that the part's file takes. */
-size_t spool_footprint(const struct part *part);
+size_t spool_footprint(const struct packed_part *part);

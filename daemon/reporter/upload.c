@@ -13,33 +13,34 @@ enum {
 
 #define BATCH_HEAD "{\"schema\":1,\"gather\":\"%s\",\"parts\":["
 
-static const char *text_after(const struct part *part)
+static const char *text_after(const struct packed_part *part)
 {
     return part->next ? "," : "]}";
 }
 
-/* dcprof-server stores each part's gzip member as it is, so only its own node compresses a part. */
-static void join_members(const struct upload *upload, struct buffer *gzipped)
+/* Gzip streams may be concatenated, and dcprof-server stores each part's stream as it is. So a part
+ * is compressed only once, on its own node. */
+static void concatenate_gzip(const struct batch_upload *upload, struct buffer *gzipped)
 {
     struct buffer head = {0};
 
     buffer_printf(&head, BATCH_HEAD, upload->gather);
     gzip_compress_quickly(head.data, head.length, gzipped);
     buffer_free(&head);
-    for (const struct part *part = upload->parts; part; part = part->next) {
+    for (const struct packed_part *part = upload->parts; part; part = part->next) {
         buffer_append(gzipped, part->body, part->length);
         gzip_compress_quickly(text_after(part), strlen(text_after(part)), gzipped);
     }
 }
 
-/* A site's own endpoint gets one member, which is all that some gzip readers take. */
-static int build_batch(struct upload *upload, struct buffer *gzipped)
+/* A site's own endpoint gets a single gzip stream, because some readers stop after the first. */
+static int recompress(struct batch_upload *upload, struct buffer *gzipped)
 {
     struct buffer json = {0};
     int status = 0;
 
     buffer_printf(&json, BATCH_HEAD, upload->gather);
-    for (const struct part *part = upload->parts; part && status == 0; part = part->next) {
+    for (const struct packed_part *part = upload->parts; part && status == 0; part = part->next) {
         status = gzip_inflate(part->body, part->length, MAX_JSON_BYTES, &json, &upload->error);
         buffer_puts(&json, text_after(part));
         if (status == 0 && json.length > MAX_JSON_BYTES)
@@ -59,17 +60,16 @@ static enum upload_outcome outcome_of(long status)
     return status == 400 || status == 413 || status == 422 ? UPLOAD_REFUSED : UPLOAD_FAILED;
 }
 
-static enum upload_outcome post(const struct config *config, struct upload *upload,
-                                const struct buffer *body)
+static enum upload_outcome post(struct batch_upload *upload, const struct buffer *body)
 {
-    static struct http_client *client;
+    const struct config *config = upload->config;
     const struct http_options options = {.site = &config->site,
                                          .token_file = config->reporter.token_file};
     struct http_response response = {0};
     struct buffer path = {0};
     enum upload_outcome outcome = UPLOAD_FAILED;
 
-    if (!client && !(client = http_client_create(&options, &upload->error)))
+    if (!upload->client && !(upload->client = http_client_create(&options, &upload->error)))
         return UPLOAD_FAILED;
     buffer_printf(&path, "/api/v1/jobs/%" PRIu32 "/steps/", upload->key.job_id);
     url_append_escaped(&path, upload->key.step);
@@ -78,7 +78,7 @@ static enum upload_outcome post(const struct config *config, struct upload *uplo
                                          .body = body->data,
                                          .body_length = body->length,
                                          .timeout_s = config->reporter.upload_timeout_s};
-    if (http_send(client, &request, &response, &upload->error) == 0) {
+    if (http_send(upload->client, &request, &response, &upload->error) == 0) {
         outcome = outcome_of(response.status);
         upload->status = response.status;
         upload->retry_after_s = response.retry_after_s;
@@ -90,15 +90,16 @@ static enum upload_outcome post(const struct config *config, struct upload *uplo
     return outcome;
 }
 
-void upload_send(const struct config *config, struct upload *upload)
+void upload_send(struct batch_upload *upload)
 {
     struct buffer body = {0};
     int status = 0;
 
-    if (config->reporter.token_file[0])
-        status = build_batch(upload, &body);
+    upload->status = upload->retry_after_s = 0;
+    if (upload->config->reporter.token_file[0])
+        status = recompress(upload, &body);
     else
-        join_members(upload, &body);
-    upload->outcome = status < 0 ? UPLOAD_REFUSED : post(config, upload, &body);
+        concatenate_gzip(upload, &body);
+    upload->outcome = status < 0 ? UPLOAD_REFUSED : post(upload, &body);
     buffer_free(&body);
 }

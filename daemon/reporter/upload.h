@@ -1,7 +1,7 @@
 /* One batch of parts, as one POST. */
 #pragma once
 
-#include "daemon/reporter/part.h"
+#include "daemon/reporter/packed_part.h"
 #include "lib/config/config.h"
 
 /* The numbers are sent to peers. */
@@ -11,15 +11,20 @@ enum upload_outcome {
     UPLOAD_REFUSED, /* for good */
 };
 
-struct upload {
+/* Reused from one batch to the next, to keep the connection. */
+struct batch_upload {
+    const struct config *config;
+    struct http_client *client;
+
     struct run_key key;
     const char *gather;
-    struct part *parts; /* with their bodies */
+    struct packed_part *parts; /* with their bodies */
+
     enum upload_outcome outcome;
     struct error error;    /* unless stored */
     long status;           /* of HTTP; 0 without an answer */
     int64_t retry_after_s; /* as the server asks */
 };
 
-/* Blocks, and is for one thread only. */
-void upload_send(const struct config *config, struct upload *upload);
+/* Blocks, and fills in the last four fields. */
+void upload_send(struct batch_upload *upload);

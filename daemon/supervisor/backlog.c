@@ -15,11 +15,11 @@ enum {
 
 struct backlog_entry {
     struct backlog_entry *prev, *next;
-    struct part_frame frame; /* zeroes in a notice without one */
+    struct part_frame frame; /* zeroes in a message without one */
     bool acknowledged;
     size_t sent;
-    size_t length; /* of the notice and what follows it */
-    struct notice notice[];
+    size_t length; /* of the message and what follows it */
+    struct dcprofd_message message[];
 };
 
 ssize_t backlog_frame_length(const void *data, size_t available)
@@ -44,8 +44,8 @@ static void remove_entry(struct backlog *backlog, struct backlog_entry *entry)
     free(entry);
 }
 
-/* A step whose final part goes keeps its beginning, and so is reported as lost in the end. */
-static void shed(struct backlog *backlog)
+/* FRAME_BEGIN is dropped last: with it, a step whose final part was dropped is reported as lost. */
+static void drop_to_limit(struct backlog *backlog)
 {
     static const uint32_t cheapest_first[] = {FRAME_PULSE, FRAME_CHECKPOINT, FRAME_LOST,
                                               FRAME_FINAL, FRAME_BEGIN};
@@ -64,19 +64,21 @@ static void shed(struct backlog *backlog)
     }
 }
 
-void backlog_add(struct backlog *backlog, enum notice_type type, const void *frame, size_t length)
+void backlog_add(struct backlog *backlog, enum dcprofd_message_type type, const void *frame,
+                 size_t length)
 {
-    struct backlog_entry *entry = xcalloc(1, sizeof *entry + sizeof(struct notice) + length);
+    struct backlog_entry *entry =
+        xcalloc(1, sizeof *entry + sizeof(struct dcprofd_message) + length);
 
-    entry->length = sizeof(struct notice) + length;
-    entry->notice[0] = (struct notice){REPORTER_LINK_VERSION, type, (uint32_t)length};
+    entry->length = sizeof(struct dcprofd_message) + length;
+    entry->message[0] = (struct dcprofd_message){REPORTER_LINK_VERSION, type, (uint32_t)length};
     if (frame) {
         memcpy(&entry->frame, frame, sizeof entry->frame);
-        memcpy(entry->notice + 1, frame, length);
+        memcpy(entry->message + 1, frame, length);
     }
     DL_APPEND(backlog->entries, entry);
     backlog->bytes += entry->length;
-    shed(backlog);
+    drop_to_limit(backlog);
 }
 
 static struct backlog_entry *first_unsent(const struct backlog *backlog)
@@ -104,7 +106,7 @@ const void *backlog_peek(const struct backlog *backlog, size_t *length)
     if (!entry)
         return NULL;
     *length = entry->length - entry->sent;
-    return (const char *)entry->notice + entry->sent;
+    return (const char *)entry->message + entry->sent;
 }
 
 void backlog_advance(struct backlog *backlog, size_t length)
@@ -114,7 +116,7 @@ void backlog_advance(struct backlog *backlog, size_t length)
 
 static bool ends(const struct backlog_entry *entry, const struct backlog_entry *beginning)
 {
-    return entry->notice->type == NOTICE_COLLECTOR_GONE ||
+    return entry->message->type == DCPROFD_COLLECTOR_GONE ||
            ((entry->frame.type == FRAME_FINAL || entry->frame.type == FRAME_LOST) &&
             run_key_equal(&entry->frame.key, &beginning->frame.key));
 }
@@ -137,7 +139,7 @@ void backlog_acknowledge(struct backlog *backlog)
         remove_entry(backlog, entry);
 }
 
-bool backlog_is_settled(const struct backlog *backlog)
+bool backlog_is_acknowledged(const struct backlog *backlog)
 {
     return !first_unacknowledged(backlog);
 }
@@ -157,13 +159,13 @@ void backlog_rewind(struct backlog *backlog)
 
     DL_FOREACH_SAFE (backlog->entries, entry, next) {
         if (entry->acknowledged)
-            entry->notice->type = NOTICE_RESUMED_FRAME;
+            entry->message->type = DCPROFD_RESUMED_FRAME;
         entry->acknowledged = false;
         entry->sent = 0;
-        if (entry->notice->type == NOTICE_CAUGHT_UP)
+        if (entry->message->type == DCPROFD_CAUGHT_UP)
             remove_entry(backlog, entry);
     }
-    backlog_add(backlog, NOTICE_CAUGHT_UP, NULL, 0);
+    backlog_add(backlog, DCPROFD_CAUGHT_UP, NULL, 0);
 }
 
 void backlog_free(struct backlog *backlog)

@@ -1,4 +1,4 @@
-/* The notices that a reporter has yet to acknowledge, and the beginnings of the running steps:
+/* The messages that a reporter has yet to acknowledge, and each running step's FRAME_BEGIN:
  * all that a new reporter needs to carry on where a dead one stopped. */
 #pragma once
 
@@ -22,14 +22,15 @@ struct backlog {
 ssize_t backlog_frame_length(const void *data, size_t available);
 
 /* Past the limit it drops waiting pulses, then checkpoints, then the oldest of the rest. */
-void backlog_add(struct backlog *backlog, enum notice_type type, const void *frame, size_t length);
+void backlog_add(struct backlog *backlog, enum dcprofd_message_type type, const void *frame,
+                 size_t length);
 /* The next bytes for the reporter, or NULL; backlog_advance says how many it took. */
 const void *backlog_peek(const struct backlog *backlog, size_t *length);
 void backlog_advance(struct backlog *backlog, size_t length);
 void backlog_acknowledge(struct backlog *backlog);
-bool backlog_is_settled(const struct backlog *backlog);
+bool backlog_is_acknowledged(const struct backlog *backlog);
 /* Whether a step has begun, and the reporter has yet to acknowledge its end. */
 bool backlog_has_open_step(const struct backlog *backlog);
-/* Starts over for a new reporter, and ends with NOTICE_CAUGHT_UP. */
+/* Starts over for a new reporter, and ends with DCPROFD_CAUGHT_UP. */
 void backlog_rewind(struct backlog *backlog);
 void backlog_free(struct backlog *backlog);

@@ -42,9 +42,9 @@ bool child_start(struct child *child, struct spawn *how, int64_t now)
 void child_ended(struct child *child, int wait_status, int64_t now)
 {
     child->pid = 0;
-    child->kill_at = child->gone_by = NEVER;
+    child->kill_at = child->dead_by = NEVER;
     child->is_stuck = false;
-    child->refusals = wait_status != 0 && WIFEXITED(wait_status) ? child->refusals + 1 : 0;
+    child->failed_exits = wait_status != 0 && WIFEXITED(wait_status) ? child->failed_exits + 1 : 0;
     if (wait_status == 0) {
         child->quick_failures = 0;
         return;
@@ -58,16 +58,16 @@ void child_ended(struct child *child, int wait_status, int64_t now)
 
 void child_kill_if_overdue(struct child *child, int64_t now)
 {
-    if (now >= child->gone_by) {
+    if (now >= child->dead_by) {
         log_line("%s does not die; steps go without a profile until it does", child->program);
         child->is_stuck = true;
-        child->gone_by = NEVER;
+        child->dead_by = NEVER;
     }
     if (!child->pid || now < child->kill_at)
         return;
     log_line("%s does not respond; killing it", child->program);
     kill(child->pid, SIGKILL);
-    child->gone_by = now + DYING_US;
+    child->dead_by = now + DYING_US;
     child->kill_at = NEVER;
 }
 

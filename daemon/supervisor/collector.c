@@ -15,10 +15,10 @@ enum {
     READ_BYTES = 64 * 1024
 };
 
-static void clear_suspicion(struct supervisor *supervisor)
+static void note_alive(struct supervisor *supervisor)
 {
     supervisor->collector_silent = false;
-    close_and_clear(&supervisor->knock_fd);
+    close_and_clear(&supervisor->probe_fd);
 }
 
 static void refuse_steps(const char *reason)
@@ -37,28 +37,30 @@ void collector_start(struct supervisor *supervisor, int64_t now)
                         .without_network = true,
                         .on_failure = refuse_steps};
     supervisor->frame_fd = stream[0];
-    clear_suspicion(supervisor);
+    note_alive(supervisor);
     if (!child_start(&supervisor->collector, &how, now))
         close_and_clear(&supervisor->frame_fd);
     close_and_clear(&stream[1]);
 }
 
-/* One that hangs, as on a dead fabric's counters, would delay every later step on the node, and
- * keep its hooks for ever. Its steps may pulse only rarely, so silence proves nothing; a connection
- * that it does not accept does. */
-void collector_look_for_hang(struct supervisor *supervisor, int64_t now)
+/* A collector that hangs, for example while it reads a dead fabric's counters, would delay every
+ * later step on the node and keep its BPF programs attached. A lack of frames does not prove a
+ * hang, because steps may send pulses only rarely. So when the collector is silent, or a step is
+ * waiting for it, dcprofd opens a probe connection. If the collector has not accepted that by the
+ * next check, it is killed. */
+void collector_check_liveness(struct supervisor *supervisor, int64_t now)
 {
     if (!supervisor->collector.pid || supervisor->collector.is_stuck ||
-        supervisor->collector.gone_by != NEVER)
+        supervisor->collector.dead_by != NEVER)
         return;
-    if (supervisor->knock_fd >= 0 && !listener_knock_is_answered(supervisor->knock_fd)) {
+    if (supervisor->probe_fd >= 0 && !listener_probe_is_answered(supervisor->probe_fd)) {
         supervisor->collector.kill_at = now;
         return;
     }
-    close_and_clear(&supervisor->knock_fd);
-    if (listener_has_caller() ||
+    close_and_clear(&supervisor->probe_fd);
+    if (listener_has_waiting_step() ||
         (supervisor->collector_silent && backlog_has_open_step(&supervisor->backlog)))
-        supervisor->knock_fd = listener_knock();
+        supervisor->probe_fd = listener_probe();
     supervisor->collector_silent = true;
 }
 
@@ -69,7 +71,7 @@ static int queue_whole_frames(struct supervisor *supervisor)
     ssize_t length;
 
     while ((length = backlog_frame_length(frames->data + done, frames->length - done)) > 0) {
-        backlog_add(&supervisor->backlog, NOTICE_FRAME, frames->data + done, (size_t)length);
+        backlog_add(&supervisor->backlog, DCPROFD_FRAME, frames->data + done, (size_t)length);
         done += (size_t)length;
     }
     if (done > 0)
@@ -93,7 +95,7 @@ void collector_read_frames(struct supervisor *supervisor)
             break;
         }
         buffer_set_length(frames, frames->length + (size_t)got);
-        clear_suspicion(supervisor);
+        note_alive(supervisor);
         if (queue_whole_frames(supervisor) < 0) {
             log_line("the collector sent something that is not a frame of this release");
             kill(supervisor->collector.pid, SIGKILL);
@@ -109,6 +111,6 @@ void collector_ended(struct supervisor *supervisor, int wait_status, int64_t now
     collector_read_frames(supervisor);
     close_and_clear(&supervisor->frame_fd);
     buffer_free(&supervisor->frames);
-    backlog_add(&supervisor->backlog, NOTICE_COLLECTOR_GONE, NULL, 0);
+    backlog_add(&supervisor->backlog, DCPROFD_COLLECTOR_GONE, NULL, 0);
     child_ended(&supervisor->collector, wait_status, now);
 }

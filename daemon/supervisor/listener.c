@@ -14,14 +14,14 @@ int listener_check(struct error *error)
     return listening ? 0 : error_set(error, "descriptor 3 is not a listening socket");
 }
 
-bool listener_has_caller(void)
+bool listener_has_waiting_step(void)
 {
     struct pollfd listener = {STEP_LISTENER_FD, POLLIN, 0};
 
     return poll(&listener, 1, 0) > 0 && listener.revents == POLLIN;
 }
 
-int listener_knock(void)
+int listener_probe(void)
 {
     struct sockaddr_un address;
     socklen_t size = sizeof address;
@@ -37,7 +37,7 @@ int listener_knock(void)
     return -1;
 }
 
-bool listener_knock_is_answered(int connection)
+bool listener_probe_is_answered(int connection)
 {
     return poll(&(struct pollfd){connection, POLLIN, 0}, 1, 0) != 0;
 }

@@ -10,7 +10,8 @@ enum {
 };
 
 int listener_check(struct error *error);
-bool listener_has_caller(void);
-/* Returns an empty connection, or -1. A collector that works accepts it and closes it. */
-int listener_knock(void);
-bool listener_knock_is_answered(int connection);
+bool listener_has_waiting_step(void);
+/* A liveness probe: returns a connection that sends nothing, or -1. A working collector accepts it
+ * and closes it. */
+int listener_probe(void);
+bool listener_probe_is_answered(int connection);

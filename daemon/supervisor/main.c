@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/supervisor/listener.h"
-#include "daemon/supervisor/watch.h"
+#include "daemon/supervisor/main_loop.h"
 #include "lib/util/log.h"
 #include "lib/util/trust.h"
 
@@ -57,11 +57,11 @@ static int configure(struct supervisor *supervisor, struct error *error)
 int main(int argc, char **argv)
 {
     static struct supervisor supervisor = {
-        .collector = {.program = "dcprof-collector", .kill_at = NEVER, .gone_by = NEVER},
-        .reporter = {.program = "dcprof-reporter", .kill_at = NEVER, .gone_by = NEVER},
+        .collector = {.program = "dcprof-collector", .kill_at = NEVER, .dead_by = NEVER},
+        .reporter = {.program = "dcprof-reporter", .kill_at = NEVER, .dead_by = NEVER},
         .frame_fd = -1,
-        .knock_fd = -1,
-        .notice_fd = -1,
+        .probe_fd = -1,
+        .message_fd = -1,
         .request_fd = -1,
     };
     bool socket_activated = false;
@@ -82,7 +82,7 @@ int main(int argc, char **argv)
     if (!supervisor.config_path)
         supervisor.config_path = config_default_path;
     if (listener_check(&error) < 0 || configure(&supervisor, &error) < 0 ||
-        watch_children(&supervisor, socket_activated, &error) < 0) {
+        main_loop_run(&supervisor, socket_activated, &error) < 0) {
         log_line("%s", error.text);
         return 1;
     }

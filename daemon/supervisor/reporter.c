@@ -11,54 +11,54 @@
 
 static void close_link(struct supervisor *supervisor)
 {
-    close_and_clear(&supervisor->notice_fd);
+    close_and_clear(&supervisor->message_fd);
     close_and_clear(&supervisor->request_fd);
 }
 
 void reporter_start(struct supervisor *supervisor, int64_t now)
 {
-    int notices[2] = {-1, -1}, requests[2] = {-1, -1};
+    int messages[2] = {-1, -1}, requests[2] = {-1, -1};
 
     /* Should these fail, the child misses a descriptor and exits. */
-    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, notices);
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, messages);
     socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, requests);
     struct spawn how = {.config_path = supervisor->config_path,
-                        .fds = {notices[1], requests[1]},
+                        .fds = {messages[1], requests[1]},
                         .account = &supervisor->reporter_account,
                         .cpus = supervisor->cpus};
-    supervisor->notice_fd = notices[0];
+    supervisor->message_fd = messages[0];
     supervisor->request_fd = requests[0];
     if (child_start(&supervisor->reporter, &how, now))
         backlog_rewind(&supervisor->backlog);
     else
         close_link(supervisor);
-    close_and_clear(&notices[1]);
+    close_and_clear(&messages[1]);
     close_and_clear(&requests[1]);
 }
 
-void reporter_write_notices(struct supervisor *supervisor, int64_t now)
+void reporter_write_messages(struct supervisor *supervisor, int64_t now)
 {
     const void *data;
     size_t length;
 
-    if (supervisor->notice_fd < 0 || backlog_is_settled(&supervisor->backlog))
+    if (supervisor->message_fd < 0 || backlog_is_acknowledged(&supervisor->backlog))
         return;
     supervisor->reporter_idle = false;
     if (supervisor->reporter.kill_at == NEVER)
         supervisor->reporter.kill_at = supervisor_stall_deadline(supervisor, now);
     while ((data = backlog_peek(&supervisor->backlog, &length))) {
-        ssize_t sent = send(supervisor->notice_fd, data, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        ssize_t sent = send(supervisor->message_fd, data, length, MSG_DONTWAIT | MSG_NOSIGNAL);
 
         if (sent < 0) {
             if (errno != EAGAIN)
-                close_and_clear(&supervisor->notice_fd);
+                close_and_clear(&supervisor->message_fd);
             return;
         }
         backlog_advance(&supervisor->backlog, (size_t)sent);
     }
 }
 
-/* When none starts, the reporter sees its socket close. */
+/* If the relay cannot start, the reporter sees its socket close. */
 static void start_relay(struct supervisor *supervisor, uint32_t number, int socket)
 {
     const struct spawn how = {.program = "dcprof-relay",
@@ -94,7 +94,7 @@ void relay_ended(struct supervisor *supervisor, pid_t pid)
             supervisor->relays[i].pid = 0;
 }
 
-static void serve(struct supervisor *supervisor, const struct request *request, int socket)
+static void serve(struct supervisor *supervisor, const struct reporter_request *request, int socket)
 {
     switch (request->type) {
     case REQUEST_ACKNOWLEDGE:
@@ -102,7 +102,7 @@ static void serve(struct supervisor *supervisor, const struct request *request, 
         supervisor->reporter.kill_at = NEVER;
         break;
     case REQUEST_IDLE:
-        supervisor->reporter_idle = backlog_is_settled(&supervisor->backlog);
+        supervisor->reporter_idle = backlog_is_acknowledged(&supervisor->backlog);
         break;
     case REQUEST_START_RELAY:
         if (socket >= 0)
@@ -117,7 +117,7 @@ static void serve(struct supervisor *supervisor, const struct request *request, 
 void reporter_read_requests(struct supervisor *supervisor)
 {
     while (supervisor->request_fd >= 0) {
-        struct request request;
+        struct reporter_request request;
         int socket;
         ssize_t got = fd_passing_receive(supervisor->request_fd, &request, sizeof request, &socket);
 

@@ -56,7 +56,7 @@ int cpu_list_parse(const char *text, cpu_set_t *cpus, struct error *error)
     return valid ? 0 : error_set(error, "'%s' is not a list of CPUs such as 0-3,8", text);
 }
 
-static int place_descriptors(const int *fds)
+static int arrange_descriptors(const int *fds)
 {
     int copies[SPAWN_FD_COUNT];
     int count = 0;
@@ -71,7 +71,7 @@ static int place_descriptors(const int *fds)
 
 /* A container runtime may set securebits that keep capabilities across setuid, so they are cleared
  * by hand; that empties the ambient set too. */
-static int become(const struct account *account)
+static int drop_privileges(const struct account *account)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -91,7 +91,7 @@ static int exec_child(const struct spawn *how, const char *path, pid_t parent, s
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (trust_path(path, 0, error) < 0)
         return -1;
-    if (place_descriptors(how->fds) < 0)
+    if (arrange_descriptors(how->fds) < 0)
         return error_errno(error, "cannot pass descriptors to %s", path);
     if (how->without_network && unshare(CLONE_NEWNET) < 0)
         return error_errno(error,
@@ -100,9 +100,9 @@ static int exec_child(const struct spawn *how, const char *path, pid_t parent, s
                            how->program);
     if (how->cpus && sched_setaffinity(0, sizeof *how->cpus, how->cpus) < 0)
         log_line("%s runs on any CPU: those of [reporter] cpus are not available", how->program);
-    if (how->account && become(how->account) < 0)
+    if (how->account && drop_privileges(how->account) < 0)
         return error_errno(error, "cannot change to the user of %s", path);
-    /* After the change of user, which resets it. */
+    /* This must follow the change of user, which clears the parent-death signal. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         return error_set(error, "dcprofd has gone");
     execv(path, (char **)arguments);

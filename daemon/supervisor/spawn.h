@@ -14,7 +14,7 @@ enum {
 struct spawn {
     const char *program;
     const char *config_path;       /* NULL for no --config */
-    int fds[SPAWN_FD_COUNT];       /* become descriptors 3 and 4; -1 for none */
+    int fds[SPAWN_FD_COUNT];       /* drop_privileges descriptors 3 and 4; -1 for none */
     const struct account *account; /* NULL stays root */
     const cpu_set_t *cpus;         /* NULL for dcprofd's own */
     bool without_network;

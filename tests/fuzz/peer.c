@@ -23,12 +23,12 @@ static void read_sealed_parts(const uint8_t *data, size_t size)
     struct buffer sealed = {0}, again = {0};
 
     peer_message_seal(&sender, CHANNEL_MPI, &message, &sealed);
-    struct part *parts = peer_message_open_parts(&receiver, sealed.data, sealed.length);
+    struct packed_part *parts = peer_message_open_parts(&receiver, sealed.data, sealed.length);
     assert(receiver.counts[CHANNEL_MPI] == 1);
-    for (const struct part *part = parts; part; part = part->next)
-        part_encode(&again, part);
+    for (const struct packed_part *part = parts; part; part = part->next)
+        packed_part_encode(&again, part);
     assert(!parts || (again.length == size && memcmp(again.data, data, size) == 0));
-    part_destroy_list(parts);
+    packed_part_destroy_list(parts);
     buffer_free(&sealed);
     buffer_free(&again);
 }
@@ -36,7 +36,7 @@ static void read_sealed_parts(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct peer_session session = {.secret = "unknown"};
-    const struct part *forged = peer_message_open_parts(&session, data, size);
+    const struct packed_part *forged = peer_message_open_parts(&session, data, size);
 
     assert(!forged && session.counts[CHANNEL_MPI] == 0);
     read_hello(data, size);

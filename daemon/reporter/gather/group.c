@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "daemon/reporter/delivery.h"
 #include "lib/util/log.h"
 
 void group_advance(struct group *group)
@@ -14,7 +13,7 @@ void group_advance(struct group *group)
         return;
     group->run->group = NULL;
     relay_destroy(group->relay);
-    alarm_destroy(group->deadline);
+    loop_timer_destroy(group->deadline);
     group->role->release(group);
     free(group);
 }
@@ -22,12 +21,12 @@ void group_advance(struct group *group)
 void group_finish(struct group *group)
 {
     group->ended = true;
-    delivery_poke();
+    reporter_wake(group->reporter);
 }
 
 void group_fail(struct group *group, const char *format, ...)
 {
-    struct run *run = group->run;
+    struct outbox_run *run = group->run;
     struct error reason;
     va_list arguments;
 
@@ -39,7 +38,7 @@ void group_fail(struct group *group, const char *format, ...)
     log_line("step %u.%s: uploading directly: %s", run->source.key.job_id, run->source.key.step,
              reason.text);
     if (run->route == ROUTE_MEMBER)
-        outbox_flight_failed(run);
+        outbox_batch_failed(run);
     run->route = ROUTE_DIRECT;
     group_finish(group);
 }
@@ -51,8 +50,8 @@ void group_relay_ready(void *context)
     if (group->run->route != ROUTE_FORMING)
         return;
     group->run->route = group->plan.own == 0 ? ROUTE_LEADER : ROUTE_MEMBER;
-    alarm_clear(group->deadline);
-    delivery_poke();
+    loop_timer_clear(group->deadline);
+    reporter_wake(group->reporter);
 }
 
 void group_relay_failed(void *group, const char *reason)
@@ -60,7 +59,7 @@ void group_relay_failed(void *group, const char *reason)
     group_fail(group, "%s", reason);
 }
 
-void group_turn_away(struct peer *peer)
+void group_refuse_peer(struct peer *peer)
 {
     peer_send(peer, &(struct peer_message){.type = PEER_REFUSE});
     peer_destroy(peer);

@@ -19,7 +19,7 @@ struct site_nodes {
 struct group_plan {
     const struct site_node *nodes[RELAY_MAX_RANKS]; /* the first one leads */
     size_t count;
-    size_t own; /* this node's place */
+    size_t own; /* this node's index in `nodes` */
 };
 
 /* After a failure there are no nodes. */
@@ -27,7 +27,7 @@ int site_nodes_load(struct site_nodes *site, const struct reporter_config *confi
                     struct error *error);
 void site_nodes_free(struct site_nodes *site);
 
-/* Cuts the step into runs of neighbours, as equal as can be and of at most `group_size`. */
+/* Cuts the step into groups of consecutive nodes, nearly equal and of at most `group_size`. */
 int group_plan_make(struct group_plan *plan, const struct site_nodes *site,
                     const struct hostlist *step, const char *own_node, int64_t group_size,
                     struct error *error);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/reporter/loop.h"
 #include "lib/util/address.h"
 #include "lib/util/alloc.h"
 
@@ -54,7 +53,7 @@ static void on_readable(struct bufferevent *stream, void *context)
             peer->handler->on_message(peer->context, &message);
         if (status < 0) {
             bufferevent_disable(stream, EV_READ);
-            peer->handler->on_closed(peer->context, "it sent something without a valid seal");
+            peer->handler->on_closed(peer->context, "its message failed authentication");
         }
         buffer_free(&sealed);
         buffer_free(&plain);
@@ -72,7 +71,7 @@ static void on_event(struct bufferevent *stream, short events, void *context)
 }
 
 /* Keep-alives tell a leader of a member that has vanished, in about two minutes. */
-static void tune(int socket)
+static void set_socket_options(int socket)
 {
     static const struct {
         int level, name, value;
@@ -86,16 +85,17 @@ static void tune(int socket)
         setsockopt(socket, options[i].level, options[i].name, &options[i].value, sizeof(int));
 }
 
-struct peer *peer_create(struct bufferevent *stream, const struct peer_hello *hello,
-                         enum peer_channel sends_on)
+struct peer *peer_create(struct loop *loop, struct bufferevent *stream,
+                         const struct peer_hello *hello, enum peer_channel sends_on)
 {
     struct peer *peer = xcalloc(1, sizeof *peer);
 
+    peer->loop = loop;
     peer->stream = stream;
     memcpy(peer->session.secret, hello->secret, sizeof hello->secret);
     peer->sends_on = sends_on;
     peer->receives_on = sends_on == CHANNEL_TO_LEADER ? CHANNEL_TO_MEMBER : CHANNEL_TO_LEADER;
-    tune(bufferevent_getfd(stream));
+    set_socket_options(bufferevent_getfd(stream));
     return peer;
 }
 
@@ -118,7 +118,8 @@ void peer_destroy(struct peer *peer)
         evbuffer_write(output, bufferevent_getfd(peer->stream));
     bufferevent_free(peer->stream);
     peer->stream = NULL;
-    loop_post(free, peer); /* on_readable may be the caller's caller */
+    /* Not freed at once: this may run inside on_readable, which goes on to read peer->stream. */
+    loop_post(peer->loop, free, peer);
 }
 
 void peer_send(struct peer *peer, const struct peer_message *message)

@@ -5,15 +5,17 @@
 #include <net/if.h>
 
 #include "daemon/reporter/gather/peer_message.h"
+#include "daemon/reporter/loop.h"
 
 /* Either may destroy the peer. */
 struct peer_handler {
     void (*on_message)(void *context, const struct peer_message *message);
-    /* Also after anything that is not properly sealed. */
+    /* Also after a message that fails authentication. */
     void (*on_closed)(void *context, const char *reason);
 };
 
 struct peer {
+    struct loop *loop;
     struct bufferevent *stream; /* NULL once destroyed */
     struct peer_session session;
     enum peer_channel sends_on, receives_on;
@@ -21,9 +23,9 @@ struct peer {
     void *context;
 };
 
-/* Takes the stream, whose hello has passed. */
-struct peer *peer_create(struct bufferevent *stream, const struct peer_hello *hello,
-                         enum peer_channel sends_on);
+/* Takes the stream, on which the hello has been sent or accepted. */
+struct peer *peer_create(struct loop *loop, struct bufferevent *stream,
+                         const struct peer_hello *hello, enum peer_channel sends_on);
 void peer_attach(struct peer *peer, const struct peer_handler *handler, void *context);
 /* Sends what the socket takes at once, and closes. Accepts NULL. */
 void peer_destroy(struct peer *peer);

@@ -8,20 +8,20 @@
 #include <utlist.h>
 
 #include "daemon/reporter/gather/peer_credential.h"
-#include "daemon/reporter/loop.h"
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
 
 enum {
-    MAX_STRANGERS = 256,
+    MAX_PENDING = 256,
     HELLO_TIMEOUT_S = 10,
     BACKLOG = 1024,
 };
 
-struct stranger {
-    struct stranger *prev, *next;
+struct pending_peer {
+    struct pending_peer *prev, *next;
+    struct peer_listener *listener;
     struct bufferevent *stream;
-    struct alarm *deadline;
+    struct loop_timer *deadline;
     bool with_worker; /* which then owns the fields below */
     struct buffer credential;
     struct peer_hello hello;
@@ -29,88 +29,93 @@ struct stranger {
     struct error error;
 };
 
-static struct {
-    const struct config *config;
-    peer_greeter *greet;
-    struct evconnlistener *listener;
-    struct worker *worker;
-    struct stranger *strangers; /* oldest first */
-    size_t stranger_count;
+struct peer_listener {
+    struct reporter *reporter;
+    hello_handler *on_hello;
+    struct evconnlistener *acceptor;
+    struct loop_worker *worker;
+    struct pending_peer *pending; /* oldest first */
+    size_t pending_count;
     uint64_t refusals;
-} port;
+};
 
-static void dismiss(void *context)
+static void pending_destroy(void *context)
 {
-    struct stranger *stranger = context;
+    struct pending_peer *pending = context;
 
-    DL_DELETE(port.strangers, stranger);
-    port.stranger_count--;
-    if (stranger->stream)
-        bufferevent_free(stranger->stream);
-    alarm_destroy(stranger->deadline);
-    buffer_free(&stranger->credential);
-    free(stranger);
+    DL_DELETE(pending->listener->pending, pending);
+    pending->listener->pending_count--;
+    if (pending->stream)
+        bufferevent_free(pending->stream);
+    loop_timer_destroy(pending->deadline);
+    buffer_free(&pending->credential);
+    free(pending);
 }
 
-/* A flood must not fill the log. */
-static void refuse(struct stranger *stranger, const char *reason)
+/* Logs only the 1st, 2nd, 4th, 8th ... refusal, so that a flood cannot fill the log. */
+static void refuse(struct pending_peer *pending, const char *reason)
 {
-    port.refusals++;
-    if (powerof2(port.refusals))
-        log_line("refused a connection (%ju so far): %s", (uintmax_t)port.refusals, reason);
-    dismiss(stranger);
+    uint64_t refusals = ++pending->listener->refusals;
+
+    if (powerof2(refusals))
+        log_line("refused a connection (%ju so far): %s", (uintmax_t)refusals, reason);
+    pending_destroy(pending);
 }
 
 static void open_credential(void *context)
 {
-    struct stranger *stranger = context;
+    struct pending_peer *pending = context;
 
-    stranger->status = peer_credential_open(&port.config->site, stranger->credential.data,
-                                            &stranger->hello, &stranger->error);
+    pending->status =
+        peer_credential_open(&pending->listener->reporter->config.site, pending->credential.data,
+                             &pending->hello, &pending->error);
 }
 
-static void admit(void *context)
+static void on_credential_opened(void *context)
 {
-    struct stranger *stranger = context;
+    struct pending_peer *pending = context;
+    struct reporter *reporter = pending->listener->reporter;
 
-    if (stranger->status < 0) {
-        refuse(stranger, stranger->error.text);
+    if (pending->status < 0) {
+        refuse(pending, pending->error.text);
         return;
     }
-    port.greet(peer_create(stranger->stream, &stranger->hello, CHANNEL_TO_MEMBER),
-               &stranger->hello);
-    stranger->stream = NULL;
-    dismiss(stranger);
+    pending->listener->on_hello(
+        reporter, peer_create(reporter->loop, pending->stream, &pending->hello, CHANNEL_TO_MEMBER),
+        &pending->hello);
+    pending->stream = NULL;
+    pending_destroy(pending);
 }
 
 static void on_readable(struct bufferevent *stream, void *context)
 {
-    struct stranger *stranger = context;
-    int status = peer_stream_read(stream, PEER_MAX_CREDENTIAL_BYTES, &stranger->credential);
+    struct pending_peer *pending = context;
+    int status = peer_stream_read(stream, PEER_MAX_CREDENTIAL_BYTES, &pending->credential);
 
     if (status < 0) {
-        refuse(stranger, "it is not a reporter");
+        refuse(pending, "it is not a reporter");
     } else if (status > 0) {
         bufferevent_disable(stream, EV_READ);
         bufferevent_setcb(stream, NULL, NULL, NULL, NULL);
-        alarm_clear(stranger->deadline);
-        stranger->with_worker = true;
-        worker_submit(port.worker, open_credential, admit, stranger);
+        loop_timer_clear(pending->deadline);
+        pending->with_worker = true;
+        loop_worker_submit(pending->listener->worker, open_credential, on_credential_opened,
+                           pending);
     }
 }
 
-static void on_closed(struct bufferevent *stream, short events, void *stranger)
+static void on_closed(struct bufferevent *stream, short events, void *pending)
 {
     (void)stream, (void)events;
-    dismiss(stranger);
+    pending_destroy(pending);
 }
 
-/* A reporter speaks at once, so the one that has been silent longest makes way. */
-static bool make_room(void)
+/* A real member sends its hello at once, so close the connection that has been silent longest. */
+static bool make_room(const struct peer_listener *listener)
 {
-    struct stranger *oldest = port.strangers;
+    struct pending_peer *oldest = listener->pending;
 
-    if (port.stranger_count < MAX_STRANGERS)
+    if (listener->pending_count < MAX_PENDING)
         return true;
     while (oldest && oldest->with_worker)
         oldest = oldest->next;
@@ -120,23 +125,27 @@ static bool make_room(void)
     return true;
 }
 
-static void on_accept(struct evconnlistener *listener, evutil_socket_t socket,
-                      struct sockaddr *address, int length, void *unused)
+static void on_accept(struct evconnlistener *acceptor, evutil_socket_t socket,
+                      struct sockaddr *address, int length, void *context)
 {
-    (void)listener, (void)address, (void)length, (void)unused;
-    if (!make_room()) {
+    struct peer_listener *listener = context;
+    struct loop *loop = listener->reporter->loop;
+
+    (void)acceptor, (void)address, (void)length;
+    if (!make_room(listener)) {
         close(socket);
         return;
     }
-    struct stranger *stranger = xcalloc(1, sizeof *stranger);
-    stranger->stream =
-        allocated(bufferevent_socket_new(loop_base(), socket, BEV_OPT_CLOSE_ON_FREE));
-    stranger->deadline = alarm_create(dismiss, stranger);
-    alarm_set(stranger->deadline, HELLO_TIMEOUT_S);
-    bufferevent_setcb(stranger->stream, on_readable, NULL, on_closed, stranger);
-    bufferevent_enable(stranger->stream, EV_READ);
-    DL_APPEND(port.strangers, stranger);
-    port.stranger_count++;
+    struct pending_peer *pending = xcalloc(1, sizeof *pending);
+    pending->listener = listener;
+    pending->stream =
+        allocated(bufferevent_socket_new(loop_base(loop), socket, BEV_OPT_CLOSE_ON_FREE));
+    pending->deadline = loop_timer_create(loop, pending_destroy, pending);
+    loop_timer_set(pending->deadline, HELLO_TIMEOUT_S);
+    bufferevent_setcb(pending->stream, on_readable, NULL, on_closed, pending);
+    bufferevent_enable(pending->stream, EV_READ);
+    DL_APPEND(listener->pending, pending);
+    listener->pending_count++;
 }
 
 static int bind_to(const char *host, int64_t number, struct error *error)
@@ -161,21 +170,21 @@ static int bind_to(const char *host, int64_t number, struct error *error)
     return fd;
 }
 
-int peer_listener_open(const struct config *config, peer_greeter *greet, struct error *error)
+struct peer_listener *peer_listener_create(struct reporter *reporter, hello_handler *on_hello,
+                                           struct error *error)
 {
-    const char *host = config->reporter.listen;
+    const struct reporter_config *config = &reporter->config.reporter;
+    int fd = bind_to(*config->listen ? config->listen : "::", config->port, error);
 
-    if (port.listener)
-        return 0;
-    int fd = bind_to(*host ? host : "::", config->reporter.port, error);
-    if (fd < 0 && !*host) /* a node without IPv6 */
-        fd = bind_to("0.0.0.0", config->reporter.port, error);
+    if (fd < 0 && !*config->listen) /* a node without IPv6 */
+        fd = bind_to("0.0.0.0", config->port, error);
     if (fd < 0)
-        return -1;
-    port.config = config;
-    port.greet = greet;
-    port.worker = worker_create();
-    port.listener =
-        allocated(evconnlistener_new(loop_base(), on_accept, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, fd));
-    return 0;
+        return NULL;
+    struct peer_listener *listener = xcalloc(1, sizeof *listener);
+    listener->reporter = reporter;
+    listener->on_hello = on_hello;
+    listener->worker = loop_worker_create(reporter->loop);
+    listener->acceptor = allocated(evconnlistener_new(loop_base(reporter->loop), on_accept,
+                                                      listener, LEV_OPT_CLOSE_ON_EXEC, 0, fd));
+    return listener;
 }

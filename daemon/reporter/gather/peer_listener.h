@@ -1,12 +1,14 @@
-/* The reporters' port. Anyone can connect, so until MUNGE has vouched for it a connection gets a
- * few bytes, a few seconds, and one of a fixed number of places. */
+/* The port on which a leader accepts its members. Anyone can connect, so a connection is `pending`
+ * until its MUNGE credential has been checked: its size, its time and their number are limited. */
 #pragma once
 
 #include "daemon/reporter/gather/peer.h"
-#include "lib/config/config.h"
+#include "daemon/reporter/reporter.h"
 
 /* Takes the peer. */
-typedef void peer_greeter(struct peer *peer, const struct peer_hello *hello);
+typedef void hello_handler(struct reporter *reporter, struct peer *peer,
+                           const struct peer_hello *hello);
 
-/* Does nothing when it is open already. */
-int peer_listener_open(const struct config *config, peer_greeter *greet, struct error *error);
+/* It lives as long as the process. */
+struct peer_listener *peer_listener_create(struct reporter *reporter, hello_handler *on_hello,
+                                           struct error *error);

@@ -27,7 +27,7 @@ void peer_hello_encode(struct buffer *out, const struct peer_hello *hello)
 
 bool peer_hello_decode(const void *data, size_t length, struct peer_hello *hello)
 {
-    struct decoder in = {data, length, false};
+    struct codec_input in = {data, length, false};
     char magic[sizeof HELLO_MAGIC];
 
     decode_text(&in, magic, sizeof magic);
@@ -95,7 +95,7 @@ bool peer_message_open(struct peer_session *session, enum peer_channel channel, 
                     plain))
         return false;
 
-    struct decoder in = {(const unsigned char *)plain->data, plain->length, false};
+    struct codec_input in = {(const unsigned char *)plain->data, plain->length, false};
     if (decode_number(&in) != channel || decode_number(&in) != session->counts[channel])
         return false;
     session->counts[channel]++;
@@ -106,24 +106,25 @@ bool peer_message_open(struct peer_session *session, enum peer_channel channel, 
     return decode_finish(&in);
 }
 
-static struct part *decode_parts(const struct peer_message *message)
+static struct packed_part *decode_parts(const struct peer_message *message)
 {
-    struct decoder in = {message->data, message->length, message->type != PEER_PARTS};
-    struct part *parts = NULL, *part;
+    struct codec_input in = {message->data, message->length, message->type != PEER_PARTS};
+    struct packed_part *parts = NULL, *part;
 
-    while (in.left > 0 && (part = part_decode(&in)))
+    while (in.left > 0 && (part = packed_part_decode(&in)))
         DL_APPEND(parts, part);
     if (decode_finish(&in))
         return parts;
-    part_destroy_list(parts);
+    packed_part_destroy_list(parts);
     return NULL;
 }
 
-struct part *peer_message_open_parts(struct peer_session *session, const void *data, size_t length)
+struct packed_part *peer_message_open_parts(struct peer_session *session, const void *data,
+                                            size_t length)
 {
     struct buffer plain = {0};
     struct peer_message message;
-    struct part *parts = NULL;
+    struct packed_part *parts = NULL;
 
     if (peer_message_open(session, CHANNEL_MPI, data, length, &plain, &message))
         parts = decode_parts(&message);

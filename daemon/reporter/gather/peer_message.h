@@ -1,21 +1,21 @@
 /* The protocol between a group's member and its leader, without any I/O.
  *
  * The member connects and sends a hello inside a MUNGE credential that only the reporters' user
- * can open. The hello carries a fresh key, with which both sides seal all that follows, on their
- * connection and over MPI. A seal encrypts, and covers the channel and the message's place in it,
- * so nothing can be read, forged, replayed, reordered or reflected.
+ * can decode. The hello carries a fresh key. Every later message, on their connection or over MPI,
+ * is encrypted and authenticated with that key (AES-GCM's "seal" and "open"). Each includes its
+ * channel and sequence number, so none can be read, forged, replayed, reordered or reflected.
  *
  *     member            leader
  *     hello      --->
  *                <---   START, once all have joined or the time is up; or REFUSE
  *     FENCE      <-->   FENCE, as often as MPI_Init asks
- *     NUDGE      --->                                     \
- *     PARTS      =MPI=>                                    | for each flight,
- *                <---   HOLDING, repeated until:           | one at a time
- *                <---   VERDICT                           /                                     */
+ *     ANNOUNCE   --->                                     \
+ *     PARTS      =MPI=>                                    | for each batch,
+ *                <---   HEARTBEAT, repeated until:         | one at a time
+ *                <---   OUTCOME                           /                                     */
 #pragma once
 
-#include "daemon/reporter/part.h"
+#include "daemon/reporter/packed_part.h"
 
 enum {
     PEER_PROTOCOL_VERSION = 2,
@@ -37,16 +37,16 @@ enum peer_message_type {
     PEER_START = 1,
     PEER_REFUSE,
     PEER_FENCE,
-    PEER_NUDGE,
+    PEER_ANNOUNCE,
     PEER_PARTS,
-    PEER_HOLDING,
-    PEER_VERDICT,
+    PEER_HEARTBEAT,
+    PEER_OUTCOME,
 };
 
 struct peer_hello {
     struct run_key key;
     char node[NODE_NAME_BYTES];
-    char leader[NODE_NAME_BYTES]; /* so that it is worthless on another node */
+    char leader[NODE_NAME_BYTES]; /* so that another node refuses the hello */
     unsigned char secret[PEER_KEY_BYTES];
 };
 
@@ -57,8 +57,9 @@ struct peer_session {
 
 struct peer_message {
     uint32_t type;
-    uint32_t number;  /* START: the rank. NUDGE: the length of PARTS. VERDICT: an upload_outcome. */
-    uint32_t size;    /* START: of the world */
+    uint32_t
+        number;    /* START: the rank. ANNOUNCE: the length of PARTS. OUTCOME: an upload_outcome. */
+    uint32_t size; /* START: of the world */
     const void *data; /* START: the world's name. FENCE: PMIx's. PARTS: encoded parts. */
     size_t length;
 };
@@ -72,4 +73,5 @@ void peer_message_seal(struct peer_session *session, enum peer_channel channel,
 bool peer_message_open(struct peer_session *session, enum peer_channel channel, const void *data,
                        size_t length, struct buffer *plain, struct peer_message *message);
 /* For what came over MPI. NULL unless it opens, is PARTS, and all of at least one part is valid. */
-struct part *peer_message_open_parts(struct peer_session *session, const void *data, size_t length);
+struct packed_part *peer_message_open_parts(struct peer_session *session, const void *data,
+                                            size_t length);

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "daemon/reporter/loop.h"
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
 
@@ -18,7 +17,8 @@ struct fence {
 
 struct pmix_rank {
     struct pmix_rank *prev, *next;
-    struct world world;
+    struct pmix_host *host;
+    struct mpi_world world;
     const struct pmix_handler *handler; /* NULL once destroyed */
     void *context;
     struct fence *fence;    /* that waits for the other ranks */
@@ -26,11 +26,15 @@ struct pmix_rank {
     struct error error;
 };
 
-static struct {
-    const struct config *config;
-    struct worker *worker;
+struct pmix_host {
+    struct reporter *reporter;
+    struct loop_worker *worker;
+    pmix_status_t server_status; /* belongs to the worker */
     struct pmix_rank *ranks;
-} host;
+};
+
+/* For fences only: libpmix has one server in a process, and passes its callbacks no context. */
+static struct pmix_host *fence_host;
 
 static void fence_destroy(void *context)
 {
@@ -49,7 +53,7 @@ static void fence_fail(struct fence *fence)
 static void pass_fence_on(void *context)
 {
     struct fence *fence = context;
-    struct pmix_rank *rank = host.ranks;
+    struct pmix_rank *rank = fence_host->ranks;
 
     while (rank && strcmp(rank->world.name, fence->world) != 0)
         rank = rank->next;
@@ -75,7 +79,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
     free(data);
     fence->reply = reply;
     fence->reply_context = reply_context;
-    loop_post(pass_fence_on, fence);
+    loop_post(fence_host->reporter->loop, pass_fence_on, fence);
     return PMIX_SUCCESS;
 }
 
@@ -99,13 +103,13 @@ static int check(pmix_status_t status, const char *action, struct error *error)
     return error_set(error, "PMIx cannot %s: %s", action, PMIx_Error_string(status));
 }
 
-struct setting {
+struct info_entry {
     const char *key;
     const void *value;
     pmix_data_type_t type;
 };
 
-static pmix_info_t *info_create(const struct setting *settings, size_t count)
+static pmix_info_t *info_create(const struct info_entry *settings, size_t count)
 {
     pmix_info_t *info = xcalloc(count, sizeof *info);
 
@@ -115,29 +119,24 @@ static pmix_info_t *info_create(const struct setting *settings, size_t count)
 }
 
 /* PMIx wants a folder, but writes nothing there with these settings. */
-static pmix_status_t start_server(void)
+static void start_server(void *context)
 {
     static pmix_server_module_t module = {.fence_nb = on_fence};
-    static pmix_status_t status = PMIX_ERR_INIT;
-    static bool tried;
-    const struct setting settings[] = {
-        {PMIX_SERVER_TMPDIR, host.config->reporter.spool_dir, PMIX_STRING},
-        {PMIX_SYSTEM_TMPDIR, host.config->reporter.spool_dir, PMIX_STRING},
+    struct pmix_host *host = context;
+    const char *folder = host->reporter->config.reporter.spool_dir;
+    const struct info_entry settings[] = {
+        {PMIX_SERVER_TMPDIR, folder, PMIX_STRING},
+        {PMIX_SYSTEM_TMPDIR, folder, PMIX_STRING},
         {PMIX_HOSTNAME, "here", PMIX_STRING},
     };
+    pmix_info_t *info = info_create(settings, ARRAY_SIZE(settings));
 
-    if (!tried) {
-        pmix_info_t *info = info_create(settings, ARRAY_SIZE(settings));
-
-        status = PMIx_server_init(&module, info, ARRAY_SIZE(settings));
-        PMIX_INFO_FREE(info, ARRAY_SIZE(settings));
-        tried = true;
-    }
-    return status;
+    host->server_status = PMIx_server_init(&module, info, ARRAY_SIZE(settings));
+    PMIX_INFO_FREE(info, ARRAY_SIZE(settings));
 }
 
 /* The maps are required, but only this node's name has to be right. */
-static pmix_status_t register_world(const struct world *world, const pmix_nspace_t name)
+static pmix_status_t register_world(const struct mpi_world *world, const pmix_nspace_t name)
 {
     struct buffer nodes = {0}, ranks = {0};
     char *node_map = NULL, *rank_map = NULL, own_rank[16];
@@ -154,7 +153,7 @@ static pmix_status_t register_world(const struct world *world, const pmix_nspace
     snprintf(own_rank, sizeof own_rank, "%u", world->rank);
     pmix_status_t status =
         PMIx_generate_regex(nodes.data, &node_map) ?: PMIx_generate_ppn(ranks.data, &rank_map);
-    const struct setting settings[] = {
+    const struct info_entry settings[] = {
         {PMIX_UNIV_SIZE, &world->size, PMIX_UINT32}, {PMIX_JOB_SIZE, &world->size, PMIX_UINT32},
         {PMIX_MAX_PROCS, &world->size, PMIX_UINT32}, {PMIX_APPNUM, &zero, PMIX_UINT32},
         {PMIX_LOCAL_SIZE, &one, PMIX_UINT32},        {PMIX_LOCAL_PEERS, own_rank, PMIX_STRING},
@@ -182,8 +181,8 @@ static void register_rank(void *context)
     pmix_proc_t proc;
 
     PMIX_LOAD_PROCID(&proc, rank->world.name, rank->world.rank);
-    if (account_by_name(host.config->site.relay_user, &relay, error) < 0 ||
-        check(start_server(), "start", error) < 0 ||
+    if (account_by_name(rank->host->reporter->config.site.relay_user, &relay, error) < 0 ||
+        check(rank->host->server_status, "start", error) < 0 ||
         check(register_world(&rank->world, proc.nspace), "register the group", error) < 0 ||
         check(PMIx_server_register_client(&proc, relay.uid, relay.gid, NULL, NULL, NULL),
               "register the relay", error) < 0 ||
@@ -196,7 +195,7 @@ static void register_rank(void *context)
     free(environment);
 }
 
-static void announce_rank(void *context)
+static void on_rank_registered(void *context)
 {
     struct pmix_rank *rank = context;
 
@@ -212,43 +211,41 @@ static void deregister_rank(void *context)
     pmix_nspace_t name;
 
     PMIX_LOAD_NSPACE(name, rank->world.name);
-    if (start_server() == PMIX_SUCCESS)
+    if (rank->host->server_status == PMIX_SUCCESS)
         PMIx_server_deregister_nspace(name, NULL, NULL);
 }
 
-void pmix_host_configure(const struct config *config)
+struct pmix_host *pmix_host_create(struct reporter *reporter)
 {
-    host.config = config;
+    struct pmix_host *host = xcalloc(1, sizeof *host);
+
+    host->reporter = reporter;
+    fence_host = host;
     setenv("PMIX_MCA_gds", "hash", 1);
     setenv("PMIX_MCA_psec", "native", 1);
     setenv("HWLOC_SYNTHETIC", "pu:1", 1);
     setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
     setenv("HOME", "/", 1);
+    return host;
 }
 
-static void warm_up(void *unused)
+void pmix_host_start(struct pmix_host *host)
 {
-    (void)unused;
-    start_server();
-}
-
-void pmix_host_warm_up(void)
-{
-    if (host.worker)
+    if (host->worker)
         return;
-    host.worker = worker_create();
-    worker_submit(host.worker, warm_up, free, NULL);
+    host->worker = loop_worker_create(host->reporter->loop);
+    loop_worker_submit(host->worker, start_server, NULL, host);
 }
 
-struct pmix_rank *pmix_rank_create(const struct world *world, const struct pmix_handler *handler,
-                                   void *context)
+struct pmix_rank *pmix_rank_create(struct pmix_host *host, const struct mpi_world *world,
+                                   const struct pmix_handler *handler, void *context)
 {
     struct pmix_rank *rank = xcalloc(1, sizeof *rank);
 
-    *rank = (struct pmix_rank){.world = *world, .handler = handler, .context = context};
-    DL_APPEND(host.ranks, rank);
-    pmix_host_warm_up();
-    worker_submit(host.worker, register_rank, announce_rank, rank);
+    *rank =
+        (struct pmix_rank){.host = host, .world = *world, .handler = handler, .context = context};
+    DL_APPEND(host->ranks, rank);
+    loop_worker_submit(host->worker, register_rank, on_rank_registered, rank);
     return rank;
 }
 
@@ -257,6 +254,6 @@ void pmix_rank_destroy(struct pmix_rank *rank)
     if (rank->fence)
         fence_fail(rank->fence);
     rank->handler = NULL;
-    DL_DELETE(host.ranks, rank);
-    worker_submit(host.worker, deregister_rank, free, rank);
+    DL_DELETE(rank->host->ranks, rank);
+    loop_worker_submit(rank->host->worker, deregister_rank, free, rank);
 }

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "daemon/reporter/gather/peer_message.h"
-#include "lib/config/config.h"
+#include "daemon/reporter/reporter.h"
 
-struct world {
+struct mpi_world {
     char name[WORLD_NAME_BYTES];
     uint32_t rank, size;
 };
@@ -21,12 +21,13 @@ struct pmix_handler {
     void (*on_fence)(void *context, const void *data, size_t length);
 };
 
-/* Changes the environment, so it must come before any thread. */
-void pmix_host_configure(const struct config *config);
-/* Starts the server in the background, to save time later. */
-void pmix_host_warm_up(void);
+/* Only once in a process. It changes the environment, so it must come before any thread. */
+struct pmix_host *pmix_host_create(struct reporter *reporter);
+/* Starts the server in the background, unless that is done. It must come before pmix_rank_create.
+ */
+void pmix_host_start(struct pmix_host *host);
 
-struct pmix_rank *pmix_rank_create(const struct world *world, const struct pmix_handler *handler,
-                                   void *context);
+struct pmix_rank *pmix_rank_create(struct pmix_host *host, const struct mpi_world *world,
+                                   const struct pmix_handler *handler, void *context);
 void pmix_rank_finish_fence(struct pmix_rank *rank, const void *data, size_t length);
 void pmix_rank_destroy(struct pmix_rank *rank);

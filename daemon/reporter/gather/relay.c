@@ -2,15 +2,15 @@
 
 #include <event2/buffer.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "daemon/reporter/dcprofd_link.h"
-#include "daemon/reporter/loop.h"
+#include "daemon/reporter/gather/gather.h"
 #include "lib/util/alloc.h"
 #include "lib/wire/relay_message.h"
 
 struct relay {
     const struct reporter_config *config;
-    struct world world;
+    struct mpi_world world;
     char interface[IF_NAMESIZE];
     uint32_t number;
     struct bufferevent *stream;
@@ -19,7 +19,7 @@ struct relay {
     void *context;
 };
 
-static void tell(struct relay *relay, struct relay_message message, const void *data)
+static void send_to_relay(struct relay *relay, struct relay_message message, const void *data)
 {
     bufferevent_write(relay->stream, &message, sizeof message);
     if (message.length > 0)
@@ -46,8 +46,9 @@ static void on_registered(void *context, const struct buffer *pmix_settings, con
         buffer_printf(&settings, "OMPI_MCA_btl_tcp_port_range_v%c=%jd%c", *version,
                       (intmax_t)config->relay_port_count, '\0');
     }
-    tell(relay, (struct relay_message){RELAY_START, relay->world.size, (uint32_t)settings.length},
-         settings.data);
+    send_to_relay(relay,
+                  (struct relay_message){RELAY_START, relay->world.size, (uint32_t)settings.length},
+                  settings.data);
     buffer_free(&settings);
 }
 
@@ -93,28 +94,33 @@ static void on_closed(struct bufferevent *stream, short events, void *context)
     relay->handler->on_failed(relay->context, "its relay has died");
 }
 
-struct relay *relay_create(const struct config *config, const struct world *world,
+struct relay *relay_create(struct reporter *reporter, const struct mpi_world *world,
                            const struct peer *peer, const struct relay_handler *handler,
                            void *context, struct error *error)
 {
     static const struct pmix_handler pmix_handler = {on_registered, on_fence};
-    uint32_t number;
-    int socket = dcprofd_link_start_relay(&number, error);
+    int sockets[2];
 
-    if (socket < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0) {
+        error_errno(error, "cannot start a relay");
         return NULL;
+    }
     struct relay *relay = xcalloc(1, sizeof *relay);
-    *relay = (struct relay){.config = &config->reporter,
+    *relay = (struct relay){.config = &reporter->config.reporter,
                             .world = *world,
-                            .number = number,
+                            .number = ++reporter->gather->relays_started,
                             .handler = handler,
                             .context = context};
+    /* Should this fail, the socket closes, as if the relay had died. */
+    reporter_ask_dcprofd(REQUEST_START_RELAY, relay->number, sockets[1]);
+    close(sockets[1]);
     peer_interface(peer, relay->interface);
-    evutil_make_socket_nonblocking(socket);
-    relay->stream = allocated(bufferevent_socket_new(loop_base(), socket, BEV_OPT_CLOSE_ON_FREE));
+    evutil_make_socket_nonblocking(sockets[0]);
+    relay->stream = allocated(
+        bufferevent_socket_new(loop_base(reporter->loop), sockets[0], BEV_OPT_CLOSE_ON_FREE));
     bufferevent_setcb(relay->stream, on_readable, NULL, on_closed, relay);
     bufferevent_enable(relay->stream, EV_READ);
-    relay->pmix = pmix_rank_create(world, &pmix_handler, relay);
+    relay->pmix = pmix_rank_create(reporter->gather->pmix, world, &pmix_handler, relay);
     return relay;
 }
 
@@ -122,7 +128,7 @@ void relay_destroy(struct relay *relay)
 {
     if (!relay)
         return;
-    dcprofd_link_kill_relay(relay->number);
+    reporter_ask_dcprofd(REQUEST_KILL_RELAY, relay->number, -1);
     bufferevent_free(relay->stream);
     pmix_rank_destroy(relay->pmix);
     free(relay);
@@ -135,15 +141,15 @@ void relay_finish_fence(struct relay *relay, const void *data, size_t length)
 
 void relay_send(struct relay *relay, const struct buffer *data)
 {
-    tell(relay, (struct relay_message){RELAY_SEND, 0, (uint32_t)data->length}, data->data);
+    send_to_relay(relay, (struct relay_message){RELAY_SEND, 0, (uint32_t)data->length}, data->data);
 }
 
 void relay_expect(struct relay *relay, uint32_t rank, uint32_t length)
 {
-    tell(relay, (struct relay_message){RELAY_EXPECT, rank, sizeof length}, &length);
+    send_to_relay(relay, (struct relay_message){RELAY_EXPECT, rank, sizeof length}, &length);
 }
 
 void relay_forget(struct relay *relay, uint32_t rank)
 {
-    tell(relay, (struct relay_message){RELAY_FORGET, rank, 0}, NULL);
+    send_to_relay(relay, (struct relay_message){RELAY_FORGET, rank, 0}, NULL);
 }

@@ -4,7 +4,7 @@
 #include "daemon/reporter/gather/peer.h"
 #include "daemon/reporter/gather/pmix_host.h"
 
-/* None may destroy the relay. */
+/* None of these may destroy the relay. */
 struct relay_handler {
     void (*on_fence)(void *context, const void *data, size_t length);
     void (*on_ready)(void *context);
@@ -16,7 +16,7 @@ struct relay_handler {
 };
 
 /* Unless the site names an interface, MPI uses the one on which `peer` is connected. */
-struct relay *relay_create(const struct config *config, const struct world *world,
+struct relay *relay_create(struct reporter *reporter, const struct mpi_world *world,
                            const struct peer *peer, const struct relay_handler *handler,
                            void *context, struct error *error);
 /* Kills it. Accepts NULL. */

@@ -56,9 +56,10 @@ static int tear_down(void **state)
     return rmdir(folder);
 }
 
-static struct run *run_of(uint32_t job)
+static struct outbox_run *run_of(uint32_t job)
 {
-    return outbox_run(&outbox, &(struct part_source){{"site", "0", "../r", 1000, job}, "n1", 2});
+    return outbox_get_run(&outbox,
+                          &(struct part_source){{"site", "0", "../r", 1000, job}, "n1", 2});
 }
 
 static void add(uint32_t job, enum part_kind kind, uint32_t round)
@@ -68,27 +69,27 @@ static void add(uint32_t job, enum part_kind kind, uint32_t round)
 
     gzip_compress(json, sizeof json, &body);
     run_of(job)->collecting = kind != PART_FINAL && (kind != PART_LOST || round == 0);
-    outbox_add(&outbox, run_of(job), part_create(kind, round, body.data, body.length));
+    outbox_add(&outbox, run_of(job), packed_part_create(kind, round, body.data, body.length));
     buffer_free(&body);
 }
 
-static void assert_flight(uint32_t job, size_t limit, const char *expected)
+static void assert_batch(uint32_t job, size_t limit, const char *expected)
 {
-    struct part *parts = outbox_begin_flight(&outbox, run_of(job), limit);
+    struct packed_part *parts = outbox_begin_batch(&outbox, run_of(job), limit);
     struct buffer names = {0};
 
     buffer_puts(&names, "");
-    for (const struct part *part = parts; part; part = part->next)
+    for (const struct packed_part *part = parts; part; part = part->next)
         buffer_printf(&names, "%s%u ", part_kind_name(part->kind), part->round);
     assert_string_equal(names.data, expected);
     buffer_free(&names);
-    part_destroy_list(parts);
+    packed_part_destroy_list(parts);
 }
 
 static void assert_delivers(uint32_t job, const char *expected)
 {
-    assert_flight(job, NO_LIMIT, expected);
-    outbox_flight_stored(&outbox, run_of(job));
+    assert_batch(job, NO_LIMIT, expected);
+    outbox_batch_stored(&outbox, run_of(job));
 }
 
 static void restart(void)
@@ -105,12 +106,12 @@ UNIT_TEST(a_complete_run_keeps_every_pulse_and_never_sends_its_lost_part)
     add(1, PART_CHECKPOINT, 2);
     add(1, PART_PULSE, 3);
     add(1, PART_CHECKPOINT, 4);
-    assert_flight(1, NO_LIMIT, "pulse1 pulse3 checkpoint4 ");
-    outbox_flight_failed(run_of(1));
+    assert_batch(1, NO_LIMIT, "pulse1 pulse3 checkpoint4 ");
+    outbox_batch_failed(run_of(1));
     add(1, PART_FINAL, 5);
     assert_int_equal(count_files("*"), 2);
-    assert_flight(1, 2500, "pulse1 pulse3 ");
-    outbox_flight_stored(&outbox, run_of(1));
+    assert_batch(1, 2500, "pulse1 pulse3 ");
+    outbox_batch_stored(&outbox, run_of(1));
     assert_delivers(1, "final5 ");
     outbox_remove_run_if_done(&outbox, run_of(1));
     assert_null(outbox.runs);
@@ -163,10 +164,10 @@ UNIT_TEST(only_the_part_that_is_refused_alone_is_dropped)
     add(1, PART_LOST, 0);
     add(1, PART_PULSE, 1);
     add(1, PART_FINAL, 2);
-    assert_flight(1, NO_LIMIT, "pulse1 final2 ");
-    outbox_flight_refused(&outbox, run_of(1), "bad");
-    assert_flight(1, NO_LIMIT, "pulse1 ");
-    outbox_flight_refused(&outbox, run_of(1), "bad");
+    assert_batch(1, NO_LIMIT, "pulse1 final2 ");
+    outbox_batch_refused(&outbox, run_of(1), "bad");
+    assert_batch(1, NO_LIMIT, "pulse1 ");
+    outbox_batch_refused(&outbox, run_of(1), "bad");
     assert_delivers(1, "final2 ");
     assert_delivers(1, "");
 }
@@ -207,13 +208,13 @@ UNIT_TEST(the_first_releases_file_opens_and_a_later_releases_is_left_alone)
     file_write_atomic(later, file.data, file.length, 0600, &error);
     restart();
     assert_string_equal(outbox.runs->source.key.cluster, "sandbox");
-    struct part *part = outbox_begin_flight(&outbox, outbox.runs, NO_LIMIT);
+    struct packed_part *part = outbox_begin_batch(&outbox, outbox.runs, NO_LIMIT);
     assert_true(part->kind == PART_FINAL && !part->next);
     assert_int_equal(gzip_inflate(part->body, part->length, NO_LIMIT, &json, &error), 0);
     assert_contains(json.data, "\"final\"");
-    outbox_flight_stored(&outbox, outbox.runs);
+    outbox_batch_stored(&outbox, outbox.runs);
     assert_true(count_files("*") == 1 && count_files("later.part") == 1);
-    part_destroy(part);
+    packed_part_destroy(part);
     buffer_free(&file);
     buffer_free(&json);
     free(old);
@@ -226,17 +227,18 @@ UNIT_TEST(every_kind_keeps_its_number_of_spool_format_1)
 
     for (size_t number = 0; number < ARRAY_SIZE(names); number++) {
         const unsigned char stored[] = {0, 0, 0, number, 0, 0, 0, 7, 0, 0, 0, 1, 'x'};
-        struct part *part = part_decode(&(struct decoder){stored, sizeof stored, false});
+        struct packed_part *part =
+            packed_part_decode(&(struct codec_input){stored, sizeof stored, false});
         struct buffer again = {0};
 
         assert_int_equal(part != NULL, names[number] != NULL);
         if (!part)
             continue;
         assert_string_equal(part_kind_name(part->kind), names[number]);
-        part_encode(&again, part);
+        packed_part_encode(&again, part);
         assert_memory_equal(again.data, stored, sizeof stored);
         buffer_free(&again);
-        part_destroy(part);
+        packed_part_destroy(part);
     }
 }
 

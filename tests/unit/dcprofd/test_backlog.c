@@ -13,7 +13,7 @@ static void add(struct backlog *backlog, enum part_frame_type type, uint32_t job
 
     *frame = (struct part_frame){
         .version = PART_FRAME_VERSION, .type = type, .key.job_id = job, .body_bytes = bytes};
-    backlog_add(backlog, NOTICE_FRAME, frame, sizeof *frame + bytes);
+    backlog_add(backlog, DCPROFD_FRAME, frame, sizeof *frame + bytes);
     free(frame);
 }
 
@@ -25,21 +25,21 @@ static void assert_told(struct backlog *backlog, const char *expected)
     size_t length;
 
     buffer_puts(&told, "");
-    for (const struct notice *notice; (notice = backlog_peek(backlog, &length));) {
-        const struct part_frame *frame = (const void *)(notice + 1);
+    for (const struct dcprofd_message *message; (message = backlog_peek(backlog, &length));) {
+        const struct part_frame *frame = (const void *)(message + 1);
 
-        assert_int_equal(length, sizeof *notice + notice->length);
-        if (notice->length == 0)
-            buffer_puts(&told, notice->type == NOTICE_CAUGHT_UP ? "caught-up " : "gone ");
+        assert_int_equal(length, sizeof *message + message->length);
+        if (message->length == 0)
+            buffer_puts(&told, message->type == DCPROFD_CAUGHT_UP ? "caught-up " : "gone ");
         else
             buffer_printf(&told, "%c%u ",
-                          (notice->type == NOTICE_FRAME ? " bpcf" : " BPCF")[frame->type],
+                          (message->type == DCPROFD_FRAME ? " bpcf" : " BPCF")[frame->type],
                           frame->key.job_id);
         backlog_advance(backlog, length);
         backlog_acknowledge(backlog);
     }
     assert_string_equal(told.data, expected);
-    assert_true(backlog_is_settled(backlog));
+    assert_true(backlog_is_acknowledged(backlog));
     buffer_free(&told);
 }
 
@@ -67,7 +67,7 @@ UNIT_TEST(a_dead_collector_ends_only_its_own_steps)
     struct backlog backlog = {0};
 
     add(&backlog, FRAME_BEGIN, 1, 10);
-    backlog_add(&backlog, NOTICE_COLLECTOR_GONE, NULL, 0);
+    backlog_add(&backlog, DCPROFD_COLLECTOR_GONE, NULL, 0);
     add(&backlog, FRAME_BEGIN, 2, 10);
     assert_told(&backlog, "b1 gone b2 ");
     backlog_rewind(&backlog);

@@ -1,7 +1,9 @@
-/* Leaving must not lose a step that connects at that moment. systemd starts another dcprofd for it.
- * Without systemd the plugin connects under a lock, under which dcprofd looks for the last time and
- * shuts the listener down; the next plugin is then refused, and starts another dcprofd. */
-#include "daemon/supervisor/watch.h"
+/* dcprofd exits when it has nothing to do, and a step that connects at that very moment must not be
+ * lost. Under systemd the socket outlives dcprofd, and systemd starts another dcprofd for the step.
+ * Without systemd, the plugin connects only while it holds start.lock. dcprofd takes the same lock,
+ * checks for a waiting step once more, and shuts the socket down. So a step either is seen by that
+ * check, or has its connection refused and starts another dcprofd. */
+#include "daemon/supervisor/main_loop.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -25,20 +27,20 @@
 enum {
     COLLECTOR_ATTEMPTS = 3,
     REPORTER_ATTEMPTS = 10,
-    REPORTER_REFUSALS = 7,
+    REPORTER_FAILED_EXITS = 7,
     COLLECTOR_HEAD_START_US = US_PER_S / 2,
     LOCK_RETRY_US = 50000,
     COLLECTOR_GRACE_US = 2 * US_PER_S,
     STOP_GRACE_US = 4 * US_PER_S,
 };
 
-struct watch {
+struct main_loop {
     struct supervisor *supervisor;
     bool shared_socket;
     int signal_fd;
     int lock_fd;
     int64_t stop_at; /* NEVER until SIGTERM */
-    int64_t next_look_at;
+    int64_t next_liveness_check_at;
 };
 
 static void start_collector(struct supervisor *supervisor, int64_t now)
@@ -48,14 +50,14 @@ static void start_collector(struct supervisor *supervisor, int64_t now)
         refuse_waiting_steps(STEP_LISTENER_FD, NULL);
 }
 
-static void look_for_hang(struct watch *watch, int64_t now)
+static void check_liveness(struct main_loop *loop, int64_t now)
 {
-    struct supervisor *supervisor = watch->supervisor;
+    struct supervisor *supervisor = loop->supervisor;
 
-    if (now < watch->next_look_at)
+    if (now < loop->next_liveness_check_at)
         return;
-    collector_look_for_hang(supervisor, now);
-    watch->next_look_at = supervisor_stall_deadline(supervisor, now);
+    collector_check_liveness(supervisor, now);
+    loop->next_liveness_check_at = supervisor_stall_deadline(supervisor, now);
 }
 
 static void child_changed(struct supervisor *supervisor, pid_t pid, int status, int64_t now)
@@ -79,37 +81,37 @@ static void child_changed(struct supervisor *supervisor, pid_t pid, int status, 
     }
 }
 
-static void begin_stopping(struct watch *watch, int64_t now)
+static void begin_stopping(struct main_loop *loop, int64_t now)
 {
-    struct child *collector = &watch->supervisor->collector;
+    struct child *collector = &loop->supervisor->collector;
 
-    watch->stop_at = now + STOP_GRACE_US;
+    loop->stop_at = now + STOP_GRACE_US;
     if (collector->pid) {
         kill(collector->pid, SIGTERM);
         collector->kill_at = now + COLLECTOR_GRACE_US;
     }
 }
 
-/* After an upgrade, the reporter may refuse this dcprofd or a newer dcprof.conf. On a busy node
- * nothing else would end that; the next step starts a dcprofd of the installed release. */
-static void make_way_if_outdated(struct watch *watch, int64_t now)
+/* After an upgrade, a new reporter may reject this older dcprofd, or a newer dcprof.conf. On a busy
+ * node dcprofd would never exit by itself, so it stops; the next step starts the installed one. */
+static void stop_if_outdated(struct main_loop *loop, int64_t now)
 {
-    if (watch->supervisor->reporter.refusals < REPORTER_REFUSALS || watch->stop_at != NEVER)
+    if (loop->supervisor->reporter.failed_exits < REPORTER_FAILED_EXITS || loop->stop_at != NEVER)
         return;
     log_line("the reporter keeps refusing to start; stopping");
-    begin_stopping(watch, now);
+    begin_stopping(loop, now);
 }
 
-static void read_signals(struct watch *watch, int64_t now)
+static void read_signals(struct main_loop *loop, int64_t now)
 {
     struct signalfd_siginfo signal;
     int status;
 
-    while (read(watch->signal_fd, &signal, sizeof signal) > 0)
-        if (signal.ssi_signo != SIGCHLD && watch->stop_at == NEVER)
-            begin_stopping(watch, now);
+    while (read(loop->signal_fd, &signal, sizeof signal) > 0)
+        if (signal.ssi_signo != SIGCHLD && loop->stop_at == NEVER)
+            begin_stopping(loop, now);
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;)
-        child_changed(watch->supervisor, pid, status, now);
+        child_changed(loop->supervisor, pid, status, now);
 }
 
 static bool has_work(const struct supervisor *supervisor)
@@ -122,41 +124,41 @@ static bool has_work(const struct supervisor *supervisor)
 }
 
 /* On success the lock is kept until the exit, so that the next dcprofd finds the port free. */
-static bool stop_listening(const struct watch *watch)
+static bool stop_listening(const struct main_loop *loop)
 {
-    if (watch->shared_socket)
+    if (loop->shared_socket)
         return true;
-    if (flock(watch->lock_fd, LOCK_EX | LOCK_NB) < 0)
+    if (flock(loop->lock_fd, LOCK_EX | LOCK_NB) < 0)
         return false;
-    if (listener_has_caller()) {
-        flock(watch->lock_fd, LOCK_UN);
+    if (listener_has_waiting_step()) {
+        flock(loop->lock_fd, LOCK_UN);
         return false;
     }
     shutdown(STEP_LISTENER_FD, SHUT_RDWR);
     return true;
 }
 
-static void wait_for_events(const struct watch *watch, int64_t now)
+static void wait_for_events(const struct main_loop *loop, int64_t now)
 {
-    const struct supervisor *supervisor = watch->supervisor;
+    const struct supervisor *supervisor = loop->supervisor;
     bool wants_steps =
-        supervisor->collector.is_stuck || (!supervisor->collector.pid && watch->stop_at == NEVER);
+        supervisor->collector.is_stuck || (!supervisor->collector.pid && loop->stop_at == NEVER);
     size_t length;
     struct pollfd fds[] = {
-        {watch->signal_fd, POLLIN, 0},
+        {loop->signal_fd, POLLIN, 0},
         {supervisor->frame_fd, POLLIN, 0},
         {supervisor->request_fd, POLLIN, 0},
-        {backlog_peek(&supervisor->backlog, &length) ? supervisor->notice_fd : -1, POLLOUT, 0},
+        {backlog_peek(&supervisor->backlog, &length) ? supervisor->message_fd : -1, POLLOUT, 0},
         {wants_steps ? STEP_LISTENER_FD : -1, POLLIN, 0},
     };
     const int64_t deadlines[] = {
         supervisor->collector.kill_at,
-        supervisor->collector.gone_by,
-        watch->next_look_at,
+        supervisor->collector.dead_by,
+        loop->next_liveness_check_at,
         supervisor->reporter.pid ? supervisor->reporter.kill_at : supervisor->reporter.restart_at,
         has_work(supervisor) ? NEVER : now + LOCK_RETRY_US,
     };
-    int64_t first = watch->stop_at;
+    int64_t first = loop->stop_at;
 
     for (size_t i = 0; i < ARRAY_SIZE(deadlines); i++)
         first = MIN(first, deadlines[i]);
@@ -168,33 +170,34 @@ static bool reporter_is_due(const struct supervisor *supervisor, int64_t now)
 {
     const struct child *reporter = &supervisor->reporter;
 
-    return !reporter->pid && (now >= reporter->restart_at ||
-                              (!reporter->started_at && !backlog_is_settled(&supervisor->backlog)));
+    return !reporter->pid &&
+           (now >= reporter->restart_at ||
+            (!reporter->started_at && !backlog_is_acknowledged(&supervisor->backlog)));
 }
 
-/* Returns false when it is time to leave. */
-static bool tend(struct watch *watch, int64_t now)
+/* Returns false when it is time to exit. */
+static bool run_once(struct main_loop *loop, int64_t now)
 {
-    struct supervisor *supervisor = watch->supervisor;
+    struct supervisor *supervisor = loop->supervisor;
 
     collector_read_frames(supervisor);
     reporter_read_requests(supervisor);
-    read_signals(watch, now);
-    look_for_hang(watch, now);
-    make_way_if_outdated(watch, now);
+    read_signals(loop, now);
+    check_liveness(loop, now);
+    stop_if_outdated(loop, now);
     child_kill_if_overdue(&supervisor->collector, now);
     child_kill_if_overdue(&supervisor->reporter, now);
     if (supervisor->collector.is_stuck)
         refuse_waiting_steps(STEP_LISTENER_FD, NULL);
-    if (!supervisor->collector.pid && watch->stop_at == NEVER && listener_has_caller())
+    if (!supervisor->collector.pid && loop->stop_at == NEVER && listener_has_waiting_step())
         start_collector(supervisor, now);
     if (reporter_is_due(supervisor, now))
         reporter_start(supervisor, now);
-    reporter_write_notices(supervisor, now);
-    return now < watch->stop_at && (has_work(supervisor) || !stop_listening(watch));
+    reporter_write_messages(supervisor, now);
+    return now < loop->stop_at && (has_work(supervisor) || !stop_listening(loop));
 }
 
-static int open_descriptors(struct watch *watch, struct error *error)
+static int open_descriptors(struct main_loop *loop, struct error *error)
 {
     sigset_t signals;
 
@@ -204,35 +207,35 @@ static int open_descriptors(struct watch *watch, struct error *error)
     sigaddset(&signals, SIGINT);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
-    watch->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (watch->signal_fd < 0)
+    loop->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (loop->signal_fd < 0)
         return error_errno(error, "cannot wait for signals");
-    if (watch->shared_socket)
+    if (loop->shared_socket)
         return 0;
 
-    char *path = xasprintf("%s/" START_LOCK_NAME, watch->supervisor->config.site.run_dir);
-    watch->lock_fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    int status = watch->lock_fd < 0 ? error_errno(error, "%s", path) : 0;
+    char *path = xasprintf("%s/" START_LOCK_NAME, loop->supervisor->config.site.run_dir);
+    loop->lock_fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    int status = loop->lock_fd < 0 ? error_errno(error, "%s", path) : 0;
     free(path);
     return status;
 }
 
-int watch_children(struct supervisor *supervisor, bool shared_socket, struct error *error)
+int main_loop_run(struct supervisor *supervisor, bool shared_socket, struct error *error)
 {
-    struct watch watch = {
+    struct main_loop loop = {
         .supervisor = supervisor, .shared_socket = shared_socket, .stop_at = NEVER};
 
-    if (open_descriptors(&watch, error) < 0)
+    if (open_descriptors(&loop, error) < 0)
         return -1;
-    /* Tasks are waiting for it. */
+    /* The collector comes first, because a step's tasks are waiting for it. */
     start_collector(supervisor, clock_monotonic_us());
     supervisor->reporter.restart_at = clock_monotonic_us() + COLLECTOR_HEAD_START_US;
-    while (tend(&watch, clock_monotonic_us()))
-        wait_for_events(&watch, clock_monotonic_us());
+    while (run_once(&loop, clock_monotonic_us()))
+        wait_for_events(&loop, clock_monotonic_us());
 
     if (!supervisor->reporter.pid)
         return error_set(error, "the reporter does not run; profiles are lost");
-    /* All that it holds is in the spool. */
+    /* The reporter needs no orderly stop: whatever it has not delivered is in the spool. */
     kill(supervisor->reporter.pid, SIGKILL);
     waitpid(supervisor->reporter.pid, NULL, 0);
     return 0;

@@ -1,4 +1,4 @@
-#include "daemon/reporter/part.h"
+#include "daemon/reporter/packed_part.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -22,9 +22,10 @@ static size_t inflated_size(const char *gzip, size_t length)
     return le32toh(little);
 }
 
-struct part *part_create(enum part_kind kind, uint32_t round, const void *body, size_t length)
+struct packed_part *packed_part_create(enum part_kind kind, uint32_t round, const void *body,
+                                       size_t length)
 {
-    struct part *part = xcalloc(1, sizeof *part);
+    struct packed_part *part = xcalloc(1, sizeof *part);
 
     part->kind = kind;
     part->round = round;
@@ -34,29 +35,29 @@ struct part *part_create(enum part_kind kind, uint32_t round, const void *body, 
     return part;
 }
 
-void part_destroy(struct part *part)
+void packed_part_destroy(struct packed_part *part)
 {
     if (part)
         free(part->body);
     free(part);
 }
 
-void part_destroy_list(struct part *parts)
+void packed_part_destroy_list(struct packed_part *parts)
 {
-    for (struct part *part = parts, *next; part; part = next) {
+    for (struct packed_part *part = parts, *next; part; part = next) {
         next = part->next;
-        part_destroy(part);
+        packed_part_destroy(part);
     }
 }
 
-void part_encode(struct buffer *out, const struct part *part)
+void packed_part_encode(struct buffer *out, const struct packed_part *part)
 {
     encode_number(out, part->kind + STORED_KIND_OFFSET);
     encode_number(out, part->round);
     encode_bytes(out, part->body, part->length);
 }
 
-struct part *part_decode(struct decoder *in)
+struct packed_part *packed_part_decode(struct codec_input *in)
 {
     uint32_t kind = decode_number(in) - STORED_KIND_OFFSET;
     uint32_t round = decode_number(in);
@@ -64,5 +65,5 @@ struct part *part_decode(struct decoder *in)
     const void *body = decode_bytes(in, &length);
 
     in->failed |= kind > PART_FINAL || length > PART_FRAME_MAX_BODY_BYTES;
-    return in->failed ? NULL : part_create(kind, round, body, length);
+    return in->failed ? NULL : packed_part_create(kind, round, body, length);
 }

@@ -1,4 +1,4 @@
-/* A part on its way to the server. The reporter never looks inside its JSON. */
+/* A part on its way to the server, as gzipped JSON, which the reporter never parses. */
 #pragma once
 
 #include "daemon/reporter/codec.h"
@@ -15,8 +15,8 @@ struct part_source {
     uint32_t node_count; /* of the step */
 };
 
-struct part {
-    struct part *prev, *next;
+struct packed_part {
+    struct packed_part *prev, *next;
     enum part_kind kind;
     uint32_t round;
     size_t length;     /* of the gzipped JSON */
@@ -27,11 +27,12 @@ struct part {
     int64_t arrived_us;
 };
 
-struct part *part_create(enum part_kind kind, uint32_t round, const void *body, size_t length);
-void part_destroy(struct part *part);
-void part_destroy_list(struct part *parts);
+struct packed_part *packed_part_create(enum part_kind kind, uint32_t round, const void *body,
+                                       size_t length);
+void packed_part_destroy(struct packed_part *part);
+void packed_part_destroy_list(struct packed_part *parts);
 
 /* The part must have its body. */
-void part_encode(struct buffer *out, const struct part *part);
+void packed_part_encode(struct buffer *out, const struct packed_part *part);
 /* NULL when the input fails. */
-struct part *part_decode(struct decoder *in);
+struct packed_part *packed_part_decode(struct codec_input *in);

@@ -5,4 +5,4 @@
 
 /* Runs until there is nothing left to do, or until SIGTERM. With `shared_socket` the listener is
  * systemd's, and outlives dcprofd. */
-int watch_children(struct supervisor *supervisor, bool shared_socket, struct error *error);
+int main_loop_run(struct supervisor *supervisor, bool shared_socket, struct error *error);
