@@ -51,15 +51,33 @@ static __always_inline struct step_slot *step_of(__u32 id)
     return step && id && step->id == id ? step : NULL;
 }
 
-/* NULL unless the task may be recorded in detail for one of `layers` (enum layer). */
+/* NULL for a task that has never been in a step. Its step may have ended. */
+static __always_inline struct member *any_member_of(struct task_struct *task)
+{
+    return bpf_task_storage_get(&members, task, NULL, 0);
+}
+
+static __always_inline struct step_slot *step_of_member(const struct member *member)
+{
+    return member ? step_of(member->step) : NULL;
+}
+
+/* NULL unless the task's step has one of `layers` on (enum layer). The task may be foreign: its
+ * totals then count, but no detail of it may be recorded. */
+static __always_inline struct member *counted_member_of(struct task_struct *task, __u32 layers)
+{
+    struct member *member = any_member_of(task);
+    struct step_slot *step = step_of_member(member);
+
+    return step && step->layers & layers ? member : NULL;
+}
+
+/* The same, but NULL for a foreign task too. */
 static __always_inline struct member *member_of(struct task_struct *task, __u32 layers)
 {
-    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
+    struct member *member = counted_member_of(task, layers);
 
-    if (!member || member->foreign)
-        return NULL;
-    struct step_slot *step = step_of(member->step);
-    return step && step->layers & layers ? member : NULL;
+    return member && !member->foreign ? member : NULL;
 }
 
 static __always_inline struct holdings *user_of(const struct step_slot *step)

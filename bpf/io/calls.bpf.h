@@ -68,7 +68,7 @@ static __always_inline void add_busy_row(const struct io_thread *thread)
 
     if (quick && !step_of(quick->key.step)) {
         __builtin_memset(&quick->figures, 0, sizeof quick->figures);
-        asm volatile("" ::: "memory"); /* a reader who sees the new key sees no old figures */
+        barrier(); /* a reader who sees the new key sees no old figures */
         quick->key = key;
     } else if (node_holdings.of[SHARED_CALL_ROWS] < sixteenths(SHARED_CALL_ROWS, 8)) {
         /* Half of the map is left to rows that have no other place. */

@@ -73,7 +73,7 @@ static __always_inline void note_order(struct file_use_entry *use, __u32 directi
 }
 
 /* Reads and writes must be cheap, and on some processors each function's return takes 10 ns. */
-static __always_inline void note_transfer(struct io_thread *thread, struct task_struct___io *task,
+static __always_inline void note_transfer(struct io_thread *thread, struct task_struct *task,
                                           __u32 direction, struct operand operand, __u8 form)
 {
     __u32 fd = argument(thread, operand.fd);
@@ -113,12 +113,12 @@ __noinline int note_copy_end(struct io_thread *thread, __u32 direction)
         return 0;
 
     struct call_shape shape = shape_of(thread->number);
-    note_transfer(thread, current_task(), direction,
+    note_transfer(thread, bpf_get_current_task_btf(), direction,
                   direction == READING ? shape.first : shape.second, shape.form);
     return 0;
 }
 
-static __always_inline bool is_file(struct task_struct___io *task, __u32 fd)
+static __always_inline bool is_file(struct task_struct *task, __u32 fd)
 {
     struct open_file file;
 
@@ -129,8 +129,8 @@ static __always_inline bool is_file(struct task_struct___io *task, __u32 fd)
 static __always_inline int note_copy(struct io_thread *thread, struct call_shape shape)
 {
     __u32 source = argument(thread, shape.first.fd), target = argument(thread, shape.second.fd);
-    if (thread->latency_ns != UNTIMED && is_file(current_task(), source) &&
-        is_file(current_task(), target))
+    if (thread->latency_ns != UNTIMED && is_file(bpf_get_current_task_btf(), source) &&
+        is_file(bpf_get_current_task_btf(), target))
         thread->latency_ns = (__u64)thread->latency_ns / 2;
     note_copy_end(thread, READING);
     note_copy_end(thread, WRITING);
@@ -183,7 +183,7 @@ static __always_inline enum mapping mapping_asked_for(const struct io_thread *th
 /* Any other call on a descriptor, and any that failed. */
 __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 kind)
 {
-    if (!thread || !read_open_file(current_task(), fd, &thread->file))
+    if (!thread || !read_open_file(bpf_get_current_task_btf(), fd, &thread->file))
         return 0;
     if (kind == CALL_OPEN)
         retire_use(thread, SPILL_SLOTS + (__s64)fd);
@@ -197,7 +197,7 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
         return 0;
     if (kind == CALL_MAP) {
         use->figures.mapped_bytes += thread->arguments[2];
-        use->mapping = larger(use->mapping, mapping_asked_for(thread));
+        use->mapping = max_s64(use->mapping, mapping_asked_for(thread));
     }
     if (kind == CALL_SEEK && thread->latency_ns != UNTIMED) {
         use->figures.backward_seeks += thread->file.position < thread->noted;
@@ -211,7 +211,7 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
 __noinline int note_untraced_mapping(struct io_thread *thread)
 {
     if (!thread || mapping_asked_for(thread) == MAPPED_NEVER ||
-        !read_open_file(current_task(), thread->arguments[5], &thread->file))
+        !read_open_file(bpf_get_current_task_btf(), thread->arguments[5], &thread->file))
         return 0;
     thread->left_ns = bpf_ktime_get_ns();
     thread->latency_ns = UNTIMED;
@@ -221,8 +221,8 @@ __noinline int note_untraced_mapping(struct io_thread *thread)
     if (!use)
         return 0;
     touch(use, thread, &thread->file);
-    use->figures.mapped_bytes = larger(use->figures.mapped_bytes, thread->arguments[2]);
-    use->mapping = larger(use->mapping, mapping_asked_for(thread));
+    use->figures.mapped_bytes = max_s64(use->figures.mapped_bytes, thread->arguments[2]);
+    use->mapping = max_s64(use->mapping, mapping_asked_for(thread));
     return 0;
 }
 
@@ -234,7 +234,7 @@ __noinline int note_entry(struct io_thread *thread, __u32 kind)
 
     __u32 fd = thread->arguments[1];
     thread->noted = NO_SLOT;
-    if (!read_open_file(current_task(), fd, &thread->file))
+    if (!read_open_file(bpf_get_current_task_btf(), fd, &thread->file))
         return 0;
     if (kind == CALL_SEEK) {
         thread->noted = thread->file.position;

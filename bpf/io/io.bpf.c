@@ -4,9 +4,9 @@
 #include "bpf/io/signs.bpf.h"
 
 SEC("tp_btf/sys_enter")
-int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
+int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)
 {
-    struct task_struct___io *task = current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
     struct io_thread *thread = traced_thread(task);
 
     if (!thread)
@@ -20,7 +20,7 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
         note_entry(thread, kind);
         thread->hook = HOOK_EXIT;
     }
-    thread->cpu_wait_ns = cpu_wait_ns(task);
+    thread->cpu_wait_ns = run_delay_ns(task);
     thread->entered_ns = bpf_ktime_get_ns();
     thread->gap_ns = thread->left_ns ? thread->entered_ns - thread->left_ns : UNTIMED;
     if (kind == CALL_EXIT && thread->layers & calls_layer) {
@@ -32,13 +32,13 @@ int BPF_PROG(io_enter, struct pt_regs___io *regs, long raw_number)
     return 0;
 }
 
-static __always_inline void note_for_files(struct io_thread *thread, struct task_struct___io *task,
+static __always_inline void note_for_files(struct io_thread *thread, struct task_struct *task,
                                            struct call_shape shape)
 {
     /* Waiting for a CPU is not the file system's doing. */
     if (thread->latency_ns != UNTIMED)
         thread->latency_ns =
-            larger(thread->latency_ns - (cpu_wait_ns(task) - thread->cpu_wait_ns), 0);
+            max_s64(thread->latency_ns - (run_delay_ns(task) - thread->cpu_wait_ns), 0);
     if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
         note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
     else if (shape.kind >= CALL_READ)
@@ -55,9 +55,9 @@ static __always_inline void note_for_files(struct io_thread *thread, struct task
 
 /* A call that began before the hooks were attached still counts, though without a time. */
 SEC("tp_btf/sys_exit")
-int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
+int BPF_PROG(io_exit, struct pt_regs *regs, long result)
 {
-    struct task_struct___io *task = current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
     struct io_thread *thread = traced_thread(task);
 
     meter_call(thread ? thread->step : 0);
@@ -76,7 +76,7 @@ int BPF_PROG(io_exit, struct pt_regs___io *regs, long result)
     if (shape.kind == CALL_FORK && result == 0)
         return 0;
     if (shape.kind >= CALL_SUBMIT) {
-        thread->arguments[0] = WORKING_DIRECTORY;
+        thread->arguments[0] = AT_FDCWD;
         read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
     }
     if (thread->layers & calls_layer)
@@ -94,8 +94,8 @@ bool hooks_are_away;
 SEC("tp_btf/vm_unmapped_area")
 int io_mapping(void *unused)
 {
-    struct task_struct___io *task = current_task();
-    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
     __u32 number = call_number(task, raw_call_number(regs));
     __u8 kind = shape_of(number).kind;
 
@@ -119,7 +119,7 @@ int io_mapping(void *unused)
 SEC("tp_btf/io_uring_create")
 int io_ring(void *unused)
 {
-    struct io_thread *thread = traced_thread(current_task());
+    struct io_thread *thread = traced_thread(bpf_get_current_task_btf());
 
     if (thread && thread->layers & files_layer)
         tally(thread, TALLY_IO_URINGS, 0, 1);
@@ -183,6 +183,6 @@ int io_find_transfers(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
 
     if (task && member_of(task, files_layer))
-        found_bytes += bytes_under_way((void *)task);
+        found_bytes += bytes_under_way(task);
     return 0;
 }

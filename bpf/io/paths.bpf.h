@@ -2,6 +2,8 @@
  * container reads as the program saw it. */
 #pragma once
 
+#include <asm/stat.h>
+
 #include "bpf/io/thread.bpf.h"
 
 enum {
@@ -75,16 +77,16 @@ static __always_inline bool draft_send(struct draft *draft)
 
 struct walk {
     struct draft *draft;
-    struct dentry___io *dentry, *root_dentry;
-    struct vfsmount___io *mount, *root_mount;
+    struct dentry *dentry, *root_dentry;
+    struct vfsmount *mount, *root_mount;
     __u64 reached_root;
 };
 
 static long walk_up(__u32 round, struct walk *walk)
 {
     struct draft *draft = walk->draft;
-    struct dentry___io *dentry = walk->dentry;
-    struct vfsmount___io *mount = walk->mount;
+    struct dentry *dentry = walk->dentry;
+    struct vfsmount *mount = walk->mount;
     __u64 length = draft->length;
 
     if (dentry == walk->root_dentry && mount == walk->root_mount) {
@@ -94,15 +96,15 @@ static long walk_up(__u32 round, struct walk *walk)
     if (length >= TEXT_ROOM)
         return 1;
     if (dentry == BPF_CORE_READ(mount, mnt_root)) {
-        struct mount___io *child = mount_of(mount);
-        struct mount___io *parent = BPF_CORE_READ(child, mnt_parent);
+        struct mount *child = mount_of(mount);
+        struct mount *parent = BPF_CORE_READ(child, mnt_parent);
 
         if (parent == child) {
             walk->reached_root = true;
             return 1;
         }
         walk->dentry = BPF_CORE_READ(child, mnt_mountpoint);
-        walk->mount = (void *)parent + bpf_core_field_offset(struct mount___io, mnt);
+        walk->mount = (void *)parent + bpf_core_field_offset(struct mount, mnt);
         draft->event.text[length] = '\0';
         draft->length = length + 1;
         return 0;
@@ -121,7 +123,7 @@ static long walk_up(__u32 round, struct walk *walk)
 __noinline int draft_add_resolved(struct io_thread *thread, __u32 which, __u64 mount, __u64 dentry)
 {
     struct draft *draft = thread ? draft_of(thread) : NULL;
-    struct task_struct___io *task = current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
 
     if (!draft)
         return 0;
@@ -145,8 +147,8 @@ static __always_inline bool send_name(struct io_thread *thread, const struct ope
                                       __u64 serial)
 {
     struct draft *draft = draft_begin(thread, IO_EVENT_NAME);
-    struct vfsmount___io *mount = FILE_MEMBER(file, f_path.mnt);
-    struct mount___io *whole = mount_of(mount);
+    struct vfsmount *mount = FILE_MEMBER(file, f_path.mnt);
+    struct mount *whole = mount_of(mount);
 
     if (!draft)
         return false;
@@ -174,17 +176,17 @@ static __always_inline char first_character(__u64 string)
 __noinline int draft_add_given(struct io_thread *thread, __u32 which, __s32 fd, __u64 path)
 {
     struct draft *draft = thread ? draft_of(thread) : NULL;
-    struct task_struct___io *task = current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
 
     if (!draft)
         return 0;
     if (first_character(path) != '/') {
-        struct file___io *directory = file_of(task, fd);
+        struct file *directory = file_of(task, fd);
 
         if (directory)
             draft_add_resolved(thread, which, (__u64)BPF_CORE_READ(directory, f_path.mnt),
                                (__u64)BPF_CORE_READ(directory, f_path.dentry));
-        else if (fd == WORKING_DIRECTORY)
+        else if (fd == AT_FDCWD)
             draft_add_resolved(thread, which, (__u64)BPF_CORE_READ(task, fs, pwd.mnt),
                                (__u64)BPF_CORE_READ(task, fs, pwd.dentry));
         else

@@ -31,7 +31,7 @@ struct {
 struct file_signs signs;
 
 struct recent_files {
-    struct task_struct___io *task;
+    struct task_struct *task;
     __u32 next_fd;
     __u64 positions;
 };
@@ -42,12 +42,12 @@ static long add_position(__u32 age, struct recent_files *recent)
 
     if (read_open_file(recent->task, recent->next_fd - 1 - age, &file))
         recent->positions +=
-            file.position + (FILE_MEMBER(&file, f_mode) & OPEN_FOR_WRITING ? file.size : 0);
+            file.position + (FILE_MEMBER(&file, f_mode) & FMODE_WRITE ? file.size : 0);
     return 0;
 }
 
 /* The sum of the offsets and sizes of the files opened last. It falls when one is closed. */
-static __always_inline __u64 positions_of(struct task_struct___io *task)
+static __always_inline __u64 positions_of(struct task_struct *task)
 {
     struct recent_files recent = {task, task->files->next_fd};
 
@@ -56,9 +56,9 @@ static __always_inline __u64 positions_of(struct task_struct___io *task)
 }
 
 /* What the thread's call asks for, if that is a transfer on a file; at most HEAVY_BYTES. */
-static __always_inline __u64 bytes_under_way(struct task_struct___io *task)
+static __always_inline __u64 bytes_under_way(struct task_struct *task)
 {
-    struct pt_regs___io *regs = (void *)bpf_task_pt_regs((void *)task);
+    struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
     __u32 number = call_number(task, raw_call_number(regs));
     struct call_shape shape = shape_of(number);
     __u64 arguments[ARGUMENT_PLACES];
@@ -79,14 +79,9 @@ static __always_inline __u64 take_rise(__u64 *last, __u64 now)
     return rise;
 }
 
-static __always_inline __u64 least(__u64 a, __u64 b)
-{
-    return a < b ? a : b;
-}
-
 /* How much of what the thread has moved since the last look seems to have been in files. Tiny
  * transfers do not count, and neither do mapped pages, which the hooks would not see. */
-static __always_inline __u64 suspected_bytes(struct task_struct___io *task, struct sighting *last,
+static __always_inline __u64 suspected_bytes(struct task_struct *task, struct sighting *last,
                                              __u64 now_ns)
 {
     __u64 bytes = take_rise(&last->bytes, task->ioac.rchar + task->ioac.wchar);
@@ -95,8 +90,8 @@ static __always_inline __u64 suspected_bytes(struct task_struct___io *task, stru
 
     if (bytes < calls * TINY_BYTES)
         bytes = 0;
-    if (bpf_core_field_exists(task->ioac.read_bytes))
-        suspected = least(
+    if (has_storage_counts())
+        suspected = min_u64(
             take_rise(&last->storage_bytes, task->ioac.read_bytes + task->ioac.write_bytes), bytes);
     last->bytes_since_positions += bytes;
     if (last->window == window &&
@@ -104,7 +99,7 @@ static __always_inline __u64 suspected_bytes(struct task_struct___io *task, stru
         return suspected;
 
     __u64 moved =
-        least(take_rise(&last->positions, positions_of(task)), last->bytes_since_positions);
+        min_u64(take_rise(&last->positions, positions_of(task)), last->bytes_since_positions);
     last->positions_ns = now_ns;
     last->bytes_since_positions = 0;
     /* What the hooks saw in their last window is no news. */
@@ -128,15 +123,15 @@ static __always_inline void add_sign(struct file_sign *sign, __u64 bytes, __u64 
 
 static __always_inline void look_at_running_thread(__u64 now_ns)
 {
-    struct task_struct___io *task = current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
     struct sighting *last =
-        member_of((void *)task, files_layer)
-            ? bpf_task_storage_get(&sightings, (void *)task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+        member_of(task, files_layer)
+            ? bpf_task_storage_get(&sightings, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
             : NULL;
 
     if (!last)
         return;
     add_sign(&signs.moving, bytes_under_way(task), now_ns);
-    if (bpf_core_field_exists(task->ioac.rchar))
+    if (has_transfer_counts())
         add_sign(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/common/alarm.bpf.h"
-#include "bpf/io/kernel.bpf.h"
+#include "bpf/io/syscall.bpf.h"
 
 enum {
     SEAT_BITS = 10
@@ -34,18 +34,18 @@ static struct seat {
 
 /* Identifies a living thread even across an exec, as its pid does not. The verifier sees the
  * address of its stack as a plain number. */
-static __always_inline __u64 address_of(struct task_struct___io *task)
+static __always_inline __u64 address_of(struct task_struct *task)
 {
     return (__u64)task->stack;
 }
 
-static __always_inline struct seat *seat_for(void *task)
+static __always_inline struct seat *seat_for(struct task_struct *task)
 {
-    return &seats[address_of(task) * 0x9e3779b97f4a7c15ULL >> (64 - SEAT_BITS)];
+    return &seats[address_of(task) * HASH_MULTIPLIER >> (64 - SEAT_BITS)];
 }
 
 /* NULL for a thread that has never been traced. */
-static __always_inline struct io_thread *thread_of(void *task)
+static __always_inline struct io_thread *thread_of(struct task_struct *task)
 {
     struct seat *seat = seat_for(task);
 
@@ -54,7 +54,7 @@ static __always_inline struct io_thread *thread_of(void *task)
                : bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
-static __always_inline struct io_thread *add_thread(void *task)
+static __always_inline struct io_thread *add_thread(struct task_struct *task)
 {
     struct seat *seat = seat_for(task);
 
@@ -64,7 +64,7 @@ static __always_inline struct io_thread *add_thread(void *task)
     return &seat->thread;
 }
 
-static __always_inline void remove_thread(void *task)
+static __always_inline void remove_thread(struct task_struct *task)
 {
     struct seat *seat = seat_for(task);
 
@@ -100,10 +100,10 @@ static __always_inline void hold_entries(__u32 step, enum shared_table map, __s6
 }
 
 /* Checks the thread's membership afresh; every exec and change of user leads here. */
-static __noinline struct io_thread *admit_thread(struct task_struct___io *task)
+static __noinline struct io_thread *admit_thread(struct task_struct *task)
 {
-    struct member *member = member_of((void *)task, files_layer | calls_layer);
-    struct step_slot *step = member ? step_of(member->step) : NULL;
+    struct member *member = member_of(task, files_layer | calls_layer);
+    struct step_slot *step = step_of_member(member);
     struct io_thread *thread = thread_of(task);
 
     if (!thread && step)
@@ -133,7 +133,7 @@ static __noinline struct io_thread *admit_thread(struct task_struct___io *task)
 }
 
 /* NULL for a bystander. */
-static __always_inline struct io_thread *traced_thread(struct task_struct___io *task)
+static __always_inline struct io_thread *traced_thread(struct task_struct *task)
 {
     if (!task->bpf_storage)
         return NULL;
@@ -182,7 +182,7 @@ static __always_inline __u64 argument(const struct io_thread *thread, __u8 place
 
 static __always_inline bool failed(const struct io_thread *thread)
 {
-    return thread->result < 0 && thread->result >= -LAST_ERRNO;
+    return thread->result < 0 && thread->result >= -MAX_ERRNO;
 }
 
 static __always_inline __u64 time_spent(const struct io_thread *thread)

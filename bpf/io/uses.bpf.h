@@ -84,7 +84,7 @@ static __always_inline struct file_use_entry *add_use(struct io_thread *thread, 
     use->step = thread->step;
     use->last_ns = thread->left_ns;
     use->first_ns = thread->left_ns - time_spent(thread);
-    asm volatile("" ::: "memory"); /* the layer passes over an entry until it has a serial */
+    barrier(); /* the layer passes over an entry until it has a serial */
     use->serial = serial;
     return use;
 }
@@ -95,7 +95,7 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
     if (!thread)
         return NO_SLOT;
 
-    struct mount___io *mount = file ? mount_of(FILE_MEMBER(file, f_path.mnt)) : NULL;
+    struct mount *mount = file ? mount_of(FILE_MEMBER(file, f_path.mnt)) : NULL;
     __u32 mount_id = file ? BPF_CORE_READ(mount, mnt_id) : 0;
     __s64 slot = file ? 1 + mount_id % (SPILL_SLOTS - 1) : 0;
     struct file_use_entry *use = use_in(thread, slot);
@@ -128,7 +128,7 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     bool heavy = bytes >= HEAVY_BYTES;
     retire_use(thread, slot);
     /* Files on the kernel's own mounts, such as those of memfd_create, are memory. */
-    if (FILE_MEMBER(file, f_path.mnt, mnt_flags) & MOUNT_IS_INTERNAL)
+    if (FILE_MEMBER(file, f_path.mnt, mnt_flags) & MNT_INTERNAL)
         return NO_SLOT;
     if (slot >= RETIRED_SLOT)
         return spill_slot(thread, file);

@@ -4,13 +4,14 @@
  * cache lags by seconds. So a gauge counts the cache itself, and takes the difference. */
 #pragma once
 
-#include "bpf/memory/kernel.bpf.h"
+#include "bpf/common/kernel.bpf.h"
 #include "bpf/memory/memory.h"
 
 enum {
     GAUGES_OF_A_CGROUP = 2, /* a step's and a job's */
     MAX_CGROUP_DEPTH = 16,
     CACHE_PAGES_PER_READING = 256,
+    MEMCG_DATA_FLAGS = 0x7, /* the low bits of folio.memcg_data */
 };
 
 struct gauge gauges[MAX_GAUGES];
@@ -43,6 +44,21 @@ struct {
     __type(key, __u64);
     __type(value, struct gauge_list);
 } gauge_lists SEC(".maps");
+
+static __always_inline __u64 cgroup_of_task(struct task_struct *task)
+{
+    struct css_set *set = task->cgroups;
+    struct cgroup_subsys_state **all = (void *)set + bpf_core_field_offset(set->subsys);
+
+    return read_kernel_word(
+        (__u64)(all + bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)));
+}
+
+/* What the folio is charged to; see cgroup_of_owner. */
+static __always_inline __u64 owner_of_folio(struct folio *folio)
+{
+    return folio->memcg_data & ~(__u64)MEMCG_DATA_FLAGS;
+}
 
 __noinline int search_gauges(__u64 address, struct gauge_list *list)
 {
@@ -98,7 +114,7 @@ static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *c
     }
     if (charged)
         peaks_raise(&gauge->peaks,
-                    charged - larger(cache_before, gauge_cache(gauge)) + gauge->huge);
+                    charged - max_s64(cache_before, gauge_cache(gauge)) + gauge->huge);
 }
 
 /* Reads the cgroup's gauges, with huge pages that come already counted, and those that go still. */
@@ -113,7 +129,7 @@ __noinline int read_gauges(__u64 cgroup, bool may_be_at_peak, __s64 huge_change)
         if (!gauge)
             break;
         if (huge_change > 0)
-            gauge->peak_huge = larger(
+            gauge->peak_huge = max_s64(
                 gauge->peak_huge, __sync_fetch_and_add(&gauge->huge, huge_change) + huge_change);
         read_gauge(gauge, (void *)list.places[i].cgroup, may_be_at_peak);
         if (huge_change < 0)

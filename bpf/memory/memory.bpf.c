@@ -51,13 +51,13 @@ static __always_inline void account(struct task_struct *task, struct process_mem
                                     __s64 private, __s64 shared, __s64 huge)
 {
     struct step_memory *step = step_memory_of(process);
-    __s64 change = take_change(&process->held, larger(private - process->inherited, 0) + huge);
+    __s64 change = take_change(&process->held, max_s64(private - process->inherited, 0) + huge);
 
     process->mapped = private + shared + huge;
     if (step) {
         __s64 held = __sync_fetch_and_add(&step->held, change) + change;
 
-        peaks_raise(&step->peaks, larger(held, private) + shared);
+        peaks_raise(&step->peaks, max_s64(held, private) + shared);
     }
     read_gauges(cgroup_of_task(task), true,
                 kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
@@ -67,7 +67,8 @@ static __always_inline void account(struct task_struct *task, struct process_mem
 static __always_inline void look(struct task_struct *task, struct process_memory *process,
                                  struct mm_struct *mm)
 {
-    __s64 private = RESIDENT_PAGES(mm, MM_ANONPAGES), shared = RESIDENT_PAGES(mm, MM_SHMEMPAGES);
+    __s64 private = RESIDENT_PAGES_FAST(mm, MM_ANONPAGES),
+          shared = RESIDENT_PAGES_FAST(mm, MM_SHMEMPAGES);
     __s64 huge = huge_pages(mm);
 
     if (private + shared + huge != process->mapped)
@@ -84,7 +85,7 @@ int BPF_PROG(memory_resident, struct mm_struct *mm)
 
     if (!process)
         return 0;
-    if (!process->ended && (mm == task->mm || is_exiting(task)))
+    if (!process->ended && (mm == task->mm || task->flags & PF_EXITING))
         look(task, process, mm);
     else
         read_gauges(cgroup_of_task(task), true, 0);
@@ -139,10 +140,9 @@ int BPF_PROG(memory_new_cgroup)
 
 static __always_inline void begin_process(struct task_struct *task, __s64 inherited)
 {
-    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
-    struct step_slot *step = member ? step_of(member->step) : NULL;
+    struct member *member = counted_member_of(task, memory_layer_bit);
 
-    if (!step || !(step->layers & memory_layer_bit))
+    if (!member)
         return;
 
     struct process_memory *process =
@@ -161,7 +161,7 @@ int BPF_PROG(memory_fork, struct task_struct *parent, struct task_struct *child)
     struct mm_struct *mm = child->mm;
 
     if (mm && child->pid == child->tgid)
-        begin_process(child, RESIDENT_PAGES(mm, MM_ANONPAGES));
+        begin_process(child, RESIDENT_PAGES_FAST(mm, MM_ANONPAGES));
     return 0;
 }
 
@@ -177,7 +177,7 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(memory_exit, struct task_struct *task)
 {
     struct process_memory *process = process_of(task);
-    struct signal_struct *signal = details_of(task)->signal;
+    struct signal_struct *signal = task->signal;
     struct mm_struct *mm = task->mm;
     bool is_main = task->pid == task->tgid;
 
@@ -185,10 +185,10 @@ int BPF_PROG(memory_exit, struct task_struct *task)
         return 0;
 
     struct step_memory *step = step_memory_of(process);
-    struct mm_struct___memory *killed = ((struct signal_struct___memory *)signal)->oom_mm;
+    struct mm_struct *killed = signal->oom_mm;
     if (step && is_main && killed) {
         __sync_fetch_and_add(&step->oom_kills, 1);
-        step->allocated_by_killed = larger(step->allocated_by_killed, killed->data_vm);
+        step->allocated_by_killed = max_s64(step->allocated_by_killed, killed->data_vm);
     }
     if (mm && !process->ended)
         look(task, process, mm);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bpf/common/member.bpf.h"
-#include "bpf/net/kernel.bpf.h"
 
 #include <bpf/bpf_endian.h>
 
@@ -14,16 +13,15 @@ enum {
 __u64 new_task;
 
 struct host_search {
-    struct file___net **files;
+    struct file **files;
     struct seq_file *out;
 };
 
 static long list_if_listening(__u32 fd, struct host_search *search)
 {
-    struct file___net *file = NULL;
+    struct file *file = (void *)read_kernel_word((__u64)(search->files + fd));
 
-    bpf_probe_read_kernel(&file, sizeof file, search->files + fd);
-    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) != FILE_IS_SOCKET)
+    if (!file || !S_ISSOCK(BPF_CORE_READ(file, f_inode, i_mode)))
         return 0;
 
     struct socket *socket = BPF_CORE_READ(file, private_data);
@@ -42,16 +40,14 @@ SEC("iter/task")
 int list_host_ports(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct member *member = task ? bpf_task_storage_get(&members, task, NULL, 0) : NULL;
+    struct member *member = task ? any_member_of(task) : NULL;
 
     if (!member || member->process != new_task)
         return 0;
 
-    struct task_struct___net *details = (void *)task;
-    struct fdtable___net *table = BPF_CORE_READ(details, real_parent, files, fdt);
+    struct fdtable *table = BPF_CORE_READ(task, real_parent, files, fdt);
     struct host_search search = {BPF_CORE_READ(table, fd), context->meta->seq};
     __u32 count = BPF_CORE_READ(table, max_fds);
-    bpf_loop(count < MAX_HOST_DESCRIPTORS ? count : MAX_HOST_DESCRIPTORS, list_if_listening,
-             &search, 0);
+    bpf_loop(min_u64(count, MAX_HOST_DESCRIPTORS), list_if_listening, &search, 0);
     return 0;
 }

@@ -4,11 +4,9 @@
  * A socket is tagged when a member connects or listens, and an accepted socket inherits the tag of
  * its listener. No tracepoint says who accepted it, so it is held back until a process claims it,
  * by closing it or by holding it at a scan. */
+#include "bpf/net/net.h"
 #include "bpf/common/member.bpf.h"
 #include "bpf/net/host.bpf.h"
-#include "bpf/net/kernel.bpf.h"
-
-#include "bpf/net/net.h"
 
 #include <bpf/bpf_endian.h>
 
@@ -46,8 +44,7 @@ static __always_inline void read_addresses(struct sock *sk, struct connection *c
 
     connection->local_port = bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
     connection->remote_port = bpf_ntohs(BPF_CORE_READ(sk, __sk_common.skc_dport));
-    if (bpf_core_field_exists(sk->__sk_common.skc_v6_daddr) &&
-        BPF_CORE_READ(sk, __sk_common.skc_family) == AF_INET6) {
+    if (has_ipv6() && BPF_CORE_READ(sk, __sk_common.skc_family) == AF_INET6) {
         bpf_core_read(connection->local, 16, &sk->__sk_common.skc_v6_rcv_saddr);
         bpf_core_read(connection->remote, 16, &sk->__sk_common.skc_v6_daddr);
         connection->ipv6 = remote[0] || remote[1] || remote[2] != bpf_htonl(0xffff);
@@ -241,7 +238,7 @@ static __always_inline void on_shutdown(struct sock *sk, int old_state, struct t
     connection->figures[TCP_TX_BYTES] = payload_before(
         tcp, __builtin_preserve_access_index(&tcp->write_seq), connection->is_client);
     tag->finished = true;
-    if (BPF_CORE_READ(sk, sk_shutdown) == SHUT_BOTH_WAYS)
+    if (BPF_CORE_READ(sk, sk_shutdown) == SHUTDOWN_MASK)
         end_connection(connection);
     claim(tag, bpf_get_current_task_btf());
     report(tag);
@@ -318,7 +315,7 @@ int scan_sockets(struct bpf_iter__task_file *context)
      */
     int state = BPF_CORE_READ(sk, __sk_common.skc_state);
     bool closed = tag->closed;
-    asm volatile("" ::: "memory");
+    barrier();
     struct connection_event event = {.connection = tag->connection};
     struct connection *connection = &event.connection;
 

@@ -5,33 +5,11 @@
 #include "bpf/common/member.bpf.h"
 #include "bpf/process/process.h"
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct signal_struct___ending {
-    int group_exit_code;
-    struct mm_struct *oom_mm; /* set once the OOM killer has chosen the process */
-};
-
-struct task_struct___ending {
-    int exit_code;
-    struct signal_struct___ending *signal;
-};
-
-#pragma clang attribute pop
-
-enum {
-    SIGNAL_INTERRUPT = 2,
-    SIGNAL_KILL = 9,
-    SIGNAL_TERMINATE = 15,
-    SIGNAL_CONTINUE = 18,
-};
-
-#define CONTINUE_TO_TERMINATE_NS 2000000000ULL
+#define CONTINUE_TO_TERMINATE_NS (2000ULL * NS_PER_MS)
 
 static __always_inline bool is_signal_of_ending(int signal)
 {
-    return signal == SIGNAL_INTERRUPT || signal == SIGNAL_KILL || signal == SIGNAL_TERMINATE ||
-           signal == SIGNAL_CONTINUE;
+    return signal == SIGINT || signal == SIGKILL || signal == SIGTERM || signal == SIGCONT;
 }
 
 /* Slurm ends a step with SIGKILL, or with SIGCONT and then SIGTERM. It also passes on any signal
@@ -41,15 +19,15 @@ static __always_inline void note_slurm_signal(struct ending_marks *marks, int si
     __u64 now = bpf_ktime_get_ns();
     bool follows_continue = now - marks->continued_ns < CONTINUE_TO_TERMINATE_NS;
 
-    if (signal == SIGNAL_CONTINUE) {
+    if (signal == SIGCONT) {
         marks->continued_ns = now;
         return;
     }
     if (!marks->signalled_ns)
         marks->signalled_ns = now;
-    if (signal == SIGNAL_INTERRUPT)
+    if (signal == SIGINT)
         marks->interrupted_ns = now;
-    else if (!marks->killed_ns && (signal == SIGNAL_KILL || follows_continue))
+    else if (!marks->killed_ns && (signal == SIGKILL || follows_continue))
         marks->killed_ns = now;
 }
 
@@ -57,12 +35,11 @@ static __always_inline void note_slurm_signal(struct ending_marks *marks, int si
 static __always_inline void note_process_end(struct task_struct *task, bool is_task,
                                              struct ending_marks *marks, struct usage_event *event)
 {
-    struct task_struct___ending *details = (void *)task;
-    struct signal_struct___ending *group = BPF_CORE_READ(details, signal);
+    struct signal_struct *group = BPF_CORE_READ(task, signal);
 
-    event->wait_status = BPF_CORE_READ(group, group_exit_code) ?: BPF_CORE_READ(details, exit_code);
+    event->wait_status = BPF_CORE_READ(group, group_exit_code) ?: BPF_CORE_READ(task, exit_code);
     /* The kernel also marks a process that needs memory while it exits anyway. */
-    event->out_of_memory = event->wait_status == SIGNAL_KILL && BPF_CORE_READ(group, oom_mm);
+    event->out_of_memory = event->wait_status == SIGKILL && BPF_CORE_READ(group, oom_mm);
     if (event->out_of_memory)
         marks->out_of_memory = true;
     if (is_task)

@@ -2,7 +2,7 @@
  * value leaves the kernel but as a digest and its first few characters. */
 #pragma once
 
-#include "bpf/process/kernel.bpf.h"
+#include "bpf/common/kernel.bpf.h"
 #include "bpf/process/process.h"
 
 enum {
@@ -55,7 +55,7 @@ static __always_inline void read_value(struct exec_scratch *scratch, __u32 index
         bpf_probe_read_user_str(scratch->value, sizeof scratch->value, (void *)address) <= 1)
         return;
     for (int i = 0; i < VALUE_WORDS; i++) {
-        digest = (digest ^ scratch->value[i]) * 0x9e3779b97f4a7c15;
+        digest = (digest ^ scratch->value[i]) * HASH_MULTIPLIER;
         digest ^= digest >> 32;
     }
     scratch->event.variables[index].digest = digest | 1;
@@ -96,7 +96,7 @@ static long visit_piece(__u32 number, struct string_walk *walk)
 /* Fills the variables of exec_scratch()->event. */
 static __always_inline void read_variables(struct task_struct *task)
 {
-    struct mm_struct___process *mm = (void *)BPF_CORE_READ(task, mm);
+    struct mm_struct *mm = BPF_CORE_READ(task, mm);
     struct string_walk arguments = {BPF_CORE_READ(mm, arg_start), BPF_CORE_READ(mm, arg_end), true};
     struct string_walk environment = {BPF_CORE_READ(mm, env_start), BPF_CORE_READ(mm, env_end)};
 

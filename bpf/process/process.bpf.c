@@ -17,7 +17,7 @@ const volatile __u32 pid_namespace;
 /* The pid of the task's process as the collector would see it; 0 if it would not. */
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
-    struct task_struct___process *leader = details_of(BPF_CORE_READ(task, group_leader));
+    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     struct pid *pid = BPF_CORE_READ(leader, thread_pid);
     char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
     __u32 depth = BPF_CORE_READ(pid, level);
@@ -33,9 +33,7 @@ static __always_inline __u32 visible_pid(struct task_struct *task)
 
 static __always_inline __u32 visible_parent_pid(struct task_struct *task)
 {
-    struct task_struct___process *details = details_of(task);
-
-    return visible_pid(BPF_CORE_READ(details, real_parent));
+    return visible_pid(BPF_CORE_READ(task, real_parent));
 }
 
 /* Gives a guest a process of its own, if the step has room for one. */
@@ -61,36 +59,31 @@ static __always_inline void begin_process(struct task_struct *task, struct membe
 
 static __always_inline __u64 peak_rss_pages(struct task_struct *task)
 {
-    struct task_struct___process *details = details_of(task);
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
-    __s64 peak = BPF_CORE_READ(details, signal, maxrss);
+    __s64 peak = BPF_CORE_READ(task, signal, maxrss);
 
     if (!mm)
         return peak;
 
-    struct mm_struct___process *marks = (void *)mm;
-    __s64 mark = BPF_CORE_READ(marks, hiwater_rss);
-    __s64 resident = resident_pages(mm);
-    if (mark > peak)
-        peak = mark;
-    return resident > peak ? resident : peak;
+    __s64 resident = RESIDENT_PAGES(mm, MM_FILEPAGES) + RESIDENT_PAGES(mm, MM_ANONPAGES) +
+                     RESIDENT_PAGES(mm, MM_SHMEMPAGES);
+    return max_s64(resident, max_s64(BPF_CORE_READ(mm, hiwater_rss), peak));
 }
 
 static __always_inline void take_usage(struct task_struct *task, struct member *member,
                                        struct usage_event *event)
 {
-    struct task_struct___process *details = details_of(task);
     __u64 now[USAGE_FIGURES] = {
         [USAGE_PROCESSES] = !(member->guest && member->foreign),
-        [USAGE_RUN_NS] = BPF_CORE_READ(details, se.sum_exec_runtime),
-        [USAGE_USER_TICKS_NS] = BPF_CORE_READ(details, utime),
-        [USAGE_SYSTEM_TICKS_NS] = BPF_CORE_READ(details, stime),
-        [USAGE_MAJOR_FAULTS] = BPF_CORE_READ(details, maj_flt),
+        [USAGE_RUN_NS] = BPF_CORE_READ(task, se.sum_exec_runtime),
+        [USAGE_USER_TICKS_NS] = BPF_CORE_READ(task, utime),
+        [USAGE_SYSTEM_TICKS_NS] = BPF_CORE_READ(task, stime),
+        [USAGE_MAJOR_FAULTS] = BPF_CORE_READ(task, maj_flt),
     };
 
-    if (bpf_core_field_exists(details->ioac.rchar)) {
-        now[USAGE_READ_BYTES] = BPF_CORE_READ(details, ioac.rchar);
-        now[USAGE_WRITE_BYTES] = BPF_CORE_READ(details, ioac.wchar);
+    if (has_transfer_counts()) {
+        now[USAGE_READ_BYTES] = BPF_CORE_READ(task, ioac.rchar);
+        now[USAGE_WRITE_BYTES] = BPF_CORE_READ(task, ioac.wchar);
     }
     event->header = (struct event_header){member->process, member->step, .type = PROCESS_USAGE};
     for (int i = 0; i < USAGE_FIGURES; i++)
@@ -150,8 +143,7 @@ static __always_inline bool has_foreign_credentials(struct task_struct *task,
                                                     struct linux_binprm *program,
                                                     const struct step_slot *step)
 {
-    struct task_struct___process *details = details_of(task);
-    const struct cred *cred = BPF_CORE_READ(details, cred);
+    const struct cred *cred = BPF_CORE_READ(task, cred);
     __u32 uid = step->uid;
 
     if (uid == 0)
@@ -163,18 +155,16 @@ static __always_inline bool has_foreign_credentials(struct task_struct *task,
            has_foreign_group(cred, step->gid);
 }
 
-/* Declares `member` and `step` for the task, or returns from the program. */
-#define REQUIRE_MEMBER(task)                                               \
-    struct member *member = bpf_task_storage_get(&members, task, NULL, 0); \
-    struct step_slot *step = member ? step_of(member->step) : NULL;        \
-    if (!step)                                                             \
-    return 0
-
 /* Unlike sched_process_fork, this also fires for io_uring's threads. */
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_new_task, struct task_struct *task)
 {
-    REQUIRE_MEMBER(bpf_get_current_task_btf());
+    struct member *member = any_member_of(bpf_get_current_task_btf());
+    struct step_slot *step = step_of_member(member);
+
+    if (!step)
+        return 0;
+
     struct member *child =
         bpf_task_storage_get(&members, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
@@ -196,7 +186,12 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *program)
 {
-    REQUIRE_MEMBER(task);
+    struct member *member = any_member_of(task);
+    struct step_slot *step = step_of_member(member);
+
+    if (!step)
+        return 0;
+
     struct exec_scratch *scratch = exec_scratch();
     bool foreign = has_foreign_credentials(task, program, step);
 
@@ -230,13 +225,17 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-    REQUIRE_MEMBER(task);
-    struct task_struct___process *details = details_of(task);
+    struct member *member = any_member_of(task);
+    struct step_slot *step = step_of_member(member);
+
+    if (!step)
+        return 0;
+
     struct usage_event event = {};
 
     take_usage(task, member, &event);
     describe_process(task, member, &event);
-    if (BPF_CORE_READ(details, signal, live.counter) == 0) {
+    if (BPF_CORE_READ(task, signal, live.counter) == 0) {
         bool is_task = !member->guest && member->process % (1 << PID_BITS) == 0;
 
         event.end_ns = member->guest ? 0 : bpf_ktime_get_ns();
@@ -251,7 +250,12 @@ int BPF_PROG(on_exit, struct task_struct *task)
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(on_free, struct task_struct *task)
 {
-    REQUIRE_MEMBER(task);
+    struct member *member = any_member_of(task);
+    struct step_slot *step = step_of_member(member);
+
+    if (!step)
+        return 0;
+
     struct usage_event event = {};
 
     take_usage(task, member, &event);
@@ -260,12 +264,13 @@ int BPF_PROG(on_free, struct task_struct *task)
 }
 
 SEC("tp_btf/signal_generate")
-int BPF_PROG(on_signal, int signal, void *details, struct task_struct *target)
+int BPF_PROG(on_signal, int signal, void *info, struct task_struct *target)
 {
     if (!is_signal_of_ending(signal))
         return 0;
-    REQUIRE_MEMBER(target);
-    __u32 sender = visible_pid(bpf_get_current_task_btf());
+
+    struct step_slot *step = step_of_member(any_member_of(target));
+    __u32 sender = step ? visible_pid(bpf_get_current_task_btf()) : 0;
 
     if (sender && sender == step->ending.slurm_pid)
         note_slurm_signal(&step->ending, signal);
@@ -276,12 +281,11 @@ SEC("iter/task")
 int scan_tasks(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-
-    if (!task)
-        return 0;
-    REQUIRE_MEMBER(task);
+    struct member *member = task ? any_member_of(task) : NULL;
     struct usage_event event = {};
 
+    if (!step_of_member(member))
+        return 0;
     take_usage(task, member, &event);
     describe_process(task, member, &event);
     if (bpf_seq_write(context->meta->seq, &event, sizeof event))

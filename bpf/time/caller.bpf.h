@@ -25,8 +25,7 @@ struct caller {
 #if defined(__TARGET_ARCH_x86)
 
 enum {
-    SAMPLE_IP_INDEX = 16,    /* in a perf event's context */
-    IN_32_BIT_SYSCALL = 0x2, /* TS_COMPAT */
+    SAMPLE_IP_INDEX = 16, /* in a perf event's context */
     MAX_SLOTS = 128,
     SLOTS_AFTER_GUESS = 24,
     FUNCTION_BYTES = 4096,
@@ -35,7 +34,7 @@ enum {
 
 static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
 {
-    struct pt_regs___time_x86 *regs = (void *)registers;
+    struct pt_regs *regs = (void *)registers;
 
     *user = (struct user_context){
         .ip = BPF_CORE_READ(regs, ip),
@@ -44,7 +43,7 @@ static __always_inline void read_context_of(__u64 task, __u64 registers, struct 
         .first_argument = BPF_CORE_READ(regs, di),
         .syscall = BPF_CORE_READ(regs, orig_ax),
     };
-    if (BPF_CORE_READ(details_of((void *)task), thread_info.status) & IN_32_BIT_SYSCALL)
+    if (BPF_CORE_READ((struct task_struct *)task, thread_info.status) & TS_COMPAT)
         user->syscall = FOREIGN_SYSCALL;
 }
 
@@ -147,13 +146,12 @@ __noinline int find_caller(const struct user_context *user, struct caller *calle
 
 enum {
     SAMPLE_IP_INDEX = 32,
-    IN_32_BIT_MODE = 1 << 22, /* TIF_32BIT */
     MAX_FRAMES = 16,
 };
 
 static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
 {
-    struct pt_regs___time_arm64 *regs = (void *)registers;
+    struct pt_regs *regs = (void *)registers;
 
     *user = (struct user_context){
         .ip = BPF_CORE_READ(regs, pc),
@@ -163,7 +161,7 @@ static __always_inline void read_context_of(__u64 task, __u64 registers, struct 
         .first_argument = BPF_CORE_READ(regs, orig_x0),
         .syscall = BPF_CORE_READ(regs, syscallno),
     };
-    if (BPF_CORE_READ(details_of((void *)task), thread_info.flags) & IN_32_BIT_MODE)
+    if (BPF_CORE_READ((struct task_struct *)task, thread_info.flags) & TIF_32BIT_MASK)
         user->syscall = FOREIGN_SYSCALL;
 }
 

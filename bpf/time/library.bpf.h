@@ -5,7 +5,7 @@
  * change finds nothing, which costs one sample its library. */
 #pragma once
 
-#include "bpf/time/kernel.bpf.h"
+#include "bpf/common/kernel.bpf.h"
 #include "bpf/time/time.h"
 
 struct {
@@ -33,8 +33,6 @@ static __always_inline __u32 maple_type(__u64 entry)
     return (entry >> 3) & 0xf;
 }
 
-/* Functions that are not static are verified once, rather than at each call: loading stays quick.
- */
 __noinline __u64 maple_child(__u64 entry, __u64 address)
 {
     __u64 first_pivot = (entry & ~(__u64)MAPLE_TAG_MASK) + sizeof(__u64);
@@ -50,7 +48,7 @@ __noinline __u64 maple_child(__u64 entry, __u64 address)
     return read_kernel_word(first_pivot + (count + slot) * sizeof(__u64));
 }
 
-static __always_inline __u64 search_maple_tree(struct mm_struct___time *mm, __u64 address)
+static __always_inline __u64 search_maple_tree(struct mm_struct *mm, __u64 address)
 {
     __u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 
@@ -64,10 +62,10 @@ static __always_inline __u64 search_maple_tree(struct mm_struct___time *mm, __u6
     return 0;
 }
 
-static __always_inline __u64 search_red_black_tree(struct mm_struct___time *mm, __u64 address)
+static __always_inline __u64 search_red_black_tree(struct mm_struct *mm, __u64 address)
 {
-    struct rb_node___time *node = BPF_CORE_READ(mm, mm_rb.rb_node);
-    struct vm_area_struct___time *mapping = NULL;
+    struct rb_node *node = BPF_CORE_READ(mm, mm_rb.rb_node);
+    struct vm_area_struct *mapping = NULL;
 
     for (int depth = 0; depth < RED_BLACK_MAX_DEPTH && node; depth++) {
         mapping = (void *)node - bpf_core_field_offset(mapping->vm_rb);
@@ -84,12 +82,12 @@ static __always_inline __u64 search_red_black_tree(struct mm_struct___time *mm, 
 /* The executable mapping that holds the address, or 0. */
 __noinline __u64 code_mapping_at(__u64 address)
 {
-    struct mm_struct___time *mm = BPF_CORE_READ(details_of((void *)bpf_get_current_task()), mm);
-    struct vm_area_struct___time *mapping =
-        (void *)(bpf_core_field_exists(mm->mm_mt) ? search_maple_tree(mm, address)
-                                                  : search_red_black_tree(mm, address));
+    struct mm_struct *mm = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm);
+    struct vm_area_struct *mapping =
+        (void *)(has_maple_tree() ? search_maple_tree(mm, address)
+                                  : search_red_black_tree(mm, address));
 
-    if (!mapping || !(BPF_CORE_READ(mapping, vm_flags) & MAPPING_IS_CODE) ||
+    if (!mapping || !(BPF_CORE_READ(mapping, vm_flags) & VM_EXEC) ||
         address < BPF_CORE_READ(mapping, vm_start) || address >= BPF_CORE_READ(mapping, vm_end))
         return 0;
     return (__u64)mapping;
@@ -100,12 +98,12 @@ __noinline __u64 code_mapping_at(__u64 address)
 /* Returns its enum library_kind. `library` must be zeroed, and gets the name. */
 static __always_inline int library_at(__u64 address, struct library_prefix *library)
 {
-    struct vm_area_struct___time *mapping = (void *)code_mapping_at(address);
+    struct vm_area_struct *mapping = (void *)code_mapping_at(address);
 
     if (!mapping)
         return NOT_CODE;
 
-    struct file___time *file = BPF_CORE_READ(mapping, vm_file);
+    struct file *file = BPF_CORE_READ(mapping, vm_file);
     if (!file && BPF_CORE_READ(mapping, vm_ops)) {
         SET_NAME(library, "[vdso]");
         return LIBRARY_SYSTEM;
@@ -117,7 +115,7 @@ static __always_inline int library_at(__u64 address, struct library_prefix *libr
 
     bpf_probe_read_kernel_str(library->name, sizeof library->name,
                               BPF_CORE_READ(file, f_path.dentry, d_name.name));
-    struct task_struct___time *task = (void *)bpf_get_current_task();
+    struct task_struct *task = (void *)bpf_get_current_task();
     if (BPF_CORE_READ(file, f_inode) == BPF_CORE_READ(task, mm, exe_file, f_inode))
         return LIBRARY_PROGRAM;
 

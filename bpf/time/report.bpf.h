@@ -4,7 +4,7 @@
 #include "bpf/time/watch.bpf.h"
 
 enum {
-    LONGEST_TICK_NS = 10 * 1000 * 1000
+    LONGEST_TICK_NS = 10 * NS_PER_MS
 };
 
 /* A report is too large for a program's stack. Each program that makes one has its own room. */
@@ -22,18 +22,10 @@ struct {
     __type(value, struct thread_report);
 } reports SEC(".maps");
 
-/* The scheduler's own count of waiting for a CPU, where it keeps one. */
-static __always_inline __u64 run_delay_ns(struct task_struct *task)
-{
-    struct task_struct___time *details = details_of(task);
-
-    return bpf_core_field_exists(details->sched_info.run_delay) ? details->sched_info.run_delay : 0;
-}
-
 /* Changes whenever the task blocks or wakes. */
 static __always_inline __u64 sleep_mark_of(struct task_struct *task)
 {
-    return 2 * details_of(task)->nvcsw - (details_of(task)->__state != 0);
+    return 2 * task->nvcsw - (task->__state != 0);
 }
 
 /* Whether it may have been blocked since its last report without the hooks' knowing. */
@@ -53,7 +45,7 @@ static __always_inline bool take_unhooked_sleep(struct task_struct *task, struct
 static __always_inline __s64 take_unhooked_time(struct task_struct *task, struct thread *thread,
                                                 __s64 rest_ns)
 {
-    __s64 unhooked_ns = larger(rest_ns - (run_delay_ns(task) - thread->charged_delay_ns), 0);
+    __s64 unhooked_ns = max_s64(rest_ns - (run_delay_ns(task) - thread->charged_delay_ns), 0);
 
     thread->charged_delay_ns += rest_ns - unhooked_ns;
     thread->unhooked_ns += unhooked_ns;
@@ -64,7 +56,7 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
                                        struct thread_report *report)
 {
     struct thread_times *reported = &thread->reported, *gained = &report->gained;
-    __u64 cpu_ns = details_of(task)->se.sum_exec_runtime - thread->start_cpu_ns;
+    __u64 cpu_ns = task->se.sum_exec_runtime - thread->start_cpu_ns;
     __s64 now_ns = bpf_ktime_get_ns();
     __s64 rest_ns = now_ns - thread->start_ns - cpu_ns - thread->unhooked_ns;
 
@@ -73,7 +65,7 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
     for (int i = 0; i < BLOCKED_ACTIVITIES; i++) {
         __s64 blocked_ns = *(volatile __s64 *)&thread->blocked_ns[i];
 
-        blocked_ns = larger(blocked_ns < 0 ? blocked_ns + now_ns : blocked_ns, 0);
+        blocked_ns = max_s64(blocked_ns < 0 ? blocked_ns + now_ns : blocked_ns, 0);
         rest_ns -= blocked_ns;
         gained->blocked_ns[i] = take_increase(&reported->blocked_ns[i], blocked_ns);
     }
@@ -85,21 +77,21 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
     gained->burst_ns = take_increase(&reported->burst_ns, thread->burst_ns);
     if (take_unhooked_sleep(task, thread)) {
         report->unhooked_ns =
-            take_unhooked_time(task, thread, larger(rest_ns - reported->cpu_wait_ns, 0));
+            take_unhooked_time(task, thread, max_s64(rest_ns - reported->cpu_wait_ns, 0));
         rest_ns -= report->unhooked_ns;
         take_glances(thread, &report->glances);
     } else if (!thread->ended) {
         thread->charged_delay_ns = run_delay_ns(task);
     } else {
         /* The scheduler has yet to count its last slice, which is all of a brief thread. */
-        __s64 slice_ns = larger(rest_ns - (run_delay_ns(task) - thread->start_delay_ns), 0);
+        __s64 slice_ns = max_s64(rest_ns - (run_delay_ns(task) - thread->start_delay_ns), 0);
 
         slice_ns = slice_ns < LONGEST_TICK_NS ? slice_ns : LONGEST_TICK_NS;
         cpu_ns += slice_ns;
         rest_ns -= slice_ns;
     }
     gained->cpu_ns = take_increase(&reported->cpu_ns, cpu_ns);
-    gained->cpu_wait_ns = take_increase(&reported->cpu_wait_ns, larger(rest_ns, 0));
+    gained->cpu_wait_ns = take_increase(&reported->cpu_wait_ns, max_s64(rest_ns, 0));
 }
 
 static __always_inline struct thread_report *make_report(struct task_struct *task,
@@ -108,8 +100,7 @@ static __always_inline struct thread_report *make_report(struct task_struct *tas
                                                          enum report_occasion occasion)
 {
     struct thread_report *report = bpf_map_lookup_elem(&reports, &(__u32){occasion});
-    struct task_struct___time *details = details_of(task);
-    __u32 mask_bytes = bpf_core_field_size(details->cpus_mask);
+    __u32 mask_bytes = bpf_core_field_size(task->cpus_mask);
 
     if (!report)
         return NULL;
@@ -117,8 +108,7 @@ static __always_inline struct thread_report *make_report(struct task_struct *tas
     report->header = (struct event_header){
         .process = member->process, .step = member->step, .layer = time_layer_bit};
     report->is_main = task->pid == task->tgid && !member->guest;
-    report->outworks_main =
-        details->se.sum_exec_runtime > details_of(task->group_leader)->se.sum_exec_runtime;
+    report->outworks_main = task->se.sum_exec_runtime > task->group_leader->se.sum_exec_runtime;
     report->used_mpi_library = thread->used_mpi_library;
     report->used_gpu_library = thread->used_gpu_library;
     report->is_static = thread->is_static;
@@ -126,10 +116,8 @@ static __always_inline struct thread_report *make_report(struct task_struct *tas
     take_times(task, thread, report);
     if (member->guest)
         return report;
-    report->threads = details->signal->nr_threads;
-    bpf_core_read(report->cpu_mask,
-                  mask_bytes < sizeof report->cpu_mask ? mask_bytes : sizeof report->cpu_mask,
-                  &details->cpus_mask);
+    report->threads = task->signal->nr_threads;
+    bpf_core_read(report->cpu_mask, min_u64(mask_bytes, sizeof report->cpu_mask), &task->cpus_mask);
     return report;
 }
 

@@ -67,14 +67,14 @@ struct {
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
     struct thread *thread =
-        details_of(task)->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+        task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 
     return thread && !thread->ended ? thread : NULL;
 }
 
 static __always_inline __u32 call_site_key(const struct user_context *user)
 {
-    const __u64 odd = 0x9e3779b97f4a7c15;
+    const __u64 odd = HASH_MULTIPLIER;
 
     return (user->ip * odd + user->sp) * odd >> 32 | 1;
 }
@@ -88,13 +88,9 @@ __noinline __u64 find_call_site(const struct call_site_keys *keys, __u32 key)
     return CALL_SITES;
 }
 
-/* Unlike member_of, this takes in foreign tasks: their amounts count, though no detail does. */
 static __always_inline struct member *timed_member(struct task_struct *task)
 {
-    struct member *member = bpf_task_storage_get(&members, task, NULL, 0);
-    struct step_slot *step = member ? step_of(member->step) : NULL;
-
-    return step && step->layers & time_layer_bit ? member : NULL;
+    return counted_member_of(task, time_layer_bit);
 }
 
 static __always_inline struct time_step *time_step_of(__u32 id)

@@ -7,35 +7,14 @@
 
 #include "bpf/time/state.bpf.h"
 
-enum {
-    STATE_STOPPED = 0x4,
-    STATE_FROZEN = 0x8000,        /* cgroup v1, from Linux 6.1 */
-    FLAG_FROZEN = 0x10000,        /* cgroup v1, before that */
-    JOB_CONTROL_FROZEN = 1 << 23, /* cgroup v2 */
-    SIGNAL_CONTINUE = 18,
-    SIGNAL_STOP = 19,
-    SIGNAL_TERMINAL_STOP = 20,
-};
-
 /* The collector keeps this list. */
 __u32 timed_steps[STEP_SLOTS], timed_step_count;
 
 __u64 sentinels_checked_ns;
 
-static __always_inline bool is_frozen(__u64 address)
+static __always_inline bool is_stopped(struct task_struct *task)
 {
-    struct task_struct___time *task = (void *)address;
-
-    return BPF_CORE_READ(task, __state) & STATE_FROZEN ||
-           BPF_CORE_READ(task, flags) & FLAG_FROZEN ||
-           BPF_CORE_READ(task, jobctl) & JOB_CONTROL_FROZEN;
-}
-
-static __always_inline bool is_stopped(__u64 address)
-{
-    struct task_struct___time *task = (void *)address;
-
-    return BPF_CORE_READ(task, __state) & STATE_STOPPED;
+    return BPF_CORE_READ(task, __state) & TASK_IS_STOPPED;
 }
 
 /* The first thread to come along takes the post, and gives it up as it exits. */
@@ -62,7 +41,7 @@ struct sentinel_round {
 static long check_sentinel(__u32 index, struct sentinel_round *round)
 {
     struct time_step *step = time_step_of(timed_steps[opaque(index) % STEP_SLOTS]);
-    __u64 task = step ? step->sentinel : 0;
+    struct task_struct *task = step ? (void *)step->sentinel : NULL;
 
     if (task && (is_frozen(task) || (step->is_stopped_by_root && is_stopped(task)))) {
         step->suspended_ns += round->elapsed_ns;
@@ -86,7 +65,7 @@ static __always_inline void check_sentinels(__u64 now_ns, __u64 period_ns)
 /* A job that stops itself, or that a terminal stops, is not suspended: it may have hung. */
 static __always_inline void note_signal(int signal, struct task_struct *target)
 {
-    if (signal < SIGNAL_CONTINUE || signal > SIGNAL_TERMINAL_STOP)
+    if (signal < SIGCONT || signal > SIGTSTP)
         return;
 
     struct task_struct *sender = bpf_get_current_task_btf();
@@ -94,6 +73,6 @@ static __always_inline void note_signal(int signal, struct task_struct *target)
     struct time_step *step = member ? time_step_of(member->step) : NULL;
 
     if (step)
-        step->is_stopped_by_root = signal != SIGNAL_CONTINUE && sender->mm &&
+        step->is_stopped_by_root = signal != SIGCONT && sender->mm &&
                                    (__u32)bpf_get_current_uid_gid() == 0 && !timed_member(sender);
 }

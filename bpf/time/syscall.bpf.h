@@ -8,37 +8,25 @@
 /* enum call_object, by number. The collector fills it before loading. */
 const volatile __u8 call_objects[MAX_CLASSIFIED_SYSCALL + 1];
 
-enum {
-    TYPE_MASK = 0170000,
-    TYPE_SOCKET = 0140000,
-    TYPE_REGULAR = 0100000,
-    TYPE_BLOCK_DEVICE = 0060000,
-    TYPE_DIRECTORY = 0040000,
-    FAMILY_IPV4 = 2,
-    FAMILY_IPV6 = 10,
-};
-
 /* Returns an enum activity. */
 __noinline int descriptor_activity(__u64 task, __u32 descriptor)
 {
-    struct fdtable___time *table = BPF_CORE_READ(details_of((void *)task), files, fdt);
+    struct fdtable *table = BPF_CORE_READ((struct task_struct *)task, files, fdt);
 
     if (descriptor >= BPF_CORE_READ(table, max_fds))
         return ACTIVITY_KERNEL;
 
-    struct file___time *file =
-        (void *)read_kernel_word((__u64)(BPF_CORE_READ(table, fd) + descriptor));
-    struct inode___time *inode = BPF_CORE_READ(file, f_inode);
-    __u32 type = BPF_CORE_READ(inode, i_mode) & TYPE_MASK;
+    struct file *file = (void *)read_kernel_word((__u64)(BPF_CORE_READ(table, fd) + descriptor));
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
 
-    if (type == TYPE_SOCKET) {
-        struct socket___time *socket = BPF_CORE_READ(file, private_data);
-        struct sock_common___time *common = BPF_CORE_READ(socket, sk);
-        __u16 family = BPF_CORE_READ(common, skc_family);
+    if (type == S_IFSOCK) {
+        struct socket *socket = BPF_CORE_READ(file, private_data);
+        __u16 family = BPF_CORE_READ(socket, sk, __sk_common.skc_family);
 
-        return family == FAMILY_IPV4 || family == FAMILY_IPV6 ? ACTIVITY_NETWORK : ACTIVITY_KERNEL;
+        return family == AF_INET || family == AF_INET6 ? ACTIVITY_NETWORK : ACTIVITY_KERNEL;
     }
-    if (type != TYPE_REGULAR && type != TYPE_DIRECTORY && type != TYPE_BLOCK_DEVICE)
+    if (type != S_IFREG && type != S_IFDIR && type != S_IFBLK)
         return ACTIVITY_KERNEL;
 
     __u64 magic = BPF_CORE_READ(inode, i_sb, s_magic);

@@ -7,8 +7,8 @@
 #include "bpf/time/report.bpf.h"
 
 enum {
-    SHORT_BURST_NS = 1000 * 1000,
-    NOTABLE_PROGRAM_NS = 20 * 1000 * 1000,
+    SHORT_BURST_NS = NS_PER_MS,
+    NOTABLE_PROGRAM_NS = 20 * NS_PER_MS,
     AUXV_ENTRIES = 16,
     AUXV_LOADER_BASE = 7,
 };
@@ -38,7 +38,7 @@ static __always_inline void end_block(struct thread *thread, __u64 now_ns)
 
     __u64 activity = opaque(__sync_lock_test_and_set(&thread->blocked_in, 0) - 1);
     if (activity < BLOCKED_ACTIVITIES)
-        thread->blocked_ns[activity] += larger(hooks_gone_ns ?: now_ns, thread->blocked_since_ns);
+        thread->blocked_ns[activity] += max_s64(hooks_gone_ns ?: now_ns, thread->blocked_since_ns);
 }
 
 /* Files come first, so that MPI-IO is file I/O; then the library that asked for the work. */
@@ -82,9 +82,9 @@ static __always_inline enum activity blocked_activity(struct task_struct *task,
 {
     struct user_context user;
 
-    if (is_stopped((__u64)task) || is_frozen((__u64)task))
+    if (is_stopped(task) || is_frozen(task))
         return ACTIVITY_OWN;
-    if (BPF_CORE_READ_BITFIELD(details_of(task), in_iowait))
+    if (BPF_CORE_READ_BITFIELD(task, in_iowait))
         return ACTIVITY_FILE;
     read_user_context(task, &user);
 
@@ -98,7 +98,7 @@ static __always_inline enum activity blocked_activity(struct task_struct *task,
 
 static __always_inline void end_burst(struct task_struct *task, struct thread *thread)
 {
-    __u64 cpu_ns = details_of(task)->se.sum_exec_runtime;
+    __u64 cpu_ns = task->se.sum_exec_runtime;
     __u64 sampled = opaque(thread->sampled_in - 1);
 
     if (cpu_ns - thread->cpu_at_block_ns < SHORT_BURST_NS) {
@@ -126,7 +126,7 @@ static __always_inline void begin_block(struct task_struct *task, struct thread 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(time_block, bool preempted, struct task_struct *task)
 {
-    struct thread *thread = !preempted && details_of(task)->__state ? thread_of(task) : NULL;
+    struct thread *thread = !preempted && task->__state ? thread_of(task) : NULL;
     struct member *member = thread ? timed_member(task) : NULL;
 
     if (!member || hooks_gone_ns)
@@ -196,7 +196,7 @@ __noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
 
 /* A fault does not say what it is for. It is taken to be for a mapped file if, since the last
  * sample, the thread has fetched from storage what it did not ask for with read. */
-static __always_inline bool is_paging_in(struct task_struct___time *task, struct thread *thread)
+static __always_inline bool is_paging_in(struct task_struct *task, struct thread *thread)
 {
     __u64 storage_bytes = task->ioac.read_bytes, read_bytes = task->ioac.rchar;
     bool paging = task->maj_flt != thread->major_faults ||
@@ -213,7 +213,7 @@ static __always_inline enum activity running_activity(struct task_struct *task,
                                                       const struct member *member, bool in_kernel)
 {
     enum activity otherwise = ACTIVITY_OWN;
-    bool paging = is_paging_in(details_of(task), thread);
+    bool paging = is_paging_in(task, thread);
     struct user_context user;
 
     read_user_context(task, &user);
@@ -234,7 +234,7 @@ static __always_inline enum activity running_activity(struct task_struct *task,
 }
 
 /* Without the hooks, the time between two samples came in bursts if it held that many blocks. */
-static __always_inline void infer_bursts(struct task_struct___time *task, struct thread *thread,
+static __always_inline void infer_bursts(struct task_struct *task, struct thread *thread,
                                          __u64 activity)
 {
     __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_sample_ns;
@@ -266,7 +266,7 @@ static __always_inline void log_sample(struct sample_log *log, struct task_struc
         .step = member->step,
         .weight_us = sample_weight,
         .is_main = task->pid == task->tgid && !member->guest,
-        .main_is_blocked = member->guest || details_of(task->group_leader)->__state,
+        .main_is_blocked = member->guest || task->group_leader->__state,
     };
     __sync_fetch_and_add(&log->count, 1);
 }
@@ -294,7 +294,7 @@ static __always_inline void sample_running_thread(struct sample_log *log, bool i
     if (activity < ACTIVITIES)
         thread->samples[activity] += sample_weight;
     thread->sampled_in = activity + 1;
-    infer_bursts(details_of(task), thread, opaque(activity));
+    infer_bursts(task, thread, opaque(activity));
 }
 
 SEC("perf_event")
@@ -329,9 +329,9 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
         step_lose_event(member->step);
     } else if (!thread->start_ns) {
         thread->start_ns = thread->reported_ns = bpf_ktime_get_ns();
-        thread->start_cpu_ns = thread->cpu_at_block_ns = details_of(task)->se.sum_exec_runtime;
+        thread->start_cpu_ns = thread->cpu_at_block_ns = task->se.sum_exec_runtime;
         thread->start_delay_ns = thread->charged_delay_ns = run_delay_ns(task);
-        thread->sleep_mark = 2 * details_of(task)->nvcsw;
+        thread->sleep_mark = 2 * task->nvcsw;
         thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
     }
     if (thread)
@@ -351,7 +351,7 @@ int BPF_PROG(time_fork, struct task_struct *parent, struct task_struct *child)
     return 0;
 }
 
-static __always_inline bool has_no_loader(struct mm_struct___time *mm)
+static __always_inline bool has_no_loader(struct mm_struct *mm)
 {
     __u64 auxv[2 * AUXV_ENTRIES];
 
@@ -372,11 +372,11 @@ int BPF_PROG(time_exec, struct task_struct *task)
     if (!thread || !member)
         return 0;
     /* If the new program is a launcher, the old one's work must not pass for the launcher's. */
-    if (details_of(task)->se.sum_exec_runtime - thread->start_cpu_ns >
+    if (task->se.sum_exec_runtime - thread->start_cpu_ns >
         thread->reported.cpu_ns + NOTABLE_PROGRAM_NS)
         send_report(task, thread, member, REPORT_AT_EXEC);
     thread->used_mpi_library = false; /* it may have been forked by mpirun */
-    thread->is_static = has_no_loader(details_of(task)->mm);
+    thread->is_static = has_no_loader(task->mm);
     thread->call_site_keys = (struct call_site_keys){0};
     return 0;
 }
@@ -398,7 +398,7 @@ int BPF_PROG(time_exit, struct task_struct *task)
 }
 
 SEC("tp_btf/signal_generate")
-int BPF_PROG(time_signal, int signal, void *details, struct task_struct *target)
+int BPF_PROG(time_signal, int signal, void *info, struct task_struct *target)
 {
     note_signal(signal, target);
     return 0;

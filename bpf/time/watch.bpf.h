@@ -105,13 +105,13 @@ static __always_inline void take_glances(struct thread *thread, struct glances *
 
 static __always_inline enum activity glimpsed_activity(struct watch *watch)
 {
-    struct task_struct___time *task = (void *)watch->task;
+    struct task_struct *task = (void *)watch->task;
     struct thread *thread = (void *)watch->thread;
     struct user_context user;
     struct call_site_keys keys;
     __u32 before = ACTIVITY_OWN;
 
-    if (is_stopped(watch->task) || is_frozen(watch->task))
+    if (is_stopped(task) || is_frozen(task))
         return ACTIVITY_OWN;
     if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
         return ACTIVITY_FILE;
@@ -147,7 +147,7 @@ __noinline int glance(__u64 serial)
         return false;
     }
 
-    struct task_struct___time *task = (void *)watch->task;
+    struct task_struct *task = (void *)watch->task;
     if (!BPF_CORE_READ(task, __state) ||
         !read_kernel_word(watch->thread + offsetof(struct thread, unhooked)))
         return true;
