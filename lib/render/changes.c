@@ -116,10 +116,10 @@ static int64_t time_if_timed(const struct histogram *ns)
  * result of a slower run and never its cause. */
 static bool is_idle_wait(const char *call)
 {
-    return syscall_listed(syscall_family(call), "poll sleep lock") ||
-           syscall_listed(call, "wait4 waitid waitpid rt_sigtimedwait rt_sigtimedwait_time64 "
-                                "rt_sigsuspend sigsuspend accept accept4 msgrcv mq_timedreceive "
-                                "ppoll_time64 pselect6_time64 semtimedop_time64");
+    return text_in_list(syscall_family(call), "poll sleep lock") ||
+           text_in_list(call, "wait4 waitid waitpid rt_sigtimedwait rt_sigtimedwait_time64 "
+                              "rt_sigsuspend sigsuspend accept accept4 msgrcv mq_timedreceive "
+                              "ppoll_time64 pselect6_time64 semtimedop_time64");
 }
 
 /* The time split tells real waits from idle ones. Without it, their sum is all that can be said. */

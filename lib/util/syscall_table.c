@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
 
 #define CALL(name, number) [number] = name,
 static const char *const native_names[] = {
@@ -72,24 +73,10 @@ const char *syscall_name(int number, bool compat)
     return compat ? compat_names[number] : native_names[number];
 }
 
-bool syscall_listed(const char *name, const char *list)
-{
-    size_t length = strlen(name);
-
-    while (*list) {
-        size_t word = strcspn(list, " ");
-
-        if (word == length && memcmp(list, name, length) == 0)
-            return true;
-        list += word + (list[word] == ' ');
-    }
-    return false;
-}
-
 const char *syscall_family(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-        if (syscall_listed(name, families[i].calls))
+        if (text_in_list(name, families[i].calls))
             return families[i].family;
     }
     return "other";

@@ -13,6 +13,3 @@ const char *syscall_family(const char *name);
 
 /* "ENOENT", and the kernel's own such as "ERESTARTSYS"; NULL if there is no such error. */
 const char *errno_name(int error);
-
-/* Whether `name` is a whole word of `list`, whose words have one space between them. */
-bool syscall_listed(const char *name, const char *list);

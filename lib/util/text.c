@@ -107,6 +107,20 @@ bool text_equal(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool text_in_list(const char *word, const char *list)
+{
+    size_t length = strlen(word);
+
+    while (*list) {
+        size_t listed = strcspn(list, " ");
+
+        if (listed == length && memcmp(list, word, length) == 0)
+            return true;
+        list += listed + (list[listed] == ' ');
+    }
+    return false;
+}
+
 void text_set(const char **owned, const char *value)
 {
     char *copy = xstrdup(value);

@@ -19,6 +19,8 @@ void text_append_printable(struct buffer *out, const char *text, bool ascii);
 /* strcmp that accepts NULL, which sorts last, and puts n2 before n10. */
 int text_compare(const char *a, const char *b);
 bool text_equal(const char *a, const char *b);
+/* Whether `word` is one of the words of `list`, which have one space between them. */
+bool text_in_list(const char *word, const char *list);
 
 /* Replaces an owned string by a copy of `value`, which may be NULL. */
 void text_set(const char **owned, const char *value);

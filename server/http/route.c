@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/text.h"
 
 static size_t prefix_length(const char *prefix, const char *path)
 {
@@ -43,16 +44,6 @@ static bool match(const char *pattern, const char *path, char **captures)
     return !*path || *path == '?';
 }
 
-static bool has_word(const char *words, const char *word)
-{
-    for (size_t length; *words; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* A misspelt filter that was passed over would give a wrong answer that looks right. */
 static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name,
                                        const char *value)
@@ -61,7 +52,7 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
     const char *known_names = request->route->parameters;
 
     (void)kind, (void)value;
-    if (!name[0] || strcmp(name, "token") == 0 || has_word(known_names, name))
+    if (!name[0] || strcmp(name, "token") == 0 || text_in_list(name, known_names))
         return MHD_YES;
     refuse(request, 400, "there is no parameter '%s' here; this route takes: %s", name,
            known_names[0] ? known_names : "none");

@@ -5,7 +5,6 @@
 
 #include "daemon/collector/io/paths.h"
 #include "lib/util/alloc.h"
-#include "lib/util/syscall_table.h"
 #include "lib/util/text.h"
 
 enum {
@@ -51,7 +50,7 @@ void mounts_clear(struct mounts *mounts)
  * one image share it. */
 static char *name_volume(const struct mounts *mounts, const char *type, uint32_t device)
 {
-    if (syscall_listed(type, mounts->config->shared_types))
+    if (text_in_list(type, mounts->config->shared_types))
         return NULL;
     return xasprintf("%s:%u:%u", mounts->kernel, device >> MINOR_BITS,
                      device & ((1 << MINOR_BITS) - 1));

@@ -4,6 +4,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
+#include "lib/util/text.h"
 
 struct shape_line {
     const char *calls;
@@ -82,7 +83,7 @@ static const char *const quick_calls[QUICK_ROWS] = {"read",     "write", "pread6
 static const struct call_shape *find(const char *name, const struct shape_line *lines, size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
-        if (syscall_listed(name, lines[i].calls))
+        if (text_in_list(name, lines[i].calls))
             return &lines[i].shape;
     }
     return NULL;

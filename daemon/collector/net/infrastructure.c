@@ -2,7 +2,7 @@
 
 #include "daemon/collector/net/state.h"
 #include "lib/util/address.h"
-#include "lib/util/syscall_table.h"
+#include "lib/util/text.h"
 
 /* These talk only to Slurm, to dcprof's server, and among themselves. */
 static const char programs[] = "srun sbatch salloc sattach sbcast scancel scontrol sinfo squeue "
@@ -26,6 +26,6 @@ static bool leads_to_slurmstepd(const struct step *step, const struct connection
 bool is_infrastructure(const struct step *step, const struct process *process,
                        const struct connection *connection)
 {
-    return (process->comm[0] && syscall_listed(process->comm, programs)) ||
+    return (process->comm[0] && text_in_list(process->comm, programs)) ||
            leads_to_slurmstepd(step, connection);
 }

@@ -7,6 +7,7 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
+#include "lib/util/text.h"
 
 enum {
     MAX_TYPES = 2048,
@@ -88,7 +89,7 @@ static const struct call_rule rules[] = {
 static const struct call_rule *rule_of(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (syscall_listed(name, rules[i].names))
+        if (text_in_list(name, rules[i].names))
             return &rules[i];
     return NULL;
 }

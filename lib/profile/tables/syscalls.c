@@ -3,7 +3,6 @@
 #include "lib/profile/profile.h"
 #include "lib/profile/trend.h"
 #include "lib/util/alloc.h"
-#include "lib/util/syscall_table.h"
 #include "lib/util/text.h"
 
 DEFINE_RECORD(syscall_counters, SYSCALL_COUNTER_COLUMNS);
@@ -68,7 +67,7 @@ static struct series sum_job_series(const struct profile *profile, const char *m
     struct series sum = {0};
 
     TABLE_FOR_EACH (const struct series_row, row, &profile->series) {
-        if (text_equal(row->scope, "job") && row->metric && syscall_listed(row->metric, metrics))
+        if (text_equal(row->scope, "job") && row->metric && text_in_list(row->metric, metrics))
             series_merge(&sum, &row->slots);
     }
     if (frame)
