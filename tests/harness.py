@@ -31,6 +31,11 @@ WORKLOADS = BUILD / "workloads"
 # Deadlines only end a test that has already failed, so they are generous.
 PATIENCE_S = 120
 
+# srun exits before slurmctld has heard that its nodes are free, and Slurm starts nothing on a node
+# where a job is still completing. So any srun that closely follows another may print these lines.
+QUEUE_NOTICE = re.compile(
+    r"^srun: job \d+ (queued and waiting for|has been allocated) resources\n", re.M)
+
 
 def wait_until(condition, what="the condition", timeout=PATIENCE_S):
     """Returns the first true value of condition()."""
@@ -111,7 +116,7 @@ class SrunJob(Job):
 
     def wait(self, **options):
         self.command.wait(**options)
-        self.stdout, self.stderr = self.command.stdout, self.command.stderr
+        self.stdout, self.stderr = self.command.stdout, QUEUE_NOTICE.sub("", self.command.stderr)
         self.returncode = self.command.returncode
         return self
 

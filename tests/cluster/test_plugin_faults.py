@@ -163,7 +163,8 @@ def test_no_daemon_starts_inside_the_jobs_cgroup(idle):
     idle.srun("-wn1", "unshare", "--mount", "sh", "-c",
               f"mount -t tmpfs none /sys/fs/cgroup && {idle.state}/dcprof/lib/dcprof/dcprof-launch "
               "/etc/dcprof/dcprof.conf daemon 3</dev/null 4</dev/null; "
-              "until grep -q 'cannot leave the job.s cgroup' /var/log/dcprof.log; do sleep .1; done",
+              "until grep -q 'cannot leave the job.s cgroup' /var/log/dcprof.log; "
+              "do sleep .1; done",
               user="root", dcprof=None)
     assert not idle.pids("dcprofd", "n1")
 
