@@ -80,6 +80,20 @@ def test_a_refused_profile_does_not_hold_up_the_next(pair):
     assert [profile["job"]["id"] for profile in receiver.taken] == [2]
 
 
+def test_a_token_that_anyone_can_read_is_not_used(pair):
+    server, receiver = pair
+    (server.folder / "token").chmod(0o644)
+    server.start().upload(part(1))
+    wait_until(lambda: server.metric("forward_failures_total"), "an attempt")
+    assert "token is secret, but open to every user" in server.log
+    assert not receiver.requests and server.metric("pending_forwards") == 1
+
+    (server.folder / "token").chmod(0o600)
+    wait_until(lambda: receiver.taken, "the profile")
+    assert [headers["Authorization"] for _, _, headers, _ in receiver.requests] == [
+        f"Bearer {TOKEN}"]
+
+
 def test_nothing_goes_to_an_unverified_endpoint_and_the_queue_survives_a_restart(pair):
     server, receiver = pair
     make_certificate(server.folder, "other")

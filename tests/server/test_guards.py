@@ -43,12 +43,6 @@ def test_paths_that_others_can_change_are_refused(full_server):
     server.start()
 
 
-def test_a_token_that_anyone_can_read_is_not_used(full_server):
-    (full_server.folder / "token").chmod(0o644)
-    full_server.start().upload(part(1))
-    wait_until(lambda: "token is secret, but open to every user" in full_server.log)
-
-
 def test_secrets_reach_no_log_answer_or_command_line(full_server):
     server = full_server.start()
     server.upload(part(1))
