@@ -1,40 +1,29 @@
 """Drives one dcprof-collector through its two protocols, as the plugin and the reporter do."""
 import contextlib
-import ctypes as c
+import ctypes
 import gzip
 import json
 import os
 import signal
 import socket
-import struct
 import subprocess
 from pathlib import Path
 
 from harness import BIN, PATIENCE_S, wait_until
+from internals import c_struct, constants
 from local_run import environment
 
-VERSION = 2
-STEP_BEGIN, TASK_BEGIN, TASK_END, STEP_END = range(1, 5)
-LAYER_NET, LAYER_TIME = 1, 2
+PROTOCOLS = "lib/wire/part_frame.h"  # which includes the plugin's messages
+VERSION, STEP_BEGIN, TASK_BEGIN, STEP_END, LAYER_NET, LAYER_TIME, IO_AND_SYSCALLS = constants(
+    PROTOCOLS, "STEP_PROTOCOL_VERSION", "STEP_BEGIN", "TASK_BEGIN", "STEP_END", "LAYER_NET",
+    "LAYER_TIME", "LAYER_IO | LAYER_SYSCALLS")
+Header, RunKey, StepBegin, TaskBegin, Reply, Frame = (c_struct(PROTOCOLS, name) for name in (
+    "step_header", "run_key", "step_begin", "task_begin", "step_reply", "part_frame"))
 ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
 
 
-class RunKey(c.Structure):
-    _fields_ = [("cluster", c.c_char * 64), ("step", c.c_char * 32), ("run", c.c_char * 48),
-                ("uid", c.c_uint32), ("job_id", c.c_uint32)]
-
-
-class StepBegin(c.Structure):
-    _fields_ = [("version", c.c_uint32), ("type", c.c_uint32), ("key", RunKey),
-                ("layers", c.c_uint32), ("exact", c.c_uint32), ("interval_us", c.c_int64),
-                ("job_facts", c.c_int64 * 18), ("node", c.c_char * 64),
-                ("names", c.c_char * 448), ("node_list", c.c_char * 16384)]
-
-
-class Frame(c.Structure):
-    _fields_ = [("version", c.c_uint32), ("type", c.c_uint32), ("key", RunKey),
-                ("node", c.c_char * 64), ("node_count", c.c_uint32), ("round", c.c_uint32),
-                ("node_list_bytes", c.c_uint32), ("body_bytes", c.c_uint32)]
+def header(kind, version=VERSION):
+    return Header(version=version, type=kind)
 
 
 class Step:
@@ -44,13 +33,18 @@ class Step:
         self.collector, self.job_id = collector, job_id
         self.identity = {"user": uid, "group": uid, "extra_groups": []} if uid else {}
         self.socket = collector.connect()
-        self.refusal = self.ask(bytes(StepBegin(
-            version, STEP_BEGIN, RunKey(b"test", b"0", b"run", uid, job_id), layers, exact,
-            int(interval_s * 1e6), (c.c_int64 * 18)(uid or -1, *[-1] * 17), b"here")))
+        unknown = {name: -1 for name, kind in StepBegin._fields_ if kind is ctypes.c_int64}
+        self.refusal = self.ask(StepBegin(
+            header=header(STEP_BEGIN, version), layers=layers, exact=exact, node=b"here",
+            key=RunKey(cluster=b"test", step=b"0", run=b"run", uid=uid, job_id=job_id),
+            **{**unknown, "interval_us": int(interval_s * 1e6), "gid": uid or -1}))
 
     def ask(self, message, fds=()):
+        """Returns why the collector refuses, or an empty string."""
+        reply = Reply()
         socket.send_fds(self.socket, [message], fds)
-        return self.socket.recv(1024)[8:].split(b"\0")[0].decode()
+        self.socket.recv_into(reply)
+        return reply.refusal.decode()
 
     def add_task(self, *command):
         """Returns a task that runs the command once it has been sent a line."""
@@ -60,7 +54,7 @@ class Step:
         self.collector.tasks.append(task)
         task.stdout.readline()
         pidfd = os.pidfd_open(task.pid)
-        assert self.ask(struct.pack("IIq", VERSION, TASK_BEGIN, 0), [pidfd]) == ""
+        assert self.ask(TaskBegin(header=header(TASK_BEGIN), rank=0), [pidfd]) == ""
         os.close(pidfd)
         return task
 
@@ -68,7 +62,7 @@ class Step:
         return self.collector.next_part(self.job_id, kind)
 
     def end(self):
-        self.socket.send(struct.pack("II", VERSION, STEP_END))
+        self.socket.send(header(STEP_END))
         return self.next_part("final")
 
 
@@ -110,7 +104,7 @@ class Collector:
     def next_part(self, job_id, kind):
         """Reads on to the next such part; None is any job. `parts` keeps all that were read."""
         while True:
-            frame = Frame.from_buffer_copy(self.frames.read(c.sizeof(Frame)))
+            frame = Frame.from_buffer_copy(self.frames.read(ctypes.sizeof(Frame)))
             self.frames.read(frame.node_list_bytes)
             part = json.loads(gzip.decompress(self.frames.read(frame.body_bytes)))
             assert part["part"]["round"] == frame.round

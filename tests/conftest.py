@@ -1,4 +1,6 @@
 """Fixtures for every test, and the collector that runs each cmocka program as one test."""
+import json
+import os
 import subprocess
 
 import pytest
@@ -23,6 +25,18 @@ def dcprof():
         assert not check or result.returncode == 0, result.stderr
         return result
     return run
+
+
+@pytest.fixture
+def findings_under(dcprof, tmp_path):
+    """A profile's findings by ID, worked out again with other settings of [findings]."""
+    def evaluate(profile, **settings):
+        config = tmp_path / "findings.conf"
+        config.write_text("[findings]\n" + "".join(f"{k} = {v}\n" for k, v in settings.items()))
+        result = dcprof("report", "--json", "-", input=json.dumps({**profile, "findings": []}),
+                        env={**os.environ, "DCPROF_CONF": str(config)})
+        return {finding["id"]: finding for finding in json.loads(result.stdout)["findings"]}
+    return evaluate
 
 
 def cluster_factory(tmp_path_factory):

@@ -4,7 +4,6 @@ import os
 from local_run import profile_of
 
 MEBIBYTE = 1 << 20
-IO_AND_SYSCALLS = 8 | 16
 
 
 def exact_profile(folder, *command, layers="io,syscalls", **options):

@@ -11,14 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from collector_client import Collector, Step, start
+from collector_client import IO_AND_SYSCALLS, Collector, Step, start
 from harness import WORKLOADS
 from spread import spread
 from tracers import Darshan, Strace, Syscount
 
 TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 31
 CALLS = ["getppid", "write 1 B", "read 1 B", "write 4 KiB"]
-IO_AND_SYSCALLS = 8 | 16
 FLOOR = "two empty BPF programs"
 ONE_STEP, MANY_STEPS = "dcprof, traced, 1 step", "dcprof, traced, 16 steps"
 

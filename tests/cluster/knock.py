@@ -26,7 +26,7 @@ def send(data):
 messages = [b"GET / HTTP/1.0\r\n\r\n", b"\xff" * 64, noise(4000), framed(b""),
             framed(noise(100))[:50]]
 if target == "reporter":
-    hello = framed(b"dcprof peer") + struct.pack(">I", 1)
+    hello = b"any payload: the reporter looks at the credential's uid first"
     credential = subprocess.run(["munge"], input=hello, capture_output=True, check=True).stdout
     messages.insert(0, framed(credential))
 answers = sum(len(send(message)) for message in messages)

@@ -1,28 +1,18 @@
 """Advice on CPUs and workers fits real jobs, and is safe to follow."""
-import json
 import os
-import subprocess
 
 import pytest
-
-from harness import BIN
 
 PYTHON = "/usr/bin/python3"
 CPU_RULES = {"serial_code", "idle_cores", "starved_main", "process_churn", "low_cpu_use"}
 
 
 @pytest.fixture
-def advice(tmp_path):
+def advice(findings_under):
     """A profile's findings on CPUs, with the thresholds lowered only for the length of a run."""
-    config = tmp_path / "dcprof.conf"
-    config.write_text("[findings]\nallocation_seconds = 1\nmin_sampled_seconds = 0.1\n")
-
     def evaluate(profile):
-        result = subprocess.run([BIN / "dcprof", "report", "--json", "-"], text=True, check=True,
-                                input=json.dumps({**profile, "findings": []}),
-                                stdout=subprocess.PIPE, env={"DCPROF_CONF": str(config)})
-        return {finding["id"]: finding for finding in json.loads(result.stdout)["findings"]
-                if finding["id"] in CPU_RULES}
+        findings = findings_under(profile, allocation_seconds=1, min_sampled_seconds=0.1)
+        return {rule: finding for rule, finding in findings.items() if rule in CPU_RULES}
     return evaluate
 
 

@@ -4,12 +4,12 @@ The sandbox's nodes share one kernel, so each would pay for the others' calls: t
 use one node."""
 import shutil
 
-import pytest
-
 from container_runtime import container_runtime
 from file_profiles import MEBIBYTE, files_in, pick
 from harness import WORKLOADS, wait_until
+from prerequisites import skip_unless_ci
 
+LAMMPS_ATTEMPTS = 5
 LAMMPS_INPUT = """
 units lj
 lattice fcc 0.8442
@@ -24,21 +24,6 @@ fix 1 all nve
 dump 1 all atom 100 melt.dump
 run 400
 """
-
-
-@pytest.fixture
-def folder(cluster, request):
-    path = cluster.work / request.node.name
-    shutil.rmtree(path, ignore_errors=True)
-    path.mkdir()
-    path.chmod(0o777)
-    yield path
-    shutil.rmtree(path)
-
-
-def was_disturbed(profile):
-    """The budget is the node's, and here the node is a machine that may have other work."""
-    return any("not traced" in cause for cause in profile["quality"]["coverage_causes"])
 
 
 def test_mpi_io_to_one_file_is_one_row(cluster, folder):
@@ -84,15 +69,23 @@ def test_a_job_killed_with_sigkill(cluster, folder):
 
 
 def test_lammps_over_shared_memory_is_fully_covered(cluster, folder):
+    """The hooks' budget is the node's, and here the node is a machine that may have other work. A
+    run that such work disturbed must say so, and is made again."""
     (folder / "melt").write_text(LAMMPS_INPUT)
-    profile = cluster.srun("-N1", "-n2", "--mpi=pmix", "--chdir", folder, "lmp", "-in", "melt",
-                           env={"OMPI_MCA_btl": "vader,self"}).profile()
-    assert not any("job's own" in cause for cause in profile["quality"]["coverage_causes"])
-    if not was_disturbed(profile):
-        assert profile["quality"]["syscall_coverage"] == 1
-        row = files_in(profile, folder)["melt.dump"]
-        assert row["write_bytes"] == (folder / "melt.dump").stat().st_size
-        assert not row.get("lower_bound")
+    for _ in range(LAMMPS_ATTEMPTS):
+        profile = cluster.srun("-N1", "-n2", "--mpi=pmix", "--chdir", folder, "lmp", "-in", "melt",
+                               env={"OMPI_MCA_btl": "vader,self"}).profile()
+        causes = profile["quality"]["coverage_causes"]
+        assert not any("job's own" in cause for cause in causes)
+        if not any("not traced" in cause for cause in causes):
+            break
+        assert profile["quality"]["syscall_coverage"] < 1
+    else:
+        skip_unless_ci(f"other work on this machine disturbed all {LAMMPS_ATTEMPTS} runs")
+    assert profile["quality"]["syscall_coverage"] == 1
+    row = files_in(profile, folder)["melt.dump"]
+    assert row["write_bytes"] == (folder / "melt.dump").stat().st_size
+    assert not row.get("lower_bound")
 
 
 def test_a_loop_of_one_byte_writes_is_labelled_and_its_total_exact(cluster, folder):

@@ -6,9 +6,7 @@ its timing.
 """
 import csv
 import io
-import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -22,28 +20,14 @@ NO_NEIGHBOURS = "cpu_contention shared_cores"
 
 
 @pytest.fixture
-def judge(dcprof, tmp_path):
+def judge(findings_under):
     """A profile's findings by ID, under other thresholds."""
     def evaluate(profile, **settings):
-        config = tmp_path / "dcprof.conf"
-        config.write_text("[findings]\n" + "".join(
-            f"{key} = {value}\n" for key, value in {**SHORT_JOBS, **settings}.items()))
-        result = dcprof("report", "--json", "-", input=json.dumps({**profile, "findings": []}),
-                        env={**os.environ, "DCPROF_CONF": str(config)})
-        findings = json.loads(result.stdout)["findings"]
-        lost = sum(finding["seconds_lost"] or 0 for finding in findings)
+        findings = findings_under(profile, **{**SHORT_JOBS, **settings})
+        lost = sum(finding["seconds_lost"] or 0 for finding in findings.values())
         assert lost <= profile["job"]["end"] - profile["job"]["start"] + 0.01
-        return {finding["id"]: finding for finding in findings}
+        return findings
     return evaluate
-
-
-@pytest.fixture
-def folder(cluster, request):
-    path = cluster.work / f"findings-{os.getpid()}-{request.node.name}"
-    path.mkdir()
-    path.chmod(0o777)
-    yield path
-    shutil.rmtree(path)
 
 
 @pytest.fixture

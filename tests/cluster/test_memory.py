@@ -1,12 +1,12 @@
 """Peak memory against the kernel's own high-water mark, and advice by following it."""
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import WORKLOADS, wait_until
+from prerequisites import needs_page_cache
 
 MIB = 1 << 20
 # That of the job's cgroup. It includes page cache.
@@ -51,11 +51,6 @@ def limited(make_module_cluster):
     if len(Path("/proc/swaps").read_text().splitlines()) > 1:
         pytest.skip("jobs would swap instead of being killed")
     return cluster
-
-
-def needs_page_cache(folder):
-    if subprocess.check_output(["stat", "-f", "-c", "%T", folder], text=True).strip() == "tmpfs":
-        pytest.skip("the folder is in memory, not on storage")
 
 
 def memory_finding(profile):

@@ -3,6 +3,7 @@ tests/bench/time_accuracy.py has the long runs at the default rate. The schedule
 here; tests/collector/test_time_budget.py does without them."""
 import pytest
 
+from prerequisites import needs_page_cache
 from self_timed import ONE_CPU, SCENARIOS, SECONDS, Scenario, install_stand_ins, timed
 
 RUN_S = 2
@@ -31,11 +32,6 @@ def outcome(site):
     return get
 
 
-def needs_page_cache(cluster):
-    if cluster.run("stat", "-f", "-c", "%T", ".").stdout.strip() == "tmpfs":
-        pytest.skip("the sandbox's folder is in memory, not on storage")
-
-
 def assert_split_is_true(profile, truths):
     """A program cannot classify its own start-up, so each share is checked from below. They add up
     to the wall time, which bounds each from above as well."""
@@ -54,7 +50,7 @@ def assert_split_is_true(profile, truths):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_shares_agree_with_the_programs_own_timing(site, outcome, name):
     if "mapped" in name:
-        needs_page_cache(site)
+        needs_page_cache(site.work)
     assert_split_is_true(*outcome(name))
 
 

@@ -1,30 +1,16 @@
 """The collector as the plugin and the reporter see it, and under floods."""
 import os
 import socket
-import struct
 import subprocess
 import sys
 
 import pytest
 
-from collector_client import STEP_END, TASK_BEGIN, VERSION, Collector, Step, finish, start
+from collector_client import STEP_END, TASK_BEGIN, Step, TaskBegin, finish, header, start
 from harness import BIN, PATIENCE_S, wait_until
 from local_run import NOBODY, by_name
 
 CAP_PERFMON, CAP_BPF = 38, 39
-
-
-@pytest.fixture
-def make_collector(tmp_path):
-    made = []
-
-    def make(**settings):
-        made.append(Collector(tmp_path, **settings))
-        return made[-1]
-
-    yield make
-    for collector in made:
-        collector.close()
 
 
 def test_open_connections_show_in_pulses_and_checkpoints_and_count_once(make_collector):
@@ -121,8 +107,8 @@ def test_a_reporter_that_does_not_read_holds_nothing_up_and_loses_no_final_part(
     for job in range(1, 301):
         step = Step(collector, job)
         assert step.refusal == ""
-        step.socket.send(struct.pack("II", VERSION, STEP_END))
-    keeper.socket.send(struct.pack("II", VERSION, STEP_END))
+        step.socket.send(header(STEP_END))
+    keeper.socket.send(header(STEP_END))
     ended = {collector.next_part(None, "final")["job"]["id"] for _ in range(301)}
     assert ended == set(range(301))
     assert collector.process.wait(PATIENCE_S) == 0
@@ -167,9 +153,9 @@ def test_it_keeps_two_capabilities_and_talks_to_root_alone(make_collector):
 
 def test_bad_messages_are_refused_with_a_reason(make_collector):
     collector = make_collector()
-    assert "did not expect" in Step(collector, 2).ask(struct.pack("II", VERSION, TASK_BEGIN))
+    assert "did not expect" in Step(collector, 2).ask(header(TASK_BEGIN))
     with open(os.devnull) as no_task:
-        message = struct.pack("IIq", VERSION, TASK_BEGIN, 0)
+        message = TaskBegin(header=header(TASK_BEGIN), rank=0)
         assert "cannot follow" in Step(collector, 3).ask(message, [no_task.fileno()])
 
     # Only a new collector can serve a new plugin, so this one does not linger.

@@ -1,5 +1,4 @@
 """What is concluded about real programs' files: what went uncounted, and what to change."""
-import json
 import os
 import subprocess
 
@@ -13,15 +12,9 @@ MPIRUN = ["mpirun", "-n", 2, "--oversubscribe"]
 
 
 @pytest.fixture
-def judge(dcprof, tmp_path):
+def judge(findings_under):
     """A profile's findings by ID, however little they cost on this machine."""
-    def evaluate(profile):
-        (config := tmp_path / "judge.conf").write_text(
-            "[findings]\nmin_lost_percent = 0\nmin_lost_seconds = 0\n")
-        result = dcprof("report", "--json", "-", input=json.dumps({**profile, "findings": []}),
-                        env={**os.environ, "DCPROF_CONF": str(config)})
-        return {finding["id"]: finding for finding in json.loads(result.stdout)["findings"]}
-    return evaluate
+    return lambda profile: findings_under(profile, min_lost_percent=0, min_lost_seconds=0)
 
 
 def python_profile(folder, code):

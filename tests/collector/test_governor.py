@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from collector_client import Collector, Step, finish, start
-from file_profiles import IO_AND_SYSCALLS, files_in
+from collector_client import IO_AND_SYSCALLS, Collector, Step, finish, start
+from file_profiles import files_in
 from harness import wait_until
 
 # Some ten times what a full bucket pays for.
@@ -26,10 +26,8 @@ with open(sys.argv[1], "wb", buffering=0) as file:
 
 
 @pytest.fixture
-def collector(tmp_path):
-    running = Collector(tmp_path)
-    yield running
-    running.close()
+def collector(make_collector):
+    return make_collector()
 
 
 def test_a_neighbour_is_named_as_the_cause(collector, tmp_path):

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from collector_client import Collector, Step, finish, start
-from file_profiles import IO_AND_SYSCALLS, MEBIBYTE, exact_profile, files_in, pick
+from collector_client import IO_AND_SYSCALLS, ROOM_FOR_FILES, Collector, Step, finish, start
+from file_profiles import MEBIBYTE, exact_profile, files_in, pick
+from internals import part_limit
 from local_run import NOBODY
 
 PATTERN = ("consecutive", "sequential", "random")
@@ -147,7 +148,7 @@ def test_200000_files_keep_exact_totals_in_bounded_memory(memory_folder):
     files = files_in(part, memory_folder)
     for number in (1, 2, 3):
         assert files[f"heavy{number}"]["write_bytes"] == number * 8 * MEBIBYTE
-    assert len(part["files"]) <= 513 and part["files"][-1]["other"]
+    assert len(part["files"]) <= part_limit("io", "files") + 1 and part["files"][-1]["other"]
     assert part["files"][-1]["folded_rows"] > 0
     assert any(row.get("path") == f"{memory_folder}/*" for row in part["directories"])
     # Unless the machine was too busy for the collector to name them all, and it says so.
@@ -157,7 +158,7 @@ def test_200000_files_keep_exact_totals_in_bounded_memory(memory_folder):
 
 
 def test_more_open_files_than_the_kernel_has_room_for(memory_folder):
-    count = 6000 + 32 * os.cpu_count()
+    count = ROOM_FOR_FILES + 2000
     profile = exact_profile(memory_folder, "prlimit", f"--nofile={count + 99}", "/usr/bin/python3",
                             "-Sc", f"""if True:
         import os

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from collector_client import LAYER_NET, ROOM_FOR_FILES, Collector, Step, finish, start
-from file_profiles import IO_AND_SYSCALLS, files_in, pick
+from collector_client import IO_AND_SYSCALLS, LAYER_NET, ROOM_FOR_FILES, Step, finish, start
+from file_profiles import files_in, pick
 from harness import wait_until
+from internals import constant
 from local_run import NOBODY, by_name, profile_of
 
-HEAVY_BYTES = 1 << 16
+HEAVY_BYTES = constant("bpf/io/io.h", "HEAVY_BYTES")
 BATCH = 1000
 MAX_PROCESSES = 40
 
@@ -26,11 +27,9 @@ for _ in sys.stdin:
 
 
 @pytest.fixture
-def collector(tmp_path):
-    made = Collector(tmp_path, first_checkpoint_s=0.2, max_checkpoint_gap_s=0.2,
-                     max_processes=MAX_PROCESSES)
-    yield made
-    made.close()
+def collector(make_collector):
+    return make_collector(first_checkpoint_s=0.2, max_checkpoint_gap_s=0.2,
+                          max_processes=MAX_PROCESSES)
 
 
 def test_a_job_that_holds_heavy_files_leaves_room_for_its_neighbours(collector, tmp_path):

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from internals import part_limit
 from local_run import by_name, profile_of
 
 REQUEST, REPLY = 100_002, 50_001
@@ -48,7 +49,7 @@ def test_churn_keeps_totals_exact_in_bounded_tables():
     totals = profile["totals"]
     assert (totals["connects"], totals["accepts"], totals["closes"]) == (3000, 3000, 6000)
     assert totals["tcp_tx_bytes"] == totals["tcp_rx_bytes"] == 3000 * 15
-    assert len(profile["connections"]) <= 65
+    assert len(profile["connections"]) <= part_limit("net", "connections") + 1
 
 
 def test_data_queued_at_exit_counts_for_an_outside_peer():

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import WORKLOADS
+from internals import part_limit
 from local_run import NOBODY, by_name, profile_of
 
 MEBIBYTE = 1 << 20
@@ -37,7 +38,7 @@ def test_usage_agrees_with_getrusage():
 def test_forgotten_processes_stay_in_their_rank():
     profile = profile_of("fork_flood", 900, 10, 100)
     assert profile["quality"]["lost_events"] == 0
-    assert len(profile["processes"]) <= 257
+    assert len(profile["processes"]) <= part_limit("process", "processes") + 1
     for rows in ([profile["totals"]], profile["ranks"], profile["processes"]):
         assert sum(row["write_bytes"] for row in rows) == 900 * 100
         assert sum(row["process_count"] for row in rows) == 901

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from collector_client import LAYER_TIME, Collector, Step, finish, start
+from collector_client import LAYER_TIME, Step, finish, start
 from harness import PATIENCE_S, WORKLOADS, wait_until
 from local_run import environment
 
@@ -23,17 +23,10 @@ BLOCKERS = {
 
 
 @pytest.fixture
-def make_collector(tmp_path, monkeypatch):
-    made = []
+def make_collector(make_collector, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-    def make(governor, sampling=""):
-        made.append(Collector(tmp_path, f"[governor]\n{governor}\n"
-                                        f"[sampling]\nrate_hz = 997\n{sampling}"))
-        return made[-1]
-    yield make
-    for collector in made:
-        collector.close()
+    return lambda governor, sampling="": make_collector(
+        f"[governor]\n{governor}\n[sampling]\nrate_hz = 997\n{sampling}")
 
 
 def stolen_s():

@@ -3,8 +3,9 @@ import os
 
 import pytest
 
-from collector_client import LAYER_NET, ROOM_FOR_FILES, Collector, Step, finish, start
-from file_profiles import IO_AND_SYSCALLS, pick
+from collector_client import IO_AND_SYSCALLS, LAYER_NET, ROOM_FOR_FILES, Step, finish, start
+from file_profiles import pick
+from internals import constant
 from local_run import NOBODY
 
 FILE_LAYERS = {"layers": IO_AND_SYSCALLS, "exact": True}
@@ -28,10 +29,8 @@ sys.stdin.read()
 
 
 @pytest.fixture
-def collector(tmp_path):
-    made = Collector(tmp_path, first_checkpoint_s=3600)
-    yield made
-    made.close()
+def collector(make_collector):
+    return make_collector(first_checkpoint_s=3600)
 
 
 def assert_whole(part):
@@ -100,9 +99,10 @@ def test_steps_that_fill_the_ring_while_the_collector_is_held_up(collector):
 
 
 def test_steps_that_take_the_slots(collector):
-    steps = [Step(collector, job, layers=0) for job in range(769)]
+    most = constant("daemon/collector/quota.c", "MAX_STEPS_PER_USER")
+    steps = [Step(collector, job, layers=0) for job in range(most + 1)]
     assert {step.refusal for step in steps[:-1]} == {""}
-    assert "768 of your steps" in steps[-1].refusal
-    assert Step(collector, 1000, layers=0, uid=NOBODY).refusal == ""
+    assert f"{most} of your steps" in steps[-1].refusal
+    assert Step(collector, most + 1, layers=0, uid=NOBODY).refusal == ""
     steps[0].end()
-    assert Step(collector, 1001, layers=0).refusal == ""
+    assert Step(collector, most + 2, layers=0).refusal == ""
