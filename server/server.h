@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 #include "lib/config/config.h"
-#include "server/bell.h"
+#include "server/notifier.h"
 #include "server/token.h"
 
 enum {

@@ -4,7 +4,7 @@
 
 #include "lib/import/jobs.h"
 #include "lib/import/origin.h"
-#include "lib/import/survey.h"
+#include "lib/import/source_list.h"
 #include "lib/import/timeline.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"

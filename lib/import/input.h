@@ -2,7 +2,7 @@
  * UTF-16 are undone here, so no parser meets them. */
 #pragma once
 
-#include "lib/import/progress.h"
+#include "lib/import/progress_bar.h"
 #include "lib/import/span.h"
 #include "lib/util/error.h"
 

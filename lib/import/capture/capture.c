@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/import/capture/packet_counts.h"
 #include "lib/import/capture/pipeline.h"
 #include "lib/import/capture/savefile.h"
-#include "lib/import/capture/tally.h"
 #include "lib/import/format.h"
 #include "lib/import/origin.h"
 #include "lib/util/alloc.h"

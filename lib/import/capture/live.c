@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "lib/import/capture/tally.h"
+#include "lib/import/capture/packet_counts.h"
 #include "lib/import/capture/tracker.h"
 #include "lib/import/origin.h"
 #include "lib/import/timeline.h"

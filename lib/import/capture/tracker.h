@@ -2,7 +2,7 @@
  * depends only on the segments that it is given and their order. */
 #pragma once
 
-#include "lib/import/capture/ledger.h"
+#include "lib/import/capture/tcp_summary.h"
 
 enum {
     TRACKER_MAX_CONNECTIONS = 1 << 19 /* sure to be kept at one time, over all trackers */

@@ -1,7 +1,7 @@
 #include <stdatomic.h>
 
 #include "lib/util/clock.h"
-#include "server/bell.h"
+#include "server/notifier.h"
 #include "tests/unit/unit.h"
 
 enum {

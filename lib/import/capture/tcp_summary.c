@@ -1,4 +1,4 @@
-#include "lib/import/capture/ledger.h"
+#include "lib/import/capture/tcp_summary.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "lib/import/survey.h"
+#include "lib/import/source_list.h"
 
 #include <errno.h>
 #include <fts.h>

@@ -1,4 +1,4 @@
-#include "lib/import/progress.h"
+#include "lib/import/progress_bar.h"
 
 #include <stdio.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* A ring wakes one sleeper, which wakes the next. Hundreds that woke at once would all be ahead of
  * any other thread in the queue for the CPUs. */
-#include "server/bell.h"
+#include "server/notifier.h"
 
 #include <utlist.h>
 

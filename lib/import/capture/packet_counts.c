@@ -1,4 +1,4 @@
-#include "lib/import/capture/tally.h"
+#include "lib/import/capture/packet_counts.h"
 
 #include <sys/param.h>
 
