@@ -1,15 +1,19 @@
-"""Includes point one way, and each C file says what it is for."""
+"""Includes and calls point one way, and each C file says what it is for."""
 import graphlib
 import re
+import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import BUILD, ROOT
 
 MODEL = ("lib/util/", "lib/config/", "lib/profile/")
 
-# Besides its own files.
-MAY_INCLUDE = {
+PROGRAMS = ["bcc_follower", "cli", "server", "spank",
+            *sorted(f"daemon/{path.parent.name}" for path in ROOT.glob("daemon/*/build.mk"))]
+
+# What a folder may include and call, besides its own files.
+MAY_USE = {
     "lib/util": (),
     "lib/config": ("lib/util/",),
     "lib/profile": ("lib/util/",),
@@ -18,26 +22,56 @@ MAY_INCLUDE = {
     "lib/wire": MODEL,
     "lib/import": (*MODEL, "lib/wire/"),
     "lib/render": (*MODEL, "lib/findings/"),
-    "lib": (),
+    "lib/api": ("lib/",),
     "bpf": ("lib/util/",),
+    **dict.fromkeys(PROGRAMS, ("lib/",)),
     "daemon/collector": ("bpf/", "lib/"),
-    **dict.fromkeys(["bcc_follower", "cli", "daemon/reporter", "daemon/supervisor", "server",
-                     "spank"], ("lib/",)),
-    "daemon": ("bpf/", "lib/"),
 }
 
 INCLUDES = {str(source.relative_to(ROOT)):
             re.findall(r'^#include "(.+/.+)"', source.read_text(), re.M)
-            for folder in MAY_INCLUDE for source in (ROOT / folder).rglob("*.[ch]")}
+            for folder in MAY_USE for source in (ROOT / folder).rglob("*.[ch]")}
 
 
-@pytest.mark.parametrize("folder", MAY_INCLUDE)
-def test_a_folder_includes_only_what_lies_below_it(folder):
-    allowed = (f"{folder}/", *MAY_INCLUDE[folder])
-    includes = [(source, header) for source, headers in INCLUDES.items() for header in headers
-                if source.startswith(f"{folder}/")]
-    assert includes
-    assert [each for each in includes if not each[1].startswith(allowed)] == []
+@pytest.fixture(scope="module")
+def calls():
+    """{C file: {another C file: a function or variable of it that the first refers to}}"""
+    objects = {str(BUILD / "obj" / f"{name[:-1]}o"): name for name in INCLUDES
+               if name.endswith(".c") and not name.startswith("bpf/")}
+    listing = subprocess.run(["nm", "--extern-only", "--portability", "--print-file-name",
+                              *objects], check=True, text=True, stdout=subprocess.PIPE).stdout
+    definers, uses = {}, []
+    for path, symbol, kind in re.findall(r"^(.+): (\S+) (\w)", listing, re.M):
+        if kind == "U":
+            uses.append((objects[path], symbol))
+        else:
+            definers.setdefault(symbol, []).append(objects[path])
+
+    found = {name: {} for name in objects.values()}
+    for user, symbol in uses:
+        # Programs may define the same name, and each gets its own.
+        candidates = definers.get(symbol, [])
+        for definer in [name for name in candidates if is_allowed(user, name)] or candidates:
+            found[user][definer] = symbol
+    return found
+
+
+def is_allowed(user, used):
+    folder, = (folder for folder in MAY_USE if user.startswith(f"{folder}/"))
+    return used.startswith((f"{folder}/", *MAY_USE[folder]))
+
+
+def test_every_folder_has_a_row():
+    assert {str(path.relative_to(ROOT)) for top in ("lib", "daemon")
+            for path in (ROOT / top).rglob("*.[ch]")} <= set(INCLUDES)
+
+
+@pytest.mark.parametrize("folder", MAY_USE)
+def test_a_folder_includes_and_calls_only_what_lies_below_it(folder, calls):
+    uses = [(source, used) for source, headers in INCLUDES.items()
+            if source.startswith(f"{folder}/") for used in [*headers, *calls.get(source, ())]]
+    assert uses
+    assert [use for use in uses if not is_allowed(*use)] == []
 
 
 def test_no_header_includes_itself_by_way_of_others():
