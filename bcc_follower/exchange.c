@@ -8,17 +8,18 @@
 enum {
     TAG = 1,
     TESTS_IN_A_ROW = 16, /* each moves a large message on by one fragment only */
-    FIRST_NAP_US = 100,
-    LONGEST_NAP_US = 20000,
+    FIRST_PAUSE_US = 100,
+    LONGEST_PAUSE_US = 20000,
 };
 
-/* MPI's own waits spin. False at the deadline, or after a signal. */
-static bool nap(int64_t *nap_us, int64_t deadline_us)
+/* MPI_Wait would spin on a CPU, so requests are polled with growing pauses. Returns false at the
+ * deadline, or after a signal. */
+static bool pause_briefly(int64_t *pause_us, int64_t deadline_us)
 {
     int64_t left_us = deadline_us - clock_monotonic_us();
 
-    *nap_us = MIN(MAX(*nap_us * 3 / 2, FIRST_NAP_US), LONGEST_NAP_US);
-    return left_us > 0 && usleep((useconds_t)MIN(*nap_us, left_us)) == 0;
+    *pause_us = MIN(MAX(*pause_us * 3 / 2, FIRST_PAUSE_US), LONGEST_PAUSE_US);
+    return left_us > 0 && usleep((useconds_t)MIN(*pause_us, left_us)) == 0;
 }
 
 static bool is_idle(struct channel *channel)
@@ -32,13 +33,13 @@ static bool is_idle(struct channel *channel)
 
 static bool wait_until_idle(struct channel *channel, int64_t deadline_us)
 {
-    for (int64_t nap_us = 0; !is_idle(channel);)
-        if (!nap(&nap_us, deadline_us))
+    for (int64_t pause_us = 0; !is_idle(channel);)
+        if (!pause_briefly(&pause_us, deadline_us))
             return false;
     return true;
 }
 
-/* Synchronous, so that messages cannot pile up before a stuck rank 0. */
+/* Synchronous, so that messages cannot pile up if rank 0 is stuck. */
 void exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us)
 {
     if (!wait_until_idle(channel, deadline_us))
@@ -70,7 +71,7 @@ static bool start_receiving(struct channel *channel, int rank)
 }
 
 /* Returns whether its snapshot changed. */
-static bool listen_to(struct sender *sender, int rank)
+static bool receive_from(struct sender *sender, int rank)
 {
     struct channel *channel = &sender->channel;
 
@@ -87,18 +88,18 @@ static bool listen_to(struct sender *sender, int rank)
 
 bool exchange_receive(struct sender *senders, int size, int64_t deadline_us)
 {
-    bool changed = false, all_heard;
-    int64_t nap_us = 0;
+    bool changed = false, all_received;
+    int64_t pause_us = 0;
 
     for (int rank = 1; rank < size; rank++)
         senders[rank].silent_rounds++;
     do {
-        all_heard = true;
+        all_received = true;
         for (int rank = 1; rank < size; rank++) {
             if (senders[rank].silent_rounds > 0)
-                changed |= listen_to(&senders[rank], rank);
-            all_heard &= senders[rank].silent_rounds == 0;
+                changed |= receive_from(&senders[rank], rank);
+            all_received &= senders[rank].silent_rounds == 0;
         }
-    } while (!all_heard && nap(&nap_us, deadline_us));
+    } while (!all_received && pause_briefly(&pause_us, deadline_us));
     return changed;
 }

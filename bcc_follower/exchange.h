@@ -1,6 +1,6 @@
-/* The gather itself. Each round every rank sends rank 0 one message: its snapshot, or nothing if
- * that has not changed. They are point to point, and every wait sleeps and has a deadline, so a
- * stuck node delays no other. Deadlines are monotonic microseconds. */
+/* The MPI messages of dcprof-gather. Each round every rank sends rank 0 one message: its snapshot,
+ * or nothing if that has not changed. They are point to point, and every wait sleeps and has a
+ * deadline, so a stuck node delays no other. Deadlines are monotonic microseconds. */
 #pragma once
 
 #include <mpi.h>
@@ -25,5 +25,5 @@ struct sender {
 
 /* Takes the snapshot, unless the last message is still on its way. */
 void exchange_send(struct channel *channel, struct buffer *snapshot, int64_t deadline_us);
-/* Returns once every rank has been heard, or at the deadline; with whether any snapshot changed. */
+/* Returns whether any snapshot changed, once every rank has sent one or at the deadline. */
 bool exchange_receive(struct sender *senders, int size, int64_t deadline_us);

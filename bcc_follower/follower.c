@@ -14,22 +14,22 @@
 enum {
     READ_BYTES = 64 << 10,
     MAX_LINE_BYTES = 64 << 10,
-    MARK_BYTES = 256,
+    TAIL_BYTES = 256,
 };
 
 struct open_log {
     int fd; /* -1 for none */
     struct stat identity;
     off_t offset;
-    char mark[MARK_BYTES]; /* the bytes that end at `offset`, to notice when they are replaced */
-    size_t mark_length;
+    char tail[TAIL_BYTES]; /* the bytes that end at `offset`, to notice when they are replaced */
+    size_t tail_length;
     struct buffer unfinished; /* a line without its end */
     int64_t line_number;
     bool unreadable;
     struct bcc_log log;
 };
 
-struct follower {
+struct log_follower {
     const char *path;
     struct open_log current;
     struct open_log renamed; /* a tool that was not restarted goes on writing there */
@@ -45,9 +45,9 @@ static void close_log(struct open_log *file)
     *file = (struct open_log){.fd = -1, .log = file->log};
 }
 
-struct follower *follower_create(const char *path, enum bcc_tool tool, struct bcc_node *node)
+struct log_follower *follower_create(const char *path, enum bcc_tool tool, struct bcc_node *node)
 {
-    struct follower *follower = xcalloc(1, sizeof *follower);
+    struct log_follower *follower = xcalloc(1, sizeof *follower);
 
     follower->path = path;
     follower->current = (struct open_log){.fd = -1, .log = {.node = node, .expected = tool}};
@@ -55,7 +55,7 @@ struct follower *follower_create(const char *path, enum bcc_tool tool, struct bc
     return follower;
 }
 
-void follower_destroy(struct follower *follower)
+void follower_destroy(struct log_follower *follower)
 {
     close_log(&follower->current);
     close_log(&follower->renamed);
@@ -80,23 +80,23 @@ static void take_lines(struct open_log *file)
     buffer_set_length(bytes, span_length(rest));
 }
 
-static void extend_mark(struct open_log *file, const char *data, size_t length)
+static void update_tail(struct open_log *file, const char *data, size_t length)
 {
-    size_t added = MIN(length, MARK_BYTES);
-    size_t kept = MIN(file->mark_length, MARK_BYTES - added);
+    size_t added = MIN(length, TAIL_BYTES);
+    size_t kept = MIN(file->tail_length, TAIL_BYTES - added);
 
-    memmove(file->mark, file->mark + file->mark_length - kept, kept);
-    memcpy(file->mark + kept, data + length - added, added);
-    file->mark_length = kept + added;
+    memmove(file->tail, file->tail + file->tail_length - kept, kept);
+    memcpy(file->tail + kept, data + length - added, added);
+    file->tail_length = kept + added;
 }
 
-/* The size alone misses a file that was truncated and has grown again since the last look. */
+/* The size alone misses a file that was truncated and has grown again since the last poll. */
 static bool was_truncated(const struct open_log *file)
 {
-    char now[MARK_BYTES];
-    ssize_t got = pread(file->fd, now, file->mark_length, file->offset - (off_t)file->mark_length);
+    char now[TAIL_BYTES];
+    ssize_t got = pread(file->fd, now, file->tail_length, file->offset - (off_t)file->tail_length);
 
-    return got >= 0 && ((size_t)got != file->mark_length || memcmp(now, file->mark, got) != 0);
+    return got >= 0 && ((size_t)got != file->tail_length || memcmp(now, file->tail, got) != 0);
 }
 
 static bool read_new(struct open_log *file, const char *path)
@@ -108,7 +108,7 @@ static bool read_new(struct open_log *file, const char *path)
     if (was_truncated(file)) {
         log_line("%s was truncated; lines written since the last poll may be missing", path);
         file->offset = lseek(file->fd, 0, SEEK_SET);
-        file->mark_length = 0;
+        file->tail_length = 0;
         file->line_number = 0;
         buffer_free(&file->unfinished);
     }
@@ -123,7 +123,7 @@ static bool read_new(struct open_log *file, const char *path)
         if (got <= 0)
             return any;
         any = true;
-        extend_mark(file, room, (size_t)got);
+        update_tail(file, room, (size_t)got);
         file->offset += got;
         buffer_set_length(&file->unfinished, file->unfinished.length + (size_t)got);
         take_lines(file);
@@ -137,7 +137,7 @@ static bool is_open_as(const struct open_log *file, const struct stat *status)
 }
 
 /* Returns an errno, or 0. */
-static int open_if_new(struct follower *follower)
+static int open_if_new(struct log_follower *follower)
 {
     struct stat status;
 
@@ -159,7 +159,7 @@ static int open_if_new(struct follower *follower)
     return 0;
 }
 
-static void warn_of_skipped_lines(struct follower *follower)
+static void warn_of_skipped_lines(struct log_follower *follower)
 {
     const struct skipped_lines *skipped = &follower->current.log.skipped;
 
@@ -170,9 +170,9 @@ static void warn_of_skipped_lines(struct follower *follower)
     follower->warned_of_lines = true;
 }
 
-bool follower_poll(struct follower *follower)
+bool follower_poll(struct log_follower *follower)
 {
-    /* First, because a second rotation closes it. */
+    /* Read the renamed file first: open_if_new closes it if the log has been rotated again. */
     bool any = read_new(&follower->renamed, follower->path);
 
     any |= read_new(&follower->current, follower->path);

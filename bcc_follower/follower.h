@@ -4,7 +4,7 @@
 
 #include "lib/import/bcc/bcc.h"
 
-struct follower *follower_create(const char *path, enum bcc_tool tool, struct bcc_node *node);
-void follower_destroy(struct follower *follower);
-/* Reads what is new, and returns whether there was any. Trouble is logged, once. */
-bool follower_poll(struct follower *follower);
+struct log_follower *follower_create(const char *path, enum bcc_tool tool, struct bcc_node *node);
+void follower_destroy(struct log_follower *follower);
+/* Reads what is new, and returns whether there was any. Each error is logged once. */
+bool follower_poll(struct log_follower *follower);

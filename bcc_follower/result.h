@@ -5,6 +5,7 @@
 #include "bcc_follower/options.h"
 
 struct result *result_create(const struct options *options, int size, struct error *error);
-/* After each round. Trouble is logged and tried again, but fails the first round and the `last`. */
+/* After each round. A failed write is tried again in the next; in the first or `last` it is an
+ * error. */
 int result_update(struct result *result, const struct sender *senders, bool changed, bool last,
                   struct error *error);

@@ -10,7 +10,7 @@ enum {
     MAX_JSON_BYTES = 1 << 30
 };
 
-struct reader {
+struct snapshot_reader {
     struct table *processes;
     int rank;
     char *node;
@@ -39,7 +39,7 @@ void snapshot_encode(struct profile *profile, size_t capacity, struct buffer *ou
 
 static int read_row(const char *name, struct json_slice text, void *context, struct error *error)
 {
-    const struct reader *reader = context;
+    const struct snapshot_reader *reader = context;
     struct json_object *object;
 
     (void)name;
@@ -58,7 +58,7 @@ int snapshot_decode(const struct buffer *snapshot, int rank, struct profile *pro
                     struct error *error)
 {
     /* Host names would not keep apart two ranks on one node. */
-    struct reader reader = {&profile->processes, rank, xasprintf("rank%d", rank)};
+    struct snapshot_reader reader = {&profile->processes, rank, xasprintf("rank%d", rank)};
     struct buffer json = {0};
     int status = gzip_inflate(snapshot->data, snapshot->length, MAX_JSON_BYTES, &json, error);
 

@@ -11,10 +11,9 @@
 
 #define DCPROFD_IN_IMAGE "/usr/lib/dcprof/dcprofd"
 
-#define CAPABILITY(name) \
-    {                    \
-#name, name      \
-    }
+// clang-format off
+#define CAPABILITY(name) {#name, name}
+// clang-format on
 
 /* dcprofd's; each of its children keeps fewer, or none. */
 static const struct capability {
@@ -46,7 +45,7 @@ static void add_capabilities(struct command_line *command)
     command_add(command, buffer_take(&list));
 }
 
-/* What is missing is left out, so that the program that needs it can say so itself. */
+/* A missing path is skipped, so that the program that needs it can report that itself. */
 static void add_bind(struct command_line *command, const char *path, const char *mode)
 {
     if (path[0] != '/' || access(path, F_OK) < 0)
@@ -55,7 +54,8 @@ static void add_bind(struct command_line *command, const char *path, const char 
     command_add(command, xasprintf("%s:%s:%s", path, path, mode));
 }
 
-/* A folder follows a file that is replaced, such as munged's socket or a renewed token. */
+/* Binds the file's folder, because a bind of the file itself would go on showing the old one after
+ * it is replaced, as munged's socket or a renewed token is. */
 static void add_folder_of(struct command_line *command, const char *path)
 {
     const char *slash = strrchr(path, '/');

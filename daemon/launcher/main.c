@@ -51,7 +51,7 @@ static void open_log(const char *path)
     close(fd);
 }
 
-/* Without that account, dcprofd says what is wrong. */
+/* 0 if there is no such user, which dcprofd then reports. */
 static uid_t reporter_uid(void)
 {
     struct account reporter;
@@ -60,7 +60,7 @@ static uid_t reporter_uid(void)
     return account_by_name(config.site.reporter_user, &reporter, &ignored) == 0 ? reporter.uid : 0;
 }
 
-/* They decide who gets the profiles. */
+/* Whoever could change these files could redirect or forge the uploads. */
 static int check_upload_files(struct error *error)
 {
     if (trust_setting("site.ca_file", config.site.ca_file, 0, error) < 0)
@@ -106,7 +106,7 @@ static void forward_signal(int number)
 }
 
 /* systemd keeps the socket, and would start a failing dcprofd again and again for the steps that
- * wait on it. So the launcher stays, to turn them away. */
+ * wait on it. So the launcher waits for dcprofd, and refuses those steps if it fails. */
 static int execute_and_wait(const struct command_line *command, struct error *error)
 {
     int status = 0;

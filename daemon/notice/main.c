@@ -15,6 +15,7 @@
 #include "lib/util/text.h"
 #include "lib/wire/http.h"
 #include "lib/wire/launcher.h"
+#include "lib/wire/part_kind.h"
 #include "lib/wire/step_job.h"
 
 enum {
@@ -43,7 +44,7 @@ static void write_batch(const struct step_notice *notice, struct buffer *out)
     step_describe_job(&notice->step, &part->job);
     part->job.start_us = part->job.updated_us = clock_wall_us();
     text_set(&part->part.node, notice->step.node);
-    text_set(&part->part.kind, "lost");
+    text_set(&part->part.kind, part_kind_name(PART_LOST));
     part->part.round = 0;
     words_add(&part->quality.blind_spots, reason);
 

@@ -1,6 +1,6 @@
 /* dcprof-relay: one MPI rank, for one step. Anyone can reach Open MPI's TCP transport, so the relay
- * is trusted with nothing: it carries bytes that the reporters seal and open. It sleeps on its
- * reporter's socket, and calls MPI only while a message is under way. */
+ * is trusted with nothing: it carries only bytes that the reporters have encrypted. It sleeps on
+ * its reporter's socket, and calls MPI only while a message is under way. */
 #include <mpi.h>
 #include <poll.h>
 #include <signal.h>
@@ -17,8 +17,8 @@
 #include "lib/wire/relay_message.h"
 
 enum {
-    FIRST_NAP_NS = 100 * 1000,
-    LONGEST_NAP_NS = 20 * 1000 * 1000,
+    FIRST_PAUSE_NS = 100 * 1000,
+    LONGEST_PAUSE_NS = 20 * 1000 * 1000,
 };
 
 /* Plain TCP and no more: the job's fabric is left alone, nothing is written to disk, and naming the
@@ -81,7 +81,7 @@ static void write_message(struct relay_message message, const void *data)
         _exit(0);
 }
 
-static void pass_on(uint32_t rank, const void *data, uint32_t length)
+static void on_transfer_done(uint32_t rank, const void *data, uint32_t length)
 {
     write_message((struct relay_message){rank ? RELAY_RECEIVED : RELAY_SENT, rank, length}, data);
 }
@@ -106,7 +106,7 @@ static void join_world(void)
     write_message((struct relay_message){.type = RELAY_READY}, NULL);
 }
 
-static void obey_reporter(void)
+static void handle_message(void)
 {
     struct relay_message message;
     char *data = read_message(&message);
@@ -130,7 +130,7 @@ static void obey_reporter(void)
 int main(int argc, char **argv)
 {
     struct pollfd reporter = {RELAY_FD, POLLIN, 0};
-    struct timespec nap = {0};
+    struct timespec timeout = {0};
 
     (void)argv;
     log_init("dcprof-relay", true);
@@ -139,11 +139,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     join_world();
     for (;;) {
-        if (ppoll(&reporter, 1, transfer_progress(pass_on) ? &nap : NULL, NULL) > 0) {
-            obey_reporter();
-            nap.tv_nsec = FIRST_NAP_NS;
+        if (ppoll(&reporter, 1, transfer_progress(on_transfer_done) ? &timeout : NULL, NULL) > 0) {
+            handle_message();
+            timeout.tv_nsec = FIRST_PAUSE_NS;
         } else {
-            nap.tv_nsec = MIN(nap.tv_nsec + nap.tv_nsec / 2, LONGEST_NAP_NS);
+            timeout.tv_nsec = MIN(timeout.tv_nsec + timeout.tv_nsec / 2, LONGEST_PAUSE_NS);
         }
     }
 }

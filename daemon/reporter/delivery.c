@@ -14,7 +14,7 @@
 
 #define NEVER INT64_MAX
 
-struct delivery {
+struct part_delivery {
     struct loop_worker *worker;
     bool started;
     struct outbox_run *uploading; /* `upload` belongs to the worker while this is set */
@@ -46,7 +46,7 @@ static void report_outcome(struct reporter *reporter, struct outbox_run *run,
 
 static void back_off(struct reporter *reporter, const struct outbox_run *failed)
 {
-    struct delivery *delivery = reporter->delivery;
+    struct part_delivery *delivery = reporter->delivery;
     double pause_s = backoff_pause_s(delivery->failures, reporter->config.reporter.retry_max_s,
                                      (double)delivery->upload.retry_after_s);
     struct outbox_run *run;
@@ -65,7 +65,7 @@ static void back_off(struct reporter *reporter, const struct outbox_run *failed)
 static void finish_upload(void *context)
 {
     struct reporter *reporter = context;
-    struct delivery *delivery = reporter->delivery;
+    struct part_delivery *delivery = reporter->delivery;
     const struct batch_upload *upload = &delivery->upload;
     struct outbox_run *run = delivery->uploading;
 
@@ -99,7 +99,7 @@ static void send_upload(void *context)
 
 static void start_upload(struct reporter *reporter, struct outbox_run *run)
 {
-    struct delivery *delivery = reporter->delivery;
+    struct part_delivery *delivery = reporter->delivery;
     struct packed_part *parts = outbox_begin_batch(&reporter->outbox, run, OUTBOX_BATCH_BYTES);
     const char *alone = run->source.node_count > 1 ? "direct" : "local";
 
@@ -134,7 +134,7 @@ static int64_t upload_due_us(const struct reporter *reporter, const struct outbo
 
 bool delivery_advance(struct reporter *reporter)
 {
-    const struct delivery *delivery = reporter->delivery;
+    const struct part_delivery *delivery = reporter->delivery;
     int64_t now = clock_monotonic_us(), next_us = NEVER;
     struct outbox_run *run, *next;
 
@@ -155,9 +155,9 @@ bool delivery_advance(struct reporter *reporter)
     return !delivery->uploading;
 }
 
-struct delivery *delivery_create(struct reporter *reporter)
+struct part_delivery *delivery_create(struct reporter *reporter)
 {
-    struct delivery *delivery = xcalloc(1, sizeof *delivery);
+    struct part_delivery *delivery = xcalloc(1, sizeof *delivery);
 
     delivery->worker = loop_worker_create(reporter->loop);
     delivery->upload.config = &reporter->config;

@@ -4,7 +4,7 @@
 
 #include "daemon/reporter/reporter.h"
 
-struct delivery *delivery_create(struct reporter *reporter);
+struct part_delivery *delivery_create(struct reporter *reporter);
 /* Nothing is sent before this call, which says that dcprofd has announced every running step. Until
  * then, a spooled run whose step still runs would look as if it had been lost. */
 void delivery_start(struct reporter *reporter);

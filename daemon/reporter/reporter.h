@@ -11,7 +11,7 @@ struct reporter {
     struct loop *loop;
     struct loop_timer *wakeup; /* runs delivery_advance */
     struct outbox outbox;
-    struct delivery *delivery;
+    struct part_delivery *delivery;
     struct gather *gather;
 };
 

@@ -6,10 +6,9 @@
 #include "lib/util/buffer.h"
 
 struct legacy_source {
-    const struct profile
-        *profile;            /* only `processes` and `nodes` are read; it need not be finished */
-    bool rank_is_node_index; /* in each process row; otherwise `nodes` gives the order */
-    const char *query;       /* optional, for the pages' links to keep, as "?job=12"; escaped */
+    const struct profile *profile; /* only `processes` and `nodes` are read; may be unfinished */
+    bool rank_is_node_index;       /* in each process row; otherwise `nodes` gives the order */
+    const char *query; /* optional, for the pages' links to keep, as "?job=12"; escaped */
 };
 
 struct legacy_reply {

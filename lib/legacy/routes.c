@@ -10,31 +10,31 @@
 #define API_PREFIX "/api/get/"
 
 /* Which processes a path asks for: all, those of a name, or those of a rank and pid. */
-struct choice {
+struct process_filter {
     const char *name;
     int64_t rank, pid;
 };
 
-static struct choice choice_of(const char *words)
+static struct process_filter parse_filter(const char *words)
 {
     const char *slash = strchr(words, '/');
     char *first = xstrndup(words, slash ? (size_t)(slash - words) : 0);
-    struct choice choice = {NULL, NONE, NONE};
+    struct process_filter filter = {NULL, NONE, NONE};
 
-    if (!slash || !parse_int(first, 0, INT64_MAX, &choice.rank) ||
-        !parse_int(slash + 1, 0, INT64_MAX, &choice.pid))
-        choice = (struct choice){strcmp(words, "all") == 0 ? NULL : words, NONE, NONE};
+    if (!slash || !parse_int(first, 0, INT64_MAX, &filter.rank) ||
+        !parse_int(slash + 1, 0, INT64_MAX, &filter.pid))
+        filter = (struct process_filter){strcmp(words, "all") == 0 ? NULL : words, NONE, NONE};
     free(first);
-    return choice;
+    return filter;
 }
 
-static void narrow(struct summaries *all, struct choice choice)
+static void apply_filter(struct summaries *all, struct process_filter filter)
 {
     size_t kept = 0;
 
     for (const struct summary *each = all->items; each < all->items + all->count; each++)
-        if ((!choice.name || strcmp(choice.name, summary_name(each)) == 0) &&
-            (!known(choice.pid) || (each->rank == choice.rank && each->process->pid == choice.pid)))
+        if ((!filter.name || strcmp(filter.name, summary_name(each)) == 0) &&
+            (!known(filter.pid) || (each->rank == filter.rank && each->process->pid == filter.pid)))
             all->items[kept++] = *each;
     all->count = kept;
 }
@@ -74,12 +74,12 @@ static void write_answer(const struct summaries *chosen, bool text_for_each, str
 
 static void answer_api(struct summaries *all, const char *words, struct legacy_reply *reply)
 {
-    struct choice choice = choice_of(words);
+    struct process_filter filter = parse_filter(words);
 
-    narrow(all, choice);
+    apply_filter(all, filter);
     reply->content_type = "application/json";
-    if (all->count || (!choice.name && !known(choice.pid))) {
-        write_answer(all, choice.name, &reply->body);
+    if (all->count || (!filter.name && !known(filter.pid))) {
+        write_answer(all, filter.name, &reply->body);
         return;
     }
     char *message = xasprintf("no process %s used TCP", words);
@@ -146,7 +146,7 @@ static void answer_page(const struct legacy_source *source, struct summaries *al
         return;
     }
 
-    narrow(all, (struct choice){name[0] ? name : NULL, NONE, NONE});
+    apply_filter(all, (struct process_filter){name[0] ? name : NULL, NONE, NONE});
     char *text = text_of(all->items, all->count);
     buffer_puts(out, "<pre>");
     append_html(out, all->count ? text

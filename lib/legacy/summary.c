@@ -71,7 +71,7 @@ static double ratio(int64_t amount, int64_t whole)
 }
 
 /* In the order of figure_names; NaN where there was nothing to measure. */
-static void work_out(const struct summary *summary, double figures[FIGURES])
+static void compute_figures(const struct summary *summary, double figures[FIGURES])
 {
     const struct net_counters *net = &summary->process->counters.net;
 
@@ -107,7 +107,7 @@ void summary_write_text(const struct summary *summary, struct buffer *out)
     buffer_printf(out, "%-13s = %" PRId64 "\n%-13s = ", "pid", pid, "name");
     text_append_printable(out, summary_name(summary), false);
     buffer_puts(out, "\n");
-    work_out(summary, figures);
+    compute_figures(summary, figures);
     for (size_t i = 0; i < FIGURES; i++)
         buffer_printf(out, "%-13s = %s\n", figure_names[i],
                       isnan(figures[i]) ? "0" : format_figure(figures[i], text));
@@ -128,7 +128,7 @@ struct json_object *summary_to_json(const struct summary *summary)
     json_object_object_add(object, "node", json_from_text(summary->process->node));
     json_object_object_add(object, "pid", int_or_null(summary->process->pid));
     json_object_object_add(object, "name", json_from_text(summary_name(summary)));
-    work_out(summary, figures);
+    compute_figures(summary, figures);
     for (size_t i = 0; i < FIGURES; i++)
         json_object_object_add(
             object, figure_names[i],

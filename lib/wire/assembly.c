@@ -18,6 +18,7 @@ enum {
     MAX_START_SPREAD_S = 15,
 };
 
+/* One node of the step. */
 struct contributor {
     char *node;
     enum part_kind kind; /* of its figures; PART_LOST without any */
@@ -29,7 +30,7 @@ struct contributor {
 struct assembly {
     struct profile *profile;
     struct contributor *contributors;
-    struct quality early; /* how checkpoints and pulses came, which counts until a final part has */
+    struct quality early;  /* only `gather`, of all parts; used until a final part has come */
     size_t unpaired_flows; /* when it was last condensed */
     bool of_pulses;
 };
@@ -153,8 +154,9 @@ void assembly_merge(struct assembly *assembly, struct assembly *more)
     profile_merge(assembly->profile, more->profile);
     more->profile = NULL;
     assembly_destroy(more);
-    /* Flows between the two make each further merge slower. Ungrouped ranks may have more links
-     * than the table holds, and which of those are exact is known only if all are made at once. */
+    /* Unpaired flows make each further merge slower, so pair them once they have doubled. That is
+     * safe only if ranks are grouped. Single ranks may have more links than the table holds, and
+     * which of those links are exact is known only if all of them are made at once. */
     if (assembly->profile->groups.rows.rank_span > 1 &&
         table_count(&assembly->profile->flows) > 2 * assembly->unpaired_flows + FEW_FLOWS)
         assembly_condense(assembly);
@@ -175,18 +177,18 @@ const char *assembly_state(int64_t nodes, int64_t final_nodes, int64_t ended_nod
 }
 
 /* The node list comes from the user's environment, so it counts only if it fits the facts. */
-static void add_unheard_nodes(struct assembly *assembly)
+static void add_nodes_without_parts(struct assembly *assembly)
 {
     const struct job *job = &assembly->profile->job;
     struct hostlist list = {0};
     struct error ignored;
-    size_t heard = 0;
+    size_t with_parts = 0;
 
     if (!job->node_list || hostlist_expand(job->node_list, &list, &ignored) < 0)
         return;
     for (size_t i = 0; i < list.count; i++)
-        heard += find_contributor(assembly, list.names[i]) != NULL;
-    if ((int64_t)list.count == job->node_count && heard == HASH_COUNT(assembly->contributors))
+        with_parts += find_contributor(assembly, list.names[i]) != NULL;
+    if ((int64_t)list.count == job->node_count && with_parts == HASH_COUNT(assembly->contributors))
         for (size_t i = 0; i < list.count; i++)
             contributor_for(assembly, list.names[i]);
     hostlist_free(&list);
@@ -228,7 +230,7 @@ static void list_missing(struct assembly *assembly, int64_t nodes, bool running)
     struct quality *quality = &assembly->profile->quality;
     int reasons = 0;
 
-    add_unheard_nodes(assembly);
+    add_nodes_without_parts(assembly);
     HASH_SORT(assembly->contributors, compare_contributors);
 
     int64_t unnamed = nodes - HASH_COUNT(assembly->contributors);

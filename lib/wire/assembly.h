@@ -17,7 +17,7 @@ void assembly_destroy(struct assembly *assembly);
 void assembly_add(struct assembly *assembly, struct profile *part, const char *gather);
 /* Takes over an assembly of other nodes. */
 void assembly_merge(struct assembly *assembly, struct assembly *more);
-/* Does early what it can of finishing a large step, so that less is left to merge. */
+/* Pairs a large step's flows into links now, so that less is left to merge. */
 void assembly_condense(struct assembly *assembly);
 bool assembly_has_final(const struct assembly *assembly, const char *node);
 /* Destroys the assembly, and returns the finished profile. With `silent`, nodes that have not ended

@@ -1,6 +1,6 @@
-/* MUNGE credentials that vouch for one request. Each is made afresh, can be decoded only by its
+/* MUNGE credentials that authenticate one request. Each is made afresh, can be decoded only by its
  * receiver's uid, and is bound to the method, the path with its query, and the body. So one that is
- * overheard is worth nothing elsewhere, and munged refuses to decode it twice. */
+ * intercepted is of no use for another request, and munged refuses to decode it twice. */
 #pragma once
 
 #include <stdbool.h>
@@ -29,13 +29,13 @@ struct credential_claim {
     unsigned char digest[CREDENTIAL_DIGEST_BYTES];
 };
 
-/* Returns one line of text, to be freed. `receiver` is a user's name. A credential of root's would
- * command Slurm, so none is made: root signs as the site's server_user. */
+/* Returns one line of text, to be freed. `receiver` is a user's name. Slurm would obey a credential
+ * of root's, so none is made: root signs as the site's server_user. */
 char *credential_create(const struct site_config *site, const char *receiver,
                         const struct credential_subject *subject, struct error *error);
 
-/* Needs no body, so a stranger can be refused before it is read. Fails with errno EACCES for a bad
- * credential, and EAGAIN when munged cannot be asked. */
+/* Needs no body, so a bad request can be refused before its body is read. Fails with errno EACCES
+ * for a bad credential, and EAGAIN when munged cannot be asked. */
 int credential_open(const struct site_config *site, const char *credential,
                     struct credential_claim *claim, struct error *error);
 bool credential_covers(const struct credential_claim *claim,

@@ -23,7 +23,7 @@ struct http_client {
     CURL *curl;
 };
 
-struct transfer {
+struct http_transfer {
     struct http_client *client;
     const struct http_request *request;
     struct http_response *response;
@@ -125,7 +125,7 @@ static struct curl_slist *list_headers(const struct http_request *request,
 
 static size_t receive(char *data, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
+    struct http_transfer *transfer = context;
     const struct http_request *request = transfer->request;
     struct http_response *response = transfer->response;
     size_t length = size * count;
@@ -207,7 +207,7 @@ static int errno_for(CURLcode code)
     }
 }
 
-static CURLcode perform(struct transfer *transfer, const char *authorization, char *detail)
+static CURLcode perform(struct http_transfer *transfer, const char *authorization, char *detail)
 {
     struct http_client *client = transfer->client;
     struct curl_slist *headers = list_headers(transfer->request, authorization);
@@ -238,7 +238,7 @@ int http_send(struct http_client *client, const struct http_request *request,
 {
     struct credential_subject subject = {request->method ? request->method : "GET", request->path,
                                          request->body, request->body_length};
-    struct transfer transfer = {client, request, response, false};
+    struct http_transfer transfer = {client, request, response, false};
     char detail[CURL_ERROR_SIZE] = "";
 
     *response = (struct http_response){0};

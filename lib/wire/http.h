@@ -49,5 +49,5 @@ void http_client_destroy(struct http_client *client);
  * reached, ETIMEDOUT, ECONNRESET if it broke off, or EACCES for trouble with TLS or credentials. */
 int http_send(struct http_client *client, const struct http_request *request,
               struct http_response *response, struct error *error);
-/* Puts an unwanted answer into words: its {"error": ...}, or else its status. Returns -1. */
+/* Sets the error from a response: its {"error": ...}, or else its status. Returns -1. */
 int http_response_error(const struct http_response *response, struct error *error);

@@ -3,7 +3,7 @@
  *   dcprof-launch CONFIG daemon    starts dcprofd; the payload is its listening socket
  *   dcprof-launch CONFIG notice    starts dcprof-notice; the payload is a pipe with a step_notice
  *
- * It closes LAUNCHER_DETACHED_FD once it has left the job behind. */
+ * It closes LAUNCHER_DETACHED_FD once it has left the job's session and cgroups. */
 #pragma once
 
 #include "lib/wire/step_message.h"

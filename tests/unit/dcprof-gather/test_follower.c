@@ -15,7 +15,7 @@
 
 static char folder[64], path[80], rotated[80];
 static struct bcc_node *node;
-static struct follower *follower;
+static struct log_follower *follower;
 
 static int set_up(void **state)
 {
