@@ -24,7 +24,7 @@ static int compare_periods(const void *left, const void *right)
     return (a->start_us > b->start_us) - (a->start_us < b->start_us);
 }
 
-const char *coverage_complaint(struct coverage *coverage, const struct profile *profile)
+const char *coverage_warning(struct coverage *coverage, const struct profile *profile)
 {
     int64_t reached_us = NONE, gaps_us = 0;
 

@@ -15,4 +15,4 @@ struct coverage {
 /* NONE adds nothing. */
 void coverage_add(struct coverage *coverage, int64_t start_us, int64_t end_us);
 /* A sentence for the user if most of the profile's duration is gaps, or else NULL. */
-const char *coverage_complaint(struct coverage *coverage, const struct profile *profile);
+const char *coverage_warning(struct coverage *coverage, const struct profile *profile);

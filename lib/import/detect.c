@@ -3,7 +3,7 @@
 #include "lib/util/alloc.h"
 #include "lib/util/buffer.h"
 
-/* Banners and a program's own output may come before the first line that tells. */
+/* Banners and a program's own output may come before the first line that shows the format. */
 enum {
     FIRST_LOOK_BYTES = 16 << 10,
     LAST_LOOK_BYTES = 4 << 20,
@@ -15,12 +15,12 @@ static const struct import_format *const formats[] = {IMPORT_FORMATS(AS_FORMAT)}
 #define OTHER_HEADER \
     "its header is not that of tcpaccept, tcpconnect, tcpconnlat, tcplife or tcpretrans"
 
-/* Files that people have at hand, and what to do with each. */
-static const struct near_miss {
+/* Files that people import by mistake, and what to do with each. */
+static const struct wrong_format {
     const char *mark;
     bool anywhere; /* otherwise at the start */
     const char *advice;
-} near_misses[] = {
+} wrong_formats[] = {
     {"\xfd\x37zXZ", false, "it is compressed with xz; use `xzcat FILE | dcprof import -`"},
     {"\x28\xb5\x2f\xfd", false, "it is compressed with zstd; use `zstdcat FILE | dcprof import -`"},
     {"BZh", false, "it is compressed with bzip2; use `bzcat FILE | dcprof import -`"},
@@ -74,10 +74,10 @@ static int explain(struct span head, struct error *error)
     if (is_strace_summary(head))
         return error_set(error,
                          "it is a summary from strace -c; record with `strace -f -ttt -T -y`");
-    for (const struct near_miss *miss = near_misses; miss < near_misses + ARRAY_SIZE(near_misses);
-         miss++)
-        if (miss->anywhere ? span_find(head, miss->mark) != NULL : span_starts(head, miss->mark))
-            return error_set(error, "%s", miss->advice);
+    for (const struct wrong_format *each = wrong_formats;
+         each < wrong_formats + ARRAY_SIZE(wrong_formats); each++)
+        if (each->anywhere ? span_find(head, each->mark) != NULL : span_starts(head, each->mark))
+            return error_set(error, "%s", each->advice);
     return error_set(error, "unknown format: not a BCC TCP log with its header line, an strace "
                             "log, a pcap or pcapng capture, or a dcprof profile");
 }
@@ -92,7 +92,7 @@ static const struct import_format *recognise(struct span bytes)
     struct buffer copy = {0};
     buffer_append(&copy, bytes.at, span_length(bytes));
 
-    struct span head = {copy.data, copy.data + input_tidy(copy.data, copy.length)};
+    struct span head = {copy.data, copy.data + input_strip_markup(copy.data, copy.length)};
     for (size_t i = 0; i < ARRAY_SIZE(formats) && !format; i++)
         format = formats[i]->recognises(head) ? formats[i] : NULL;
     buffer_free(&copy);

@@ -20,7 +20,7 @@ struct source {
 /* What the sources of one import share. */
 struct import_run {
     const struct import_options *options;
-    struct progress progress;
+    struct progress_bar progress;
     int64_t next_rank; /* for IMPORT_RANK_AUTO */
     /* A format may add each source's period; otherwise those read together have one. */
     struct coverage coverage;

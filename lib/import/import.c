@@ -47,19 +47,19 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* Brings each group's sources together, and otherwise keeps the order they were named in. */
-static struct queued *queue_sources(struct survey *survey)
+static struct queued *queue_sources(struct source_list *list)
 {
-    struct queued *queue = xcalloc(survey->count, sizeof *queue);
+    struct queued *queue = xcalloc(list->count, sizeof *queue);
 
-    for (size_t i = 0; i < survey->count; i++)
-        queue[i] = (struct queued){survey->sources[i], group_of(&survey->sources[i]), i, i};
-    qsort(queue, survey->count, sizeof *queue, compare_groups);
-    for (size_t i = 1; i < survey->count; i++)
+    for (size_t i = 0; i < list->count; i++)
+        queue[i] = (struct queued){list->sources[i], group_of(&list->sources[i]), i, i};
+    qsort(queue, list->count, sizeof *queue, compare_groups);
+    for (size_t i = 1; i < list->count; i++)
         if (queue[i].group && text_equal(queue[i].group, queue[i - 1].group))
             queue[i].place = queue[i - 1].place;
-    qsort(queue, survey->count, sizeof *queue, compare_places);
-    for (size_t i = 0; i < survey->count; i++) {
-        survey->sources[i] = queue[i].source;
+    qsort(queue, list->count, sizeof *queue, compare_places);
+    for (size_t i = 0; i < list->count; i++) {
+        list->sources[i] = queue[i].source;
         free(queue[i].group);
     }
     return queue;
@@ -107,19 +107,19 @@ static void note_overlap(struct profile *profile, const struct import_format *fo
     *tcp_format = format;
 }
 
-static int read_groups(struct survey *survey, struct import_run *run,
+static int read_groups(struct source_list *list, struct import_run *run,
                        struct profile *by_timeline[TIMELINE_COUNT], struct error *error)
 {
-    struct queued *queue = queue_sources(survey);
+    struct queued *queue = queue_sources(list);
     const struct import_format *tcp_format = NULL;
     struct saved_jobs jobs = {0};
     int status = 0;
 
-    for (size_t first = 0, end = 0; first < survey->count && status == 0; first = end) {
-        struct source *sources = survey->sources + first;
+    for (size_t first = 0, end = 0; first < list->count && status == 0; first = end) {
+        struct source *sources = list->sources + first;
         size_t periods = run->coverage.count;
 
-        while (end < survey->count && queue[end].place == queue[first].place)
+        while (end < list->count && queue[end].place == queue[first].place)
             end++;
         struct profile *profile = sources->format->read(sources, end - first, run, error);
         if (!profile) {
@@ -194,11 +194,11 @@ static void describe(struct profile *profile, const struct import_path *paths, s
     free(name);
 }
 
-static void note_holes(struct profile *profile, struct import_run *run, size_t left_out)
+static void note_missing_data(struct profile *profile, struct import_run *run, size_t left_out)
 {
-    const char *gaps = coverage_complaint(&run->coverage, profile);
+    const char *gaps = coverage_warning(&run->coverage, profile);
 
-    omissions_list(&run->omissions, &profile->quality, run->options->warn);
+    omissions_flush(&run->omissions, &profile->quality, run->options->warn);
     if (gaps) {
         words_add(&profile->quality.blind_spots, gaps);
         if (run->options->warn)
@@ -218,22 +218,22 @@ struct profile *import_paths(const struct import_path *paths, size_t count,
 {
     struct import_run run = {.options = options, .progress.total_bytes = NONE};
     struct profile *by_timeline[TIMELINE_COUNT] = {0};
-    struct survey survey = {0};
+    struct source_list list = {0};
     int status = 0;
 
     for (size_t i = 0; i < count && status == 0; i++)
-        status = survey_path(&survey, &paths[i], &run, error);
-    if (status == 0 && survey.count == 0)
+        status = source_list_add(&list, &paths[i], &run, error);
+    if (status == 0 && list.count == 0)
         status = error_set(error, "there is nothing to import");
-    progress_start(&run.progress, options->progress, survey.bytes);
+    progress_bar_start(&run.progress, options->progress, list.bytes);
     if (status == 0)
-        status = read_groups(&survey, &run, by_timeline, error);
-    progress_hide(&run.progress);
+        status = read_groups(&list, &run, by_timeline, error);
+    progress_bar_hide(&run.progress);
 
     struct profile *profile = merge_timelines(by_timeline);
     if (status == 0)
-        note_holes(profile, &run, survey.left_out);
-    survey_free(&survey);
+        note_missing_data(profile, &run, list.left_out);
+    source_list_free(&list);
     free(run.coverage.periods);
     if (status < 0) {
         profile_destroy(profile);

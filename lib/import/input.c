@@ -27,7 +27,7 @@ struct input {
     iconv_t from_utf16; /* or NULL */
     struct buffer undecoded;
 
-    struct progress *progress;
+    struct progress_bar *progress;
     int64_t reported_bytes;
     struct error failure;
 };
@@ -60,7 +60,7 @@ static void read_chunk(struct input *input, struct buffer *into)
         int64_t offset = input->progress->total_bytes < 0 ? input->reported_bytes + length
                                                           : gzoffset(input->file);
 
-        progress_advance(input->progress, offset - input->reported_bytes);
+        progress_bar_advance(input->progress, offset - input->reported_bytes);
         input->reported_bytes = offset;
     }
 }
@@ -119,7 +119,7 @@ static void follow_byte_order_mark(struct input *input)
     decode_utf16(input);
 }
 
-struct input *input_open(const char *path, struct progress *progress, struct error *error)
+struct input *input_open(const char *path, struct progress_bar *progress, struct error *error)
 {
     int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
@@ -185,7 +185,7 @@ static size_t colour_code_bytes(struct span text)
     return span_take(&text, "m") || span_take(&text, "K") ? (size_t)(text.at - start) : 0;
 }
 
-size_t input_tidy(char *text, size_t length)
+size_t input_strip_markup(char *text, size_t length)
 {
     struct span rest = {text, text + length};
     char *to = text;
@@ -219,7 +219,8 @@ bool input_line(struct input *input, struct line *line)
     line->number = ++input->line_number;
     if (span_empty(bytes))
         return false;
-    line->text.end = line->text.at + input_tidy((char *)line->text.at, span_length(line->text));
+    line->text.end =
+        line->text.at + input_strip_markup((char *)line->text.at, span_length(line->text));
     return true;
 }
 

@@ -19,7 +19,7 @@ struct line {
 };
 
 /* "-" is standard input. `progress` may be NULL. */
-struct input *input_open(const char *path, struct progress *progress, struct error *error);
+struct input *input_open(const char *path, struct progress_bar *progress, struct error *error);
 void input_close(struct input *input);
 
 /* The unread bytes: at least `wanted`, unless the input ends first. They, like a line, are valid
@@ -36,4 +36,4 @@ int input_check(const struct input *input, struct error *error);
 
 /* Drops colour codes and makes no-break spaces plain, as text copied from a terminal or a web page
  * needs, and returns the new length. input_line does this itself. */
-size_t input_tidy(char *text, size_t length);
+size_t input_strip_markup(char *text, size_t length);

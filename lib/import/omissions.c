@@ -75,8 +75,8 @@ static int64_t describe(const struct omissions *omissions, enum sentence sentenc
     return total + others;
 }
 
-void omissions_list(const struct omissions *omissions, struct quality *quality,
-                    void (*warn)(const char *format, ...))
+void omissions_flush(const struct omissions *omissions, struct quality *quality,
+                     void (*warn)(const char *format, ...))
 {
     int64_t *const totals[SENTENCE_COUNT] = {
         [UNREAD_PACKETS] = &quality->skipped_packets,

@@ -63,5 +63,5 @@ void omissions_add(struct omissions *omissions, struct omission omission, int64_
 void omissions_merge(struct omissions *into, const struct omissions *from);
 /* Adds to the counts and blind spots in `quality`. `warn` may be NULL; it is told of what makes
  * figures too low. */
-void omissions_list(const struct omissions *omissions, struct quality *quality,
-                    void (*warn)(const char *format, ...));
+void omissions_flush(const struct omissions *omissions, struct quality *quality,
+                     void (*warn)(const char *format, ...));

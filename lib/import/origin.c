@@ -18,7 +18,7 @@ struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t 
     return row;
 }
 
-void origin_credit(struct profile *profile, const char *node, int64_t rank)
+void origin_add_totals(struct profile *profile, const char *node, int64_t rank)
 {
     if (node) {
         struct node_row *row = profile_nodes(profile, &(struct node_row){.node = node});

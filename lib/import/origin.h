@@ -1,4 +1,4 @@
-/* Credits what a source measured to the node and the rank that it came from. */
+/* Adds what a source measured to the rows of the node and the rank that it came from. */
 #pragma once
 
 #include "lib/profile/profile.h"
@@ -14,6 +14,6 @@ static inline const char *origin_launch(int64_t rank)
 /* The rank's row, added with its launch if it is new. */
 struct rank_row *origin_rank(struct profile *profile, const char *node, int64_t rank);
 /* Gives the totals and times of a whole source to its node and its rank, where those are known. */
-void origin_credit(struct profile *profile, const char *node, int64_t rank);
+void origin_add_totals(struct profile *profile, const char *node, int64_t rank);
 /* Names the layers that were measured, in a list that ends with NULL; the others are off. */
 void origin_layers(struct profile *profile, const char *const *measured);

@@ -9,16 +9,16 @@ enum {
     REDRAW_US = 250000
 };
 
-void progress_start(struct progress *progress, bool wanted, int64_t total_bytes)
+void progress_bar_start(struct progress_bar *progress, bool wanted, int64_t total_bytes)
 {
-    *progress = (struct progress){
+    *progress = (struct progress_bar){
         .wanted = wanted,
         .total_bytes = total_bytes,
         .next_us = clock_monotonic_us() + REDRAW_US,
     };
 }
 
-void progress_advance(struct progress *progress, int64_t bytes)
+void progress_bar_advance(struct progress_bar *progress, int64_t bytes)
 {
     progress->done_bytes += bytes;
     if (!progress->wanted || clock_monotonic_us() < progress->next_us)
@@ -33,7 +33,7 @@ void progress_advance(struct progress *progress, int64_t bytes)
     progress->next_us = clock_monotonic_us() + REDRAW_US;
 }
 
-void progress_hide(struct progress *progress)
+void progress_bar_hide(struct progress_bar *progress)
 {
     if (progress->showing)
         fputs("\r\033[K", stderr);

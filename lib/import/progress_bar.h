@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct progress {
+struct progress_bar {
     bool wanted;
     bool showing;
     int64_t total_bytes; /* NONE if a pipe hides it */
@@ -12,7 +12,7 @@ struct progress {
     int64_t next_us;
 };
 
-void progress_start(struct progress *progress, bool wanted, int64_t total_bytes);
-void progress_advance(struct progress *progress, int64_t bytes);
+void progress_bar_start(struct progress_bar *progress, bool wanted, int64_t total_bytes);
+void progress_bar_advance(struct progress_bar *progress, int64_t bytes);
 /* Wipes the line, before anything else is printed. */
-void progress_hide(struct progress *progress);
+void progress_bar_hide(struct progress_bar *progress);

@@ -34,7 +34,7 @@ void source_warn(const struct source *source, struct import_run *run, const char
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    progress_hide(&run->progress);
+    progress_bar_hide(&run->progress);
     run->options->warn("%s: %s", source->name, message);
 }
 

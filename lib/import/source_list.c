@@ -16,10 +16,10 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-static bool seen_before(struct survey *survey, const struct stat *status)
+static bool seen_before(struct source_list *list, const struct stat *status)
 {
     char *inode = xasprintf("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
-    bool seen = *(char **)allocated(tsearch(inode, &survey->seen, compare_texts)) != inode;
+    bool seen = *(char **)allocated(tsearch(inode, &list->seen, compare_texts)) != inode;
 
     if (seen)
         free(inode);
@@ -27,14 +27,14 @@ static bool seen_before(struct survey *survey, const struct stat *status)
 }
 
 /* An error's text does not name the file. */
-static int add_file(struct survey *survey, const struct import_path *file,
+static int add_file(struct source_list *list, const struct import_path *file,
                     const struct stat *status, struct import_run *run, struct error *error)
 {
     bool is_stdin = strcmp(file->path, "-") == 0;
     bool reopens = S_ISREG(status->st_mode) && !is_stdin;
     struct source source = {.name = file->path, .node = file->node, .rank = file->rank};
 
-    if (seen_before(survey, status)) {
+    if (seen_before(list, status)) {
         source_warn(&source, run, "named more than once, and counted once");
         return 0;
     }
@@ -49,9 +49,9 @@ static int add_file(struct survey *survey, const struct import_path *file,
 
     source.path = xstrdup(file->path);
     source.name = is_stdin ? "standard input" : source.path;
-    survey->sources = xreallocarray(survey->sources, survey->count + 1, sizeof source);
-    survey->sources[survey->count++] = source;
-    survey->bytes = reopens && known(survey->bytes) ? survey->bytes + status->st_size : NONE;
+    list->sources = xreallocarray(list->sources, list->count + 1, sizeof source);
+    list->sources[list->count++] = source;
+    list->bytes = reopens && known(list->bytes) ? list->bytes + status->st_size : NONE;
     return 0;
 }
 
@@ -71,21 +71,21 @@ static bool is_empty_thread_log(const char *path, const struct stat *status)
 }
 
 /* A directory may hold other things too, but a log that cannot be opened would leave a hole. */
-static int add_entry(struct survey *survey, const FTSENT *entry, struct import_path file,
+static int add_entry(struct source_list *list, const FTSENT *entry, struct import_path file,
                      struct import_run *run, struct error *error)
 {
     file.path = entry->fts_path;
     errno = entry->fts_errno;
     if (errno || (entry->fts_info == FTS_F && access(file.path, R_OK) < 0))
         return error_errno(error, "%s: cannot open it", file.path);
-    if (entry->fts_info == FTS_F && add_file(survey, &file, entry->fts_statp, run, error) < 0) {
+    if (entry->fts_info == FTS_F && add_file(list, &file, entry->fts_statp, run, error) < 0) {
         source_warn(&(struct source){.name = file.path}, run, "left out: %s", error->text);
-        survey->left_out += !is_empty_thread_log(file.path, entry->fts_statp);
+        list->left_out += !is_empty_thread_log(file.path, entry->fts_statp);
     }
     return 0;
 }
 
-static int add_directory(struct survey *survey, const struct import_path *directory,
+static int add_directory(struct source_list *list, const struct import_path *directory,
                          struct import_run *run, struct error *error)
 {
     char *roots[] = {(char *)directory->path, NULL};
@@ -96,16 +96,16 @@ static int add_directory(struct survey *survey, const struct import_path *direct
         if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
         else
-            status = add_entry(survey, entry, *directory, run, error);
+            status = add_entry(list, entry, *directory, run, error);
     }
     fts_close(walk);
-    if (status == 0 && survey->count == 0)
+    if (status == 0 && list->count == 0)
         return error_set(error, "%s: no file in it can be imported", directory->path);
     return status;
 }
 
-int survey_path(struct survey *survey, const struct import_path *path, struct import_run *run,
-                struct error *error)
+int source_list_add(struct source_list *list, const struct import_path *path,
+                    struct import_run *run, struct error *error)
 {
     bool is_stdin = strcmp(path->path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path->path;
@@ -114,20 +114,20 @@ int survey_path(struct survey *survey, const struct import_path *path, struct im
     if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path->path, &status)) < 0)
         return error_errno(error, "%s: cannot open it", name);
     if (S_ISDIR(status.st_mode) && !is_stdin)
-        return add_directory(survey, path, run, error);
+        return add_directory(list, path, run, error);
     if (is_empty_thread_log(path->path, &status)) {
         source_warn(&(struct source){.name = name}, run, "left out: it is empty");
         return 0;
     }
-    return add_file(survey, path, &status, run, error) < 0 ? error_prefix(error, "%s", name) : 0;
+    return add_file(list, path, &status, run, error) < 0 ? error_prefix(error, "%s", name) : 0;
 }
 
-void survey_free(struct survey *survey)
+void source_list_free(struct source_list *list)
 {
-    for (size_t i = 0; i < survey->count; i++) {
-        input_close(survey->sources[i].held);
-        free(survey->sources[i].path);
+    for (size_t i = 0; i < list->count; i++) {
+        input_close(list->sources[i].held);
+        free(list->sources[i].path);
     }
-    free(survey->sources);
-    tdestroy(survey->seen, free);
+    free(list->sources);
+    tdestroy(list->seen, free);
 }

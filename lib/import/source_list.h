@@ -1,10 +1,10 @@
-/* Finds the files behind the paths and the format of each, before any is read in full: a mistake in
- * the last argument should not cost the wait for the first. */
+/* Finds the files behind the paths and the format of each, before any is read in full: so a mistake
+ * in the last argument is reported at once. */
 #pragma once
 
 #include "lib/import/format.h"
 
-struct survey {
+struct source_list {
     struct source *sources;
     size_t count;
     size_t left_out; /* files in directories that could not be used */
@@ -12,6 +12,6 @@ struct survey {
     void *seen;      /* a tsearch tree of inodes */
 };
 
-int survey_path(struct survey *survey, const struct import_path *path, struct import_run *run,
-                struct error *error);
-void survey_free(struct survey *survey);
+int source_list_add(struct source_list *list, const struct import_path *path,
+                    struct import_run *run, struct error *error);
+void source_list_free(struct source_list *list);

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (savefile_recognises(bytes))
         fuzz_import(&capture_format, &bytes, (char *[]){"traffic.pcap"}, 1);
     else if (size > 0)
-        packet_decode(&(struct decoder){0},
+        packet_decode(&(struct packet_decoder){0},
                       &(struct packet){data + 1, size - 1, size + 100, data[0], 0}, &segment);
     return 0;
 }

@@ -28,7 +28,7 @@ static int64_t time_of(struct bcc_log *log, const struct bcc_row *row)
 void bcc_log_read(struct bcc_log *log, const struct line *whole)
 {
     struct line line = {without_interrupt(whole->text), whole->number, whole->cut};
-    struct quality *quality = &log->node->settled->quality;
+    struct quality *quality = &log->node->profile->quality;
     struct span text = span_trim(line.text);
     struct bcc_row row;
     int64_t lost;

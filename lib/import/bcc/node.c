@@ -28,8 +28,8 @@ struct bcc_node *bcc_node_create(const char *name, int64_t rank)
 
     node->name = xstrdup(name);
     node->rank = rank;
-    node->settled = profile_create();
-    node->settled->quality.skipped_lines = 0;
+    node->profile = profile_create();
+    node->profile->quality.skipped_lines = 0;
     node->peers = bcc_peers_create();
     for (size_t i = 0; i < ARRAY_SIZE(node->first_us); i++)
         node->first_us[i] = node->last_us[i] = NONE;
@@ -54,7 +54,7 @@ void bcc_node_destroy(struct bcc_node *node)
         return;
     free_processes(node);
     bcc_peers_destroy(node->peers);
-    profile_destroy(node->settled);
+    profile_destroy(node->profile);
     text_set(&node->name, NULL);
     free(node);
 }
@@ -106,7 +106,7 @@ static const char *name_of(const struct bcc_process *first, const struct bcc_pro
     return names == 1 ? name : NULL;
 }
 
-static void list_processes(const struct bcc_node *node, struct profile *profile)
+static void flush_processes(const struct bcc_node *node, struct profile *profile)
 {
     struct bcc_process *first, *next, *process;
 
@@ -172,16 +172,16 @@ void bcc_node_add(struct bcc_node *node, const struct bcc_row *row, int64_t time
         node->last_us[timeline] = value_max(node->last_us[timeline], time_ns / 1000);
     }
     if (node->process_count >= MAX_HELD_PROCESSES) {
-        list_processes(node, node->settled);
-        table_bound(&node->settled->processes);
-        TABLE_FOR_EACH (struct row, process, &node->settled->processes)
+        flush_processes(node, node->profile);
+        table_bound(&node->profile->processes);
+        TABLE_FOR_EACH (struct row, process, &node->profile->processes)
             process->lower_bound = !process->other;
         free_processes(node);
     }
     if (row->whole_kib)
-        words_add(&node->settled->quality.blind_spots,
+        words_add(&node->profile->quality.blind_spots,
                   "tcplife rounds each connection's bytes down to whole KiB.");
-    count_row(&node->settled->totals.counters.net, row);
+    count_row(&node->profile->totals.counters.net, row);
     if (known(row->pid))
         count_row(&process_of(node, row)->net, row);
     bcc_peers_add(node, row);
@@ -189,18 +189,18 @@ void bcc_node_add(struct bcc_node *node, const struct bcc_row *row, int64_t time
 
 struct profile *bcc_node_profile(const struct bcc_node *node)
 {
-    struct profile *profile = profile_copy(node->settled);
+    struct profile *profile = profile_copy(node->profile);
     enum timeline timeline =
         known(node->first_us[TIMELINE_TIME_OF_DAY]) ? TIMELINE_TIME_OF_DAY : TIMELINE_RELATIVE;
 
-    list_processes(node, profile);
+    flush_processes(node, profile);
     TABLE_FOR_EACH (struct process_row, process, &profile->processes)
         zero_measured(node, &process->counters.net);
     zero_measured(node, &profile->totals.counters.net);
-    bcc_peers_list(node, profile);
+    bcc_peers_flush(node, profile);
 
     timeline_cover(profile, node->first_us[timeline], node->last_us[timeline]);
-    origin_credit(profile, node->name, node->rank);
+    origin_add_totals(profile, node->name, node->rank);
     origin_layers(profile, (const char *[]){"net", NULL});
     if (node->tools[BCC_LIFE])
         words_add(&profile->quality.blind_spots,

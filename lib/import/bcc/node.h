@@ -7,7 +7,7 @@
 struct bcc_node {
     const char *name;
     int64_t rank;
-    struct profile *settled; /* all but what is below */
+    struct profile *profile; /* the totals, the connections and the processes flushed so far */
     bool tools[BCC_TOOL_COUNT];
     int64_t first_us[2], last_us[2]; /* by undated timeline */
     struct bcc_process *processes;
@@ -21,4 +21,4 @@ void bcc_node_add(struct bcc_node *node, const struct bcc_row *row, int64_t time
 struct bcc_peers *bcc_peers_create(void);
 void bcc_peers_destroy(struct bcc_peers *peers);
 void bcc_peers_add(struct bcc_node *node, const struct bcc_row *row);
-void bcc_peers_list(const struct bcc_node *node, struct profile *profile);
+void bcc_peers_flush(const struct bcc_node *node, struct profile *profile);

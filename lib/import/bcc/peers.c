@@ -86,7 +86,7 @@ static void add_connection(struct bcc_node *node, const struct bcc_row *row)
     char *local = address_with_port(row->local.address, row->local.port);
     char *remote = address_with_port(row->remote.address, row->remote.port);
     struct connection_row *connection = profile_connections(
-        node->settled, &(struct connection_row){
+        node->profile, &(struct connection_row){
                            .node = node->name, .local = local, .remote = remote, .start_us = NONE});
 
     connection->rank = node->rank;
@@ -107,12 +107,12 @@ static void add_connection(struct bcc_node *node, const struct bcc_row *row)
         connection->connect_latency_ns =
             value_max(connection->connect_latency_ns, row->duration_ns);
     }
-    table_bound(&node->settled->connections);
+    table_bound(&node->profile->connections);
     free(local);
     free(remote);
 }
 
-static void settle_waiting(const struct bcc_node *node, struct table flows[BCC_TOOL_COUNT])
+static void flush_waiting(const struct bcc_node *node, struct table flows[BCC_TOOL_COUNT])
 {
     for (size_t i = 0; i < node->peers->waiting_count; i++)
         add_flow(node, &flows[node->peers->waiting[i].tool], &node->peers->waiting[i]);
@@ -129,7 +129,7 @@ void bcc_peers_add(struct bcc_node *node, const struct bcc_row *row)
         return;
     }
     if (peers->waiting_count == MAX_WAITING_ROWS) {
-        settle_waiting(node, peers->flows);
+        flush_waiting(node, peers->flows);
         peers->waiting_count = 0;
     }
     if (peers->waiting_count % ROWS_AT_A_TIME == 0)
@@ -146,7 +146,7 @@ static void mark_incomplete_connections(const struct bcc_node *node, struct tabl
             row->lower_bound = !row->other;
 }
 
-void bcc_peers_list(const struct bcc_node *node, struct profile *profile)
+void bcc_peers_flush(const struct bcc_node *node, struct profile *profile)
 {
     struct table by_tool[BCC_TOOL_COUNT];
 
@@ -155,7 +155,7 @@ void bcc_peers_list(const struct bcc_node *node, struct profile *profile)
         TABLE_FOR_EACH (const struct flow_row, flow, &node->peers->flows[tool])
             table_insert(&by_tool[tool], table_copy_row(&by_tool[tool], flow));
     }
-    settle_waiting(node, by_tool);
+    flush_waiting(node, by_tool);
     mark_incomplete_connections(node, &profile->connections);
 
     for (int tool = 0; tool < BCC_TOOL_COUNT; tool++) {

@@ -13,7 +13,7 @@ enum {
     TIME_DECIMALS = 3,
 };
 
-struct fields {
+struct row_fields {
     struct span items[MAX_FIELDS];
     int count;
 };
@@ -26,7 +26,7 @@ static struct span unquote(struct span field)
 }
 
 /* False if there are too many to be a row. */
-static bool split(struct span line, char separator, struct fields *fields)
+static bool split(struct span line, char separator, struct row_fields *fields)
 {
     fields->count = 0;
     for (line = span_trim(line); !span_empty(line); span_skip_blanks(&line)) {
@@ -84,7 +84,7 @@ static enum bcc_tool tool_of(const struct bcc_layout *layout)
 bool bcc_parse_header(struct span line, struct bcc_layout *layout)
 {
     struct bcc_layout found = {.separator = ' ', .last_pid = NONE};
-    struct fields fields;
+    struct row_fields fields;
 
     if (span_find(line, ",") || span_find(line, ";"))
         found.separator = span_find(line, ",") ? ',' : ';';
@@ -118,7 +118,7 @@ bool bcc_parse_loss(struct span line, int64_t *lost)
     return true;
 }
 
-static void split_field(struct fields *fields, int place, const char *at)
+static void split_field(struct row_fields *fields, int place, const char *at)
 {
     memmove(fields->items + place + 1, fields->items + place,
             (size_t)(fields->count++ - place) * sizeof *fields->items);
@@ -152,7 +152,7 @@ static int pid_digits(const struct bcc_layout *layout, struct span field, const 
 }
 
 /* No blank follows TIME(s) or UID, so a value that fills its column touches the next one. */
-static void separate_touching(const struct bcc_layout *layout, struct fields *fields)
+static void separate_touching(const struct bcc_layout *layout, struct row_fields *fields)
 {
     int time = place_of(layout, "TIME(s)"), uid = place_of(layout, "UID");
 
@@ -226,7 +226,7 @@ static bool seems_whole(const struct bcc_layout *layout, struct span line, struc
 
 bool bcc_parse_row(struct bcc_layout *layout, const struct line *line, struct bcc_row *row)
 {
-    struct fields fields;
+    struct row_fields fields;
 
     if (!split(line->text, layout->separator, &fields) || fields.count == 0)
         return false;

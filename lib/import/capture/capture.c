@@ -12,7 +12,7 @@
 
 struct capture {
     struct pipeline *pipeline;
-    struct packet_tally tally;
+    struct packet_counts counts;
     int64_t dropped;
     bool cut;
 };
@@ -43,11 +43,11 @@ static int read_packets(struct capture *capture, struct savefile *file, struct e
     int status;
 
     while ((status = savefile_next(file, &packet, error)) > 0) {
-        bool is_segment = packet_tally_add(&capture->tally, &packet, &segment);
+        bool is_segment = packet_counts_add(&capture->counts, &packet, &segment);
 
         if (is_segment)
             pipeline_add(capture->pipeline, &segment);
-        has_known_link |= is_segment || capture->tally.decoder.omission.kind != OMITTED_LINK_TYPE;
+        has_known_link |= is_segment || capture->counts.decoder.omission.kind != OMITTED_LINK_TYPE;
     }
     if (status < 0)
         return -1;
@@ -104,11 +104,11 @@ static struct profile *read_files(struct source *sources, size_t count, struct i
         profile_destroy(profile);
         return NULL;
     }
-    packet_tally_list(&capture.tally, &run->omissions, profile);
+    packet_counts_flush(&capture.counts, &run->omissions, profile);
     profile->quality.lost_events = capture.dropped;
     if (capture.cut)
         words_add(&profile->quality.blind_spots, "A capture ends in the middle of a packet.");
-    origin_credit(profile, sources->node, rank);
+    origin_add_totals(profile, sources->node, rank);
     return profile;
 }
 

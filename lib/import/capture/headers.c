@@ -1,5 +1,5 @@
-/* Only what is known to carry no TCP is called so. Anything else that ends the walk may hide TCP,
- * and is named as such. */
+/* A packet is reported as "not TCP" only if its protocol is known to carry none. Any other packet
+ * whose headers cannot be followed is reported as one that may hold TCP. */
 #include "lib/import/capture/headers.h"
 
 #include <linux/if_ether.h>
@@ -59,7 +59,7 @@ enum {
 };
 
 /* A link type's number is the one in files, which is not always libpcap's DLT. */
-static const struct link {
+static const struct link_type {
     uint32_t type;
     uint32_t header_bytes;
     int protocol_at; /* where its EtherType is */
@@ -293,7 +293,7 @@ static int choose_ip_version(struct cursor *cursor)
     return version == 4 ? ETH_P_IP : version == 6 ? ETH_P_IPV6 : omit(cursor, OMITTED_NOT_IP, 0);
 }
 
-/* A tunnel may use any port. What gives it away is an IP header whose length is just what is left.
+/* A tunnel may use any port. It shows by an IP header whose length matches the rest.
  */
 static bool holds_ip_packet(const struct cursor *cursor)
 {
@@ -459,7 +459,7 @@ static int peel(struct cursor *cursor, int protocol)
 
 static int peel_link(struct cursor *cursor, uint32_t link_type)
 {
-    for (const struct link *link = links; link < links + ARRAY_SIZE(links); link++)
+    for (const struct link_type *link = links; link < links + ARRAY_SIZE(links); link++)
         if (link->type == link_type)
             return peel_typed(cursor, link->header_bytes, link->protocol_at);
     return omit(cursor, OMITTED_LINK_TYPE, (int)link_type);

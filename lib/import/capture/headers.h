@@ -14,7 +14,7 @@ struct cursor {
     const uint8_t *ip; /* the innermost IP header */
     bool is_first_fragment;
     uint32_t datagram; /* a hash of what the fragments of one datagram share */
-    struct decoder *decoder;
+    struct packet_decoder *decoder;
 };
 
 static inline uint16_t read16(const uint8_t *at)

@@ -31,11 +31,11 @@ struct live_thread {
     pcap_t *handle;
     uint32_t link_type;
     struct tracker *tracker;
-    struct packet_tally tally;
+    struct packet_counts counts;
     _Atomic int64_t accepted;
     int64_t dropped;
 
-    struct pcap_stat counts; /* since the socket was opened; 32 bits wide, so read often */
+    struct pcap_stat stats; /* since the socket was opened; 32 bits wide, so read often */
     struct error failure;
 };
 
@@ -73,7 +73,7 @@ static void take_packet(u_char *argument, const struct pcap_pkthdr *header, cons
     if (packet.time_ns < thread->capture->resumed_ns)
         return;
     atomic_store_explicit(&thread->accepted, thread->accepted + 1, memory_order_relaxed);
-    if (packet_tally_add(&thread->tally, &packet, &segment))
+    if (packet_counts_add(&thread->counts, &packet, &segment))
         tracker_add(thread->tracker, &segment);
 }
 
@@ -83,8 +83,8 @@ static void count_drops(struct live_thread *thread)
 
     if (pcap_stats(thread->handle, &now) < 0)
         return;
-    thread->dropped += (uint32_t)(now.ps_drop - thread->counts.ps_drop);
-    thread->counts = now;
+    thread->dropped += (uint32_t)(now.ps_drop - thread->stats.ps_drop);
+    thread->stats = now;
 }
 
 /* Returns how many packets it took, or -1. */
@@ -196,7 +196,7 @@ static int start_threads(struct live_capture *capture, struct error *error)
     capture->stopping = false;
     capture->resumed_ns = clock_read_ns(CLOCK_REALTIME);
     for (struct live_thread *thread = capture->threads; thread < end; thread++) {
-        if (pcap_stats(thread->handle, &thread->counts) < 0)
+        if (pcap_stats(thread->handle, &thread->stats) < 0)
             return error_set(error, "cannot count dropped packets: %s",
                              pcap_geterr(thread->handle));
         if ((errno = pthread_create(&thread->id, NULL, capture_packets, thread)))
@@ -259,14 +259,14 @@ bool live_has_failed(const struct live_capture *capture)
 static struct profile *finish_thread(struct live_thread *thread, int index,
                                      struct omissions *omissions)
 {
-    struct profile *profile = ledger_finish(tracker_finish(thread->tracker));
+    struct profile *profile = tcp_summary_finish(tracker_finish(thread->tracker));
     struct capture_thread_row *row = profile_capture_threads(
         profile, &(struct capture_thread_row){.interface = thread->capture->options->interface,
                                               .thread = index});
 
     row->accepted = thread->accepted;
     row->dropped = profile->quality.lost_events = thread->dropped;
-    packet_tally_list(&thread->tally, omissions, profile);
+    packet_counts_flush(&thread->counts, omissions, profile);
     return profile;
 }
 
@@ -277,9 +277,9 @@ struct profile *live_finish(struct live_capture *capture)
 
     for (int i = 0; i < capture->options->threads; i++)
         profile_merge(profile, finish_thread(&capture->threads[i], i, &omissions));
-    omissions_list(&omissions, &profile->quality, NULL);
+    omissions_flush(&omissions, &profile->quality, NULL);
     timeline_cover(profile, capture->first_us, capture->last_us);
-    origin_credit(profile, capture->options->node, NONE);
+    origin_add_totals(profile, capture->options->node, NONE);
     text_set(&profile->job.name, capture->options->interface);
     text_set(&profile->state, capture->failed ? "partial" : "complete");
     text_set(&profile->quality.gather, "local");

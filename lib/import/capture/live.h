@@ -1,4 +1,4 @@
-/* Captures from an interface. The kernel's PACKET_FANOUT_HASH plays the hasher: each thread has a
+/* Captures from an interface. With the kernel's PACKET_FANOUT_HASH, each thread has a
  * socket of its own, and gets both directions of its connections. */
 #pragma once
 

@@ -62,7 +62,8 @@ static void set_key(struct segment *segment, const uint8_t *ip, const uint8_t *t
     segment->hash = (uint32_t)mix(hash_end(sender) + hash_end(receiver));
 }
 
-bool packet_decode(struct decoder *decoder, const struct packet *packet, struct segment *segment)
+bool packet_decode(struct packet_decoder *decoder, const struct packet *packet,
+                   struct segment *segment)
 {
     struct cursor cursor = {packet->data, packet->captured, packet->length, .decoder = decoder};
 

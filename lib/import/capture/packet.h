@@ -32,10 +32,11 @@ enum {
 };
 
 /* `{0}` has seen nothing. */
-struct decoder {
+struct packet_decoder {
     struct omission omission;                       /* why the last packet gave no segment */
     uint32_t plain_datagrams[REMEMBERED_DATAGRAMS]; /* fragmented UDP that was no tunnel */
 };
 
 /* False if the packet gives no segment. */
-bool packet_decode(struct decoder *decoder, const struct packet *packet, struct segment *segment);
+bool packet_decode(struct packet_decoder *decoder, const struct packet *packet,
+                   struct segment *segment);

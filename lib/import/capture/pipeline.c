@@ -15,7 +15,7 @@ enum {
     BATCHES = 8, /* for each worker; the reader waits when they are all full */
 };
 
-struct batch {
+struct segment_batch {
     size_t count; /* less than full is the last */
     struct segment segments[BATCH_SEGMENTS];
 };
@@ -26,13 +26,13 @@ struct worker {
     bool has_thread;
     pthread_t thread;
     sem_t filled, emptied;
-    struct batch *batches;
-    struct batch *filling; /* the reader's */
+    struct segment_batch *batches;
+    struct segment_batch *filling; /* the reader's */
 };
 
 struct pipeline {
     struct tracker *trackers[TRACKERS];
-    struct ledger *results[TRACKERS];
+    struct tcp_summary *results[TRACKERS];
     struct worker *worker_of[TRACKERS];
     struct worker workers[TRACKERS];
     int worker_count;
@@ -44,7 +44,7 @@ static size_t tracker_of(const struct segment *segment)
     return segment->hash >> (32 - TRACKER_BITS);
 }
 
-static void track_batch(struct tracker **trackers, const struct batch *batch)
+static void track_batch(struct tracker **trackers, const struct segment_batch *batch)
 {
     const struct segment *const end = batch->segments + batch->count;
 
@@ -79,7 +79,7 @@ static void *work(void *argument)
     struct worker *worker = argument;
 
     for (size_t turn = 0, count = BATCH_SEGMENTS; count == BATCH_SEGMENTS; turn++) {
-        const struct batch *batch = &worker->batches[turn % BATCHES];
+        const struct segment_batch *batch = &worker->batches[turn % BATCHES];
 
         wait_for(&worker->filled);
         count = batch->count;
@@ -151,9 +151,9 @@ struct profile *pipeline_finish(struct pipeline *pipeline)
         free(worker->batches);
     }
 
-    struct ledger *ledger = pipeline->results[0];
+    struct tcp_summary *summary = pipeline->results[0];
     for (size_t i = 1; i < TRACKERS; i++)
-        ledger_merge(ledger, pipeline->results[i]);
+        tcp_summary_merge(summary, pipeline->results[i]);
     free(pipeline);
-    return ledger_finish(ledger);
+    return tcp_summary_finish(summary);
 }

@@ -22,7 +22,8 @@ static int32_t first_reaching(const struct byte_range *ranges, int32_t count, in
 }
 
 /* The oldest holes are the least likely to be filled: the capture dropped those packets. */
-static int32_t forget_oldest_holes(struct stream *stream, struct byte_range *ranges, int32_t count)
+static int32_t forget_oldest_holes(struct tcp_stream *stream, struct byte_range *ranges,
+                                   int32_t count)
 {
     int32_t joined = count / 2;
 
@@ -33,7 +34,7 @@ static int32_t forget_oldest_holes(struct stream *stream, struct byte_range *ran
 }
 
 /* Returns how many of its bytes were there already. */
-static int64_t insert(struct stream *stream, struct byte_range added)
+static int64_t insert(struct tcp_stream *stream, struct byte_range added)
 {
     int32_t count = stream->earlier_count;
     struct byte_range *ranges =
@@ -60,7 +61,7 @@ static int64_t insert(struct stream *stream, struct byte_range added)
     return known_bytes;
 }
 
-int64_t stream_add(struct stream *stream, uint32_t sequence, uint32_t bytes)
+int64_t stream_add(struct tcp_stream *stream, uint32_t sequence, uint32_t bytes)
 {
     int64_t fresh = bytes;
 
@@ -79,14 +80,14 @@ int64_t stream_add(struct stream *stream, uint32_t sequence, uint32_t bytes)
     return fresh;
 }
 
-int64_t stream_missing_bytes(const struct stream *stream)
+int64_t stream_missing_bytes(const struct tcp_stream *stream)
 {
     int64_t start = stream->earlier_count ? stream->earlier->start : stream->last.start;
 
     return stream->last.end - start - stream->unique_bytes;
 }
 
-void stream_free(struct stream *stream)
+void stream_free(struct tcp_stream *stream)
 {
     free(stream->earlier);
 }

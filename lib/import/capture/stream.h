@@ -14,7 +14,7 @@ struct byte_range {
     int64_t start, end;
 };
 
-struct stream {
+struct tcp_stream {
     struct byte_range last;     /* the highest; nearly every segment just extends it */
     struct byte_range *earlier; /* ascending, with holes between */
     int32_t earlier_count;
@@ -24,7 +24,7 @@ struct stream {
 };
 
 /* Returns how many of the bytes are new. */
-int64_t stream_add(struct stream *stream, uint32_t sequence, uint32_t bytes);
+int64_t stream_add(struct tcp_stream *stream, uint32_t sequence, uint32_t bytes);
 /* Bytes that must have been sent, since later ones were, but were not captured. */
-int64_t stream_missing_bytes(const struct stream *stream);
-void stream_free(struct stream *stream);
+int64_t stream_missing_bytes(const struct tcp_stream *stream);
+void stream_free(struct tcp_stream *stream);

@@ -15,22 +15,22 @@ enum {
 
 /* A look-up is most of the work for a packet, and mostly cache misses. So the index is open
  * addressing over a dense array, which can be fetched ahead, rather than uthash's chains. */
-struct slot {
+struct index_slot {
     uint32_t hash;
     uint32_t number; /* the connection's place, from 1; 0 is an empty slot */
 };
 
 struct tracker {
-    struct connection *connections;
+    struct tcp_connection *connections;
     size_t count, capacity, max_connections;
-    struct slot *slots; /* twice the capacity, which is a power of two */
-    struct ledger *ledger;
+    struct index_slot *slots; /* twice the capacity, which is a power of two */
+    struct tcp_summary *summary;
 
     int64_t second_ns; /* the start of the second that these two are of, or NONE */
     int64_t new_bytes, retransmits;
 };
 
-static struct slot *next_slot(const struct tracker *tracker, size_t *place)
+static struct index_slot *next_slot(const struct tracker *tracker, size_t *place)
 {
     return &tracker->slots[(*place)++ & (2 * tracker->capacity - 1)];
 }
@@ -46,11 +46,11 @@ static void rebuild_index(struct tracker *tracker)
     tracker->slots = xcalloc(2 * tracker->capacity, sizeof *tracker->slots);
     for (uint32_t i = 0; i < tracker->count; i++) {
         size_t place = tracker->connections[i].hash;
-        struct slot *slot;
+        struct index_slot *slot;
 
         while ((slot = next_slot(tracker, &place))->number)
             ;
-        *slot = (struct slot){tracker->connections[i].hash, i + 1};
+        *slot = (struct index_slot){tracker->connections[i].hash, i + 1};
     }
 }
 
@@ -58,18 +58,18 @@ struct tracker *tracker_create(const char *node, int64_t rank, int shares)
 {
     struct tracker *tracker = xcalloc(1, sizeof *tracker);
 
-    tracker->ledger = ledger_create(node, rank);
+    tracker->summary = tcp_summary_create(node, rank);
     rebuild_index(tracker);
     tracker->max_connections = TRACKER_MAX_CONNECTIONS / (size_t)shares;
     tracker->second_ns = NONE;
     return tracker;
 }
 
-static void retire(struct tracker *tracker, struct connection *connection)
+static void finish_connection(struct tracker *tracker, struct tcp_connection *connection)
 {
-    struct words *blind_spots = &tracker->ledger->profile->quality.blind_spots;
+    struct words *blind_spots = &tracker->summary->profile->quality.blind_spots;
 
-    ledger_add(tracker->ledger, connection);
+    tcp_summary_add(tracker->summary, connection);
     for (int end = 0; end < 2; end++) {
         if (stream_missing_bytes(&connection->streams[end]) > 0)
             words_add(blind_spots, "The capture lacks some segments that were sent: the bytes "
@@ -84,7 +84,7 @@ static void retire(struct tracker *tracker, struct connection *connection)
 /* The most worth keeping come first. */
 static int compare_activity(const void *left, const void *right)
 {
-    const struct connection *a = left, *b = right;
+    const struct tcp_connection *a = left, *b = right;
 
     if (connection_has_ended(a) != connection_has_ended(b))
         return connection_has_ended(a) - connection_has_ended(b);
@@ -97,11 +97,11 @@ static void keep_most_active(struct tracker *tracker, size_t kept)
 {
     qsort(tracker->connections, tracker->count, sizeof *tracker->connections, compare_activity);
     if (!connection_has_ended(&tracker->connections[kept]))
-        words_add(&tracker->ledger->profile->quality.blind_spots,
+        words_add(&tracker->summary->profile->quality.blind_spots,
                   "More connections were open at once than the limit of 500,000: idle ones that "
                   "spoke again count twice.");
     while (tracker->count > kept)
-        retire(tracker, &tracker->connections[--tracker->count]);
+        finish_connection(tracker, &tracker->connections[--tracker->count]);
 }
 
 static void make_room(struct tracker *tracker, int64_t now_ns)
@@ -109,10 +109,10 @@ static void make_room(struct tracker *tracker, int64_t now_ns)
     size_t kept = 0;
 
     for (size_t i = 0; i < tracker->count; i++) {
-        struct connection *connection = &tracker->connections[i];
+        struct tcp_connection *connection = &tracker->connections[i];
 
         if (connection_has_ended(connection) && now_ns - LINGER_NS > connection->last_ns)
-            retire(tracker, connection);
+            finish_connection(tracker, connection);
         else
             tracker->connections[kept++] = *connection;
     }
@@ -122,9 +122,9 @@ static void make_room(struct tracker *tracker, int64_t now_ns)
     rebuild_index(tracker);
 }
 
-static void list_second(struct tracker *tracker)
+static void flush_second(struct tracker *tracker)
 {
-    struct profile *profile = tracker->ledger->profile;
+    struct profile *profile = tracker->summary->profile;
     int64_t time_us = tracker->second_ns / 1000;
 
     if (tracker->new_bytes && known(tracker->second_ns))
@@ -142,19 +142,19 @@ void tracker_fetch_slot(const struct tracker *tracker, const struct segment *seg
 void tracker_fetch_connection(const struct tracker *tracker, const struct segment *segment)
 {
     size_t place = segment->hash;
-    const struct slot *slot;
+    const struct index_slot *slot;
 
     while ((slot = next_slot(tracker, &place))->number && slot->hash != segment->hash)
         ;
-    for (size_t at = 0; slot->number && at < sizeof(struct connection); at += CACHE_LINE_BYTES)
+    for (size_t at = 0; slot->number && at < sizeof(struct tcp_connection); at += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)&tracker->connections[slot->number - 1] + at);
 }
 
 /* The segment's slot, or the empty one that it would get. */
-static struct slot *slot_of(const struct tracker *tracker, const struct segment *segment)
+static struct index_slot *slot_of(const struct tracker *tracker, const struct segment *segment)
 {
     for (size_t place = segment->hash;;) {
-        struct slot *slot = next_slot(tracker, &place);
+        struct index_slot *slot = next_slot(tracker, &place);
 
         if (!slot->number ||
             (slot->hash == segment->hash && memcmp(&tracker->connections[slot->number - 1].key,
@@ -163,51 +163,51 @@ static struct slot *slot_of(const struct tracker *tracker, const struct segment 
     }
 }
 
-static struct connection *connection_of(struct tracker *tracker, const struct segment *segment)
+static struct tcp_connection *connection_of(struct tracker *tracker, const struct segment *segment)
 {
-    struct slot *slot = slot_of(tracker, segment);
+    struct index_slot *slot = slot_of(tracker, segment);
 
     if (slot->number) {
-        struct connection *connection = &tracker->connections[slot->number - 1];
+        struct tcp_connection *connection = &tracker->connections[slot->number - 1];
 
         if (!connection_is_replaced_by(connection, segment))
             return connection;
-        retire(tracker, connection);
+        finish_connection(tracker, connection);
     } else {
         if (tracker->count == tracker->capacity) {
             make_room(tracker, segment->time_ns);
             slot = slot_of(tracker, segment);
         }
-        *slot = (struct slot){segment->hash, (uint32_t)++tracker->count};
+        *slot = (struct index_slot){segment->hash, (uint32_t)++tracker->count};
     }
     tracker->connections[slot->number - 1] =
-        (struct connection){.key = segment->key, .hash = segment->hash};
+        (struct tcp_connection){.key = segment->key, .hash = segment->hash};
     return &tracker->connections[slot->number - 1];
 }
 
 void tracker_add(struct tracker *tracker, const struct segment *segment)
 {
-    struct connection *connection = connection_of(tracker, segment);
+    struct tcp_connection *connection = connection_of(tracker, segment);
     int64_t repeats = connection->streams[segment->from].repeated_segments;
     int64_t second_ns = known(segment->time_ns) ? segment->time_ns / NS_PER_S * NS_PER_S : NONE;
 
     if (second_ns != tracker->second_ns) {
-        list_second(tracker);
+        flush_second(tracker);
         tracker->second_ns = second_ns;
     }
     tracker->new_bytes += connection_add(connection, segment);
     tracker->retransmits += connection->streams[segment->from].repeated_segments - repeats;
 }
 
-struct ledger *tracker_finish(struct tracker *tracker)
+struct tcp_summary *tracker_finish(struct tracker *tracker)
 {
-    struct ledger *ledger = tracker->ledger;
+    struct tcp_summary *summary = tracker->summary;
 
-    list_second(tracker);
+    flush_second(tracker);
     for (size_t i = 0; i < tracker->count; i++)
-        retire(tracker, &tracker->connections[i]);
+        finish_connection(tracker, &tracker->connections[i]);
     free(tracker->connections);
     free(tracker->slots);
     free(tracker);
-    return ledger;
+    return summary;
 }

@@ -16,4 +16,4 @@ void tracker_add(struct tracker *tracker, const struct segment *segment);
 void tracker_fetch_slot(const struct tracker *tracker, const struct segment *segment);
 void tracker_fetch_connection(const struct tracker *tracker, const struct segment *segment);
 /* Destroys the tracker. */
-struct ledger *tracker_finish(struct tracker *tracker);
+struct tcp_summary *tracker_finish(struct tracker *tracker);

@@ -2,18 +2,18 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 
+#include "lib/import/strace/actions.h"
 #include "lib/import/strace/arguments.h"
-#include "lib/import/strace/trace.h"
 
 static bool names_close_on_exec(const struct call *call)
 {
     return span_find(argument_from_end(call->arguments, 0), "CLOEXEC") != NULL;
 }
 
-/* The descriptor itself went when the call began. */
+/* begin_call has already removed the descriptor from the table. */
 void act_close(struct call *call)
 {
-    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+    struct file_use *use = call_use_file(call, resolve_file(call), TIME_METADATA);
 
     if (use)
         value_add(&use->closes, 1);
@@ -35,11 +35,11 @@ void act_close_range(struct call *call)
 
 static void duplicate(struct call *call, bool close_on_exec)
 {
-    /* A copy of a standard stream is as little of a mystery as the stream. */
-    if (!call->subject && (uint64_t)argument_number(call->arguments) <= 2)
-        subject_new_descriptor(call, NULL, close_on_exec)->copies_stream = true;
+    /* Bytes through a copy of descriptor 0, 1 or 2 count as the standard streams' bytes. */
+    if (!call->description && (uint64_t)argument_number(call->arguments) <= 2)
+        resolve_new_descriptor(call, NULL, close_on_exec)->copies_stream = true;
     else
-        descriptors_set(call->task->descriptors, call->value, call->subject, close_on_exec);
+        descriptors_set(call->task->descriptors, call->value, call->description, close_on_exec);
 }
 
 void act_dup(struct call *call)
@@ -49,7 +49,7 @@ void act_dup(struct call *call)
 
 static void set_close_on_exec(struct call *call, bool close_on_exec)
 {
-    descriptors_set(call->task->descriptors, argument_number(call->arguments), call->subject,
+    descriptors_set(call->task->descriptors, argument_number(call->arguments), call->description,
                     close_on_exec);
 }
 
@@ -62,8 +62,8 @@ void act_fcntl(struct call *call)
         duplicate(call, span_find(command, "CLOEXEC") || span_is(command, "0x406"));
     else if (span_find(command, "F_SETFD") || span_is(command, "0x2"))
         set_close_on_exec(call, argument_has_flag(value, "FD_CLOEXEC", FD_CLOEXEC));
-    else if ((span_find(command, "F_SETFL") || span_is(command, "0x4")) && call->subject)
-        call->subject->appends = argument_has_flag(value, "O_APPEND", O_APPEND);
+    else if ((span_find(command, "F_SETFL") || span_is(command, "0x4")) && call->description)
+        call->description->appends = argument_has_flag(value, "O_APPEND", O_APPEND);
 }
 
 void act_ioctl(struct call *call)
@@ -74,7 +74,7 @@ void act_ioctl(struct call *call)
 
 void act_new_descriptor(struct call *call)
 {
-    subject_new_descriptor(call, NULL, names_close_on_exec(call));
+    resolve_new_descriptor(call, NULL, names_close_on_exec(call));
 }
 
 void act_new_pair(struct call *call)

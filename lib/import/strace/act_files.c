@@ -3,34 +3,23 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "lib/import/strace/actions.h"
 #include "lib/import/strace/arguments.h"
-#include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
 
 #define MAX_OFFSET (INT64_MAX / 4)
 
-struct file_use *call_use_file(struct call *call, struct traced_file *file, enum file_time kind)
-{
-    struct charge *charge = &call->task->charge;
-
-    if (!file || file->special)
-        return NULL;
-    charge->files[charge->file_count] = file;
-    charge->kinds[charge->file_count++] = kind;
-    return files_use(&call->trace->files, file);
-}
-
 void act_open(struct call *call)
 {
-    bool at = call->type->rule->subject == ON_PATH_AT;
+    bool at = call->type->spec->operand == ON_PATH_AT;
     struct span flags = argument_at(call->arguments, at + 1);
     bool labelled = span_starts(call->detail, "<");
     struct description *description =
-        subject_new_descriptor(call, labelled ? NULL : subject_file(call),
+        resolve_new_descriptor(call, labelled ? NULL : resolve_file(call),
                                argument_has_flag(flags, "O_CLOEXEC", O_CLOEXEC));
     struct traced_file *file = description->file;
 
-    subject_note_real_path(call, description->real_path);
+    resolve_note_real_path(call, description->real_path);
     if (file && (file->deleted || file->renamed_to)) {
         file->special = false; /* a new file has taken the name */
         files_note_exists(file);
@@ -40,23 +29,24 @@ void act_open(struct call *call)
     description->readable = !span_find(flags, "O_WRONLY");
     description->writable = !span_find(flags, "O_RDONLY");
     description->appends = argument_has_flag(flags, "O_APPEND", O_APPEND);
-    description->placed = true;
+    description->has_offset = true;
     if (use)
         value_add(&use->opens, 1);
 }
 
 static int64_t reread_bytes(struct call *call, const struct traced_file *file, int64_t offset)
 {
-    struct file_reading *reading;
+    struct file_read_range *range;
 
-    HASH_FIND_BYHASHVALUE(hh, call->process->readings, &file, sizeof file, file->hh.hashv, reading);
-    if (!reading) {
-        reading = xcalloc(1, sizeof *reading);
-        reading->file = file;
-        HASH_ADD_BYHASHVALUE(hh, call->process->readings, file, sizeof file, file->hh.hashv,
-                             reading);
+    HASH_FIND_BYHASHVALUE(hh, call->process->read_ranges, &file, sizeof file, file->hh.hashv,
+                          range);
+    if (!range) {
+        range = xcalloc(1, sizeof *range);
+        range->file = file;
+        HASH_ADD_BYHASHVALUE(hh, call->process->read_ranges, file, sizeof file, file->hh.hashv,
+                             range);
     }
-    return access_reread(&reading->span, offset, call->value);
+    return access_reread(&range->span, offset, call->value);
 }
 
 /* `offset` is NONE for a call that uses, and moves, the descriptor's own. */
@@ -64,12 +54,13 @@ static void count_access(struct call *call, struct description *description, str
                          bool writing, int64_t offset)
 {
     struct traced_file *file = description->file;
-    bool placed = known(offset) || (description->placed && !(writing && description->appends));
+    bool has_offset =
+        known(offset) || (description->has_offset && !(writing && description->appends));
 
     if (!known(offset)) {
         offset = description->offset;
         description->offset = value_sum(offset, call->value);
-        description->placed = placed;
+        description->has_offset = has_offset;
     }
     if (offset > MAX_OFFSET || call->value > MAX_OFFSET)
         return;
@@ -78,7 +69,7 @@ static void count_access(struct call *call, struct description *description, str
         access_classify(&description->access_ends[writing], offset, call->value);
     value_add(&use->consecutive, kind == ACCESS_CONSECUTIVE);
     value_add(kind == ACCESS_RANDOM ? &use->random : &use->sequential, 1);
-    if (!placed)
+    if (!has_offset)
         return;
     value_add(&use->misaligned, access_misaligned(offset));
     file->size_bytes = value_max(file->size_bytes, offset + call->value);
@@ -89,7 +80,7 @@ static void count_access(struct call *call, struct description *description, str
 static void move_through_file(struct call *call, struct description *description, bool writing,
                               int64_t offset)
 {
-    struct file_use *use = call_use_file(call, description_file(call, description),
+    struct file_use *use = call_use_file(call, resolve_description_file(call, description),
                                          writing ? TIME_WRITING : TIME_READING);
 
     if (!use)
@@ -102,11 +93,12 @@ static void move_through_file(struct call *call, struct description *description
         count_access(call, description, use, writing, offset);
 }
 
-/* A call that the file would have refused shows that the log lacks the one that replaced it. */
+/* If the file would have refused this call, the descriptor has been reused for something else by
+ * a call that the log lacks. */
 static bool is_stale(const struct call *call, const struct description *description, bool writing)
 {
     return description->file && (!(writing ? description->writable : description->readable) ||
-                                 (call->type->rule->variant & IS_SOCKET_CALL));
+                                 (call->type->spec->flags & IS_SOCKET_CALL));
 }
 
 static void move_bytes(struct call *call, struct description *description, bool writing,
@@ -116,7 +108,7 @@ static void move_bytes(struct call *call, struct description *description, bool 
     int64_t *amounts = call->process->amounts;
 
     value_add(writing ? &stats->write_bytes : &stats->read_bytes, call->value);
-    if (!(call->type->rule->variant & IS_SOCKET_CALL))
+    if (!(call->type->spec->flags & IS_SOCKET_CALL))
         value_add(&amounts[METRIC_READ_BYTES + writing], call->value);
     if (description && is_stale(call, description, writing))
         description->file = NULL;
@@ -131,7 +123,7 @@ static void move_bytes(struct call *call, struct description *description, bool 
         value_add(writing ? &description->tcp->tx_bytes : &description->tcp->rx_bytes, call->value);
         value_add(&amounts[writing ? METRIC_TCP_TX_BYTES : METRIC_TCP_RX_BYTES], call->value);
         description->tcp->established = true;
-    } else if (description->is_unexplained && span_starts(span_of(description->label), "socket:")) {
+    } else if (description->label_only && span_starts(span_of(description->label), "socket:")) {
         trace_omit(call->trace, OMITTED_UNKNOWN_SOCKET);
     } else {
         move_through_file(call, description, writing, offset);
@@ -140,31 +132,31 @@ static void move_bytes(struct call *call, struct description *description, bool 
 
 static int64_t offset_of(const struct call *call)
 {
-    int variant = call->type->rule->variant;
+    int flags = call->type->spec->flags;
 
-    if (!(variant & HAS_OFFSET))
+    if (!(flags & HAS_OFFSET))
         return NONE;
-    return argument_number(argument_from_end(call->arguments, (variant & HAS_FLAGS_LAST) != 0));
+    return argument_number(argument_from_end(call->arguments, (flags & HAS_FLAGS_LAST) != 0));
 }
 
 static bool only_peeks(const struct call *call)
 {
-    int variant = call->type->rule->variant;
+    int flags = call->type->spec->flags;
 
-    return (variant & IS_SOCKET_CALL) &&
-           argument_has_flag(argument_at(call->arguments, variant & HAS_FLAGS_LAST ? 2 : 3),
+    return (flags & IS_SOCKET_CALL) &&
+           argument_has_flag(argument_at(call->arguments, flags & HAS_FLAGS_LAST ? 2 : 3),
                              "MSG_PEEK", MSG_PEEK);
 }
 
 void act_read(struct call *call)
 {
     if (!only_peeks(call))
-        move_bytes(call, call->subject, false, offset_of(call));
+        move_bytes(call, call->description, false, offset_of(call));
 }
 
 void act_write(struct call *call)
 {
-    move_bytes(call, call->subject, true, offset_of(call));
+    move_bytes(call, call->description, true, offset_of(call));
 }
 
 /* The result is a number of messages, each of which has its length as its last member. */
@@ -184,7 +176,7 @@ static void move_messages(struct call *call, bool writing)
     }
     if (left > 0)
         trace_omit(call->trace, is_decoded ? OMITTED_ABBREVIATED : OMITTED_UNDECODED);
-    move_bytes(call, call->subject, writing, NONE);
+    move_bytes(call, call->description, writing, NONE);
 }
 
 void act_read_messages(struct call *call)
@@ -203,14 +195,14 @@ static void move_by_arguments(struct call *call, int descriptor, int offset, boo
 {
     struct span place = argument_at(call->arguments, offset);
 
-    move_bytes(call, subject_description(call->task, argument_at(call->arguments, descriptor)),
+    move_bytes(call, resolve_descriptor(call->task, argument_at(call->arguments, descriptor)),
                writing, span_starts(place, "[") ? argument_number(place) : NONE);
 }
 
 void act_sendfile(struct call *call)
 {
     move_by_arguments(call, 1, 2, false);
-    move_bytes(call, call->subject, true, NONE);
+    move_bytes(call, call->description, true, NONE);
 }
 
 void act_copy(struct call *call)
@@ -221,26 +213,26 @@ void act_copy(struct call *call)
 
 void act_seek(struct call *call)
 {
-    struct description *description = call->subject;
-    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+    struct description *description = call->description;
+    struct file_use *use = call_use_file(call, resolve_file(call), TIME_METADATA);
     struct span third = argument_at(call->arguments, 2);
     int64_t offset = span_starts(third, "[") ? argument_number(third) : call->value; /* _llseek */
 
     if (!use || !known(offset))
         return;
     value_add(&use->seeks, 1);
-    value_add(&use->backward_seeks, description->placed
+    value_add(&use->backward_seeks, description->has_offset
                                         ? offset < description->offset
                                         : span_find(call->arguments, ", -") != NULL);
-    if (!description->placed) /* so the next access cannot be compared with the last */
+    if (!description->has_offset) /* so the next access cannot be compared with the last */
         description->access_ends[0] = description->access_ends[1] = offset;
     description->offset = offset;
-    description->placed = true;
+    description->has_offset = true;
 }
 
 void act_stat(struct call *call)
 {
-    struct traced_file *file = subject_file(call);
+    struct traced_file *file = resolve_file(call);
     struct span status = span_after(call->arguments, "_mode=");
     int type = argument_file_type(status);
 
@@ -258,15 +250,15 @@ void act_stat(struct call *call)
 
 void act_metadata(struct call *call)
 {
-    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+    struct file_use *use = call_use_file(call, resolve_file(call), TIME_METADATA);
 
     if (use)
         value_add(&use->other_calls, 1);
 }
 
-void call_fail_on_file(struct call *call)
+void act_fail_on_file(struct call *call)
 {
-    struct file_use *use = call_use_file(call, subject_file(call), TIME_METADATA);
+    struct file_use *use = call_use_file(call, resolve_file(call), TIME_METADATA);
 
     if (use)
         value_add(&use->failed_calls, 1);
@@ -274,7 +266,7 @@ void call_fail_on_file(struct call *call)
 
 void act_sync(struct call *call)
 {
-    struct file_use *use = call_use_file(call, subject_file(call), TIME_SYNCING);
+    struct file_use *use = call_use_file(call, resolve_file(call), TIME_SYNCING);
 
     if (use)
         value_add(&use->syncs, 1);
@@ -301,8 +293,9 @@ void act_map(struct call *call)
         return;
 
     struct description *description =
-        subject_description(call->task, argument_at(call->arguments, 4));
-    struct file_use *use = call_use_file(call, description_file(call, description), TIME_METADATA);
+        resolve_descriptor(call->task, argument_at(call->arguments, 4));
+    struct file_use *use =
+        call_use_file(call, resolve_description_file(call, description), TIME_METADATA);
     if (may_write_file(call, description))
         profile_note_uncounted(call->trace->profile, "mapped");
     if (!use)
@@ -314,9 +307,9 @@ void act_map(struct call *call)
 /* A ring that the kernel polls needs no call after its setup. */
 void act_io_uring(struct call *call)
 {
-    if (call->type->rule->makes_descriptor)
-        subject_new_descriptor(call, NULL, true);
-    if (!call->type->rule->makes_descriptor || span_find(call->arguments, "SETUP_SQPOLL"))
+    if (call->type->spec->makes_descriptor)
+        resolve_new_descriptor(call, NULL, true);
+    if (!call->type->spec->makes_descriptor || span_find(call->arguments, "SETUP_SQPOLL"))
         profile_note_uncounted(call->trace->profile, "io_uring");
 }
 

@@ -2,13 +2,13 @@
  * path that it was opened by, and its row says what became of it. */
 #include <stdio.h>
 
+#include "lib/import/strace/actions.h"
 #include "lib/import/strace/arguments.h"
-#include "lib/import/strace/trace.h"
 
 void act_make_node(struct call *call)
 {
-    struct traced_file *file = subject_file(call);
-    struct span mode = argument_at(call->arguments, (call->type->rule->subject == ON_PATH_AT) + 1);
+    struct traced_file *file = resolve_file(call);
+    struct span mode = argument_at(call->arguments, (call->type->spec->operand == ON_PATH_AT) + 1);
 
     if (file) {
         files_note_exists(file);
@@ -19,7 +19,7 @@ void act_make_node(struct call *call)
 
 void act_unlink(struct call *call)
 {
-    struct traced_file *file = subject_file(call);
+    struct traced_file *file = resolve_file(call);
 
     if (file) {
         files_note_exists(file);
@@ -31,7 +31,7 @@ void act_unlink(struct call *call)
 void act_rename(struct call *call)
 {
     struct path_names *names = &call->trace->files.names;
-    struct traced_file *old = subject_file(call), *new = subject_second_file(call);
+    struct traced_file *old = resolve_file(call), *new = resolve_second_file(call);
 
     act_metadata(call);
     if (!old || !new || old == new)
@@ -45,6 +45,6 @@ void act_rename(struct call *call)
     files_note_exists(old);
     new->special |= old->special;
     old->renamed_to = new->path;
-    if (new->listed && !new->special) /* its row may say that it is gone */
+    if (new->flushed && !new->special) /* its row may say that it is gone */
         files_use(&call->trace->files, new);
 }

@@ -1,8 +1,8 @@
 /* Calls that make and change processes. */
 #include <stdio.h>
 
+#include "lib/import/strace/actions.h"
 #include "lib/import/strace/arguments.h"
-#include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
 
 void act_clone(struct call *call)
@@ -33,10 +33,10 @@ void act_exec(struct call *call)
 {
     struct process *process = call->process;
     int64_t rank = rank_in_environment(
-        argument_at(call->arguments, call->type->rule->subject == ON_PATH_AT ? 3 : 2));
+        argument_at(call->arguments, call->type->spec->operand == ON_PATH_AT ? 3 : 2));
     const char *directory;
 
-    if (subject_path(call, &directory))
+    if (resolve_path(call, &directory))
         snprintf(process->comm, sizeof process->comm, "%s", basename(call->task->path.data));
     if (known(rank) && call->task->log->source->rank == NONE)
         process->rank = rank;
@@ -47,7 +47,7 @@ void act_exec(struct call *call)
 
 void act_chdir(struct call *call)
 {
-    struct traced_file *target = subject_file(call);
+    struct traced_file *target = resolve_file(call);
     struct process *process = call->process;
     struct buffer path = {0};
 
@@ -76,6 +76,6 @@ void act_exit(struct call *call)
 
     if (task == task->log->root && !task->log->is_child && known(code))
         job->exit_code = value_max(job->exit_code, code & 0xff);
-    task->log->exits_owed++;
+    task->log->pending_exits++;
     task_end(task);
 }

@@ -12,89 +12,91 @@ static int64_t start_us_of(const struct process *process)
     return known(process->start_ns) ? process->start_ns / 1000 : NONE;
 }
 
-void refund_note(struct traced_file *file, const struct process *process, int64_t duration_ns)
+void corrections_note_call(struct traced_file *file, const struct process *process,
+                           int64_t duration_ns)
 {
-    struct receipt *receipt = file->receipts;
+    struct provisional_calls *calls = file->provisional;
 
     if (!file->use || file->use->reads > 0 || file->use->writes > 0)
         return;
-    if (!receipt || receipt->pid != process->pid || receipt->second != process->second ||
-        receipt->start_us != start_us_of(process)) {
-        receipt = xcalloc(1, sizeof *receipt);
-        receipt->pid = process->pid;
-        receipt->rank = process->rank;
-        receipt->start_us = start_us_of(process);
-        receipt->second = process->second;
-        LL_PREPEND(file->receipts, receipt);
+    if (!calls || calls->pid != process->pid || calls->second != process->second ||
+        calls->start_us != start_us_of(process)) {
+        calls = xcalloc(1, sizeof *calls);
+        calls->pid = process->pid;
+        calls->rank = process->rank;
+        calls->start_us = start_us_of(process);
+        calls->second = process->second;
+        LL_PREPEND(file->provisional, calls);
     }
-    receipt->calls++;
-    value_add(&receipt->time_ns, duration_ns);
+    calls->count++;
+    value_add(&calls->time_ns, duration_ns);
 }
 
-static void take(int64_t *value, int64_t amount)
+static void subtract(int64_t *value, int64_t amount)
 {
     if (known(*value))
         *value = *value > amount ? *value - amount : 0;
 }
 
-static void take_from_counters(struct counters *counters, const struct receipt *receipt)
+static void subtract_from_counters(struct counters *counters, const struct provisional_calls *calls)
 {
-    take(&counters->io.file_calls, receipt->calls);
-    take(&counters->io.file_time_ns, receipt->time_ns);
+    subtract(&counters->io.file_calls, calls->count);
+    subtract(&counters->io.file_time_ns, calls->time_ns);
 }
 
-static void take_from_series(struct series *series, int64_t second, int64_t amount)
+static void subtract_from_series(struct series *series, int64_t second, int64_t amount)
 {
     if (!series || series->length == 0 || !known(second) || second < series->start_s)
         return;
 
     int64_t slot = (second - series->start_s) / series->width_s;
     if (slot < series->length)
-        take(&series->values[slot], amount);
+        subtract(&series->values[slot], amount);
 }
 
 /* A process may learn its pid and its rank after the call. */
-static struct process_row *payer_of(struct profile *profile, const struct receipt *receipt)
+static struct process_row *process_row_of(struct profile *profile,
+                                          const struct provisional_calls *calls)
 {
     struct process_row *other = NULL;
 
     TABLE_FOR_EACH (struct process_row, row, &profile->processes) {
         if (row->row.other)
             other = row;
-        else if (row->start_us == receipt->start_us &&
-                 (known(receipt->pid) ? row->pid == receipt->pid
-                                      : !known(receipt->rank) || row->rank == receipt->rank))
+        else if (row->start_us == calls->start_us &&
+                 (known(calls->pid) ? row->pid == calls->pid
+                                    : !known(calls->rank) || row->rank == calls->rank))
             return row;
     }
     return other;
 }
 
-static void refund(struct trace *trace, const struct receipt *receipt)
+static void subtract_calls(struct trace *trace, const struct provisional_calls *calls)
 {
     struct profile *profile = trace->profile;
-    struct process_row *process = payer_of(profile, receipt);
+    struct process_row *process = process_row_of(profile, calls);
     struct rank_row key = {
         .launch = IMPORT_LAUNCH,
-        .rank = process && !process->row.other ? process->rank : receipt->rank,
+        .rank = process && !process->row.other ? process->rank : calls->rank,
     };
     struct rank_row *rank = table_find(&profile->ranks, &key);
 
-    take_from_counters(&profile->totals.counters, receipt);
+    subtract_from_counters(&profile->totals.counters, calls);
     if (process)
-        take_from_counters(&process->counters, receipt);
+        subtract_from_counters(&process->counters, calls);
     if (rank)
-        take_from_counters(&rank->counters, receipt);
-    take_from_series(trace->job_series[METRIC_FILE_CALLS], receipt->second, receipt->calls);
-    take_from_series(trace->job_series[METRIC_FILE_TIME_NS], receipt->second, receipt->time_ns);
+        subtract_from_counters(&rank->counters, calls);
+    subtract_from_series(trace->job_series[METRIC_FILE_CALLS], calls->second, calls->count);
+    subtract_from_series(trace->job_series[METRIC_FILE_TIME_NS], calls->second, calls->time_ns);
 }
 
-void refund_all(struct trace *trace)
+void corrections_apply(struct trace *trace)
 {
-    struct receipt *receipt, *next;
+    struct provisional_calls *calls, *next;
 
-    LL_FOREACH_SAFE (trace->files.refunds, receipt, next) {
-        refund(trace, receipt);
-        free(receipt);
+    LL_FOREACH_SAFE (trace->files.miscounted, calls, next) {
+        subtract_calls(trace, calls);
+        free(calls);
     }
-    trace->files.refunds = NULL;
+    trace->files.miscounted = NULL;
 }

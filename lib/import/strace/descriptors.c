@@ -2,10 +2,11 @@
  * exec must not visit them. A table is a radix tree whose branches are shared between copies, and
  * a change copies only the branches on its way. Each link says which of the process's execs closes
  * everything below it, so an exec only counts itself. */
+#include "lib/import/strace/descriptors.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "lib/import/strace/trace.h"
 #include "lib/util/alloc.h"
 
 #define NEVER INT64_MAX
@@ -17,7 +18,7 @@ enum {
 
 /* `{0}` leads to nothing. At height 0 it holds one descriptor, and each height above holds
  * BRANCH_LINKS times as many. */
-struct link {
+struct tree_link {
     union {
         struct branch *branch;
         struct description *description;
@@ -27,7 +28,7 @@ struct link {
 
 struct branch {
     int references;
-    struct link links[BRANCH_LINKS];
+    struct tree_link links[BRANCH_LINKS];
 };
 
 struct change {
@@ -43,7 +44,7 @@ struct change {
 
 struct descriptors {
     int references;
-    struct link root;
+    struct tree_link root;
     int height;
     int64_t execs;
     bool records_changes;
@@ -77,7 +78,7 @@ void description_release(struct description *description)
     free(description);
 }
 
-static void link_hold(const struct link *link, int height)
+static void link_hold(const struct tree_link *link, int height)
 {
     if (height == 0)
         description_hold(link->description);
@@ -85,7 +86,7 @@ static void link_hold(const struct link *link, int height)
         link->branch->references++;
 }
 
-static void link_release(const struct link *link, int height)
+static void link_release(const struct tree_link *link, int height)
 {
     if (height == 0) {
         description_release(link->description);
@@ -97,7 +98,7 @@ static void link_release(const struct link *link, int height)
 }
 
 /* The links below this one, in a branch that no other table has, and each with its own closing. */
-static struct link *links_to_change(struct link *link, int height)
+static struct tree_link *links_to_change(struct tree_link *link, int height)
 {
     struct branch *old = link->branch;
 
@@ -112,7 +113,7 @@ static struct link *links_to_change(struct link *link, int height)
             link_hold(&link->branch->links[i], height - 1);
     }
 
-    struct link *links = link->branch->links;
+    struct tree_link *links = link->branch->links;
     for (int i = 0; i < BRANCH_LINKS && link->closed_at_exec != NEVER; i++)
         links[i].closed_at_exec = MIN(links[i].closed_at_exec, link->closed_at_exec);
     link->closed_at_exec = NEVER;
@@ -166,7 +167,7 @@ void descriptors_release(struct descriptors *table)
 
 struct description *descriptors_find(const struct descriptors *table, int64_t number)
 {
-    const struct link *link = &table->root;
+    const struct tree_link *link = &table->root;
 
     if (!known(number) || number >= numbers_at(table->height))
         return NULL;
@@ -189,15 +190,15 @@ static void record(struct descriptors *table, struct change change)
 void descriptors_set(struct descriptors *table, int64_t number, struct description *description,
                      bool close_on_exec)
 {
-    struct link *link = &table->root;
+    struct tree_link *link = &table->root;
 
     if (!known(number) || number > INT32_MAX)
         return;
     record(table, (struct change){CHANGE_SET, number, number, description, close_on_exec});
     while (number >= numbers_at(table->height)) {
-        struct link lower = *link;
+        struct tree_link lower = *link;
 
-        *link = (struct link){0};
+        *link = (struct tree_link){0};
         links_to_change(link, ++table->height)[0] = lower;
     }
     for (int height = table->height; height > 0; height--)
@@ -210,7 +211,8 @@ void descriptors_set(struct descriptors *table, int64_t number, struct descripti
 }
 
 /* `first` and `last` count from the link's own first descriptor. */
-static void close_below(struct link *link, int height, int64_t first, int64_t last, int64_t at_exec)
+static void close_below(struct tree_link *link, int height, int64_t first, int64_t last,
+                        int64_t at_exec)
 {
     if (last < 0 || first >= numbers_at(height) || link->closed_at_exec <= at_exec)
         return;
@@ -219,7 +221,7 @@ static void close_below(struct link *link, int height, int64_t first, int64_t la
         return;
     }
 
-    struct link *links = links_to_change(link, height);
+    struct tree_link *links = links_to_change(link, height);
     for (int i = 0; i < BRANCH_LINKS; i++) {
         int64_t start = i * numbers_at(height - 1);
 

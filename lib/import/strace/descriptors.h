@@ -2,25 +2,10 @@
  * duplicated descriptors share one description, with its offset. */
 #pragma once
 
-#include <netinet/in.h>
-
 #include "lib/import/strace/files.h"
+#include "lib/import/strace/tcp_socket.h"
 
-struct socket_end {
-    char address[INET6_ADDRSTRLEN]; /* empty if unknown */
-    int64_t port;
-};
-
-struct tcp_socket {
-    struct socket_end local, remote;
-    const char *role; /* NULL until a connect or an accept */
-    bool established, failed;
-    int64_t tx_bytes, rx_bytes;
-    int64_t rank;
-    struct trace *trace;
-};
-
-/* What is neither a file nor a TCP socket has neither. */
+/* An open file description. For a pipe, a terminal and the like, `tcp` and `file` are both NULL. */
 struct description {
     int references;
     char *label;     /* what -y last said */
@@ -28,10 +13,10 @@ struct description {
     struct tcp_socket *tcp;
     struct traced_file *file;
     int64_t offset;
-    bool placed; /* otherwise `offset` counts from an unknown start */
+    bool has_offset; /* otherwise `offset` counts from an unknown start */
     bool readable, writable, appends;
-    bool copies_stream;       /* a standard one, which the log does not explain */
-    bool is_unexplained;      /* only its label is known */
+    bool copies_stream;       /* of a standard stream that was open before the log began */
+    bool label_only;          /* the log does not show its opening */
     long long access_ends[2]; /* of reads, and of writes */
 };
 
@@ -46,7 +31,7 @@ void description_release(struct description *description);
 /* Copies nothing from NULL. It takes no longer, and no more memory, for a larger table. */
 struct descriptors *descriptors_copy(const struct descriptors *table);
 struct descriptors *descriptors_share(struct descriptors *table);
-/* Gives up a share in the table, for one that nobody else changes. */
+/* Returns a private copy if the table is shared, and releases the original. */
 struct descriptors *descriptors_unshare(struct descriptors *table);
 void descriptors_release(struct descriptors *table);
 
@@ -57,7 +42,8 @@ void descriptors_set(struct descriptors *table, int64_t number, struct descripti
 void descriptors_close_range(struct descriptors *table, int64_t first, int64_t last, bool on_exec);
 void descriptors_exec(struct descriptors *table);
 
-/* For a copy that may have been made from the wrong table: what is done to it between these two
- * calls can be done to another. `other` may be NULL. Shared tables are left alone. */
+/* For a child whose parent was only guessed. The first call starts recording the changes to its
+ * table; the second applies them to `other`, a copy of the real parent's.
+ * `other` may be NULL. Shared tables are left alone. */
 void descriptors_record_changes(struct descriptors *table);
 void descriptors_repeat_changes(struct descriptors *table, struct descriptors *other);

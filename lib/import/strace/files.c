@@ -108,7 +108,7 @@ static char *joined_path(const char *directory, const char *path)
     return buffer_take(&joined);
 }
 
-static void list_in_directory(struct profile *profile, const struct traced_file *file)
+static void flush_directory(struct profile *profile, const struct traced_file *file)
 {
     char *path = joined_path(file->directory, file->path), *slash = strrchr(path, '/');
 
@@ -116,19 +116,19 @@ static void list_in_directory(struct profile *profile, const struct traced_file 
         slash[slash == path] = '\0';
     struct directory_row *row =
         profile_directories(profile, &(struct directory_row){.path = slash ? path : "."});
-    value_add(&row->file_count, !file->listed);
+    value_add(&row->file_count, !file->flushed);
     record_merge(file_use_columns, &row->use, file->use);
     table_bound(&profile->directories);
     free(path);
 }
 
-static void credit_rank(struct file_row *row, const struct traced_file *file)
+static void add_to_rank(struct file_row *row, const struct traced_file *file)
 {
     struct rank_share *slowest = &row->slowest_rank;
     int64_t time_ns = file_use_time_ns(file->use);
     int64_t bytes = value_sum(file->use->read_bytes, file->use->write_bytes);
 
-    value_add(&row->rank_count, !file->listed);
+    value_add(&row->rank_count, !file->flushed);
     if (slowest->rank == file->rank) {
         value_add(&slowest->time_ns, time_ns);
         value_add(&slowest->bytes, bytes);
@@ -138,7 +138,7 @@ static void credit_rank(struct file_row *row, const struct traced_file *file)
     }
 }
 
-static void list_file(struct traced_files *files, struct traced_file *file)
+static void flush_file(struct traced_files *files, struct traced_file *file)
 {
     const char *volume = is_node_local(file->path) ? files->node : file->directory;
     struct file_row *row =
@@ -151,33 +151,34 @@ static void list_file(struct traced_files *files, struct traced_file *file)
         use->read_latency_ns = use->write_latency_ns = HISTOGRAM_NULL;
     }
     text_set(&row->node, files->node);
-    if (file->deleted || file->renamed_to || file->listed) { /* or else another rank may know */
+    if (file->deleted || file->renamed_to || file->flushed) { /* or else another rank may know */
         row->deleted = file->deleted ? true : NONE;
         text_set(&row->renamed_to, file->renamed_to);
     }
     row->size_bytes = value_max(row->size_bytes, file->size_bytes);
     record_merge(file_use_columns, &row->use, use);
     if (known(file->rank))
-        credit_rank(row, file);
+        add_to_rank(row, file);
     table_bound(&files->profile->files);
-    list_in_directory(files->profile, file);
-    file->listed = true;
+    flush_directory(files->profile, file);
+    file->flushed = true;
 }
 
-static void settle_receipts(struct traced_files *files, struct traced_file *file, bool refunded)
+static void release_provisional(struct traced_files *files, struct traced_file *file,
+                                bool is_miscounted)
 {
-    struct receipt *receipt, *next;
+    struct provisional_calls *calls, *next;
 
-    LL_FOREACH_SAFE (file->receipts, receipt, next) {
-        if (refunded)
-            LL_PREPEND(files->refunds, receipt);
+    LL_FOREACH_SAFE (file->provisional, calls, next) {
+        if (is_miscounted)
+            LL_PREPEND(files->miscounted, calls);
         else
-            free(receipt);
+            free(calls);
     }
-    file->receipts = NULL;
+    file->provisional = NULL;
 }
 
-static void list_held(struct traced_files *files)
+static void flush_held(struct traced_files *files)
 {
     for (; files->held; files->held = files->held->next_held) {
         const struct file_use *use = files->held->use;
@@ -185,8 +186,8 @@ static void list_held(struct traced_files *files)
         /* Bytes that moved before it turned out to be no file are already in the totals. */
         bool is_kept = !files->held->special || use->reads > 0 || use->writes > 0;
         if (is_kept)
-            list_file(files, files->held);
-        settle_receipts(files, files->held, !is_kept);
+            flush_file(files, files->held);
+        release_provisional(files, files->held, !is_kept);
         free(files->held->use);
         files->held->use = NULL;
     }
@@ -198,7 +199,7 @@ struct file_use *files_use(struct traced_files *files, struct traced_file *file)
     if (file->use)
         return file->use;
     if (files->held_count++ == MAX_HELD_FILES)
-        list_held(files);
+        flush_held(files);
     file->use = xcalloc(1, sizeof *file->use);
     record_init(file_use_columns, file->use);
     file->next_held = files->held;
@@ -206,7 +207,7 @@ struct file_use *files_use(struct traced_files *files, struct traced_file *file)
     return file->use;
 }
 
-static void spell_out(void *row, const void *unused)
+static void prefix_directory(void *row, const void *unused)
 {
     struct file_row *file = row;
     char *path = joined_path(file->volume, file->path);
@@ -218,7 +219,7 @@ static void spell_out(void *row, const void *unused)
 }
 
 /* A relative path stays as it was opened, unless it meant different files at different times. */
-static void tell_apart(struct table *table)
+static void qualify_ambiguous_paths(struct table *table)
 {
     struct file_row **sorted = (struct file_row **)table_sorted(table, table_compare_keys, table);
     size_t count = table_count(table), alike_count = 0;
@@ -229,7 +230,7 @@ static void tell_apart(struct table *table)
             ((i > 0 && text_equal(sorted[i]->path, sorted[i - 1]->path)) ||
              (i + 1 < count && text_equal(sorted[i]->path, sorted[i + 1]->path))))
             alike[alike_count++] = sorted[i];
-    table_move_rows(table, alike, alike_count, spell_out, NULL);
+    table_move_rows(table, alike, alike_count, prefix_directory, NULL);
     free(alike);
     free(sorted);
 }
@@ -238,8 +239,8 @@ void files_finish(struct traced_files *files)
 {
     struct traced_file *file, *next;
 
-    list_held(files);
-    tell_apart(&files->profile->files);
+    flush_held(files);
+    qualify_ambiguous_paths(&files->profile->files);
     profile_classify_files(files->profile);
     HASH_ITER (hh, files->by_key, file, next) {
         HASH_DELETE(hh, files->by_key, file);

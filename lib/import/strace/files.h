@@ -1,15 +1,17 @@
-/* The files that a log names, and their way into the profile. */
+/* The files that a log names. Their counters are flushed to the profile a few thousand at a time.
+ */
 #pragma once
 
 #include "lib/import/strace/paths.h"
 #include "lib/profile/profile.h"
 
-/* What one process was charged in one second, for calls on a path that may prove to be no file. */
-struct receipt {
+/* The calls of one process in one second, on a path that may prove to be no file (corrections.c).
+ */
+struct provisional_calls {
     int64_t pid, rank, start_us; /* of the process */
     int64_t second;
-    int64_t calls, time_ns;
-    struct receipt *next;
+    int64_t count, time_ns;
+    struct provisional_calls *next;
 };
 
 /* One path, as one rank uses it. It lasts as long as the set. */
@@ -21,9 +23,9 @@ struct traced_file {
     bool special; /* a terminal or a pipe, and so no file */
     bool deleted; /* this and the next: since it was last opened */
     const char *renamed_to;
-    bool listed;
-    struct receipt *receipts; /* held as long as `use` */
-    struct file_use *use;     /* since it was last listed: large, so held for few files at once */
+    bool flushed;
+    struct provisional_calls *provisional; /* held as long as `use` */
+    struct file_use *use; /* since the last flush; it is large, so few files hold one */
     struct traced_file *next_held;
     UT_hash_handle hh;
     char key[];
@@ -36,7 +38,7 @@ struct traced_files {
     struct traced_file *by_key;
     struct traced_file *held;
     size_t held_count;
-    struct receipt *refunds; /* of paths that proved to be no file */
+    struct provisional_calls *miscounted; /* of paths that proved to be no file */
     struct buffer key;
     struct path_names names;
     void *directories; /* a tsearch tree */

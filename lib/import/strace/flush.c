@@ -61,7 +61,7 @@ static void add_to_series(struct trace *trace, const struct process *process, en
                    amount);
 }
 
-void list_amounts(struct trace *trace, struct process *process)
+void flush_amounts(struct trace *trace, struct process *process)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (process->amounts[metric] == 0)
@@ -75,7 +75,7 @@ void list_amounts(struct trace *trace, struct process *process)
     }
 }
 
-static void credit_rank(struct trace *trace, const struct process *process)
+static void add_to_rank(struct trace *trace, const struct process *process)
 {
     struct rank_row *rank = origin_rank(trace->profile, trace->node, process->rank);
 
@@ -86,11 +86,11 @@ static void credit_rank(struct trace *trace, const struct process *process)
     record_merge(counters_columns, &rank->counters, &process->counters);
 }
 
-void list_process(struct trace *trace, struct process *process)
+void flush_process(struct trace *trace, struct process *process)
 {
     struct profile *profile = trace->profile;
 
-    list_amounts(trace, process);
+    flush_amounts(trace, process);
     timeline_cover(profile, to_us(process->start_ns), to_us(process->end_ns));
     if (!known(process->counters.calls.syscalls))
         return;
@@ -111,22 +111,22 @@ void list_process(struct trace *trace, struct process *process)
     record_merge(counters_columns, &profile->totals.counters, &process->counters);
     table_bound(&profile->processes);
     if (known(process->rank))
-        credit_rank(trace, process);
+        add_to_rank(trace, process);
 }
 
-void list_failed_lookup(struct task *task, int64_t duration_ns)
+void flush_failed_lookup(struct task *task, int64_t duration_ns)
 {
     struct profile *profile = task->log->trace->profile;
     struct failed_lookup_row *row = profile_failed_lookups(
         profile,
-        &(struct failed_lookup_row){.path = task->path.data, .error = task->charge.lookup_error});
+        &(struct failed_lookup_row){.path = task->path.data, .error = task->untimed.lookup_error});
 
     value_add(&row->count, 1);
     value_add(&row->time_ns, duration_ns);
     table_bound(&profile->failed_lookups);
 }
 
-static void list_calls(struct trace *trace)
+static void flush_calls(struct trace *trace)
 {
     struct profile *profile = trace->profile;
     struct syscall_totals *totals = &profile->totals.calls;
@@ -197,7 +197,7 @@ static const char *describe_filter(const struct trace *trace)
     return NULL;
 }
 
-static void list_blind_spots(const struct trace *trace)
+static void add_blind_spots(const struct trace *trace)
 {
     struct words *blind_spots = &trace->profile->quality.blind_spots;
     const char *filter = describe_filter(trace);
@@ -215,14 +215,14 @@ static void list_blind_spots(const struct trace *trace)
                                "log began, and is in no file's figures; strace -y names them.");
 }
 
-void list_trace(struct trace *trace)
+void flush_trace(struct trace *trace)
 {
     struct profile *profile = trace->profile;
 
     trace->saw_tcp |= call_types_seem_unfiltered(&trace->types); /* no socket is missing */
     files_finish(&trace->files);
-    refund_all(trace);
-    list_calls(trace);
+    corrections_apply(trace);
+    flush_calls(trace);
     zero_measured(trace, &profile->totals.counters);
     TABLE_FOR_EACH (struct process_row, process, &profile->processes)
         zero_measured(trace, &process->counters);
@@ -234,8 +234,8 @@ void list_trace(struct trace *trace)
         TABLE_FOR_EACH (struct directory_row, directory, &profile->directories)
             forget_transfers(&directory->use);
     }
-    origin_credit(profile, trace->node, NONE);
+    origin_add_totals(profile, trace->node, NONE);
     origin_layers(profile, (const char *[]){"io", "syscalls", trace->saw_tcp ? "net" : NULL, NULL});
     value_add(&profile->quality.skipped_calls, 0);
-    list_blind_spots(trace);
+    add_blind_spots(trace);
 }

@@ -19,7 +19,7 @@ static struct span text_of(const struct strace_draft *draft)
 }
 
 /* Cuts "strace: Process 12 attached" off the end of a line. Old releases leave out "strace: ". */
-static void take_notice(struct strace_reader *reader, struct span *text)
+static void cut_attach_message(struct strace_reader *reader, struct span *text)
 {
     if (span_empty(*text) || text->end[-1] < 'a')
         return;
@@ -28,13 +28,13 @@ static void take_notice(struct strace_reader *reader, struct span *text)
         return;
 
     const char *start = span_find(*text, "Process ");
-    struct span notice = span_after(*text, "Process ");
+    struct span message = span_after(*text, "Process ");
     int64_t pid;
-    if (!span_take_number(&notice, &pid))
+    if (!span_take_number(&message, &pid))
         return;
-    if (span_starts(notice, " attached"))
+    if (span_starts(message, " attached"))
         reader->last_attached = pid;
-    reader->attached_threads |= span_ends(notice, " threads");
+    reader->attached_threads |= span_ends(message, " threads");
     text->end = start;
     if (span_ends(*text, "strace: "))
         text->end -= strlen("strace: ");
@@ -61,7 +61,7 @@ static bool find_type(struct strace_reader *reader, struct span text,
     if (head->kind == STRACE_SIGNAL || head->kind == STRACE_EXIT ||
         (*type = call_type_find(reader->types, head->name)))
         return true;
-    if (call_name_is_known(head->name) || head->kind == STRACE_RESUMED ||
+    if (call_name_is_known(reader->types->specs, head->name) || head->kind == STRACE_RESUMED ||
         (span_length(text) > RESULT_COLUMN && strace_parse_tail(head->rest, 0, &tail)))
         *type = call_type_add(reader->types, head->name);
     return *type != NULL;
@@ -91,14 +91,14 @@ static bool moved_all_it_asked(const struct strace_draft *draft)
     struct span last = argument_from_end(arguments, 0);
     int64_t asked;
 
-    if (draft->event.type->rule->variant & HAS_OFFSET)
+    if (draft->event.type->spec->flags & HAS_OFFSET)
         last = argument_from_end(arguments, 1);
     return span_take_number(&last, &asked) && span_empty(last) && asked == draft->tail.value;
 }
 
 static bool has_count(const struct strace_draft *draft)
 {
-    return draft->event.type->rule->moves_bytes && draft->tail.returned && draft->tail.value > 0;
+    return draft->event.type->spec->moves_bytes && draft->tail.returned && draft->tail.value > 0;
 }
 
 /* What a program writes to the log's own stream appears inside the call, and may end a line with
@@ -109,7 +109,7 @@ static bool may_continue(const struct strace_draft *draft)
         return false;
     if (!draft->has_tail || !draft->tail.closed)
         return true;
-    return has_count(draft) && draft->event.type->rule->act == act_write &&
+    return has_count(draft) && (draft->event.type->spec->flags & IS_WRITE) &&
            !moved_all_it_asked(draft);
 }
 
@@ -271,7 +271,7 @@ const struct strace_event *strace_reader_next(struct strace_reader *reader)
     for (struct line line; input_line(reader->input, &line);) {
         struct span text = line.text;
 
-        take_notice(reader, &text);
+        cut_attach_message(reader, &text);
         if (!starts_event(reader, text, &head, &type)) {
             add_stray_line(reader, text, &line);
             continue;

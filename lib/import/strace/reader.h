@@ -2,7 +2,7 @@
  *
  * On stderr, the program's output and strace's own messages land in the middle of calls, and web
  * pages wrap long lines. So an event is handed out only when the next one starts, and lines that
- * start none are joined to a call that lacks its end. */
+ * start none are joined to a call that lacks its end. Until then the event is a *draft*. */
 #pragma once
 
 #include "lib/import/format.h"

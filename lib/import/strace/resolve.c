@@ -20,6 +20,18 @@ static const char *path_of_label(struct trace *trace, struct span label)
     return trace->scratch.data[0] == '/' ? trace->scratch.data : NULL;
 }
 
+struct tcp_socket *resolve_as_tcp(struct task *task, struct description *description)
+{
+    struct trace *trace = task->log->trace;
+
+    if (!description->tcp) {
+        description->tcp = tcp_socket_create(trace->profile, trace->node, task->process->rank);
+        description->file = NULL;
+        trace->saw_tcp = true;
+    }
+    return description->tcp;
+}
+
 static void apply_label(struct task *task, struct description *description, struct span label)
 {
     struct trace *trace = task->log->trace;
@@ -35,12 +47,12 @@ static void apply_label(struct task *task, struct description *description, stru
     if (description->file && span_find(label, "<char "))
         description->file->special = true;
     if (span_starts(label, "TCP"))
-        tcp_socket_learn(task, description, label);
+        tcp_socket_read_label(resolve_as_tcp(task, description), label);
     free(description->label);
     description->label = xstrndup(label.at, span_length(label));
 }
 
-struct description *subject_description(struct task *task, struct span text)
+struct description *resolve_descriptor(struct task *task, struct span text)
 {
     int64_t number;
 
@@ -57,7 +69,7 @@ struct description *subject_description(struct task *task, struct span text)
     if (!description || (description->tcp && !span_starts(label, "TCP") &&
                          !span_starts(label, "socket:") && !span_starts(label, "\\x"))) {
         description = description_create(NULL);
-        description->is_unexplained = true;
+        description->label_only = true;
         descriptors_set(task->descriptors, number, description, false);
     }
     description->readable = description->writable = true;
@@ -65,7 +77,7 @@ struct description *subject_description(struct task *task, struct span text)
     return description;
 }
 
-struct description *subject_new_descriptor(struct call *call, struct traced_file *file,
+struct description *resolve_new_descriptor(struct call *call, struct traced_file *file,
                                            bool close_on_exec)
 {
     struct description *description = description_create(file);
@@ -96,7 +108,7 @@ static void set_real_directory(struct task *task, const char *path)
         process->real_directory = files_keep_directory(&task->log->trace->files, path);
 }
 
-void subject_note_directory(struct task *task, struct span text)
+void resolve_note_directory(struct task *task, struct span text)
 {
     if (take_at_fdcwd(&text) && span_starts(text, "<"))
         set_real_directory(task, path_of_label(task->log->trace, argument_label(text)));
@@ -117,7 +129,7 @@ static bool read_path(struct call *call, int index, const struct description *ba
         return false;
 
     *directory = call->process->directory;
-    if (call->type->rule->subject != ON_PATH_AT || take_at_fdcwd(&before)) {
+    if (call->type->spec->operand != ON_PATH_AT || take_at_fdcwd(&before)) {
         real_start = call->process->real_directory;
     } else if (base && base->real_path) {
         real_start = base->real_path;
@@ -134,34 +146,34 @@ static bool read_path(struct call *call, int index, const struct description *ba
 
 static int path_index(const struct call *call)
 {
-    return call->type->rule->subject == ON_PATH_AT;
+    return call->type->spec->operand == ON_PATH_AT;
 }
 
-bool subject_path_is_raw(const struct call *call)
+bool resolve_path_is_raw(const struct call *call)
 {
-    enum call_subject subject = call->type->rule->subject;
+    enum call_operand operand = call->type->spec->operand;
 
-    return (subject == ON_PATH || subject == ON_PATH_AT) &&
+    return (operand == ON_PATH || operand == ON_PATH_AT) &&
            span_starts(argument_at(call->arguments, path_index(call)), "0x");
 }
 
-bool subject_path(struct call *call, const char **directory)
+bool resolve_path(struct call *call, const char **directory)
 {
-    return read_path(call, path_index(call), call->subject, directory);
+    return read_path(call, path_index(call), call->description, directory);
 }
 
-void subject_note_real_path(struct call *call, const char *real)
+void resolve_note_real_path(struct call *call, const char *real)
 {
     struct buffer *path = &call->task->path;
     const char *directory;
 
-    if (!real || !subject_path(call, &directory))
+    if (!real || !resolve_path(call, &directory))
         return;
     path_names_note_real(&call->trace->files.names, path->data, real);
 
     /* Old releases of strace do not label AT_FDCWD. */
     size_t length = strlen(real);
-    if (path->data[0] != '/' && !call->subject && directory == call->process->directory &&
+    if (path->data[0] != '/' && !call->description && directory == call->process->directory &&
         length > path->length && span_ends(span_of(real), path->data) &&
         real[length - path->length - 1] == '/') {
         char *start = xstrndup(real, length - path->length - 1 ?: 1);
@@ -179,7 +191,7 @@ static struct traced_file *file_of_path(struct call *call, const char *directory
     return files_find(files, call->process->rank, directory, call->task->path.data);
 }
 
-struct traced_file *description_file(struct call *call, struct description *description)
+struct traced_file *resolve_description_file(struct call *call, struct description *description)
 {
     struct traced_file *file = description ? description->file : NULL;
 
@@ -192,20 +204,20 @@ struct traced_file *description_file(struct call *call, struct description *desc
     return description->file;
 }
 
-struct traced_file *subject_file(struct call *call)
+struct traced_file *resolve_file(struct call *call)
 {
     const char *directory;
 
-    if (call->type->rule->subject != ON_DESCRIPTOR && subject_path(call, &directory))
+    if (call->type->spec->operand != ON_DESCRIPTOR && resolve_path(call, &directory))
         return file_of_path(call, directory);
-    return subject_path_is_raw(call) ? NULL : description_file(call, call->subject);
+    return resolve_path_is_raw(call) ? NULL : resolve_description_file(call, call->description);
 }
 
-struct traced_file *subject_second_file(struct call *call)
+struct traced_file *resolve_second_file(struct call *call)
 {
-    bool at = call->type->rule->subject == ON_PATH_AT;
+    bool at = call->type->spec->operand == ON_PATH_AT;
     const struct description *base =
-        at ? subject_description(call->task, argument_at(call->arguments, 2)) : NULL;
+        at ? resolve_descriptor(call->task, argument_at(call->arguments, 2)) : NULL;
     const char *directory;
 
     return read_path(call, at ? 3 : 1, base, &directory) ? file_of_path(call, directory) : NULL;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "lib/import/strace/trace.h"
+#include "lib/import/strace/actions.h"
 #include "lib/import/timeline.h"
 #include "lib/util/alloc.h"
 
@@ -36,7 +36,7 @@ static int close_log(struct log *log, struct error *error)
 /* Reads each log's first event, with one file open at a time. */
 static int preview_logs(struct log *logs, size_t count, struct error *error)
 {
-    struct progress *progress = &logs->trace->run->progress, before = *progress;
+    struct progress_bar *progress = &logs->trace->run->progress, before = *progress;
     int64_t near_ns = NONE;
 
     progress->wanted = false;
@@ -47,7 +47,7 @@ static int preview_logs(struct log *logs, size_t count, struct error *error)
             bool elapsed = timeline_of(log->event->time_ns / 1000) == TIMELINE_RELATIVE;
 
             log->first_ns = elapsed ? NONE : log->event->time_ns;
-            log->starts_with_exec = log->event->type && log->event->type->rule->act == act_exec;
+            log->starts_with_exec = log->event->type && log->event->type->spec->act == act_exec;
             near_ns = known(near_ns) ? near_ns : log->first_ns;
         }
         if (close_log(log, error) < 0)
@@ -79,30 +79,30 @@ static int64_t due_ns(const struct log *log)
 
     if (!event || !known(event->time_ns))
         return NONE;
-    return event->type && event->type->rule->makes_descriptor && log->reader.precise
+    return event->type && event->type->spec->makes_descriptor && log->reader.precise
                ? event->time_ns + or_zero(event->duration_ns)
                : event->time_ns;
 }
 
-/* Among equals the youngest goes first, so a child sees descriptors as they were at its birth. */
+/* In a tie the newest log goes first, so a child sees descriptors as they were at its clone. */
 static int compare_due(const struct log *a, const struct log *b)
 {
     return compare_numbers(due_ns(a), due_ns(b)) ?: compare_numbers(b->order, a->order);
 }
 
-struct schedule {
+struct log_queue {
     struct log **unopened; /* by their starts; NULL ends them */
     struct log *open;      /* by what is due */
     int64_t opened_count;
 };
 
-static int start_log(struct schedule *schedule, struct log *log, struct error *error)
+static int start_log(struct log_queue *queue, struct log *log, struct error *error)
 {
     log->opened = true;
-    log->order = schedule->opened_count++;
+    log->order = queue->opened_count++;
     if (open_log(log, log->first_ns, error) < 0)
         return -1;
-    LL_INSERT_INORDER(schedule->open, log, compare_due);
+    LL_INSERT_INORDER(queue->open, log, compare_due);
     return 0;
 }
 
@@ -126,15 +126,15 @@ static int end_log(struct log *log, struct error *error)
     return close_log(log, error);
 }
 
-static int advance(struct schedule *schedule, struct error *error)
+static int advance(struct log_queue *queue, struct error *error)
 {
-    struct log *log = schedule->open, *waiting = *schedule->unopened;
+    struct log *log = queue->open, *waiting = *queue->unopened;
 
     if (waiting && (waiting->opened || !log || waiting->first_ns < due_ns(log))) {
-        schedule->unopened++;
-        return waiting->opened ? 0 : start_log(schedule, waiting, error);
+        queue->unopened++;
+        return waiting->opened ? 0 : start_log(queue, waiting, error);
     }
-    schedule->open = log->next;
+    queue->open = log->next;
     if (!log->event)
         return end_log(log, error);
 
@@ -143,21 +143,21 @@ static int advance(struct schedule *schedule, struct error *error)
     log->trace->spawned = NULL;
     replay_event(log, log->event);
     log->event = strace_reader_next(&log->reader);
-    LL_INSERT_INORDER(schedule->open, log, compare_due);
-    return log->trace->spawned ? start_log(schedule, log->trace->spawned, error) : 0;
+    LL_INSERT_INORDER(queue->open, log, compare_due);
+    return log->trace->spawned ? start_log(queue, log->trace->spawned, error) : 0;
 }
 
 int schedule_replay(struct log *logs, size_t count, struct error *error)
 {
     struct log **by_start = xcalloc(count + 1, sizeof *by_start);
-    struct schedule schedule = {.unopened = by_start};
+    struct log_queue queue = {.unopened = by_start};
     int status = count > 1 ? preview_logs(logs, count, error) : 0;
 
     for (size_t i = 0; i < count; i++)
         by_start[i] = &logs[i];
     qsort(by_start, count, sizeof *by_start, compare_starts);
-    while (status == 0 && (schedule.open || *schedule.unopened))
-        status = advance(&schedule, error);
+    while (status == 0 && (queue.open || *queue.unopened))
+        status = advance(&queue, error);
     for (size_t i = 0; i < count; i++) {
         log_end_tasks(&logs[i]);
         close_log(&logs[i], &(struct error){0});

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "lib/import/strace/trace.h"
+#include "lib/import/strace/actions.h"
 #include "lib/util/alloc.h"
 
 static bool recognises(struct span bytes)
@@ -15,7 +15,8 @@ static bool recognises(struct span bytes)
             continue;
         if (head.kind == STRACE_EXIT || head.kind == STRACE_SIGNAL
                 ? span_ends(line.text, head.kind == STRACE_EXIT ? " +++" : " ---")
-                : strace_parse_tail(head.rest, 0, &tail) && call_name_is_known(head.name))
+                : strace_parse_tail(head.rest, 0, &tail) &&
+                      call_name_is_known(strace_calls, head.name))
             return true;
     }
     return false;
@@ -66,8 +67,8 @@ static int64_t rank_in_name(const char *path)
     return rank;
 }
 
-/* No task has the number 0, so where a log has it, the numbers are ranks. They outweigh a
- * rank in the path, which the logs share. */
+/* No task has the number 0, so where a log has it, the numbers are ranks. They override a
+ * rank in the path, which is the same for all the logs. */
 static void name_logs(struct trace *trace, struct log *logs, struct source *sources, size_t count)
 {
     bool numbered_by_rank = false;
@@ -106,12 +107,13 @@ static struct profile *read_logs(struct source *sources, size_t count, struct im
         .profile = profile,
         .run = run,
         .node = sources->node,
+        .types.specs = strace_calls,
         .files = {.profile = profile, .node = sources->node},
     };
 
     name_logs(&trace, logs, sources, count);
     int status = schedule_replay(logs, count, error);
-    list_trace(&trace);
+    flush_trace(&trace);
 
     HASH_CLEAR(hh, trace.logs_by_suffix);
     call_types_free(&trace.types);

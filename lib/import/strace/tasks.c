@@ -34,14 +34,14 @@ static struct process *process_create(int64_t pid, const struct process *parent)
 
 static void process_leave(struct trace *trace, struct process *process)
 {
-    struct file_reading *reading, *next;
+    struct file_read_range *range, *next;
 
     if (--process->tasks > 0)
         return;
-    list_process(trace, process);
-    HASH_ITER (hh, process->readings, reading, next) {
-        HASH_DELETE(hh, process->readings, reading);
-        free(reading);
+    flush_process(trace, process);
+    HASH_ITER (hh, process->read_ranges, range, next) {
+        HASH_DELETE(hh, process->read_ranges, range);
+        free(range);
     }
     free(process);
 }
@@ -120,7 +120,7 @@ static void change_parent(struct task *child, struct task *parent, struct span a
 
     if (guessed)
         guessed->begun_child = 0;
-    replay_charge(child, NONE);
+    call_time_add(child, NONE);
     inherit(child, parent, child->tid, arguments);
     descriptors_repeat_changes(descriptors, child->descriptors);
     descriptors_release(descriptors);
@@ -131,7 +131,7 @@ static void change_parent(struct task *child, struct task *parent, struct span a
         child->process = process;
     } else {
         if (process->tasks == 1) { /* it is a thread, and its calls so far are its process's */
-            list_amounts(child->log->trace, process);
+            flush_amounts(child->log->trace, process);
             record_merge(counters_columns, &child->process->counters, &process->counters);
             record_clear(counters_columns, &process->counters);
         }
@@ -170,7 +170,7 @@ void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments)
 
 static bool is_cloning(const struct task *task)
 {
-    return task->begun && task->begun->rule->act == act_clone && !task->begun_child;
+    return task->begun && (task->begun->spec->flags & IS_CLONE) && !task->begun_child;
 }
 
 static struct task *cloning_task(const struct log *log)
@@ -198,8 +198,8 @@ static bool names_the_root(const struct log *log, const struct strace_event *eve
     return !root->begun && event->pid != log->reader.last_attached;
 }
 
-/* Under -z a call is printed only once it has returned, so a child may speak before there is any
- * sign of its clone. Until that comes, it is taken for a child of the task that spoke last. */
+/* Under -z a call is printed only once it has returned, so a child's lines may come before its
+ * parent's clone. Until then, its parent is taken to be the task of the previous line. */
 static struct task *early_child(struct log *log, int64_t tid)
 {
     struct task *parent = task_find(log, log->last_pid) ?: log->root;
@@ -244,9 +244,9 @@ static struct task *new_task(struct log *log, const struct strace_event *event)
 struct task *task_of_event(struct log *log, const struct strace_event *event)
 {
     log->has_pids |= known(event->pid) || (log->reader.last_attached && log->tasks);
-    if (event->kind == STRACE_EXIT && log->exits_owed > 0 && !task_find(log, event->pid) &&
+    if (event->kind == STRACE_EXIT && log->pending_exits > 0 && !task_find(log, event->pid) &&
         span_starts(event->arguments, "exited")) {
-        log->exits_owed--;
+        log->pending_exits--;
         return NULL;
     }
     if (known(event->pid))
@@ -256,12 +256,32 @@ struct task *task_of_event(struct log *log, const struct strace_event *event)
     return event->kind == STRACE_EXIT ? NULL : task_start(log, NONE);
 }
 
+void task_forget_call(struct task *task)
+{
+    description_release(task->description);
+    task->description = NULL;
+    task->begun = NULL;
+    task->begun_child = 0;
+}
+
+void task_abandon_call(struct task *task)
+{
+    const struct description *description = task->description;
+
+    /* Threads often wait on a pipe or a socket until their process ends, and so move nothing. */
+    if (task->begun && task->begun->spec->moves_bytes && description &&
+        (description->tcp ? !(task->begun->spec->flags & IS_READ)
+                          : description->file && !description->file->special))
+        trace_omit(task->log->trace, OMITTED_NO_RESULT);
+    task_forget_call(task);
+}
+
 void task_end(struct task *task)
 {
     struct log *log = task->log;
 
-    replay_charge(task, NONE);
-    replay_abandon_call(task);
+    call_time_add(task, NONE);
+    task_abandon_call(task);
     if (known(task->tid))
         HASH_DELETE(hh, log->tasks, task);
     if (log->root == task)

@@ -1,5 +1,9 @@
 /* Replays the events of one run of strace: who was running, what their descriptors meant, and what
- * each call did. A run is one log, or under -ff a log for each thread. */
+ * each call did. A run is one log, or under -ff a log for each thread.
+ *
+ * schedule.c takes each log's events from reader.c and passes them, in order, to replay.c. That
+ * runs the call's action (actions.c, act_*.c). The rest is declared below, and each of those files
+ * calls only the ones that follow it. */
 #pragma once
 
 #include "lib/import/strace/descriptors.h"
@@ -23,7 +27,7 @@ enum metric {
     METRIC_COUNT,
 };
 
-struct file_reading {
+struct file_read_range {
     const struct traced_file *file;
     struct read_span span;
     UT_hash_handle hh;
@@ -37,9 +41,9 @@ struct process {
     const char *real_directory; /* the working directory as -y shows it, or NULL */
     int64_t start_ns, end_ns;
     struct counters counters;
-    int64_t second;                /* of the amounts */
+    int64_t second;                /* that `amounts` belong to */
     int64_t amounts[METRIC_COUNT]; /* not yet in the counters and series */
-    struct file_reading *readings;
+    struct file_read_range *read_ranges;
 };
 
 enum file_time {
@@ -49,8 +53,8 @@ enum file_time {
     TIME_METADATA,
 };
 
-/* Who gets a call's time, which without -T is known only at the task's next line. */
-struct charge {
+/* A finished call that waits for its duration (call_time.c). */
+struct untimed_call {
     struct call_type *type; /* NULL if nothing is waiting */
     int64_t start_ns;
     int file_count;
@@ -71,10 +75,10 @@ struct task {
     int64_t begun_ns;
     struct buffer begun_arguments;
     int64_t begun_child; /* the task that was taken to come from it, or 0 */
-    struct description *subject;
+    struct description *description;
 
     struct buffer path; /* of its latest call on a path */
-    struct charge charge;
+    struct untimed_call untimed;
     int64_t returned_ns;
     UT_hash_handle hh;
 };
@@ -94,8 +98,8 @@ struct log {
     struct task *tasks;                     /* those with a tid, oldest first */
     struct task *root;                      /* the first, while it lives */
     int64_t last_pid;                       /* of the previous event */
-    int64_t exits_owed; /* tasks that ended at their exit call, before their "+++ exited" */
-    int64_t order;      /* of opening */
+    int64_t pending_exits; /* "+++ exited" lines still to come for tasks that have called exit */
+    int64_t order;         /* of opening */
     struct log *next;
     UT_hash_handle hh; /* by suffix */
 };
@@ -124,9 +128,14 @@ struct call {
     struct span arguments;
     int64_t value;
     struct span detail;
-    const char *error;           /* or NULL */
-    struct description *subject; /* of its first argument; NULL if unknown */
+    const char *error;               /* or NULL */
+    struct description *description; /* of its first argument; NULL if unknown */
 };
+
+static inline void trace_omit(struct trace *trace, enum omission_kind kind)
+{
+    omissions_add(&trace->run->omissions, (struct omission){.kind = kind}, 1);
+}
 
 /* schedule.c */
 /* Replays every log to its end, and closes it. */
@@ -134,59 +143,55 @@ int schedule_replay(struct log *logs, size_t count, struct error *error);
 
 /* replay.c */
 void replay_event(struct log *log, const struct strace_event *event);
-/* NONE is a time that stayed unknown. */
-void replay_charge(struct task *task, int64_t duration_ns);
-/* For a call that will never have a result. */
-void replay_abandon_call(struct task *task);
-void trace_omit(struct trace *trace, enum omission_kind kind);
 
 /* tasks.c */
 /* NULL for the exit of a task that has already ended. */
 struct task *task_of_event(struct log *log, const struct strace_event *event);
 struct task *task_find(const struct log *log, int64_t tid);
 void task_spawn(struct task *parent, int64_t tid, struct span clone_arguments);
+/* Both end the unfinished call; the second is for one that will never have a result. */
+void task_forget_call(struct task *task);
+void task_abandon_call(struct task *task);
 void task_end(struct task *task);
 void log_end_tasks(struct log *log);
 
-/* subjects.c: what arguments stand for. */
+/* resolve.c */
 /* `text` starts with a descriptor. NULL if neither the log so far nor -y says what it is. */
-struct description *subject_description(struct task *task, struct span text);
+struct description *resolve_descriptor(struct task *task, struct span text);
 /* Gives the call's result a description, by its label if it has one. */
-struct description *subject_new_descriptor(struct call *call, struct traced_file *file,
+struct description *resolve_new_descriptor(struct call *call, struct traced_file *file,
                                            bool close_on_exec);
+/* The description's TCP socket, which is created if it has none. */
+struct tcp_socket *resolve_as_tcp(struct task *task, struct description *description);
 /* Learns the working directory from the label of AT_FDCWD, if the text starts with that. */
-void subject_note_directory(struct task *task, struct span text);
+void resolve_note_directory(struct task *task, struct span text);
 /* Learns from a successful open how its path and its label differ. */
-void subject_note_real_path(struct call *call, const char *real);
+void resolve_note_real_path(struct call *call, const char *real);
 /* Whether the call's path is printed as an address. */
-bool subject_path_is_raw(const struct call *call);
+bool resolve_path_is_raw(const struct call *call);
 /* Puts the call's path in `task->path`, with the directory it is relative to. False if none. */
-bool subject_path(struct call *call, const char **directory);
+bool resolve_path(struct call *call, const char **directory);
 /* The file of the call's path or descriptor, or NULL. */
-struct traced_file *subject_file(struct call *call);
+struct traced_file *resolve_file(struct call *call);
 /* The file of a rename's new path, or NULL. */
-struct traced_file *subject_second_file(struct call *call);
-struct traced_file *description_file(struct call *call, struct description *description);
+struct traced_file *resolve_second_file(struct call *call);
+struct traced_file *resolve_description_file(struct call *call, struct description *description);
 
-/* act_files.c */
+/* call_time.c */
 /* Counts the call as one on the file, and gives its counters; NULL if it is no file. */
 struct file_use *call_use_file(struct call *call, struct traced_file *file, enum file_time kind);
-/* For a failed call on a descriptor. */
-void call_fail_on_file(struct call *call);
+/* Completes the task's untimed call, if it has one. `duration_ns` may be NONE. */
+void call_time_add(struct task *task, int64_t duration_ns);
 
-/* act_sockets.c */
-void tcp_socket_learn(struct task *task, struct description *description, struct span label);
-/* Lists and frees it. */
-void tcp_socket_finish(struct tcp_socket *tcp);
+/* flush.c */
+void flush_amounts(struct trace *trace, struct process *process);
+void flush_process(struct trace *trace, struct process *process);
+void flush_failed_lookup(struct task *task, int64_t duration_ns);
+void flush_trace(struct trace *trace);
 
-/* refund.c */
+/* corrections.c */
 /* Remembers a call on a file that has moved no bytes yet. */
-void refund_note(struct traced_file *file, const struct process *process, int64_t duration_ns);
-/* After every process and file has been listed. */
-void refund_all(struct trace *trace);
-
-/* listing.c: into the profile. */
-void list_amounts(struct trace *trace, struct process *process);
-void list_process(struct trace *trace, struct process *process);
-void list_failed_lookup(struct task *task, int64_t duration_ns);
-void list_trace(struct trace *trace);
+void corrections_note_call(struct traced_file *file, const struct process *process,
+                           int64_t duration_ns);
+/* Call it after every process and file has been flushed. */
+void corrections_apply(struct trace *trace);

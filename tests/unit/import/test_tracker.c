@@ -31,7 +31,7 @@ static struct profile *track_many(bool close_each)
             send_bytes(tracker, port, 10, TH_RST);
     }
 
-    struct profile *profile = ledger_finish(tracker_finish(tracker));
+    struct profile *profile = tcp_summary_finish(tracker_finish(tracker));
     assert_int_equal(profile->totals.connections, CONNECTIONS);
     assert_int_equal(profile->totals.counters.net.tcp_tx_bytes, 10 * CONNECTIONS);
     return profile;
@@ -56,7 +56,7 @@ UNIT_TEST(too_many_open_connections_are_declared)
 
 UNIT_TEST(a_stream_outgrows_its_sequence_numbers_and_its_holes)
 {
-    struct stream stream = {0};
+    struct tcp_stream stream = {0};
     const int64_t step = 1 << 20, steps = 3 * STREAM_MAX_RANGES;
 
     for (int64_t i = 0; i < steps; i++)
