@@ -22,12 +22,14 @@ struct run {
     struct local_collector collector;
 };
 
-static uint32_t layer_named(const char *name)
+static int unknown_layer(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        if (strcmp(name, layer_names[i].name) == 0)
-            return layer_names[i].bit;
-    return 0;
+    struct buffer names = {0};
+
+    layer_list_names(&names, " and ");
+    int status = usage_error("no layer '%s': choose from %s", name, names.data);
+    buffer_free(&names);
+    return status;
 }
 
 static int parse_layers(char *list, uint32_t *layers)
@@ -35,7 +37,7 @@ static int parse_layers(char *list, uint32_t *layers)
     *layers = 0;
     for (const char *name; (name = strsep(&list, ",")); *layers |= layer_named(name))
         if (!layer_named(name))
-            return usage_error("no layer '%s': choose from net, time, node, io and syscalls", name);
+            return unknown_layer(name);
     return EXIT_SUCCESS;
 }
 

@@ -10,8 +10,9 @@
 
 static void list_layers(struct words *names)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        words_add(names, layer_names[i].name);
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        if (layer_table[i].name)
+            words_add(names, layer_table[i].name);
 }
 
 #define AS_CHOICE(id, ...) #id "|"

@@ -6,21 +6,17 @@
 #include "lib/util/alloc.h"
 #include "lib/util/parse.h"
 #include "lib/util/spelling.h"
-#include "lib/wire/step_message.h"
+#include "lib/wire/layer_table.h"
 
 #define DEFAULT_INTERVAL_S 5.0
 #define MIN_INTERVAL_S 0.1
 #define MAX_INTERVAL_S 3600.0
 
+/* Besides the names of layers. */
 static const struct word {
     const char *name;
     struct request adds;
 } words[] = {
-    {"net", {.layers = LAYER_NET}},
-    {"time", {.layers = LAYER_TIME}},
-    {"node", {.layers = LAYER_NODE}},
-    {"io", {.layers = LAYER_IO}},
-    {"syscalls", {.layers = LAYER_SYSCALLS}},
     {"all", {.layers = LAYER_ALL}},
     {"exact", {.exact = true}},
     {"quiet", {.quiet = true}},
@@ -31,20 +27,29 @@ static const struct word {
     {"0", {.off = true}},
 };
 
+static const char *nearer(const char *text, const char *best, const char *other)
+{
+    return other && spelling_distance(text, other) < spelling_distance(text, best) ? other : best;
+}
+
 static int unknown_word(const char *text, struct error *error)
 {
     const char *nearest = "interval";
 
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        nearest = nearer(text, nearest, layer_table[i].name);
     for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-        if (spelling_distance(text, words[i].name) < spelling_distance(text, nearest))
-            nearest = words[i].name;
+        nearest = nearer(text, nearest, words[i].name);
     size_t distance = spelling_distance(text, nearest);
     if (distance > 0 && distance <= 2 && distance < strlen(nearest))
         return error_set(error, "unknown word '%.40s'; did you mean '%s'?", text, nearest);
-    return error_set(error,
-                     "unknown word '%.40s'; choose from net, time, node, io, syscalls, exact, "
-                     "quiet, interval=SECONDS and off",
-                     text);
+
+    struct buffer layers = {0};
+    layer_list_names(&layers, ", ");
+    error_set(error, "unknown word '%.40s'; choose from %s, exact, quiet, interval=SECONDS and off",
+              text, layers.data);
+    buffer_free(&layers);
+    return -1;
 }
 
 static int add_word(char *text, struct request *request, struct error *error)
@@ -58,18 +63,22 @@ static int add_word(char *text, struct request *request, struct error *error)
         return error_set(error, "interval takes from %g to %g seconds, as in interval=10",
                          MIN_INTERVAL_S, MAX_INTERVAL_S);
     }
-    for (const struct word *word = words; word < words + ARRAY_SIZE(words); word++) {
-        if (strcmp(name, word->name) != 0)
-            continue;
-        if (value)
-            return error_set(error, "'%s' takes no value", name);
-        request->layers |= word->adds.layers;
-        request->exact |= word->adds.exact;
-        request->quiet |= word->adds.quiet;
-        request->off |= word->adds.off;
-        return 0;
+
+    struct request adds = {.layers = layer_named(name)};
+    bool is_known = adds.layers;
+    for (const struct word *word = words; !is_known && word < words + ARRAY_SIZE(words); word++) {
+        is_known = strcmp(name, word->name) == 0;
+        adds = word->adds;
     }
-    return unknown_word(name, error);
+    if (!is_known)
+        return unknown_word(name, error);
+    if (value)
+        return error_set(error, "'%s' takes no value", name);
+    request->layers |= adds.layers;
+    request->exact |= adds.exact;
+    request->quiet |= adds.quiet;
+    request->off |= adds.off;
+    return 0;
 }
 
 int request_parse(const char *list, struct request *request, struct error *error)

@@ -15,9 +15,8 @@ static bool is_layer_or_switch(const char *word)
     static const char *const switches[] = {"all", "off", "exact", "quiet"};
     const char *name = strchr(word, ':') ? strchr(word, ':') + 1 : word;
 
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        if (strcmp(name, layer_names[i].name) == 0)
-            return true;
+    if (layer_named(name))
+        return true;
     for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
         if (strcmp(name, switches[i]) == 0)
             return true;

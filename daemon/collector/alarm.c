@@ -6,7 +6,8 @@
 #include "lib/util/clock.h"
 
 struct alarm {
-    void (*on_alarm)(void);
+    void (*on_alarm)(void *context);
+    void *context;
     struct ring_buffer *ring;
     struct event *raised, *timer;
 };
@@ -23,11 +24,11 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 
     (void)fd, (void)what;
     ring_buffer__consume(alarm->ring);
-    alarm->on_alarm();
+    alarm->on_alarm(alarm->context);
 }
 
 struct alarm *alarm_create(struct event_base *loop, const struct bpf_map *ring,
-                           void (*on_alarm)(void), struct error *error)
+                           void (*on_alarm)(void *context), void *context, struct error *error)
 {
     int fd = bpf_map__fd(ring);
     struct ring_buffer *mapped = ring_buffer__new(fd, ignore_record, NULL, NULL);
@@ -39,6 +40,7 @@ struct alarm *alarm_create(struct event_base *loop, const struct bpf_map *ring,
 
     struct alarm *alarm = xcalloc(1, sizeof *alarm);
     alarm->on_alarm = on_alarm;
+    alarm->context = context;
     alarm->ring = mapped;
     alarm->raised = allocated(event_new(loop, fd, EV_READ | EV_PERSIST, on_event, alarm));
     alarm->timer = allocated(evtimer_new(loop, on_event, alarm));

@@ -8,7 +8,7 @@ struct alarm;
 
 /* `ring` is the object's map `alarms`. */
 struct alarm *alarm_create(struct event_base *loop, const struct bpf_map *ring,
-                           void (*on_alarm)(void), struct error *error);
+                           void (*on_alarm)(void *context), void *context, struct error *error);
 void alarm_destroy(struct alarm *alarm);
 
 /* Replaces the timer's earlier setting; INT64_MAX stops it. */

@@ -1,8 +1,6 @@
 COLLECTOR_SOURCES := $(wildcard daemon/collector/*.c daemon/collector/*/*.c)
-COLLECTOR_LAYERS := $(patsubst daemon/collector/%/layer.c,%,$(wildcard daemon/collector/*/layer.c))
 
 $(eval $(call program,dcprof-collector,$(COLLECTOR_SOURCES),libbpf libevent_core libcap))
-$(eval $(call registry,layers,$(COLLECTOR_LAYERS),daemon/collector/layers.c))
 
 # bpf/FOLDER/NAME.bpf.c becomes NAME.skel.h, which holds the program and declares `struct NAME_bpf`.
 CLANG ?= clang

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "daemon/collector/ktime.h"
-#include "daemon/collector/process_tracker.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
@@ -17,11 +16,6 @@ static const char *const slurm_state_names[] = {
     [SLURM_STATE_CANCELLED] = "cancelled", [SLURM_STATE_TIMEOUT] = "timeout",
     [SLURM_STATE_PREEMPTED] = "preempted", [SLURM_STATE_NODE_FAILURE] = "node_failure",
 };
-
-void ending_begin_step(struct step *step)
-{
-    step->shared->ending.slurm_pid = step->host_pid;
-}
 
 void ending_note_process(struct step *step, const struct process *process,
                          const struct usage_event *last_event)
@@ -106,8 +100,6 @@ static void describe_failure(const struct failure *failure, struct task_failure 
 void ending_finish_step(struct step *step, enum slurm_state slurm_state)
 {
     struct ending_facts *facts = &step->profile->job.ending;
-
-    tracker_settle(step);
 
     /* The plugin's word stands in where processes are not followed, or an event was lost. */
     const struct failure *failure =

@@ -5,7 +5,6 @@
 #include "bpf/process/process.h"
 #include "daemon/collector/step.h"
 
-void ending_begin_step(struct step *step);
 void ending_note_process(struct step *step, const struct process *process,
                          const struct usage_event *last_event);
 /* The plugin's word on a task. */
@@ -13,5 +12,5 @@ void ending_note_task(struct step *step, const struct task_end *task);
 
 /* Once all tasks have ended: false if Slurm is known to have sent them no signal that ends one. */
 bool ending_may_be_slurms(const struct step *step);
-/* Fills job.ending. */
+/* Fills job.ending. Call events_flush first. */
 void ending_finish_step(struct step *step, enum slurm_state slurm_state);

@@ -4,141 +4,147 @@
 
 #include "lib/util/alloc.h"
 #include "lib/util/log.h"
-#include "lib/wire/layer_table.h"
 
-#define ENTRY(name) extern const struct collector_layer name##_layer;
-#include "layers.inc"
-#undef ENTRY
-
-#define ENTRY(name) &name##_layer,
-const struct collector_layer *const all_layers[] = {
-#include "layers.inc"
-    NULL,
-};
-#undef ENTRY
-
-enum {
-    LAYERS = ARRAY_SIZE(all_layers) - 1
-};
-
-struct loading {
-    const struct collector_layer *layer;
-    pthread_t thread;
-    bool has_thread, failed;
-    struct error error;
-};
-
-static const struct layer_context *context;
-static uint32_t loaded;
-/* Of the last layers_load, in the order of all_layers. */
-static struct loading loadings[LAYERS];
-
-void layers_init(const struct layer_context *given)
+void layers_create(struct collector *collector, const struct layer_ops *const ops[LAYER_COUNT])
 {
-    context = given;
+    collector->layers = xcalloc(LAYER_COUNT, sizeof *collector->layers);
+    for (size_t i = 0; i < LAYER_COUNT; i++) {
+        void *self = ops[i]->size ? xcalloc(1, ops[i]->size) : NULL;
+
+        collector->layers[i] = (struct layer_instance){
+            .row = &layer_table[i], .ops = ops[i], .self = self, .collector = collector};
+        LAYER_STATE(collector, layer_table[i].bit) = self;
+        if (ops[i]->prepare)
+            ops[i]->prepare(self, collector->config);
+    }
 }
 
-void layers_unload(void)
+/* In reverse order, since a layer may use one of an earlier row. */
+void layers_destroy(struct collector *collector)
 {
-    for (const struct collector_layer *const *each = all_layers; *each; each++)
-        if ((*each)->layers & loaded && (*each)->unload)
-            (*each)->unload();
-    loaded = 0;
+    for (size_t i = LAYER_COUNT; i-- > 0;) {
+        struct layer_instance *layer = &collector->layers[i];
+
+        if (layer->is_loaded && layer->ops->unload)
+            layer->ops->unload(layer->self);
+        free(layer->self);
+    }
+    free(collector->layers);
 }
 
-uint64_t layers_prepare(const struct config *config)
+uint64_t layers_capabilities(const struct collector *collector)
 {
     uint64_t capabilities = 0;
 
-    for (const struct collector_layer *const *each = all_layers; *each; each++) {
-        if ((*each)->prepare)
-            (*each)->prepare(config);
-        capabilities |= (*each)->capabilities;
-    }
+    LAYERS_FOR_EACH (layer, collector)
+        capabilities |= layer->ops->capabilities;
     return capabilities;
+}
+
+static void choose_layers(struct step *step)
+{
+    LAYERS_FOR_EACH (layer, step->collector)
+        if (layer->ops->applies && !layer->ops->applies(layer->self, step))
+            step->inapplicable_layers |= layer->row->bit;
+
+    uint32_t chosen = step->request.layers & LAYER_ALL & ~step->inapplicable_layers;
+    LAYERS_FOR_EACH (layer, step->collector)
+        if (layer->row->comes_with & chosen)
+            chosen |= layer->row->bit;
+    step->chosen_layers = chosen & ~step->inapplicable_layers;
 }
 
 static void *load_layer(void *argument)
 {
-    struct loading *loading = argument;
+    struct layer_instance *layer = argument;
+    const struct layer_ops *ops = layer->ops;
 
-    loading->failed = loading->layer->load && loading->layer->load(context, &loading->error) < 0;
+    layer->is_loaded = !ops->load || ops->load(layer->self, layer->collector, &layer->error) == 0;
+    if (!layer->is_loaded && ops->unload)
+        ops->unload(layer->self);
     return NULL;
 }
 
-void layers_load(uint32_t wanted)
+/* The step's tasks wait while the kernel verifies each layer's programs, so layers load at the same
+ * time where they can. */
+void layers_load(struct step *step)
 {
-    uint32_t missing = 0;
+    pthread_t threads[LAYER_COUNT];
+    size_t thread_count = 0;
+    uint32_t on_this_thread = 0;
 
-    for (size_t i = 0; i < LAYERS; i++) {
-        const struct collector_layer *layer = all_layers[i];
-
-        loadings[i] = (struct loading){.layer = layer};
-        if (!(layer->layers & wanted) || layer->layers & loaded)
+    choose_layers(step);
+    LAYERS_FOR_EACH (layer, step->collector) {
+        if (layer->is_loaded || !(layer->row->bit & step->chosen_layers))
             continue;
-        missing |= layer->layers;
-        loadings[i].has_thread =
-            layer->loads_in_parallel &&
-            pthread_create(&loadings[i].thread, NULL, load_layer, &loadings[i]) == 0;
+        if (layer->ops->loads_in_parallel &&
+            pthread_create(&threads[thread_count], NULL, load_layer, layer) == 0)
+            thread_count++;
+        else
+            on_this_thread |= layer->row->bit;
     }
-    for (size_t i = 0; i < LAYERS; i++)
-        if (all_layers[i]->layers & missing && !loadings[i].has_thread)
-            load_layer(&loadings[i]);
-    for (size_t i = 0; i < LAYERS; i++) {
-        if (loadings[i].has_thread)
-            pthread_join(loadings[i].thread, NULL);
-        if (!loadings[i].failed)
-            loaded |= all_layers[i]->layers & missing;
-    }
+    LAYERS_FOR_EACH (layer, step->collector)
+        if (layer->row->bit & on_this_thread)
+            load_layer(layer);
+    while (thread_count > 0)
+        pthread_join(threads[--thread_count], NULL);
 }
 
-static void report_failure(struct step *step, uint32_t layers, const struct error *error)
+static int begin_layer(struct step *step, struct layer_instance *layer)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++) {
-        if (!(layers & layer_names[i].bit))
-            continue;
-        log_line("the %s layer is off: %s", layer_names[i].name, error->text);
-        step_blind_spot(step, "The %s layer is off: %s.", layer_names[i].name, error->text);
-    }
-}
+    const struct layer_ops *ops = layer->ops;
 
-static int begin_layer(struct step *step, struct loading *loading)
-{
-    const struct collector_layer *layer = loading->layer;
-
-    if (loading->failed)
+    LAYERS_FOR_EACH (needed, step->collector)
+        if (needed->row->bit & ops->needs_layer & ~step->layers)
+            return error_set(&layer->error, "%s", needed->error.text);
+    if (!layer->is_loaded)
         return -1;
-    if (layer->needs_members && !step->tracked)
-        return error_set(&loading->error, "it needs the process programs");
-    return layer->step_begin ? layer->step_begin(step, &loading->error) : 0;
+    if (ops->needs_members && !step->tracked)
+        return error_set(&layer->error, "it needs the process programs");
+    return ops->step_begin ? ops->step_begin(layer->self, step, &layer->error) : 0;
+}
+
+static void report_failure(struct step *step, const struct layer_instance *layer)
+{
+    const char *name = layer->row->name, *reason = layer->error.text;
+
+    if (name) {
+        log_line("the %s layer is off: %s", name, reason);
+        step_blind_spot(step, "The %s layer is off: %s.", name, reason);
+    } else if (layer->ops->when_off) {
+        step_blind_spot(step, "%s: %s.", layer->ops->when_off, reason);
+    }
 }
 
 void layers_begin_step(struct step *step)
 {
     struct quality *quality = &step->profile->quality;
 
-    for (struct loading *each = loadings; each < loadings + LAYERS; each++) {
-        const struct collector_layer *layer = each->layer;
-        uint32_t wanted = layer->layers & step->request.layers;
+    LAYERS_FOR_EACH (layer, step->collector) {
+        uint32_t bit = layer->row->bit;
 
-        step->layers |= wanted;
-        if (wanted && begin_layer(step, each) < 0) {
-            step->layers &= ~wanted;
-            report_failure(step, wanted, &each->error);
+        /* During its step_begin, the step is among those that have the layer. */
+        step->layers |= bit & step->chosen_layers;
+        if (bit & step->layers && begin_layer(step, layer) < 0) {
+            step->layers &= ~bit;
+            report_failure(step, layer);
         }
+        if (layer->row->name && !(bit & step->inapplicable_layers))
+            words_add(bit & step->layers ? &quality->layers : &quality->layers_off,
+                      layer->row->name);
     }
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        words_add(step->layers & layer_names[i].bit ? &quality->layers : &quality->layers_off,
-                  layer_names[i].name);
 }
 
-void layers_collect(void)
+void layers_handle_event(struct step *step, const struct event_header *event, size_t size)
 {
-    uint32_t in_use = 0;
+    LAYERS_FOR_EACH (layer, step->collector)
+        if (layer->row->bit & event->layer & step->layers && layer->ops->event)
+            layer->ops->event(layer->self, step, event, size);
+}
 
-    for (struct step *step = steps_first(); step; step = step->next)
-        in_use |= step->layers;
-    for (const struct collector_layer *const *each = all_layers; *each; each++)
-        if ((*each)->layers & in_use && (*each)->collect)
-            (*each)->collect();
+void layers_collect(struct collector *collector)
+{
+    LAYERS_FOR_EACH (layer, collector)
+        if (layer->ops->collect && step_next_with(collector->steps, layer->row->bit))
+            layer->ops->collect(layer->self, collector);
 }

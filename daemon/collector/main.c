@@ -8,11 +8,8 @@
 #include <sys/socket.h>
 
 #include "daemon/collector/capabilities.h"
+#include "daemon/collector/collector.h"
 #include "daemon/collector/layers.h"
-#include "daemon/collector/part_stream.h"
-#include "daemon/collector/process.h"
-#include "daemon/collector/process_tracker.h"
-#include "daemon/collector/schedule.h"
 #include "daemon/collector/step_socket.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -27,43 +24,56 @@ enum {
     LAST_PARTS_WAIT_S = 5,
 };
 
-static struct config config;
-static struct layer_context context = {.config = &config};
-static struct event *linger;
-static bool stopping;
+#define DECLARE_OPS(NAME, name, bit, comes_with) extern const struct layer_ops name##_layer;
+#define OPS(NAME, name, bit, comes_with) &name##_layer,
+LAYERS(DECLARE_OPS)
+static const struct layer_ops *const layer_ops[LAYER_COUNT] = {LAYERS(OPS)};
 
-static void start_linger(double seconds)
+struct service {
+    struct collector *collector;
+    struct part_stream *stream;
+    struct step_socket *socket;
+    struct event *exit_timer;
+    bool stopping;
+};
+
+static void exit_after(struct service *service, double seconds)
 {
     int64_t us = MIN(seconds, INT32_MAX) * US_PER_S;
 
-    event_add(linger, &(struct timeval){us / US_PER_S, us % US_PER_S});
+    event_add(service->exit_timer, &(struct timeval){us / US_PER_S, us % US_PER_S});
 }
 
-static void on_change(void)
+/* An idle collector lingers for a while, so that the next step need not load everything again. */
+static void on_change(void *context)
 {
-    bool idle = step_socket_is_idle() && part_stream_is_empty();
+    struct service *service = context;
+    bool idle = step_socket_is_idle(service->socket) && part_stream_is_empty(service->stream);
 
-    if (part_stream_is_broken() || (idle && (stopping || step_socket_is_outdated())))
-        event_base_loopexit(context.loop, NULL);
+    if (part_stream_is_broken(service->stream) ||
+        (idle && (service->stopping || step_socket_is_outdated(service->socket))))
+        event_base_loopexit(service->collector->loop, NULL);
     else if (idle)
-        start_linger(config.collector.linger_s);
-    else if (!stopping)
-        event_del(linger);
+        exit_after(service, service->collector->config->collector.linger_s);
+    else if (!service->stopping)
+        event_del(service->exit_timer);
 }
 
-static void on_linger_over(evutil_socket_t fd, short what, void *unused)
+static void on_exit_timer(evutil_socket_t fd, short what, void *loop)
 {
-    (void)fd, (void)what, (void)unused;
-    event_base_loopbreak(context.loop);
+    (void)fd, (void)what;
+    event_base_loopbreak(loop);
 }
 
-static void on_terminate(evutil_socket_t signal, short what, void *unused)
+static void on_terminate(evutil_socket_t signal, short what, void *context)
 {
-    (void)signal, (void)what, (void)unused;
-    stopping = true;
-    start_linger(LAST_PARTS_WAIT_S);
-    step_socket_close();
-    on_change();
+    struct service *service = context;
+
+    (void)signal, (void)what;
+    service->stopping = true;
+    exit_after(service, LAST_PARTS_WAIT_S);
+    step_socket_stop(service->socket);
+    on_change(service);
 }
 
 static bool is_socket(int fd, int wanted_type)
@@ -83,20 +93,6 @@ static void allow_many_descriptors(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-static int prepare(const char *config_path, struct error *error)
-{
-    if (!is_socket(LISTENER_FD, SOCK_SEQPACKET) || !is_socket(PART_STREAM_FD, SOCK_STREAM))
-        return error_set(error, "descriptors 3 and 4 are not its sockets: dcprofd starts this "
-                                "program, and `dcprof run` does so without Slurm");
-    if (config_load(&config, config_path, error) < 0)
-        return -1;
-    context.config_path = config_path;
-    allow_many_descriptors();
-    mallopt(M_ARENA_MAX, 1); /* so that what the loading threads free can be given back */
-    signal(SIGPIPE, SIG_IGN);
-    return capabilities_drop(layers_prepare(&config), error);
-}
-
 static struct event_base *create_loop(void)
 {
     struct event_config *options = allocated(event_config_new());
@@ -108,34 +104,54 @@ static struct event_base *create_loop(void)
     return loop;
 }
 
-static int serve(void)
+/* Returns the exit status. */
+static int serve(struct collector *collector)
 {
-    context.loop = create_loop();
-    context.loader = loader_create();
-    struct event *terminate = allocated(evsignal_new(context.loop, SIGTERM, on_terminate, NULL));
-    linger = allocated(evtimer_new(context.loop, on_linger_over, NULL));
-    layers_init(&context);
-    tracker_init(&context);
-    processes_init(config.collector.max_processes);
-    schedule_open(&context);
-    part_stream_open(context.loop, PART_STREAM_FD, on_change);
-    step_socket_open(context.loop, LISTENER_FD, on_change);
+    struct event_base *loop = collector->loop;
+    struct service service = {.collector = collector};
+    struct event *terminate = allocated(evsignal_new(loop, SIGTERM, on_terminate, &service));
+
+    service.exit_timer = allocated(evtimer_new(loop, on_exit_timer, loop));
+    service.stream = part_stream_create(loop, PART_STREAM_FD, on_change, &service);
+    service.socket =
+        step_socket_create(collector, LISTENER_FD, service.stream, on_change, &service);
     event_add(terminate, NULL);
-    start_linger(MAX(config.collector.linger_s, FIRST_STEP_WAIT_S));
+    exit_after(&service, MAX(collector->config->collector.linger_s, FIRST_STEP_WAIT_S));
 
-    event_base_dispatch(context.loop);
+    event_base_dispatch(loop);
 
-    step_socket_close();
-    bool delivered = part_stream_is_empty();
-    layers_unload();
-    tracker_unload();
-    loader_destroy(context.loader);
-    schedule_close();
-    part_stream_close();
-    event_free(linger);
+    step_socket_stop(service.socket);
+    bool delivered = part_stream_is_empty(service.stream);
+    step_socket_destroy(service.socket);
+    part_stream_destroy(service.stream);
+    event_free(service.exit_timer);
     event_free(terminate);
-    event_base_free(context.loop);
     return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* Returns the exit status, or -1 with an error. */
+static int run(const char *config_path, struct error *error)
+{
+    struct config config;
+
+    if (!is_socket(LISTENER_FD, SOCK_SEQPACKET) || !is_socket(PART_STREAM_FD, SOCK_STREAM))
+        return error_set(error, "descriptors 3 and 4 are not its sockets: dcprofd starts this "
+                                "program, and `dcprof run` does so without Slurm");
+    if (config_load(&config, config_path, error) < 0)
+        return -1;
+    allow_many_descriptors();
+    mallopt(M_ARENA_MAX, 1); /* so that what the loading threads free can be given back */
+    signal(SIGPIPE, SIG_IGN);
+
+    struct event_base *loop = create_loop();
+    struct collector *collector = collector_create(&config, config_path, loop, layer_ops);
+    int status = capabilities_drop(layers_capabilities(collector), error);
+
+    if (status == 0)
+        status = serve(collector);
+    collector_destroy(collector);
+    event_base_free(loop);
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -147,9 +163,10 @@ int main(int argc, char **argv)
         fputs("usage: dcprof-collector --config FILE\n", stderr);
         return EXIT_USAGE;
     }
-    if (prepare(argv[2], &error) < 0) {
-        log_line("%s", error.text);
-        return EXIT_FAILURE;
-    }
-    return serve();
+
+    int status = run(argv[2], &error);
+    if (status >= 0)
+        return status;
+    log_line("%s", error.text);
+    return EXIT_FAILURE;
 }

@@ -6,7 +6,6 @@
 #include "daemon/collector/ending.h"
 #include "daemon/collector/ktime.h"
 #include "daemon/collector/layers.h"
-#include "daemon/collector/process_tracker.h"
 #include "daemon/collector/rank.h"
 #include "daemon/collector/rows.h"
 #include "lib/util/alloc.h"
@@ -17,19 +16,15 @@ enum {
     ENDED_PROCESSES_KEPT = 256
 };
 
-static size_t max_running_processes;
-static bool kernel_counts_bytes;
-
-void processes_init(int64_t max_running)
+static size_t max_running(const struct step *step)
 {
-    max_running_processes = max_running;
-    kernel_counts_bytes = access("/proc/self/io", F_OK) == 0;
+    return step->collector->config->collector.max_processes;
 }
 
 static void count_running(struct step *step, int change)
 {
     step->running_processes += change;
-    step->shared->full = step->running_processes >= max_running_processes;
+    step->shared->full = step->running_processes >= max_running(step);
 }
 
 static struct process *new_process(const struct step *step, uint64_t id, int64_t pid)
@@ -46,7 +41,7 @@ static struct process *new_process(const struct step *step, uint64_t id, int64_t
     record_init(sleep_causes_columns, &process->asleep);
     if (step->tracked)
         record_zero(usage_counters_columns, usage);
-    if (!kernel_counts_bytes)
+    if (!step->collector->kernel_counts_bytes)
         usage->read_bytes = usage->write_bytes = NONE;
     return process;
 }
@@ -69,31 +64,12 @@ struct process *process_create(struct step *step, uint64_t id, int64_t pid)
     return enlist(step, process);
 }
 
-static struct process *find_process(const struct step *step, uint64_t id)
-{
-    struct process *process;
-
-    HASH_FIND(hh, step->processes, &id, sizeof id, process);
-    return process;
-}
-
-struct process *step_process(struct step *step, uint64_t id)
-{
-    struct process *process = find_process(step, id);
-
-    if (!process) {
-        tracker_drain(); /* its fork may be waiting there */
-        process = find_process(step, id);
-    }
-    return process ? process : step->remainder;
-}
-
 static int64_t pid_or_none(uint32_t pid)
 {
     return pid ? pid : NONE;
 }
 
-struct process *process_forked(struct step *step, const struct fork_event *event)
+static void handle_fork(struct step *step, const struct fork_event *event)
 {
     const struct process *parent = step_process(step, event->parent);
     struct process *child = new_process(step, event->header.process, pid_or_none(event->pid));
@@ -103,8 +79,9 @@ struct process *process_forked(struct step *step, const struct fork_event *event
     child->start_us = wall_us_of_ktime(event->time_ns);
     child->lineage = parent->lineage;
     memcpy(child->comm, parent->comm, sizeof child->comm);
+    child->seen_in_scan = step->collector->scan_count;
     rank_join(step, child, parent->rank);
-    return enlist(step, child);
+    enlist(step, child);
 }
 
 static void set_comm(struct process *process, const char comm[COMM_BYTES])
@@ -112,9 +89,9 @@ static void set_comm(struct process *process, const char comm[COMM_BYTES])
     memcpy(process->comm, comm, COMM_BYTES - 1);
 }
 
-void process_execed(struct step *step, const struct exec_event *event)
+static void handle_exec(struct step *step, const struct exec_event *event)
 {
-    struct process *process = find_process(step, event->header.process);
+    struct process *process = step_find_process(step, event->header.process);
 
     if (!process)
         return;
@@ -154,7 +131,8 @@ static void share_cpu_time(const uint64_t figures[USAGE_FIGURES], struct usage_c
     usage->cpu_user_us = run_us - usage->cpu_system_us;
 }
 
-static void add_usage(struct process *process, const struct usage_event *event)
+static void add_usage(const struct step *step, struct process *process,
+                      const struct usage_event *event)
 {
     struct usage_counters *usage = &process->counters.usage;
 
@@ -163,7 +141,7 @@ static void add_usage(struct process *process, const struct usage_event *event)
     share_cpu_time(process->usage, usage);
     usage->process_count = process->usage[USAGE_PROCESSES];
     usage->major_faults = process->usage[USAGE_MAJOR_FAULTS];
-    if (kernel_counts_bytes) {
+    if (step->collector->kernel_counts_bytes) {
         usage->read_bytes = process->usage[USAGE_READ_BYTES];
         usage->write_bytes = process->usage[USAGE_WRITE_BYTES];
     }
@@ -172,11 +150,11 @@ static void add_usage(struct process *process, const struct usage_event *event)
             value_max(usage->max_rss_bytes, event->peak_rss_pages * getpagesize());
 }
 
-struct process *process_used(struct step *step, const struct usage_event *event)
+struct process *process_add_usage(struct step *step, const struct usage_event *event)
 {
     struct process *process = step_process(step, event->header.process);
 
-    add_usage(process, event);
+    add_usage(step, process, event);
     if (event->comm[0] && process != step->remainder)
         set_comm(process, event->comm);
     if (event->end_ns) {
@@ -186,11 +164,21 @@ struct process *process_used(struct step *step, const struct usage_event *event)
     return process;
 }
 
-void processes_end_unseen(struct step *step, uint64_t scan)
+void process_handle_event(struct step *step, const struct event_header *event)
+{
+    if (event->type == PROCESS_FORK)
+        handle_fork(step, (const struct fork_event *)event);
+    else if (event->type == PROCESS_EXEC)
+        handle_exec(step, (const struct exec_event *)event);
+    else
+        process_add_usage(step, (const struct usage_event *)event);
+}
+
+void processes_end_unseen(struct step *step)
 {
     /* A task outside our PID namespace is in no scan. */
     for (struct process *process = step->processes; process; process = process->hh.next)
-        if (process->seen_in_scan != scan && known(process->pid))
+        if (process->seen_in_scan != step->collector->scan_count && known(process->pid))
             end_process(step, process, clock_wall_us());
 }
 
@@ -200,7 +188,7 @@ void processes_take_spill(struct step *step)
 
     for (int i = 0; i < USAGE_FIGURES; i++)
         spill.increase[i] = __atomic_exchange_n(&step->shared->spilled[i], 0, __ATOMIC_RELAXED);
-    add_usage(step->remainder, &spill);
+    add_usage(step, step->remainder, &spill);
 }
 
 static void free_process(struct step *step, struct process *process)
@@ -226,10 +214,10 @@ static void retire(struct step *step, struct process *process)
     free_process(step, process);
 }
 
-void processes_retire(struct step *step)
+static void retire_oldest(struct step *step)
 {
     size_t ended_in_memory = HASH_COUNT(step->processes) - step->running_processes;
-    bool crowded = ended_in_memory > max_running_processes;
+    bool crowded = ended_in_memory > max_running(step);
     struct process *process, *next;
 
     if (ended_in_memory <= 2 * ENDED_PROCESSES_KEPT)
@@ -246,6 +234,12 @@ void processes_retire(struct step *step)
         }
         retire(step, process);
     }
+}
+
+void processes_retire(struct collector *collector)
+{
+    for (struct step *step = collector->steps; step; step = step->next)
+        retire_oldest(step);
 }
 
 void processes_clear(struct step *step)

@@ -1,22 +1,18 @@
-/* The process programs and the maps that all layers share: who is a member, and what they used. */
+/* The BPF programs of bpf/process/, which every step has. They mark each task as a member of its
+ * step, send its forks, execs and exits, and report what it has used. */
 #pragma once
 
-#include "daemon/collector/layer.h"
+#include "daemon/collector/step.h"
 
-void tracker_init(const struct layer_context *context);
-/* Layers may load between these two, which do nothing once they have succeeded. */
-void tracker_begin_loading(void);
-int tracker_finish_loading(struct error *error);
-void tracker_unload(void);
+struct process_tracker *process_tracker_create(struct collector *collector);
+void process_tracker_destroy(struct process_tracker *tracker);
 
-volatile struct step_slot *tracker_slot(uint32_t slot);
-volatile struct holdings *tracker_user_share(uint32_t place);
-/* Makes a task that has yet to exec a member of the step. */
-struct process *tracker_add_task(struct step *step, int pidfd, struct error *error);
+/* The programs load on another thread between these two calls, and layers may load meanwhile. Both
+ * do nothing once they have succeeded. Success opens the collector's `maps` and `ring`. */
+void process_tracker_begin_loading(struct process_tracker *tracker);
+int process_tracker_finish_loading(struct process_tracker *tracker, struct error *error);
 
-/* Handles the events that wait in the ring, unless that is already under way. */
-void tracker_drain(void);
-/* The same, until all that the step has sent so far has been handled. */
-void tracker_settle(const struct step *step);
-/* Brings every step's processes up to date, in all layers. */
-void tracker_collect(void);
+/* Makes a task that has yet to exec a member of the step. `rank` may be NONE. */
+int process_tracker_add_task(struct step *step, int pidfd, int64_t rank, struct error *error);
+/* Adds what each running member has used since the last scan to its process. */
+int process_tracker_scan(struct process_tracker *tracker, struct error *error);

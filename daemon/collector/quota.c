@@ -1,29 +1,29 @@
 #include "daemon/collector/quota.h"
 
-#include "daemon/collector/process_tracker.h"
-
 enum {
     MAX_STEPS_PER_USER = STEP_SLOTS / 4 * 3
 };
 
-int shares_admit(uint32_t uid, struct error *error)
+int quota_admit_step(const struct collector *collector, uint32_t uid, struct error *error)
 {
     int count = 0;
 
-    for (const struct step *step = steps_first(); step; step = step->next)
+    for (const struct step *step = collector->steps; step; step = step->next)
         count += step->request.key.uid == uid;
     if (count < MAX_STEPS_PER_USER)
         return 0;
     return error_set(error, "%d of your steps are being profiled on this node already", count);
 }
 
-/* There are as many shares as slots, so one is free. */
-void shares_open(struct step *step)
+/* `users` has as many entries as there can be steps, so one is always free. */
+void quota_open(struct step *step)
 {
     bool taken[STEP_SLOTS] = {0};
-    uint32_t place = 0;
+    uint32_t index = 0;
 
-    for (const struct step *other = steps_first(); other; other = other->next) {
+    if (!step->tracked)
+        return;
+    for (const struct step *other = step->collector->steps; other; other = other->next) {
         if (!other->tracked)
             continue;
         if (other->request.key.uid == step->request.key.uid) {
@@ -32,23 +32,23 @@ void shares_open(struct step *step)
         }
         taken[other->shared->user] = true;
     }
-    while (taken[place])
-        place++;
-    *tracker_user_share(place) = (struct holdings){0};
-    step->shared->user = place;
+    while (taken[index])
+        index++;
+    step->collector->maps.users[index] = (struct holdings){0};
+    step->shared->user = index;
 }
 
-void shares_close(struct step *step)
+void quota_close(struct step *step)
 {
     for (enum shared_table table = 0; table < SHARED_TABLES; table++)
-        shares_give_back(step, table, step->shared->held.of[table]);
+        quota_release(step, table, step->shared->held.of[table]);
 }
 
-void shares_give_back(struct step *step, enum shared_table table, int64_t amount)
+void quota_release(struct step *step, enum shared_table table, int64_t amount)
 {
     if (!step || !step->tracked)
         return;
     __atomic_fetch_sub(&step->shared->held.of[table], amount, __ATOMIC_RELAXED);
-    __atomic_fetch_sub(&tracker_user_share(step->shared->user)->of[table], amount,
+    __atomic_fetch_sub(&step->collector->maps.users[step->shared->user].of[table], amount,
                        __ATOMIC_RELAXED);
 }

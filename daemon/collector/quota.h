@@ -1,16 +1,17 @@
-/* What each step, and all of a user's steps together, hold of the tables that the node shares. The
- * BPF programs count what they add, and refuse more beyond a quota (bpf/common/member.bpf.h). */
+/* Quotas on the BPF tables that all steps share, so that no step or user can crowd out the others.
+ * The BPF programs charge each entry to its step and its user, and refuse entries beyond a quota
+ * (bpf/common/member.bpf.h). The collector releases what it removes. */
 #pragma once
 
 #include "daemon/collector/step.h"
 
 /* Fails if the user has too many steps already. */
-int shares_admit(uint32_t uid, struct error *error);
+int quota_admit_step(const struct collector *collector, uint32_t uid, struct error *error);
 
-/* For a step that is tracked, once its slot is cleared and before it joins the running steps. */
-void shares_open(struct step *step);
-/* Gives back all that it still holds. */
-void shares_close(struct step *step);
+/* Links the step to its user's entry in the map `users`. It must not be a running step yet. */
+void quota_open(struct step *step);
+/* Releases all that is still charged to the step. */
+void quota_close(struct step *step);
 
-/* `step` is NULL for one that has ended. */
-void shares_give_back(struct step *step, enum shared_table table, int64_t amount);
+/* `step` may be NULL, for one that has ended and so has released everything. */
+void quota_release(struct step *step, enum shared_table table, int64_t amount);

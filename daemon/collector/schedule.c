@@ -3,10 +3,9 @@
 #include <malloc.h>
 #include <sys/param.h>
 
+#include "daemon/collector/collector.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/part.h"
-#include "daemon/collector/part_stream.h"
-#include "daemon/collector/process_tracker.h"
 #include "daemon/collector/progress_meter.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -45,8 +44,11 @@ struct schedule {
     int64_t in_series[ARRAY_SIZE(metrics)];
 };
 
-static const struct collector_config *settings;
-static struct event *timer;
+struct scheduler {
+    struct collector *collector;
+    struct part_stream *stream;
+    struct event *timer;
+};
 
 static void extend_series(struct step *step)
 {
@@ -69,7 +71,7 @@ static void extend_series(struct step *step)
     record_clear(totals_columns, &totals);
 }
 
-static void send_part(struct step *step, enum part_kind kind)
+static void send_part(struct scheduler *scheduler, struct step *step, enum part_kind kind)
 {
     step->previous_tick_us = step->tick_us;
     step->tick_us = MAX(clock_wall_us(), step->previous_tick_us + 1);
@@ -78,29 +80,31 @@ static void send_part(struct step *step, enum part_kind kind)
 
     struct profile *part = part_build(step, kind);
     progress_meter_update(step->schedule->progress, step, part);
-    part_stream_send(step, part_frame_type_of(kind), ++step->schedule->round, part);
+    part_stream_send(scheduler->stream, step, part_frame_type_of(kind), ++step->schedule->round,
+                     part);
 }
 
-static void set_timer(void)
+static void set_timer(struct scheduler *scheduler)
 {
     int64_t next_us = INT64_MAX;
 
-    for (const struct step *step = steps_first(); step; step = step->next)
+    for (const struct step *step = scheduler->collector->steps; step; step = step->next)
         if (step->schedule)
             next_us =
                 MIN(next_us, MIN(step->schedule->next_tick_us, step->schedule->next_checkpoint_us));
     if (next_us == INT64_MAX) {
-        event_del(timer);
+        event_del(scheduler->timer);
         return;
     }
 
     int64_t wait_us = MAX(next_us - clock_monotonic_us(), 0);
-    event_add(timer, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
+    event_add(scheduler->timer, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
 }
 
 /* It follows from the step's age alone, so that all nodes make their checkpoints together. */
 static void plan_checkpoint(const struct step *step)
 {
+    const struct collector_config *settings = &step->collector->config->collector;
     struct schedule *schedule = step->schedule;
     double age_s = (double)(schedule->next_checkpoint_us - schedule->start_us) / US_PER_S;
     double doubled_s = age_s + settings->first_checkpoint_s;
@@ -112,17 +116,18 @@ static void plan_checkpoint(const struct step *step)
     schedule->next_checkpoint_us += MAX((int64_t)(gap_s * US_PER_S), MIN_INTERVAL_US);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *unused)
+static void on_timer(evutil_socket_t fd, short what, void *context)
 {
+    struct scheduler *scheduler = context;
     int64_t now_us = clock_monotonic_us();
 
-    (void)fd, (void)what, (void)unused;
-    tracker_collect();
-    for (struct step *step = steps_first(); step; step = step->next) {
+    (void)fd, (void)what;
+    collector_collect(scheduler->collector);
+    for (struct step *step = scheduler->collector->steps; step; step = step->next) {
         struct schedule *schedule = step->schedule;
 
         if (now_us >= schedule->next_tick_us) {
-            send_part(step, PART_PULSE);
+            send_part(scheduler, step, PART_PULSE);
             /* Loading reads the kernel's whole BTF. The tasks need not wait for this. */
             if (schedule->round == 1)
                 malloc_trim(0);
@@ -131,16 +136,16 @@ static void on_timer(evutil_socket_t fd, short what, void *unused)
             schedule->next_tick_us = roundup(earliest_us, schedule->interval_us);
         }
         if (now_us >= schedule->next_checkpoint_us) {
-            send_part(step, PART_CHECKPOINT);
+            send_part(scheduler, step, PART_CHECKPOINT);
             while (schedule->next_checkpoint_us <= clock_monotonic_us())
                 plan_checkpoint(step);
             malloc_trim(0);
         }
     }
-    set_timer();
+    set_timer(scheduler);
 }
 
-void schedule_begin(struct step *step)
+void schedule_begin(struct scheduler *scheduler, struct step *step)
 {
     struct schedule *schedule = step->schedule = xcalloc(1, sizeof *schedule);
     int64_t asked_us = step->request.interval_us;
@@ -152,35 +157,40 @@ void schedule_begin(struct step *step)
     schedule->start_us = schedule->next_checkpoint_us = now_us;
     schedule->progress = progress_meter_create(step, schedule->interval_us);
     plan_checkpoint(step);
-    part_stream_send(step, FRAME_BEGIN, 0,
+    part_stream_send(scheduler->stream, step, FRAME_BEGIN, 0,
                      part_build_lost(step, "its collector stopped, or its last part was dropped; "
                                            "dcprof's log there says which"));
-    set_timer();
+    set_timer(scheduler);
 }
 
-void schedule_end(struct step *step, const char *breakage)
+void schedule_end(struct scheduler *scheduler, struct step *step, const char *breakage)
 {
     step->ending = true;
-    tracker_collect();
+    collector_collect(scheduler->collector);
     /* Tasks that were never handed over ran unmeasured: figures of 0 would be wrong. */
     if (!breakage || step->has_had_task)
-        send_part(step, breakage ? PART_CHECKPOINT : PART_FINAL);
+        send_part(scheduler, step, breakage ? PART_CHECKPOINT : PART_FINAL);
     if (breakage)
-        part_stream_send(step, FRAME_LOST, ++step->schedule->round,
+        part_stream_send(scheduler->stream, step, FRAME_LOST, ++step->schedule->round,
                          part_build_lost(step, breakage));
     progress_meter_destroy(step->schedule->progress);
     free(step->schedule);
     step->schedule = NULL;
-    set_timer();
+    set_timer(scheduler);
 }
 
-void schedule_open(const struct layer_context *context)
+struct scheduler *scheduler_create(struct collector *collector, struct part_stream *stream)
 {
-    settings = &context->config->collector;
-    timer = allocated(evtimer_new(context->loop, on_timer, NULL));
+    struct scheduler *scheduler = xcalloc(1, sizeof *scheduler);
+
+    scheduler->collector = collector;
+    scheduler->stream = stream;
+    scheduler->timer = allocated(evtimer_new(collector->loop, on_timer, scheduler));
+    return scheduler;
 }
 
-void schedule_close(void)
+void scheduler_destroy(struct scheduler *scheduler)
 {
-    event_free(timer);
+    event_free(scheduler->timer);
+    free(scheduler);
 }

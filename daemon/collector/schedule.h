@@ -2,12 +2,12 @@
  * final part. */
 #pragma once
 
-#include "daemon/collector/layer.h"
+#include "daemon/collector/part_stream.h"
 
-void schedule_open(const struct layer_context *context);
-void schedule_close(void);
+struct scheduler *scheduler_create(struct collector *collector, struct part_stream *stream);
+void scheduler_destroy(struct scheduler *scheduler);
 
 /* Announces the step to the reporter. */
-void schedule_begin(struct step *step);
+void schedule_begin(struct scheduler *scheduler, struct step *step);
 /* Sends the final part; or, given why the step broke off, a checkpoint and a lost part. */
-void schedule_end(struct step *step, const char *breakage);
+void schedule_end(struct scheduler *scheduler, struct step *step, const char *breakage);

@@ -1,16 +1,21 @@
-/* A step on this node, with its processes and ranks. */
+/* A step on this node, with its processes and ranks, and how to find them. No lookup here changes
+ * anything.
+ *
+ * A pointer to a process is valid until the layers' process_forget. Processes are freed only at the
+ * end of a round, after the event loop has drained the ring, and with their step: never while one
+ * of a layer's other hooks or timers runs. A pointer to a rank is valid until rank_forget, which
+ * any drain of the ring may bring (events.h). */
 #pragma once
 
 #include <sys/types.h>
 
-#include "bpf/common/member.h"
 #include "daemon/collector/failure.h"
+#include "daemon/collector/state.h"
 #include "lib/profile/profile.h"
 #include "lib/util/error.h"
 #include "lib/wire/step_message.h"
 
 enum {
-    LAYER_COUNT = __builtin_popcount(LAYER_ALL),
     RANK_SCHEMES = 4,
     LAUNCH_NAME_BYTES = 32,
 };
@@ -80,6 +85,7 @@ struct process {
 };
 
 struct step {
+    struct collector *collector;
     uint32_t id;   /* member.step */
     uint32_t slot; /* below STEP_SLOTS; a later step may reuse it */
     struct step_begin request;
@@ -98,6 +104,8 @@ struct step {
     /* The core's own. */
     bool tracked; /* false where the process programs do not load; then only some layers work */
     bool has_had_task;
+    uint32_t chosen_layers; /* requested and applicable, with the internal ones */
+    uint32_t inapplicable_layers;
     struct failure first_failure;     /* of its tasks, traced to the process at fault */
     struct failure first_failed_task; /* as the plugin tells it */
     volatile struct step_slot *shared;
@@ -107,18 +115,19 @@ struct step {
     struct step *prev, *next;
 };
 
-/* Loads the layers that it asks for. An error says why the step cannot be profiled at all. */
-struct step *step_create(const struct step_begin *request, pid_t host_pid, struct error *error);
-void step_destroy(struct step *step);
-
-/* The first of the running steps; follow `next`. */
-struct step *steps_first(void);
 /* NULL once the step has ended. */
-struct step *step_find(uint32_t id);
+struct step *step_find(const struct collector *collector, uint32_t id);
+/* From `step` on, the first that has any of these layers on; NULL if none has. */
+struct step *step_next_with(struct step *step, uint32_t layers);
 
-/* Never NULL: an ID that has been forgotten gives the step's `remainder`. The pointer is good until
- * the layer's process_forget. */
-struct process *step_process(struct step *step, uint64_t id);
+#define STEPS_FOR_EACH(each, collector, layers)                                \
+    for (struct step *each = step_next_with((collector)->steps, layers); each; \
+         each = step_next_with(each->next, layers))
+
+/* NULL if the process has been freed, or its fork was lost or is still in the ring (events.h). */
+struct process *step_find_process(const struct step *step, uint64_t id);
+/* The same with the step's `remainder` in place of NULL, so that its figures still count. */
+struct process *step_process(const struct step *step, uint64_t id);
 
 /* Adds a sentence to quality.blind_spots. */
 void step_blind_spot(struct step *step, const char *format, ...)

@@ -7,12 +7,13 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/collector/collector.h"
 #include "daemon/collector/ending.h"
+#include "daemon/collector/events.h"
 #include "daemon/collector/layers.h"
-#include "daemon/collector/part_stream.h"
 #include "daemon/collector/process_tracker.h"
-#include "daemon/collector/rank.h"
 #include "daemon/collector/schedule.h"
+#include "daemon/collector/step_lifecycle.h"
 #include "lib/util/alloc.h"
 #include "lib/util/fd_passing.h"
 #include "lib/util/log.h"
@@ -20,6 +21,7 @@
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
 struct client {
+    struct step_socket *server;
     int fd;
     pid_t pid;
     struct event *readable;
@@ -39,12 +41,16 @@ struct message {
     int passed_fd;
 };
 
-static struct {
+struct step_socket {
+    struct collector *collector;
+    struct part_stream *stream;
+    struct scheduler *scheduler;
     struct event *acceptable;
-    void (*on_change)(void);
+    void (*on_change)(void *context);
+    void *context;
     struct client *clients;
     bool is_outdated;
-} server;
+};
 
 static void reply(const struct client *client, const char *refusal)
 {
@@ -72,29 +78,25 @@ static void terminate_texts(struct step_begin *request)
 
 static int begin_step(struct client *client, struct message *message, struct error *error)
 {
-    if (part_stream_is_full())
+    struct step_socket *server = client->server;
+
+    if (part_stream_is_full(server->stream))
         return error_set(error, "this node's reporter has stopped taking profiles");
     terminate_texts(&message->step_begin);
-    client->step = step_create(&message->step_begin, client->pid, error);
+    client->step =
+        collector_begin_step(server->collector, &message->step_begin, client->pid, error);
     if (!client->step)
         return -1;
-    ending_begin_step(client->step);
     reply(client, "");
-    schedule_begin(client->step);
+    schedule_begin(server->scheduler, client->step);
     return 0;
 }
 
 static int begin_task(struct client *client, struct message *message, struct error *error)
 {
-    struct step *step = client->step;
-    struct process *process = tracker_add_task(step, message->passed_fd, error);
-
-    if (!process)
+    if (process_tracker_add_task(client->step, message->passed_fd, message->task_begin.rank,
+                                 error) < 0)
         return -1;
-    if (known(message->task_begin.rank) && message->task_begin.rank < INT32_MAX)
-        rank_assign_task(step, process, message->task_begin.rank);
-    step->has_had_task = process->is_task = true;
-    LAYERS_CALL(task_begin, step, process);
     reply(client, "");
     return 0;
 }
@@ -131,7 +133,7 @@ static int handle_message(struct client *client, struct message *message, struct
     uint32_t type = message->header.type;
 
     if (message->header.version != STEP_PROTOCOL_VERSION) {
-        server.is_outdated = true;
+        client->server->is_outdated = true;
         return error_set(error,
                          "the plugin speaks version %u and the running collector version %d; "
                          "it leaves when its steps have ended",
@@ -146,18 +148,20 @@ static int handle_message(struct client *client, struct message *message, struct
 
 static void drop_client(struct client *client, const char *breakage)
 {
+    struct step_socket *server = client->server;
+
     if (client->step) {
-        schedule_end(client->step, breakage);
+        schedule_end(server->scheduler, client->step, breakage);
         step_destroy(client->step);
         malloc_trim(0);
     }
-    DL_DELETE(server.clients, client);
+    DL_DELETE(server->clients, client);
     event_free(client->readable);
     close(client->fd);
     free(client);
-    if (server.acceptable)
-        event_add(server.acceptable, NULL);
-    server.on_change();
+    if (server->acceptable)
+        event_add(server->acceptable, NULL);
+    server->on_change(server->context);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -176,8 +180,10 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     if (size <= 0) {
         drop_client(client, "slurmstepd died, or gave up waiting for the collector");
     } else if (message.header.type == STEP_END) {
-        if (client->step)
+        if (client->step) {
+            events_flush(client->step);
             ending_finish_step(client->step, message.step_end.slurm_state);
+        }
         drop_client(client, NULL);
     } else if (handle_message(client, &message, &error) < 0) {
         log_line("refused a step: %s", error.text);
@@ -188,15 +194,16 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         close(message.passed_fd);
 }
 
-static void on_acceptable(evutil_socket_t listener, short what, void *loop)
+static void on_acceptable(evutil_socket_t listener, short what, void *context)
 {
+    struct step_socket *server = context;
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     struct ucred peer;
 
     (void)what;
     if (fd < 0) {
-        if (errno == EMFILE && server.clients)
-            event_del(server.acceptable); /* until one of them leaves */
+        if (errno == EMFILE && server->clients)
+            event_del(server->acceptable); /* until one of them leaves */
         return;
     }
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
@@ -206,38 +213,57 @@ static void on_acceptable(evutil_socket_t listener, short what, void *loop)
     }
 
     struct client *client = xcalloc(1, sizeof *client);
+    client->server = server;
     client->fd = fd;
     client->pid = peer.pid;
-    client->readable = allocated(event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, client));
+    client->readable = allocated(
+        event_new(server->collector->loop, fd, EV_READ | EV_PERSIST, on_readable, client));
     event_add(client->readable, NULL);
-    DL_APPEND(server.clients, client);
-    server.on_change();
+    DL_APPEND(server->clients, client);
+    server->on_change(server->context);
 }
 
-void step_socket_open(struct event_base *loop, int listener, void (*on_change)(void))
+struct step_socket *step_socket_create(struct collector *collector, int listener,
+                                       struct part_stream *stream, void (*on_change)(void *context),
+                                       void *context)
 {
+    struct step_socket *server = xcalloc(1, sizeof *server);
+
     evutil_make_socket_nonblocking(listener);
-    server.on_change = on_change;
-    server.acceptable =
-        allocated(event_new(loop, listener, EV_READ | EV_PERSIST, on_acceptable, loop));
-    event_add(server.acceptable, NULL);
+    *server = (struct step_socket){
+        .collector = collector,
+        .stream = stream,
+        .scheduler = scheduler_create(collector, stream),
+        .acceptable = allocated(
+            event_new(collector->loop, listener, EV_READ | EV_PERSIST, on_acceptable, server)),
+        .on_change = on_change,
+        .context = context,
+    };
+    event_add(server->acceptable, NULL);
+    return server;
 }
 
-void step_socket_close(void)
+void step_socket_stop(struct step_socket *server)
 {
-    if (server.acceptable)
-        event_free(server.acceptable);
-    server.acceptable = NULL;
-    while (server.clients)
-        drop_client(server.clients, "its collector was told to stop");
+    if (server->acceptable)
+        event_free(server->acceptable);
+    server->acceptable = NULL;
+    while (server->clients)
+        drop_client(server->clients, "its collector was told to stop");
 }
 
-bool step_socket_is_idle(void)
+void step_socket_destroy(struct step_socket *server)
 {
-    return !server.clients;
+    scheduler_destroy(server->scheduler);
+    free(server);
 }
 
-bool step_socket_is_outdated(void)
+bool step_socket_is_idle(const struct step_socket *server)
 {
-    return server.is_outdated;
+    return !server->clients;
+}
+
+bool step_socket_is_outdated(const struct step_socket *server)
+{
+    return server->is_outdated;
 }

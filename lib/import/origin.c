@@ -40,7 +40,7 @@ void origin_layers(struct profile *profile, const char *const *measured)
 {
     for (; *measured; measured++)
         words_add(&profile->quality.layers, *measured);
-    for (size_t i = 0; i < ARRAY_SIZE(layer_names); i++)
-        if (!profile_has_layer(profile, layer_names[i].name))
-            words_add(&profile->quality.layers_off, layer_names[i].name);
+    for (size_t i = 0; i < LAYER_COUNT; i++)
+        if (layer_table[i].name && !profile_has_layer(profile, layer_table[i].name))
+            words_add(&profile->quality.layers_off, layer_table[i].name);
 }

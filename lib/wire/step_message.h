@@ -9,19 +9,12 @@
 
 #include <stdint.h>
 
+#include "lib/wire/layer_table.h"
+
 #define STEP_SOCKET_NAME "collector.sock"
 
 enum {
     STEP_PROTOCOL_VERSION = 2
-};
-
-enum layer {
-    LAYER_NET = 1 << 0,
-    LAYER_TIME = 1 << 1,
-    LAYER_NODE = 1 << 2,
-    LAYER_IO = 1 << 3,
-    LAYER_SYSCALLS = 1 << 4,
-    LAYER_ALL = (1 << 5) - 1,
 };
 
 enum step_message_type {

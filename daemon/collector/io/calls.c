@@ -1,11 +1,11 @@
-#include "daemon/collector/io/calls.h"
-
+/* The syscalls layer: statistics of each system call. It needs the syscall hooks. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/collector/io/figures.h"
 #include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/shapes.h"
+#include "daemon/collector/io/state.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 
@@ -18,7 +18,19 @@ struct call_reading {
     UT_hash_handle hh;
 };
 
-static struct call_reading *reading_of(struct step_io *state, const struct call_key *key)
+struct step_calls {
+    struct call_reading *calls;
+    struct call_sums {
+        int64_t count, latency_ns, gap_ns;
+    } unplotted; /* not yet in the series */
+};
+
+static struct step_calls *step_calls(const struct step *step)
+{
+    return step ? LAYER_STATE(step, LAYER_SYSCALLS) : NULL;
+}
+
+static struct call_reading *reading_of(struct step_calls *state, const struct call_key *key)
 {
     struct call_reading *reading;
 
@@ -81,11 +93,11 @@ static void add_to_profile(struct profile *profile, const struct call_reading *r
     figures_add_spread(&totals->syscall_gap_ns, &increase->gap);
 }
 
-static int64_t visit_row(const void *key, const void *value)
+static int64_t visit_row(struct collector *collector, const void *key, const void *value)
 {
     uint32_t id = ((const struct call_key *)key)->step;
-    struct step *step = step_find(id);
-    struct step_io *state = step_io(step);
+    struct step *step = step_find(collector, id);
+    struct step_calls *state = step_calls(step);
     struct call_figures increase = *(const struct call_figures *)value;
 
     if (!state)
@@ -103,39 +115,42 @@ static int64_t visit_row(const void *key, const void *value)
 }
 
 /* Its key differs from that of the row that the CPU may also have in the other map. */
-static int64_t visit_quick_row(const void *index, const void *value)
+static int64_t visit_quick_row(struct collector *collector, const void *index, const void *value)
 {
     struct quick_row row = *(const struct quick_row *)value;
 
     (void)index;
     row.key.cpu = ANY_CPU - 1 - row.key.cpu;
-    visit_row(&row.key, &row.figures);
+    visit_row(collector, &row.key, &row.figures);
     return KEEP_ENTRY;
 }
 
-void calls_add_thread(const void *thread_calls)
+static void add_thread(struct step *step, const void *thread_calls)
 {
     const struct thread_calls *record = thread_calls;
-    struct step *step = step_find(record->header.step);
-
-    if (!step)
-        return;
-
     struct syscall_counters *counters = &step_process(step, record->header.process)->counters.calls;
+
     value_add(&counters->syscalls, (int64_t)record->calls);
     value_add(&counters->syscall_errors, (int64_t)record->errors);
 }
 
-void calls_collect(void)
+static void event(void *self, struct step *step, const struct event_header *header, size_t size)
+{
+    (void)self, (void)size;
+    add_thread(step, header);
+}
+
+static void collect(void *self, struct collector *collector)
 {
     struct error error;
 
-    if (hooks_sweep(MAP_CALLS, visit_row, &error) == 0 &&
-        hooks_sweep(MAP_QUICK_ROWS, visit_quick_row, &error) == 0 &&
-        hooks_visit_threads(calls_add_thread, &error) == 0)
+    (void)self;
+    if (hooks_sweep(collector, MAP_CALLS, visit_row, &error) == 0 &&
+        hooks_sweep(collector, MAP_QUICK_ROWS, visit_quick_row, &error) == 0 &&
+        hooks_visit_threads(collector, add_thread, &error) == 0)
         return;
-    IO_STEPS_FOR_EACH(step)
-    step_blind_spot(step, "Figures for system calls are incomplete: %s.", error.text);
+    STEPS_FOR_EACH (step, collector, LAYER_SYSCALLS)
+        step_blind_spot(step, "Figures for system calls are incomplete: %s.", error.text);
 }
 
 static void plot(struct step *step, const char *metric, int64_t amount)
@@ -145,17 +160,48 @@ static void plot(struct step *step, const char *metric, int64_t amount)
                       step->tick_us, amount);
 }
 
-void calls_plot(struct step *step)
+static void tick(void *self, struct step *step)
 {
-    struct call_sums *sums = &step_io(step)->unplotted;
+    struct call_sums *sums = &step_calls(step)->unplotted;
 
+    (void)self;
     plot(step, "syscalls", sums->count);
     plot(step, "syscall_latency_ns", sums->latency_ns);
     plot(step, "syscall_gap_ns", sums->gap_ns);
     *sums = (struct call_sums){0};
 }
 
-void calls_forget_step(struct step_io *state)
+static int step_begin(void *self, struct step *step, struct error *error)
 {
-    HASH_FREE_ALL(state->calls);
+    struct syscall_totals *totals = &step->profile->totals.calls;
+
+    (void)self, (void)error;
+    LAYER_STATE(step, LAYER_SYSCALLS) = xcalloc(1, sizeof(struct step_calls));
+    totals->mapped_bytes = 0;
+    totals->syscall_latency_ns = totals->syscall_gap_ns = HISTOGRAM_EMPTY;
+    return 0;
 }
+
+/* The last collection frees the step's entries in the kernel. */
+static void step_end(void *self, struct step *step)
+{
+    HASH_FREE_ALL(step_calls(step)->calls);
+    free(step_calls(step));
+    collect(self, step->collector);
+}
+
+static void process_begin(void *self, struct step *step, struct process *process)
+{
+    (void)self, (void)step;
+    record_zero(syscall_counters_columns, &process->counters.calls);
+}
+
+const struct layer_ops syscalls_layer = {
+    .needs_layer = LAYER_SYSCALL_HOOKS,
+    .step_begin = step_begin,
+    .step_end = step_end,
+    .process_begin = process_begin,
+    .event = event,
+    .collect = collect,
+    .tick = tick,
+};

@@ -30,7 +30,6 @@ struct fate {
 };
 
 static struct {
-    bool running;
     uint64_t finished_uses; /* when the last one began */
     size_t waiting_fates;
 } sweep;
@@ -194,7 +193,7 @@ void files_handle_event(struct step *step, const struct path_event *event, size_
         handle_name(step, event, path, mount_length);
     else
         handle_path_call(step, event, size, path);
-    files_sweep_if_due();
+    files_sweep_if_due(step->collector);
 }
 
 /* NULL while a named use's name is still in the ring. */
@@ -237,10 +236,18 @@ static void read_use(struct step *step, struct process *process, struct use_read
         catalog_note_fate(step_io(step)->catalog, &reading->place, NULL, entry.to_us);
 }
 
-static int64_t visit_use(const void *key, const void *value)
+/* A sweep may run in the middle of a drain, so it cannot drain the ring to find a new process. It
+ * leaves such a use for the next sweep. */
+static bool may_await_fork(const struct step *step, const struct file_use_entry *use)
+{
+    return !step_find_process(step, use->process) &&
+           use->first_ns >= step->collector->ring.drained_until_ns;
+}
+
+static int64_t visit_use(struct collector *collector, const void *key, const void *value)
 {
     const struct file_use_entry *use = value;
-    struct step *step = step_find(use->step);
+    struct step *step = step_find(collector, use->step);
     struct step_io *state = step_io(step);
 
     (void)key;
@@ -248,6 +255,8 @@ static int64_t visit_use(const void *key, const void *value)
         return KEEP_ENTRY;
     if (!state)
         return use->step;
+    if (may_await_fork(step, use))
+        return KEEP_ENTRY;
 
     struct process *process = step_process(step, use->process);
     struct use_reading *reading = reading_of(state, use);
@@ -262,38 +271,32 @@ static int64_t visit_use(const void *key, const void *value)
     return use->step;
 }
 
-void files_sweep(void)
+void files_sweep(struct collector *collector)
 {
     struct error error;
 
-    /* Looking up a process may deliver events, and they come back here. */
-    if (sweep.running)
-        return;
-    sweep.running = true;
     sweep.finished_uses = hooks_finished_uses();
 
-    int status = hooks_sweep(MAP_USES, visit_use, &error);
-    IO_STEPS_FOR_EACH(step)
-    {
+    int status = hooks_sweep(collector, MAP_USES, visit_use, &error);
+    STEPS_FOR_EACH (step, collector, LAYER_IO) {
         if (status)
             step_blind_spot(step, "Figures for files are incomplete: %s.", error.text);
         settle_fates(step_io(step));
     }
     sweep.waiting_fates = 0;
-    sweep.running = false;
 }
 
-void files_sweep_if_due(void)
+void files_sweep_if_due(struct collector *collector)
 {
     if (hooks_finished_uses() / SWEEP_BATCH != sweep.finished_uses / SWEEP_BATCH ||
         sweep.waiting_fates >= SWEEP_BATCH)
-        files_sweep();
+        files_sweep(collector);
 }
 
-void files_sweep_for(const struct process *process)
+void files_sweep_for(struct collector *collector, const struct process *process)
 {
     if (process_io(process)->named_uses > 0 && hooks_finished_uses() != sweep.finished_uses)
-        files_sweep();
+        files_sweep(collector);
 }
 
 void files_forget_step(struct step_io *state)

@@ -6,12 +6,12 @@
 /* An IO_EVENT_NAME or an IO_EVENT_PATH_CALL. */
 void files_handle_event(struct step *step, const struct path_event *event, size_t size);
 
-/* Reads the uses of all steps, and frees those that are over. */
-void files_sweep(void);
+/* Reads the uses of all steps, and frees those that are over. It does not drain the event ring. */
+void files_sweep(struct collector *collector);
 /* Does so only if many are over. */
-void files_sweep_if_due(void);
+void files_sweep_if_due(struct collector *collector);
 /* Does so only if the process has uses still to be read. */
-void files_sweep_for(const struct process *process);
+void files_sweep_for(struct collector *collector, const struct process *process);
 
 void files_forget_step(struct step_io *state);
 

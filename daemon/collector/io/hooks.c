@@ -204,15 +204,15 @@ int64_t hooks_bytes_under_way(void)
     struct error ignored;
 
     hooks.bpf->bss->found_bytes = 0;
-    layer_run_iterator(hooks.bpf->links.io_find_transfers, &nothing, &ignored);
+    iterator_run(hooks.bpf->links.io_find_transfers, &nothing, &ignored);
     buffer_free(&nothing);
     return (int64_t)hooks.bpf->bss->found_bytes;
 }
 
-int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error)
+int hooks_visit_threads(struct collector *collector, record_visitor visit, struct error *error)
 {
-    return layer_visit_records(hooks.bpf->links.io_list_calls, sizeof(struct thread_calls), visit,
-                               error);
+    return iterator_visit(collector, hooks.bpf->links.io_list_calls, sizeof(struct thread_calls),
+                          visit, error);
 }
 
 int64_t hooks_missed_runs(void)
@@ -235,13 +235,14 @@ static const enum shared_table shared_tables[] = {
     [MAP_TALLIES] = SHARED_TALLIES,
 };
 
-static void give_back(enum hook_map map, uint32_t step)
+static void give_back(enum hook_map map, struct step *step)
 {
     __atomic_fetch_sub(&hooks.bpf->bss->node_holdings.of[shared_tables[map]], 1, __ATOMIC_RELAXED);
-    shares_give_back(step_find(step), shared_tables[map], 1);
+    quota_release(step, shared_tables[map], 1);
 }
 
-int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
+int hooks_sweep(struct collector *collector, enum hook_map map,
+                int64_t (*visit)(struct collector *collector, const void *key, const void *value),
                 struct error *error)
 {
     enum {
@@ -269,10 +270,10 @@ int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void 
         status = bpf_map_lookup_batch(fd, first ? NULL : &position, &position, keys, values, &count,
                                       NULL);
         for (uint32_t i = 0; i < count && (status == 0 || status == -ENOENT); i++) {
-            int64_t holder = visit(keys + i * key_size, values + i * value_size);
+            int64_t holder = visit(collector, keys + i * key_size, values + i * value_size);
 
             if (holder != KEEP_ENTRY && bpf_map_delete_elem(fd, keys + i * key_size) == 0)
-                give_back(map, holder);
+                give_back(map, step_find(collector, holder));
         }
     }
     free(keys);

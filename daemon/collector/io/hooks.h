@@ -36,7 +36,7 @@ volatile struct file_signs *hooks_signs(void);
 int64_t hooks_bytes_under_way(void);
 
 /* Shows `visit` each living thread that has made calls since the last time. */
-int hooks_visit_threads(void (*visit)(const void *thread_calls), struct error *error);
+int hooks_visit_threads(struct collector *collector, record_visitor visit, struct error *error);
 /* How many runs of the hooks the kernel has skipped because one was under way on that CPU. */
 int64_t hooks_missed_runs(void);
 /* Uses that threads have finished with, since loading. */
@@ -55,5 +55,6 @@ enum {
 
 /* Shows `visit` each entry. It returns KEEP_ENTRY or, to delete it, the step that holds it;
  * only an entry that no thread will write again may go. */
-int hooks_sweep(enum hook_map map, int64_t (*visit)(const void *key, const void *value),
+int hooks_sweep(struct collector *collector, enum hook_map map,
+                int64_t (*visit)(struct collector *collector, const void *key, const void *value),
                 struct error *error);

@@ -6,14 +6,23 @@
 #include "daemon/collector/alarm.h"
 #include "daemon/collector/io/governor.h"
 #include "daemon/collector/io/hooks.h"
-#include "daemon/collector/io/state.h"
 #include "daemon/collector/part.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
+/* A step's account. */
+struct coverage {
+    int64_t start_ns;
+    int64_t detached_before_ns; /* the node's total at the start */
+    int64_t missed_before;
+    double busiest_cpu_ns; /* what the hooks have cost the busiest CPU since then */
+    struct words causes;
+};
+
 static struct pacing {
+    struct collector *collector;
     const struct governor_config *config;
-    void (*on_alarm)(void);
+    void (*on_alarm)(struct collector *collector);
     struct alarm *alarm;
     struct governor *governor;
     struct cpu_meter *meters; /* as last read */
@@ -21,6 +30,11 @@ static struct pacing {
     struct run_key last_job;
     int64_t detached_ns, detached_since_ns; /* the latter is 0 while the hooks are attached */
 } pacing;
+
+static struct coverage *coverage_of(const struct step *step)
+{
+    return LAYER_STATE(step, LAYER_SYSCALL_HOOKS);
+}
 
 static int64_t now_ns(void)
 {
@@ -45,8 +59,8 @@ static void read_meters(struct governor_news *news)
         news->traced_bytes += (int64_t)(now.file_bytes - last->file_bytes);
         *last = now;
     }
-    IO_STEPS_FOR_EACH(step)
-    step_io(step)->coverage.busiest_cpu_ns += (double)busiest_ns;
+    STEPS_FOR_EACH (step, pacing.collector, LAYER_SYSCALL_HOOKS)
+        coverage_of(step)->busiest_cpu_ns += (double)busiest_ns;
 }
 
 static int64_t take_sign(volatile struct file_sign *sign)
@@ -58,7 +72,7 @@ static int64_t take_sign(volatile struct file_sign *sign)
 static const char *cause_for(const struct step *step)
 {
     uint32_t leader = pacing.meters[pacing.governor->drained_cpu].leader;
-    const struct step *culprit = step_find(leader);
+    const struct step *culprit = step_find(pacing.collector, leader);
 
     if (culprit && culprit->request.key.job_id == step->request.key.job_id)
         return "the job's own system calls used up the overhead budget";
@@ -82,9 +96,8 @@ static void place_hooks(void)
     }
     if (!pacing.detached_since_ns)
         pacing.detached_since_ns = now_ns();
-    IO_STEPS_FOR_EACH(step)
-    {
-        struct words *causes = &step_io(step)->coverage.causes;
+    STEPS_FOR_EACH (step, pacing.collector, LAYER_SYSCALL_HOOKS) {
+        struct words *causes = &coverage_of(step)->causes;
 
         if (failed)
             words_add(causes, error.text);
@@ -95,9 +108,9 @@ static void place_hooks(void)
 
 static bool is_any_step_exact(void)
 {
-    IO_STEPS_FOR_EACH(step)
-    if (step->request.exact)
-        return true;
+    STEPS_FOR_EACH (step, pacing.collector, LAYER_SYSCALL_HOOKS)
+        if (step->request.exact)
+            return true;
     return false;
 }
 
@@ -110,8 +123,8 @@ static void set_sign_alarms(const struct governor_alarms *alarms)
     signs->suspected.alarm_bytes = alarms->suspected_bytes;
     signs->wanted = alarms->traced_bytes < INT64_MAX;
     if (signs->wanted && hooks_begin_looking(&error)) {
-        IO_STEPS_FOR_EACH(step)
-        words_add(&step_io(step)->coverage.causes, error.text);
+        STEPS_FOR_EACH (step, pacing.collector, LAYER_SYSCALL_HOOKS)
+            words_add(&coverage_of(step)->causes, error.text);
     }
     /* It stays through a trial, which will likely be brief. */
     if (!signs->wanted && !(pacing.governor->attached && pacing.governor->on_trial))
@@ -132,10 +145,10 @@ static void obey_governor(void)
     alarm_set_timer(pacing.alarm, alarms.pause_ns);
 }
 
-static void decide(void)
+static void decide(bool exact)
 {
     struct governor_news news = {
-        .exact = is_any_step_exact(),
+        .exact = exact,
         .traced_bytes = take_sign(&hooks_signs()->moving),
         .suspected_bytes = take_sign(&hooks_signs()->suspected),
         .bytes_under_way = hooks_bytes_under_way,
@@ -145,20 +158,23 @@ static void decide(void)
     governor_decide(pacing.governor, now_ns(), &news);
 }
 
-static void catch_up_and_tell(void)
+static void catch_up_and_tell(void *collector)
 {
     pacing_catch_up();
-    pacing.on_alarm();
+    pacing.on_alarm(collector);
 }
 
-int pacing_start(const struct layer_context *context, void (*on_alarm)(void), struct error *error)
+int pacing_start(struct collector *collector, void (*on_alarm)(struct collector *collector),
+                 struct error *error)
 {
-    struct alarm *alarm = alarm_create(context->loop, hooks_alarms(), catch_up_and_tell, error);
+    struct alarm *alarm =
+        alarm_create(collector->loop, hooks_alarms(), catch_up_and_tell, collector, error);
 
     if (!alarm)
         return -1;
     pacing = (struct pacing){
-        .config = &context->config->governor,
+        .collector = collector,
+        .config = &collector->config->governor,
         .on_alarm = on_alarm,
         .alarm = alarm,
         .meters = xcalloc(hooks.cpu_count, sizeof *pacing.meters),
@@ -171,6 +187,7 @@ void pacing_stop(void)
     alarm_destroy(pacing.alarm);
     governor_destroy(pacing.governor);
     free(pacing.meters);
+    pacing = (struct pacing){0};
 }
 
 /* A job that has the node to itself does not inherit the debts of the one before. */
@@ -187,15 +204,18 @@ static void start_afresh_for(const struct run_key *job)
 
 int pacing_add_step(struct step *step, struct error *error)
 {
-    struct coverage *coverage = &step_io(step)->coverage;
+    struct coverage *coverage = LAYER_STATE(step, LAYER_SYSCALL_HOOKS) =
+        xcalloc(1, sizeof *coverage);
 
     start_afresh_for(&step->request.key);
-    decide();
+    decide(is_any_step_exact());
     if (step->request.exact)
         governor_decide(pacing.governor, now_ns(), &(struct governor_news){.exact = true});
     governor_welcome(pacing.governor);
-    if (pacing.governor->attached && hooks_attach(error))
+    if (pacing.governor->attached && hooks_attach(error)) {
+        free(coverage);
         return -1;
+    }
     obey_governor();
     pacing.last_job = step->request.key;
     pacing.step_count++;
@@ -208,8 +228,9 @@ int pacing_add_step(struct step *step, struct error *error)
 
 void pacing_remove_step(struct step *step)
 {
-    decide();
-    words_clear(&step_io(step)->coverage.causes);
+    decide(step->request.exact || is_any_step_exact());
+    words_clear(&coverage_of(step)->causes);
+    free(coverage_of(step));
     if (--pacing.step_count > 0)
         return;
     alarm_set_timer(pacing.alarm, INT64_MAX);
@@ -219,7 +240,7 @@ void pacing_remove_step(struct step *step)
 
 void pacing_describe(struct step *step, struct profile *part)
 {
-    const struct coverage *coverage = &step_io(step)->coverage;
+    const struct coverage *coverage = coverage_of(step);
     struct hook_quality *quality = &part->quality.hooks;
     int64_t now = now_ns(), wanted_ns = now - coverage->start_ns;
     int64_t detached_ns = time_detached_ns(now) - coverage->detached_before_ns;
@@ -244,6 +265,6 @@ void pacing_catch_up(void)
 {
     if (pacing.step_count == 0)
         return;
-    decide();
+    decide(is_any_step_exact());
     obey_governor();
 }

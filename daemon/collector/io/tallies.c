@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/collector/events.h"
 #include "daemon/collector/io/hooks.h"
 #include "lib/util/alloc.h"
 
@@ -81,14 +82,15 @@ static void add_increase(struct step *step, const struct tally_reading *reading,
     }
 }
 
-static int64_t visit_tally(const void *entry_key, const void *value)
+static int64_t visit_tally(struct collector *collector, const void *entry_key, const void *value)
 {
     const struct tally_key *key = entry_key;
-    struct step *step = step_find(key->step);
+    struct step *step = step_find(collector, key->step);
     uint64_t total = *(const uint64_t *)value;
 
     if (!step_io(step))
         return key->step;
+    events_drain_for(step, key->process);
 
     const struct process *process = step_process(step, key->process);
     struct tally_reading *reading = reading_of(step, key, process);
@@ -105,14 +107,14 @@ static int64_t visit_tally(const void *entry_key, const void *value)
     return key->step;
 }
 
-void tallies_collect(void)
+void tallies_collect(struct collector *collector)
 {
     struct error error;
 
-    if (hooks_sweep(MAP_TALLIES, visit_tally, &error) == 0)
+    if (hooks_sweep(collector, MAP_TALLIES, visit_tally, &error) == 0)
         return;
-    IO_STEPS_FOR_EACH(step)
-    step_blind_spot(step, "Links within the node are incomplete: %s.", error.text);
+    STEPS_FOR_EACH (step, collector, LAYER_IO)
+        step_blind_spot(step, "Links within the node are incomplete: %s.", error.text);
 }
 
 void tallies_forget_step(struct step_io *state)

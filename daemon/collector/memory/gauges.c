@@ -11,8 +11,6 @@ enum {
     STILL_CACHE_PAGES = 256 /* a log that grows */
 };
 
-static struct cgroup_gauge *gauges[MAX_GAUGES];
-
 static void set_cache(struct gauge *counts, int64_t bytes)
 {
     __atomic_add_fetch(&counts->cache_removed, gauge_cache(counts) - bytes / getpagesize(),
@@ -32,9 +30,10 @@ static bool publish(struct memory_bpf *bpf, __u32 number, uint64_t id)
     return true;
 }
 
-struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *files,
+struct cgroup_gauge *gauge_open(struct gauge_table *table, struct kernel_files *files,
                                 const struct memory_cgroup *cgroup)
 {
+    struct cgroup_gauge **gauges = table->gauges;
     struct stat folder;
     uint64_t id = stat(cgroup->path, &folder) == 0 ? folder.st_ino : 0;
     __u32 unused = MAX_GAUGES;
@@ -52,10 +51,10 @@ struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *fil
     if (!id || !known(cache_bytes) || unused == MAX_GAUGES)
         return NULL;
 
-    struct gauge *counts = &bpf->bss->gauges[unused];
+    struct gauge *counts = &table->bpf->bss->gauges[unused];
     *counts = (struct gauge){0};
     set_cache(counts, cache_bytes);
-    if (!publish(bpf, unused, id))
+    if (!publish(table->bpf, unused, id))
         return NULL;
     gauges[unused] = xcalloc(1, sizeof **gauges);
     *gauges[unused] = (struct cgroup_gauge){.counts = counts,
@@ -66,13 +65,13 @@ struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *fil
     return gauges[unused];
 }
 
-void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge)
+void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge)
 {
     if (!gauge || --gauge->users)
         return;
-    bpf_map_delete_elem(bpf_map__fd(bpf->maps.gauge_numbers), &gauge->id);
-    new_generation(bpf);
-    gauges[gauge->counts - bpf->bss->gauges] = NULL;
+    bpf_map_delete_elem(bpf_map__fd(table->bpf->maps.gauge_numbers), &gauge->id);
+    new_generation(table->bpf);
+    table->gauges[gauge->counts - table->bpf->bss->gauges] = NULL;
     free(gauge);
 }
 

@@ -4,8 +4,6 @@
 #include "bpf/memory/memory.h"
 #include "daemon/collector/memory/memory_cgroup.h"
 
-struct memory_bpf;
-
 struct cgroup_gauge {
     struct gauge *counts; /* shared with the programs */
     struct memory_cgroup cgroup;
@@ -14,11 +12,16 @@ struct cgroup_gauge {
     int64_t cache_at_check;
 };
 
+struct gauge_table {
+    struct memory_bpf *bpf;
+    struct cgroup_gauge *gauges[MAX_GAUGES]; /* numbered as in the BPF programs; NULL if unused */
+};
+
 /* NULL if the cgroup has no memory controller. */
-struct cgroup_gauge *gauge_open(struct memory_bpf *bpf, struct kernel_files *files,
+struct cgroup_gauge *gauge_open(struct gauge_table *table, struct kernel_files *files,
                                 const struct memory_cgroup *cgroup);
 /* Does nothing with NULL. */
-void gauge_close(struct memory_bpf *bpf, struct cgroup_gauge *gauge);
+void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge);
 
 /* Raises its peaks to what the cgroup holds now. */
 void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files);

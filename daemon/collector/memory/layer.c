@@ -14,71 +14,69 @@ enum {
     UNCOUNTED_BYTES = 1 << 20
 };
 
+struct memory_layer {
+    struct collector *collector;
+    struct gauge_table table;
+    struct kernel_files files;
+    struct event *each_second; /* NULL while no step has the layer, and the programs are detached */
+};
+
 struct step_gauges {
+    struct step_memory *counts;      /* shared with the BPF programs */
     struct cgroup_gauge *step, *job; /* NULL without a cgroup */
     int64_t plotted_until_us;
 };
 
-static const struct layer_context *context;
-static struct memory_bpf *bpf;
-static struct error load_error;
-static struct kernel_files files = {.root = ""};
-static struct step_gauges step_gauges[STEP_SLOTS];
-static size_t steps;
-static struct event *each_second;
-
-static void unload(void)
+static struct step_gauges *gauges_of(const struct step *step)
 {
-    memory_bpf__destroy(bpf);
-    bpf = NULL;
-    kernel_files_free(&files);
+    return LAYER_STATE(step, LAYER_MEMORY);
 }
 
-static int load_programs(struct error *error)
+static int load(void *self, struct collector *collector, struct error *error)
 {
-    bpf = LOADER_OPEN(context->loader, memory, error);
+    struct memory_layer *memory = self;
+    struct memory_bpf *bpf = memory->table.bpf = LOADER_OPEN(collector->loader, memory, error);
+
     if (!bpf)
         return -1;
+    memory->collector = collector;
+    memory->files.root = "";
     bpf->rodata->memory_layer_bit = LAYER_MEMORY;
     bpf->rodata->kernel_charges_huge_pages =
-        strstr(kernel_read(&files, "/proc/mounts"), "memory_hugetlb_accounting") != NULL;
+        strstr(kernel_read(&memory->files, "/proc/mounts"), "memory_hugetlb_accounting") != NULL;
     bpf_program__set_autoload(bpf->progs.memory_unmap,
                               kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_ma_write") != 0);
-    return loader_load(context->loader, bpf->skeleton, error);
+    return loader_load(collector->loader, bpf->skeleton, error);
 }
 
-/* No user asks for this layer by name, so step_begin reports a failure in words of its own. */
-static int load(const struct layer_context *given, struct error *error)
+static void unload(void *self)
 {
-    (void)error;
-    context = given;
-    if (load_programs(&load_error) < 0)
-        unload();
-    return 0;
+    struct memory_layer *memory = self;
+
+    memory_bpf__destroy(memory->table.bpf);
+    kernel_files_free(&memory->files);
 }
 
-static struct peaks *peaks_of(const struct step *step)
+static struct peaks *peaks_of(const struct step_gauges *gauges)
 {
-    struct cgroup_gauge *gauge = step_gauges[step->slot].step;
-
-    return gauge ? &gauge->counts->peaks : &bpf->bss->step_memories[step->slot].peaks;
+    return gauges->step ? &gauges->step->counts->peaks : &gauges->counts->peaks;
 }
 
 /* Plots the most that was held since the last time, so that memory which rises and falls between
  * two samples cannot pass for a trend. */
-static void plot(struct step *step, int64_t now_us)
+static void plot(struct memory_layer *memory, struct step *step, int64_t now_us)
 {
-    struct step_gauges *gauges = &step_gauges[step->slot];
+    struct step_gauges *gauges = gauges_of(step);
     int64_t from_us = value_max(gauges->plotted_until_us, step->start_us);
 
     if (now_us <= from_us)
         return;
     if (gauges->step)
-        gauge_read(gauges->step, &files);
+        gauge_read(gauges->step, &memory->files);
     else
-        peaks_raise(peaks_of(step), bpf->bss->step_memories[step->slot].held);
+        peaks_raise(peaks_of(gauges), gauges->counts->held);
 
-    int64_t pages = __atomic_exchange_n(&peaks_of(step)->recent, 0, __ATOMIC_RELAXED);
+    int64_t pages = __atomic_exchange_n(&peaks_of(gauges)->recent, 0, __ATOMIC_RELAXED);
     int64_t byte_s = (int64_t)((__int128)pages * getpagesize() * (now_us - from_us) / US_PER_S);
 
     series_spread(profile_job_series(step->profile, MEMORY_METRIC), from_us, now_us, byte_s);
@@ -87,98 +85,113 @@ static void plot(struct step *step, int64_t now_us)
     gauges->plotted_until_us = now_us;
 }
 
-static void on_second(evutil_socket_t fd, short what, void *unused)
+static void on_second(evutil_socket_t fd, short what, void *self)
 {
-    (void)fd, (void)what, (void)unused;
-    for (struct step *step = steps_first(); step; step = step->next)
-        if (step->layers & LAYER_MEMORY && !step->ending)
-            plot(step, clock_wall_us());
+    struct memory_layer *memory = self;
+
+    (void)fd, (void)what;
+    STEPS_FOR_EACH (step, memory->collector, LAYER_MEMORY)
+        plot(memory, step, clock_wall_us());
 }
 
-static int start(struct error *error)
+static int start(struct memory_layer *memory, struct error *error)
 {
-    if (memory_bpf__attach(bpf) < 0) {
+    if (memory_bpf__attach(memory->table.bpf) < 0) {
         error_errno(error, "cannot attach the BPF programs");
-        memory_bpf__detach(bpf);
+        memory_bpf__detach(memory->table.bpf);
         return -1;
     }
-    each_second = allocated(event_new(context->loop, -1, EV_PERSIST, on_second, NULL));
-    event_add(each_second, &(struct timeval){.tv_sec = 1});
+    memory->each_second =
+        allocated(event_new(memory->collector->loop, -1, EV_PERSIST, on_second, memory));
+    event_add(memory->each_second, &(struct timeval){.tv_sec = 1});
     return 0;
 }
 
-static int step_begin(struct step *step, struct error *error)
+static void stop(struct memory_layer *memory)
 {
-    if (!bpf || (!steps && start(error) < 0)) {
-        step_blind_spot(step, "Memory was not followed: %s.", bpf ? error->text : load_error.text);
+    event_free(memory->each_second);
+    memory->each_second = NULL;
+    memory_bpf__detach(memory->table.bpf);
+}
+
+static int step_begin(void *self, struct step *step, struct error *error)
+{
+    struct memory_layer *memory = self;
+
+    if (!memory->each_second && start(memory, error) < 0)
         return -1;
-    }
-    steps++;
-    step_gauges[step->slot] = (struct step_gauges){0};
-    bpf->bss->step_memories[step->slot] = (struct step_memory){0};
+
+    struct step_gauges *gauges = LAYER_STATE(step, LAYER_MEMORY) = xcalloc(1, sizeof *gauges);
+    gauges->counts = &memory->table.bpf->bss->step_memories[step->slot];
+    *gauges->counts = (struct step_memory){0};
     return 0;
 }
 
-static void task_begin(struct step *step, struct process *process)
+static void task_begin(void *self, struct step *step, struct process *process)
 {
-    struct step_gauges *gauges = &step_gauges[step->slot];
+    struct memory_layer *memory = self;
+    struct step_gauges *gauges = gauges_of(step);
     struct memory_cgroup of_step, of_job;
 
-    if (gauges->step || !memory_cgroups_find(&files, (pid_t)process->pid, &of_step, &of_job))
+    if (gauges->step ||
+        !memory_cgroups_find(&memory->files, (pid_t)process->pid, &of_step, &of_job))
         return;
-    gauges->step = gauge_open(bpf, &files, &of_step);
+    gauges->step = gauge_open(&memory->table, &memory->files, &of_step);
     if (gauges->step)
-        gauges->job = gauge_open(bpf, &files, &of_job);
+        gauges->job = gauge_open(&memory->table, &memory->files, &of_job);
 }
 
-static void step_end(struct step *step)
+static void step_end(void *self, struct step *step)
 {
-    gauge_close(bpf, step_gauges[step->slot].step);
-    gauge_close(bpf, step_gauges[step->slot].job);
-    if (--steps)
-        return;
-    event_free(each_second);
-    memory_bpf__detach(bpf);
+    struct memory_layer *memory = self;
+
+    gauge_close(&memory->table, gauges_of(step)->step);
+    gauge_close(&memory->table, gauges_of(step)->job);
+    free(gauges_of(step));
+    if (!step_next_with(step->collector->steps, LAYER_MEMORY))
+        stop(memory);
 }
 
-static void tick(struct step *step)
+static void tick(void *self, struct step *step)
 {
-    struct step_gauges *gauges = &step_gauges[step->slot];
+    struct memory_layer *memory = self;
+    struct step_gauges *gauges = gauges_of(step);
 
-    plot(step, step->tick_us);
+    plot(memory, step, step->tick_us);
     if (gauges->step)
-        gauge_check(gauges->step, &files);
+        gauge_check(gauges->step, &memory->files);
     if (gauges->job) {
-        gauge_read(gauges->job, &files);
-        gauge_check(gauges->job, &files);
+        gauge_read(gauges->job, &memory->files);
+        gauge_check(gauges->job, &memory->files);
     }
 }
 
-static void fill(struct step *step, struct profile *part, enum part_kind kind)
+static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
 {
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
     struct step_resources *resources = &node->stats.step;
-    const struct cgroup_gauge *job = step_gauges[step->slot].job;
-    const struct step_memory *seen = &bpf->bss->step_memories[step->slot];
+    const struct step_gauges *gauges = gauges_of(step);
+    const struct cgroup_gauge *job = gauges->job;
     int64_t page_bytes = getpagesize();
 
-    (void)kind;
-    resources->oom_kills = (int64_t)seen->oom_kills;
-    if (seen->oom_kills)
-        resources->oom_allocated_bytes = seen->allocated_by_killed * page_bytes;
+    (void)self, (void)kind;
+    resources->oom_kills = (int64_t)gauges->counts->oom_kills;
+    if (resources->oom_kills)
+        resources->oom_allocated_bytes = gauges->counts->allocated_by_killed * page_bytes;
     resources->peak_memory_bytes =
-        value_max(peaks_of(step)->overall * page_bytes,
+        value_max(peaks_of(gauges)->overall * page_bytes,
                   value_min(or_zero(node->counters.usage.max_rss_bytes), UNCOUNTED_BYTES));
     if (!job)
         return;
     resources->job_peak_memory_bytes =
         value_max(job->counts->peaks.overall * page_bytes, resources->peak_memory_bytes);
-    resources->page_cache_bytes = step_gauges[step->slot].step->counts->cache_added * page_bytes;
+    resources->page_cache_bytes = gauges->step->counts->cache_added * page_bytes;
     resources->huge_page_bytes = job->counts->peak_huge * page_bytes;
 }
 
-const struct collector_layer memory_layer = {
-    .layers = LAYER_MEMORY,
+const struct layer_ops memory_layer = {
+    .size = sizeof(struct memory_layer),
+    .when_off = "Memory was not followed",
     .loads_in_parallel = true,
     .needs_members = true,
     .load = load,

@@ -8,27 +8,30 @@
 #include "lib/util/alloc.h"
 #include "net.skel.h"
 
-static struct net_bpf *programs;
+struct net_layer {
+    struct net_bpf *bpf;
+};
 
-static void unload(void)
+static int load(void *self, struct collector *collector, struct error *error)
 {
-    net_bpf__destroy(programs);
-    programs = NULL;
+    struct net_layer *net = self;
+
+    net->bpf = LOADER_OPEN(collector->loader, net, error);
+    if (!net->bpf)
+        return -1;
+    net->bpf->rodata->net_layer_bit = LAYER_NET;
+    if (loader_load(collector->loader, net->bpf->skeleton, error) < 0)
+        return -1;
+    if (net_bpf__attach(net->bpf) < 0)
+        return error_errno(error, "cannot attach to the TCP tracepoints");
+    return 0;
 }
 
-static int load(const struct layer_context *context, struct error *error)
+static void unload(void *self)
 {
-    programs = LOADER_OPEN(context->loader, net, error);
-    if (!programs)
-        return -1;
-    programs->rodata->net_layer_bit = LAYER_NET;
+    struct net_layer *net = self;
 
-    int result = loader_load(context->loader, programs->skeleton, error);
-    if (result == 0 && net_bpf__attach(programs) < 0)
-        result = error_errno(error, "cannot attach to the TCP tracepoints");
-    if (result < 0)
-        unload();
-    return result;
+    net_bpf__destroy(net->bpf);
 }
 
 static struct table *open_connections(const struct step *step)
@@ -36,32 +39,35 @@ static struct table *open_connections(const struct step *step)
     return &step_net(step)->open;
 }
 
-static int step_begin(struct step *step, struct error *error)
+static int step_begin(void *self, struct step *step, struct error *error)
 {
+    struct net_layer *net = self;
+
     (void)error;
-    LAYER_STATE(step, &net_layer) = xcalloc(1, sizeof(struct step_net));
+    LAYER_STATE(step, LAYER_NET) = xcalloc(1, sizeof(struct step_net));
     open_connections(step)->spec = &connections_spec;
-    programs->bss->slots[step->slot] = (struct net_slot){0};
+    net->bpf->bss->slots[step->slot] = (struct net_slot){0};
     return 0;
 }
 
 /* slurmstepd starts its PMIx server before its first task. Without the ports, that server would
  * only be listed as a peer. */
-static void task_begin(struct step *step, struct process *process)
+static void task_begin(void *self, struct step *step, struct process *process)
 {
+    struct net_layer *net = self;
     struct error ignored;
 
     if (step_net(step)->knows_host_ports)
         return;
     step_net(step)->knows_host_ports = true;
-    programs->bss->new_task = process->id;
-    layer_run_iterator(programs->links.list_host_ports, &step_net(step)->host_ports, &ignored);
+    net->bpf->bss->new_task = process->id;
+    iterator_run(net->bpf->links.list_host_ports, &step_net(step)->host_ports, &ignored);
 }
 
 /* Sockets can outlive their step. */
-static void unlist_sockets(void)
+static void unlist_sockets(const struct net_layer *net, const struct collector *collector)
 {
-    int map = bpf_map__fd(programs->maps.listed_tags);
+    int map = bpf_map__fd(net->bpf->maps.listed_tags);
     __u64 cookie, next;
     bool more = bpf_map_get_next_key(map, NULL, &next) == 0;
 
@@ -71,39 +77,38 @@ static void unlist_sockets(void)
 
         cookie = next;
         more = bpf_map_get_next_key(map, &cookie, &next) == 0;
-        if (bpf_map_lookup_elem(map, &cookie, &tag) == 0 && !step_find(tag.connection.header.step))
+        if (bpf_map_lookup_elem(map, &cookie, &tag) == 0 &&
+            !step_find(collector, tag.connection.header.step))
             bpf_map_delete_elem(map, &cookie);
     }
 }
 
-static void step_end(struct step *step)
+static void step_end(void *self, struct step *step)
 {
     if (step->shared->held.of[SHARED_SOCKETS] > 0)
-        unlist_sockets();
+        unlist_sockets(self, step->collector);
     table_clear(open_connections(step));
     buffer_free(&step_net(step)->host_ports);
     free(step_net(step));
 }
 
-static void process_begin(struct step *step, struct process *process)
+static void process_begin(void *self, struct step *step, struct process *process)
 {
-    (void)step;
+    (void)self, (void)step;
     record_zero(net_counters_columns, &process->counters.net);
 }
 
-static void on_closed_socket(struct step *step, const struct event_header *event, size_t size)
+static void on_closed_socket(void *self, struct step *step, const struct event_header *event,
+                             size_t size)
 {
-    (void)size;
+    (void)self, (void)size;
     net_account(step, (const struct connection_event *)event);
 }
 
-static void on_scanned_socket(const void *record)
+static void on_scanned_socket(struct step *step, const void *record)
 {
     const struct connection_event *event = record;
-    struct step *step = step_find(event->connection.header.step);
 
-    if (!step)
-        return;
     net_account(step, event);
     net_account_open(step, &event->connection, open_connections(step));
 }
@@ -116,32 +121,32 @@ static void forget_open_connections(struct step *step)
         process->counters.net.open_connections = 0;
 }
 
-static void collect(void)
+static void collect(void *self, struct collector *collector)
 {
+    struct net_layer *net = self;
     bool any_sockets = false;
     struct error error;
 
-    for (struct step *step = steps_first(); step; step = step->next) {
-        if (!(step->layers & LAYER_NET))
-            continue;
+    STEPS_FOR_EACH (step, collector, LAYER_NET) {
         forget_open_connections(step);
         any_sockets |= step->shared->held.of[SHARED_SOCKETS] > 0;
     }
     /* A scan walks every descriptor on the node. */
-    programs->bss->scan_number++;
+    net->bpf->bss->scan_number++;
     if (!any_sockets ||
-        layer_visit_records(programs->links.scan_sockets, sizeof(struct connection_event),
-                            on_scanned_socket, &error) == 0)
+        iterator_visit(collector, net->bpf->links.scan_sockets, sizeof(struct connection_event),
+                       on_scanned_socket, &error) == 0)
         return;
-    for (struct step *step = steps_first(); step; step = step->next)
-        if (step->layers & LAYER_NET)
-            step_blind_spot(step, "Open connections were not measured: %s.", error.text);
+    STEPS_FOR_EACH (step, collector, LAYER_NET)
+        step_blind_spot(step, "Open connections were not measured: %s.", error.text);
 }
 
-static void take_spill(struct step *step)
+static void take_spill(void *self, struct step *step)
 {
+    struct net_layer *net = self;
+
     for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-        __s64 *spilled = programs->bss->slots[step->slot].spilled[ipv6];
+        __s64 *spilled = net->bpf->bss->slots[step->slot].spilled[ipv6];
         __s64 change[TCP_FIGURES];
 
         for (int i = 0; i < TCP_FIGURES; i++)
@@ -150,9 +155,11 @@ static void take_spill(struct step *step)
     }
 }
 
-static void fill(struct step *step, struct profile *part, enum part_kind kind)
+static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
 {
-    if (programs->bss->slots[step->slot].unlisted_sockets > 0)
+    struct net_layer *net = self;
+
+    if (net->bpf->bss->slots[step->slot].unlisted_sockets > 0)
         words_add(&part->quality.blind_spots, "Too many connections were open at once to read them "
                                               "all: some that had not closed are left out.");
     if (kind == PART_PULSE)
@@ -163,8 +170,8 @@ static void fill(struct step *step, struct profile *part, enum part_kind kind)
             table_insert(&part->connections, table_copy_row(&part->connections, row));
 }
 
-const struct collector_layer net_layer = {
-    .layers = LAYER_NET,
+const struct layer_ops net_layer = {
+    .size = sizeof(struct net_layer),
     .load = load,
     .unload = unload,
     .loads_in_parallel = true,

@@ -3,8 +3,6 @@
 
 #include "daemon/collector/layer.h"
 
-extern const struct collector_layer net_layer;
-
 struct step_net {
     struct table open; /* the connections that were open at the last scan */
     bool knows_host_ports;
@@ -13,5 +11,5 @@ struct step_net {
 
 static inline struct step_net *step_net(const struct step *step)
 {
-    return LAYER_STATE(step, &net_layer);
+    return LAYER_STATE(step, LAYER_NET);
 }

@@ -4,52 +4,55 @@
 #include "daemon/collector/node/node_meter.h"
 #include "lib/util/clock.h"
 
-extern const struct collector_layer node_layer;
-
 /* How much of a process's resident memory may well be its program and libraries. */
 enum {
     LIBRARY_BYTES = 16 << 20
 };
 
-static const char *root;
-
 static struct node_meter *meter_of(const struct step *step)
 {
-    return LAYER_STATE(step, &node_layer);
+    return LAYER_STATE(step, LAYER_NODE);
 }
 
-static int load(const struct layer_context *context, struct error *error)
+static int load(void *self, struct collector *collector, struct error *error)
 {
-    root = context->config->sampling.root;
+    const char *root = collector->config->sampling.root;
+
+    (void)self;
     if (!kernel_has(&(struct kernel_files){.root = root}, "/proc", "stat"))
         return error_errno(error, "%s/proc/stat", root);
     return 0;
 }
 
-static int step_begin(struct step *step, struct error *error)
+static int step_begin(void *self, struct step *step, struct error *error)
 {
-    (void)error;
-    LAYER_STATE(step, &node_layer) = node_meter_create(root, step->host_pid, clock_monotonic_us());
+    const char *root = step->collector->config->sampling.root;
+
+    (void)self, (void)error;
+    LAYER_STATE(step, LAYER_NODE) = node_meter_create(root, step->host_pid, clock_monotonic_us());
     return 0;
 }
 
-static void task_begin(struct step *step, struct process *process)
+static void task_begin(void *self, struct step *step, struct process *process)
 {
     struct node_meter *meter = meter_of(step);
 
+    (void)self;
     step_cgroup_find(&meter->cgroup, &meter->files, (pid_t)process->pid);
 }
 
 /* This may be the last chance. */
-static void task_end(struct step *step)
+static void task_end(void *self, struct step *step)
 {
     struct node_meter *meter = meter_of(step);
 
+    (void)self;
     step_cgroup_read(&meter->cgroup, &meter->files, &meter->stats.step);
 }
 
-static void tick(struct step *step)
+static void tick(void *self, struct step *step)
 {
+    (void)self;
     node_meter_read(meter_of(step), clock_monotonic_us());
 }
 
@@ -65,22 +68,23 @@ static void withhold_doubtful(struct node_row *node, enum part_kind kind)
         step->oom_kills = NONE;
 }
 
-static void fill(struct step *step, struct profile *part, enum part_kind kind)
+static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
 {
     const char *node = step->request.node;
 
+    (void)self;
     node_meter_fill(meter_of(step), node, part);
     if (!(step->layers & LAYER_MEMORY))
         withhold_doubtful(profile_nodes(part, &(struct node_row){.node = node}), kind);
 }
 
-static void step_end(struct step *step)
+static void step_end(void *self, struct step *step)
 {
+    (void)self;
     node_meter_destroy(meter_of(step));
 }
 
-const struct collector_layer node_layer = {
-    .layers = LAYER_NODE,
+const struct layer_ops node_layer = {
     .load = load,
     .step_begin = step_begin,
     .task_begin = task_begin,

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "daemon/collector/process_tracker.h"
+#include "daemon/collector/events.h"
 #include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -16,6 +16,7 @@
 #define GOLDEN_RATIO 0.6180339887498949
 
 struct instants {
+    struct collector *collector;
     struct time_bpf *bpf;
     sample_visitor visit;
     struct event *period_over;
@@ -61,7 +62,7 @@ void instants_read(struct instants *instants)
 
     qsort(instants->samples, count, sizeof *instants->samples, compare_instants);
     for (size_t i = 0; i < count; i++)
-        instants->visit(&instants->samples[i]);
+        instants->visit(instants->collector, &instants->samples[i]);
 }
 
 /* Each CPU counts its ticks from its own restart, so it does not matter how long the round takes.
@@ -90,11 +91,13 @@ static void restart(struct instants *instants)
     event_add(instants->period_over, &(struct timeval){length_us / US_PER_S, length_us % US_PER_S});
 }
 
-static void on_period_over(evutil_socket_t fd, short what, void *instants)
+static void on_period_over(evutil_socket_t fd, short what, void *context)
 {
+    struct instants *instants = context;
+
     (void)fd, (void)what;
     restart(instants);
-    tracker_drain(); /* for the forks of the processes that were sampled */
+    events_drain(instants->collector); /* for the forks of the processes that were sampled */
     instants_read(instants);
 }
 
@@ -106,7 +109,7 @@ void instants_slow_down(struct instants *instants, int factor)
     restart(instants);
 }
 
-struct instants *instants_create(struct time_bpf *bpf, struct event_base *loop,
+struct instants *instants_create(struct time_bpf *bpf, struct collector *collector,
                                  sample_visitor visit, struct error *error)
 {
     int cpu_count = (int)bpf_map__max_entries(bpf->maps.sample_logs);
@@ -120,9 +123,10 @@ struct instants *instants_create(struct time_bpf *bpf, struct event_base *loop,
 
     struct instants *instants = xcalloc(1, sizeof *instants);
     *instants = (struct instants){
+        .collector = collector,
         .bpf = bpf,
         .visit = visit,
-        .period_over = allocated(evtimer_new(loop, on_period_over, instants)),
+        .period_over = allocated(evtimer_new(collector->loop, on_period_over, instants)),
         .logs = logs,
         .read_counts = xcalloc(cpu_count, sizeof *instants->read_counts),
         .samples = xcalloc((size_t)cpu_count * LOGGED_SAMPLES, sizeof *instants->samples),

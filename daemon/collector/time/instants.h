@@ -11,12 +11,12 @@
 struct time_bpf;
 
 /* Gets the samples in the order of their instants. */
-typedef void (*sample_visitor)(const struct cpu_sample *sample);
+typedef void (*sample_visitor)(struct collector *collector, const struct cpu_sample *sample);
 
 /* Between the opening and the loading of the programs. */
 void instants_prepare(struct time_bpf *bpf);
 /* Before the timers start. Once they have, call instants_slow_down. */
-struct instants *instants_create(struct time_bpf *bpf, struct event_base *loop,
+struct instants *instants_create(struct time_bpf *bpf, struct collector *collector,
                                  sample_visitor visit, struct error *error);
 void instants_destroy(struct instants *instants);
 

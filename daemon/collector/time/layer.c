@@ -6,108 +6,130 @@
 #include "daemon/collector/time/timers.h"
 #include "lib/util/clock.h"
 
-static struct sampler *sampler;
-static int64_t cost_before_ns[STEP_SLOTS], caught_up_us[STEP_SLOTS];
+struct time_layer {
+    struct sampler *sampler;
+    int64_t cost_before_ns[STEP_SLOTS], caught_up_us[STEP_SLOTS];
+};
 
-static void prepare(const struct config *config)
+static void prepare(void *self, const struct config *config)
 {
+    (void)self;
     timers_open(config->sampling.rate_hz);
     switches_calibrate();
 }
 
-static void on_sample(const struct cpu_sample *sample)
+static void on_sample(struct collector *collector, const struct cpu_sample *sample)
 {
-    struct step *step = step_find(sample->step);
+    struct step *step = step_find(collector, sample->step);
 
     if (step && step->layers & LAYER_TIME)
         ledger_add_sample(step, sample);
 }
 
-static int load(const struct layer_context *context, struct error *error)
+static int load(void *self, struct collector *collector, struct error *error)
 {
-    sampler = sampler_create(context, on_sample, error);
-    return sampler ? 0 : -1;
+    struct time_layer *time = self;
+
+    time->sampler = sampler_create(collector, on_sample, error);
+    return time->sampler ? 0 : -1;
 }
 
-static void unload(void)
+static void unload(void *self)
 {
-    sampler_destroy(sampler);
-    sampler = NULL;
+    struct time_layer *time = self;
+
+    sampler_destroy(time->sampler);
 }
 
-static int step_begin(struct step *step, struct error *error)
+static int step_begin(void *self, struct step *step, struct error *error)
 {
-    if (sampler_step_begin(sampler, step, error) < 0)
+    struct time_layer *time = self;
+
+    if (sampler_step_begin(time->sampler, step, error) < 0)
         return -1;
-    ledger_open(step, steps_first());
-    cost_before_ns[step->slot] = sampler_cost_ns(sampler);
+    ledger_open(step, step->collector->steps);
+    time->cost_before_ns[step->slot] = sampler_cost_ns(time->sampler);
     return 0;
 }
 
-static void step_end(struct step *step)
+static void step_end(void *self, struct step *step)
 {
-    sampler_step_end(sampler, step->id);
-    ledger_close(step, steps_first());
+    struct time_layer *time = self;
+
+    sampler_step_end(time->sampler, step->id);
+    ledger_close(step, step->collector->steps);
 }
 
-static void on_event(struct step *step, const struct event_header *event, size_t size)
+static void on_report(struct step *step, const void *record)
 {
+    const struct thread_report *report = record;
+
+    ledger_add(step, step_process(step, report->header.process), report);
+}
+
+static void on_event(void *self, struct step *step, const struct event_header *event, size_t size)
+{
+    (void)self;
     if (size >= sizeof(struct thread_report))
-        ledger_add(step, step_process(step, event->process), (const struct thread_report *)event);
+        on_report(step, event);
 }
 
-static void on_living_thread(const void *record)
+static void collect(void *self, struct collector *collector)
 {
-    const struct event_header *header = record;
-    struct step *step = step_find(header->step);
-
-    if (step)
-        on_event(step, header, sizeof(struct thread_report));
-}
-
-static void collect(void)
-{
+    struct time_layer *time = self;
     struct error error;
 
-    sampler_read_instants(sampler);
-    if (sampler_scan(sampler, on_living_thread, &error) == 0)
+    sampler_read_instants(time->sampler);
+    if (sampler_scan(time->sampler, on_report, &error) == 0)
         return;
-    for (struct step *step = steps_first(); step; step = step->next)
-        if (step->layers & LAYER_TIME)
-            step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
+    STEPS_FOR_EACH (step, collector, LAYER_TIME)
+        step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
 }
 
 /* Its samples, and any suspension in its life, must be in the books before it leaves them. */
-static void forget_process(struct step *step, struct process *process)
+static void forget_process(void *self, struct step *step, struct process *process)
 {
-    if (process->end_us > caught_up_us[step->slot]) {
-        caught_up_us[step->slot] = clock_wall_us();
-        sampler_read_instants(sampler);
-        ledger_set_suspension(step, sampler_suspension(sampler, step->id));
+    struct time_layer *time = self;
+
+    if (process->end_us > time->caught_up_us[step->slot]) {
+        time->caught_up_us[step->slot] = clock_wall_us();
+        sampler_read_instants(time->sampler);
+        ledger_set_suspension(step, sampler_suspension(time->sampler, step->id));
     }
     ledger_forget_process(step, process);
 }
 
-/* A batch script may start new ranks at any age. */
-static void tick(struct step *step)
+static void forget_rank(void *self, struct step *step, struct rank *rank)
 {
-    ledger_set_suspension(step, sampler_suspension(sampler, step->id));
-    if (ledger_tick(step))
-        sampler_refresh(sampler);
+    (void)self;
+    ledger_forget_rank(step, rank);
 }
 
-static void fill(struct step *step, struct profile *part, enum part_kind kind)
+/* A batch script may start new ranks at any age. */
+static void tick(void *self, struct step *step)
 {
+    struct time_layer *time = self;
+
+    ledger_set_suspension(step, sampler_suspension(time->sampler, step->id));
+    if (ledger_tick(step))
+        sampler_refresh(time->sampler);
+}
+
+static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
+{
+    struct time_layer *time = self;
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
 
     ledger_fill(step, part);
-    part_add_overhead(part, step, (double)(sampler_cost_ns(sampler) - cost_before_ns[step->slot]));
+    part_add_overhead(part, step,
+                      (double)(sampler_cost_ns(time->sampler) - time->cost_before_ns[step->slot]));
     if (kind != PART_PULSE)
-        sampler_fill_libraries(sampler, step->id, or_zero(counters_cpu_us(&node->counters)), part);
+        sampler_fill_libraries(time->sampler, step->id, or_zero(counters_cpu_us(&node->counters)),
+                               part);
 }
 
-const struct collector_layer time_layer = {
-    .layers = LAYER_TIME,
+const struct layer_ops time_layer = {
+    .size = sizeof(struct time_layer),
     .loads_in_parallel = true,
     .needs_members = true,
     .prepare = prepare,
@@ -116,7 +138,7 @@ const struct collector_layer time_layer = {
     .step_begin = step_begin,
     .step_end = step_end,
     .process_forget = forget_process,
-    .rank_forget = ledger_forget_rank,
+    .rank_forget = forget_rank,
     .event = on_event,
     .collect = collect,
     .tick = tick,

@@ -58,24 +58,24 @@ struct step_book {
 
 static struct step_book *book_of(const struct step *step)
 {
-    return LAYER_STATE(step, &time_layer);
+    return LAYER_STATE(step, LAYER_TIME);
 }
 
 static struct process_book *process_book(struct process *process)
 {
-    struct process_book *book = LAYER_STATE(process, &time_layer);
+    struct process_book *book = LAYER_STATE(process, LAYER_TIME);
 
     if (!book)
-        book = LAYER_STATE(process, &time_layer) = xcalloc(1, sizeof *book);
+        book = LAYER_STATE(process, LAYER_TIME) = xcalloc(1, sizeof *book);
     return book;
 }
 
 static struct rank_book *rank_book(struct rank *rank)
 {
-    struct rank_book *book = LAYER_STATE(rank, &time_layer);
+    struct rank_book *book = LAYER_STATE(rank, LAYER_TIME);
 
     if (!book) {
-        book = LAYER_STATE(rank, &time_layer) = xcalloc(1, sizeof *book);
+        book = LAYER_STATE(rank, LAYER_TIME) = xcalloc(1, sizeof *book);
         book->start_us = book->settled_us = NONE;
     }
     return book;
@@ -89,7 +89,7 @@ static bool is_sibling(const struct step *step, const struct step *other)
 
 void ledger_open(struct step *step, struct step *steps)
 {
-    struct step_book *book = LAYER_STATE(step, &time_layer) = xcalloc(1, sizeof *book);
+    struct step_book *book = LAYER_STATE(step, LAYER_TIME) = xcalloc(1, sizeof *book);
 
     record_init(time_split_columns, &book->script.time);
     record_init(rank_placement_columns, &book->script.placement);
@@ -114,7 +114,7 @@ void ledger_close(struct step *step, struct step *steps)
     concurrency_clear(&book->job_concurrency);
     buffer_free(&book->launches);
     record_clear(rank_placement_columns, &book->script.placement);
-    free(LAYER_STATE(&book->script, &time_layer));
+    free(LAYER_STATE(&book->script, LAYER_TIME));
     free(book);
 }
 
@@ -128,11 +128,10 @@ static struct rank *owner_of(const struct step *step, const struct process *proc
 
 void ledger_add_sample(struct step *step, const struct cpu_sample *sample)
 {
-    struct process *process;
+    struct process *process = step_find_process(step, sample->process);
 
     concurrency_add(&book_of(step)->concurrency, sample);
     concurrency_add(&book_of(book_of(step)->oldest)->job_concurrency, sample);
-    HASH_FIND(hh, step->processes, &sample->process, sizeof sample->process, process);
     if (!process)
         return;
 
@@ -439,8 +438,8 @@ void ledger_forget_process(struct step *step, struct process *process)
 {
     if (process != step->remainder)
         settle_until_now(step, process);
-    free(LAYER_STATE(process, &time_layer));
-    LAYER_STATE(process, &time_layer) = NULL;
+    free(LAYER_STATE(process, LAYER_TIME));
+    LAYER_STATE(process, LAYER_TIME) = NULL;
 }
 
 static void note_hidden_mpi(struct rank *rank, struct profile *profile)
@@ -461,8 +460,8 @@ void ledger_forget_rank(struct step *step, struct rank *rank)
         settle_rank(step, rank);
         note_hidden_mpi(rank, step->profile);
     }
-    free(LAYER_STATE(rank, &time_layer));
-    LAYER_STATE(rank, &time_layer) = NULL;
+    free(LAYER_STATE(rank, LAYER_TIME));
+    LAYER_STATE(rank, LAYER_TIME) = NULL;
 }
 
 static void note_doubtful_waits(const struct step_book *book, struct profile *part)

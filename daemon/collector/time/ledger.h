@@ -6,8 +6,6 @@
 #include "bpf/time/time.h"
 #include "daemon/collector/layer.h"
 
-extern const struct collector_layer time_layer;
-
 struct suspension {
     int64_t total_us; /* of the step so far */
     int64_t last_us;  /* when it was last seen suspended */

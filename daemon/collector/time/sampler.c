@@ -21,7 +21,7 @@ static const struct stage {
 } stages[] = {{1, 1}, {4, 3}, {8, 0}};
 
 struct sampler {
-    const struct layer_context *context;
+    struct collector *collector;
     struct time_bpf *bpf;
     sample_visitor visit_sample;
     struct instants *instants;
@@ -45,7 +45,7 @@ static void size_watches(struct time_bpf *bpf, int cpu_count)
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
                          struct error *error)
 {
-    const struct loader *loader = sampler->context->loader;
+    const struct loader *loader = sampler->collector->loader;
     struct time_bpf *bpf = sampler->bpf = LOADER_OPEN(loader, time, error);
 
     if (!bpf)
@@ -60,16 +60,16 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
     return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
 }
 
-struct sampler *sampler_create(const struct layer_context *context, sample_visitor visit_sample,
+struct sampler *sampler_create(struct collector *collector, sample_visitor visit_sample,
                                struct error *error)
 {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
-    sampler->context = context;
+    sampler->collector = collector;
     sampler->visit_sample = visit_sample;
     sampler->cpu_count = MAX(MIN(libbpf_num_possible_cpus(), METERED_CPUS), 1);
     sampler->interrupt_ns = timers_measure_interrupt_ns();
-    if (load_programs(sampler, &context->config->sampling, error) == 0)
+    if (load_programs(sampler, &collector->config->sampling, error) == 0)
         return sampler;
     sampler_destroy(sampler);
     return NULL;
@@ -99,7 +99,7 @@ void sampler_destroy(struct sampler *sampler)
 
 static void enter_stage(struct sampler *sampler, const struct stage *stage)
 {
-    double length_s = stage->length * sampler->context->config->sampling.full_rate_s;
+    double length_s = stage->length * sampler->collector->config->sampling.full_rate_s;
     int64_t length_us = llround(fmin(length_s, INT32_MAX) * US_PER_S);
 
     instants_slow_down(sampler->instants, stage->slowdown);
@@ -139,11 +139,11 @@ int64_t sampler_cost_ns(struct sampler *sampler)
 
 static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
 {
-    sampler->stage_over = allocated(evtimer_new(sampler->context->loop, on_stage_over, sampler));
+    sampler->stage_over = allocated(evtimer_new(sampler->collector->loop, on_stage_over, sampler));
     sampler->instants =
-        instants_create(sampler->bpf, sampler->context->loop, sampler->visit_sample, error);
+        instants_create(sampler->bpf, sampler->collector, sampler->visit_sample, error);
     sampler->bpf->bss->sentinels_checked_ns = ktime_now_ns();
-    if (!sampler->instants || switches_start(sampler->context, job_id, error) < 0)
+    if (!sampler->instants || switches_start(sampler->collector, job_id, error) < 0)
         return -1;
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
@@ -207,11 +207,11 @@ void sampler_read_instants(struct sampler *sampler)
         instants_read(sampler->instants);
 }
 
-int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error)
+int sampler_scan(struct sampler *sampler, record_visitor visit, struct error *error)
 {
     switches_review();
-    return layer_visit_records(sampler->bpf->links.time_scan, sizeof(struct thread_report), visit,
-                               error);
+    return iterator_visit(sampler->collector, sampler->bpf->links.time_scan,
+                          sizeof(struct thread_report), visit, error);
 }
 
 static bool read_step(const struct sampler *sampler, uint32_t step, struct time_step *counters)

@@ -4,7 +4,7 @@
 #include "daemon/collector/time/instants.h"
 #include "daemon/collector/time/ledger.h"
 
-struct sampler *sampler_create(const struct layer_context *context, sample_visitor visit_sample,
+struct sampler *sampler_create(struct collector *collector, sample_visitor visit_sample,
                                struct error *error);
 void sampler_destroy(struct sampler *sampler);
 
@@ -20,7 +20,7 @@ int64_t sampler_cost_ns(struct sampler *sampler);
 void sampler_read_instants(struct sampler *sampler);
 struct suspension sampler_suspension(const struct sampler *sampler, uint32_t step);
 /* Gives `visit` a thread_report for each living thread of every step. */
-int sampler_scan(struct sampler *sampler, void (*visit)(const void *report), struct error *error);
+int sampler_scan(struct sampler *sampler, record_visitor visit, struct error *error);
 /* Shares the step's CPU time among the rows of `libraries`. */
 void sampler_fill_libraries(const struct sampler *sampler, uint32_t step, int64_t cpu_us,
                             struct profile *part);

@@ -18,6 +18,7 @@ enum {
 };
 
 static struct {
+    struct collector *collector;
     struct time_bpf *bpf;
     struct alarm *alarm;
     struct switch_budget budget;
@@ -75,18 +76,17 @@ static void detach(void)
     if (!switches.bpf->links.time_block)
         return;
     drop_links();
-    if (layer_run_iterator(switches.bpf->links.time_unhook, &nothing, &error) < 0)
-        for (struct step *step = steps_first(); step; step = step->next)
-            if (step->layers & LAYER_TIME)
-                step_blind_spot(step, "Some waits are wrongly counted: %s.", error.text);
+    if (iterator_run(switches.bpf->links.time_unhook, &nothing, &error) < 0)
+        STEPS_FOR_EACH (step, switches.collector, LAYER_TIME)
+            step_blind_spot(step, "Some waits are wrongly counted: %s.", error.text);
     buffer_free(&nothing);
 }
 
 /* Without the scheduler's count, only the hooks can tell sleep from waiting for a CPU. */
 static bool hooks_are_held(void)
 {
-    for (const struct step *step = steps_first(); step; step = step->next)
-        if (step->layers & LAYER_TIME && step->request.exact && !step->ending)
+    STEPS_FOR_EACH (step, switches.collector, LAYER_TIME)
+        if (step->request.exact && !step->ending)
             return true;
     return !switches.scheduler_counts_waits;
 }
@@ -142,13 +142,21 @@ static void start_afresh_for(uint32_t job_id, const struct governor_config *conf
                        clock_read_ns(CLOCK_MONOTONIC));
 }
 
-int switches_start(const struct layer_context *context, uint32_t job_id, struct error *error)
+static void on_alarm(void *unused)
+{
+    (void)unused;
+    switches_review();
+}
+
+int switches_start(struct collector *collector, uint32_t job_id, struct error *error)
 {
     drop_links();
-    switches.alarm = alarm_create(context->loop, switches.bpf->maps.alarms, switches_review, error);
+    switches.collector = collector;
+    switches.alarm =
+        alarm_create(collector->loop, switches.bpf->maps.alarms, on_alarm, NULL, error);
     if (!switches.alarm)
         return -1;
-    start_afresh_for(job_id, &context->config->governor);
+    start_afresh_for(job_id, &collector->config->governor);
     return 0;
 }
 

@@ -12,7 +12,7 @@ void switches_calibrate(void);
 void switches_prepare(struct time_bpf *bpf);
 
 /* For the node's first step. After a failure, call switches_stop. */
-int switches_start(const struct layer_context *context, uint32_t job_id, struct error *error);
+int switches_start(struct collector *collector, uint32_t job_id, struct error *error);
 void switches_stop(void);
 /* Attaches or detaches the hooks, as the budget and the steps now have it. */
 void switches_review(void);
