@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/findings/cpu_use.h"
 #include "lib/findings/rules.h"
 #include "lib/util/alloc.h"
 #include "lib/util/spelling.h"
@@ -104,6 +105,20 @@ static void apply(const struct rule *rule, struct analysis *analysis, struct pro
     free(draft.peer);
 }
 
+/* Idle cores rank beside lost time: half of the cores for the whole run, like half of the run. */
+static void weigh_idle_cores(const struct analysis *analysis, struct profile *profile)
+{
+    double cores = (double)job_cores(&profile->job) *
+                   fmax(1, (double)profile->job.allocated_nodes / (double)profile->job.node_count);
+
+    TABLE_FOR_EACH (struct finding_row, finding, &profile->findings) {
+        double idle_s =
+            finding->core_seconds_freed / cores * analysis->unexplained_s / analysis->wall_s;
+
+        finding->idle_s = round(idle_s * 1000) / 1000;
+    }
+}
+
 void findings_evaluate(struct profile *profile, const struct findings_config *config,
                        const struct findings_context *context)
 {
@@ -114,6 +129,7 @@ void findings_evaluate(struct profile *profile, const struct findings_config *co
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
         if (!is_disabled(config, rules[i].id))
             apply(&rules[i], &analysis, profile);
+    weigh_idle_cores(&analysis, profile);
     verdict_add(&analysis, profile);
     analysis_free(&analysis);
     table_sort(&profile->findings);

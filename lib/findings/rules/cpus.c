@@ -5,8 +5,10 @@
 #include "lib/findings/launch.h"
 #include "lib/findings/rules.h"
 
-/* A serial phase is a warning if it leaves this many cores idle, on average over the run. */
+/* A serial phase is a warning if it leaves this many cores idle on average, or is this much of the
+ * run. */
 #define NOTABLE_IDLE_CORES 3
+#define MOSTLY_SERIAL 0.85
 #define MEMORY_HEADROOM 1.4
 #define MIB 0x1p20
 
@@ -130,14 +132,15 @@ static void check_serial_phase(const struct analysis *analysis, struct finding_d
         analysis_found(analysis, "cpu_contention"))
         return;
     allocation_free_cores(analysis, idle_cores, draft);
-    if (idle_cores < NOTABLE_IDLE_CORES)
+    if (idle_cores < NOTABLE_IDLE_CORES && serial_s < MOSTLY_SERIAL * analysis->wall_s)
         draft->severity = "info";
     draft->evidence.count = (int64_t)cores - 1;
     buffer_printf(&draft->message, "For %s of the run, only one of its %s %s was busy.",
                   units_percent(serial_s / analysis->wall_s).text, units_count(cores).text,
                   cores_word(&profile->job));
-    buffer_puts(&draft->advice, "Run that part in parallel too, or as a job of its own with "
-                                "one CPU. Keep the CPUs for the rest, which uses them.");
+    buffer_puts(&draft->advice,
+                "Give the program of that part $SLURM_CPUS_PER_TASK threads, if it has an option "
+                "for them. Or run that part as a job of its own, with one CPU.");
 }
 
 void check_serial_code(struct analysis *analysis, struct finding_draft *draft)

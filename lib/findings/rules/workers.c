@@ -7,7 +7,8 @@
 
 #define BUSY_WORKER_SHARE 0.7
 /* A parent that does less than this beside its workers only hands out work, and may well wait. */
-#define CONSUMER_SHARE 0.05
+#define CONSUMER_SHARE 0.02
+#define IDLE_HELPER_SHARE 0.05
 /* A child that lives for less is one piece of work, and feeds nobody. */
 #define SHORTEST_WORKER_S 0.2
 #define MOST_GROWTH 8
@@ -57,7 +58,7 @@ static void add_worker(const struct analysis *analysis, struct team *team,
     double processes = (double)value_max(child->counters.usage.process_count, 1);
 
     /* Pools keep idle helpers, such as Python's resource tracker. */
-    if (!(active_s > CONSUMER_SHARE * alive_s(child)) ||
+    if (!(active_s > IDLE_HELPER_SHARE * alive_s(child)) ||
         alive_s(child) < SHORTEST_WORKER_S * processes)
         return;
     team->workers++;
@@ -135,9 +136,11 @@ static bool is_starved(const struct analysis *analysis, struct feeding *feeding)
 
     double idle_share = 1 - team->active_s / team->alive_s;
     double awake_beside_s = awake_s(parent) - (alive_s(parent) - feeding->seconds);
+    bool works_beside = idle_share < feeding->working_s / feeding->seconds / 2 &&
+                        awake_beside_s >= CONSUMER_SHARE * feeding->seconds;
+
     return known(parent->asleep.timers_us) && idle_share <= 1 - BUSY_WORKER_SHARE &&
-           idle_share < feeding->working_s / feeding->seconds / 2 &&
-           awake_beside_s >= CONSUMER_SHARE * feeding->seconds &&
+           (works_beside || text_equal(team->comm, "pt_data_worker")) &&
            reaches_percent(feeding->waiting_s, alive_s(parent), analysis->config->starved_percent);
 }
 

@@ -16,6 +16,8 @@ static double finding_weight(const void *row)
         return 1e19;
     if (!isnan(finding->seconds_lost))
         return finding->seconds_lost;
+    if (finding->idle_s > 0 && !text_equal(finding->severity, "info"))
+        return finding->idle_s;
     if (text_equal(finding->severity, "critical"))
         return 1e18;
     return text_equal(finding->severity, "warning") ? 1e-6 : 0;

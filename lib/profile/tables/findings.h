@@ -20,6 +20,8 @@
     X(REAL, core_seconds_freed, MAX, "s", "What advice that only frees CPUs would give back.") \
     X(BOOL, ongoing, MAX, "", "It holds up the running job at this moment, and so comes first.") \
     X(TIME, as_of, MIN, "s", "While the job runs, when it was judged, if before job.updated.") \
+    X(REAL, idle_s, MAX, "s", \
+      "Those core-seconds over all cores, in time that no finding claims; it orders such findings.") \
     X(TEXT, message, SAME, "", "What happened.") \
     X(TEXT, advice, SAME, "", "What to do.") \
     X(WORDS, options, SUM, "", "The advice as Slurm options or variables; none for a change of code.") \

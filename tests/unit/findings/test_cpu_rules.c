@@ -356,6 +356,36 @@ UNIT_TEST(more_cpus_are_offered_only_if_they_fit_the_node)
     expect(unknown, "healthy, starved_main");
 }
 
+UNIT_TEST(a_pipeline_with_a_serial_program_is_a_warning)
+{
+    expect(one_task(2, 2, 7, 1), "serial_code frees 93");
+    expect(one_task(2, 2, 25, 1), "healthy, serial_code frees 75");
+}
+
+UNIT_TEST(idle_cores_come_before_a_smaller_loss_of_time)
+{
+    struct profile *profile = one_task(2, 1, RUN_S, 0);
+    struct process_row *commands =
+        profile_processes(profile, &(struct process_row){.pid = NONE, .comm = "sh"});
+
+    commands->counters.usage.process_count = 10000;
+    commands->counters.usage.cpu_user_us = 0;
+    commands->counters.usage.cpu_system_us = S(10);
+    expect(profile, "serial_code frees 100 --cpus-per-task=1, process_churn 10");
+}
+
+UNIT_TEST(a_loader_feeds_even_a_model_that_takes_no_time)
+{
+    for (int is_loader = 0; is_loader < 2; is_loader++) {
+        struct profile *profile = one_task(1, 1, 5, 0);
+        struct process_row *worker = add_process(profile, 11, 5, 95);
+
+        add_process(profile, 10, 0.5, 0);
+        text_set(&worker->comm, is_loader ? "pt_data_worker" : "python");
+        expect(profile, is_loader ? "starved_main 88" : "low_cpu_use 95");
+    }
+}
+
 UNIT_TEST(the_verdict_says_where_the_cpu_time_went)
 {
     struct profile *profile = one_task(1, 1, RUN_S, 0);
@@ -389,6 +419,9 @@ int main(void)
         cmocka_unit_test(threads_are_shared_out_among_a_pools_processes),
         cmocka_unit_test(workers_that_are_not_listed_are_counted),
         cmocka_unit_test(more_cpus_are_offered_only_if_they_fit_the_node),
+        cmocka_unit_test(a_pipeline_with_a_serial_program_is_a_warning),
+        cmocka_unit_test(idle_cores_come_before_a_smaller_loss_of_time),
+        cmocka_unit_test(a_loader_feeds_even_a_model_that_takes_no_time),
         cmocka_unit_test(the_verdict_says_where_the_cpu_time_went),
     };
 
