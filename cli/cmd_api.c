@@ -10,15 +10,15 @@ enum {
     SILENCE_TIMEOUT_S = 120
 };
 
-/* As it comes, so that the live stream works too. */
-static bool pass_on(const char *data, size_t length, void *context)
+/* Writes the body as it arrives, so that the live stream works too. */
+static bool write_chunk(const char *data, size_t length, void *context)
 {
     (void)context;
     return fwrite(data, 1, length, stdout) == length && fflush(stdout) == 0;
 }
 
 /* What a URL cannot hold is escaped, and the rest is left as it was typed. */
-static char *spell_path(const char *typed)
+static char *append_path(const char *typed)
 {
     struct buffer path = {0};
 
@@ -30,9 +30,9 @@ static char *spell_path(const char *typed)
 
 static int get(struct client *client, const char *typed, struct error *error)
 {
-    char *path = spell_path(typed);
+    char *path = append_path(typed);
     struct http_request request = {
-        .path = path, .on_data = pass_on, .silence_timeout_s = SILENCE_TIMEOUT_S};
+        .path = path, .on_data = write_chunk, .silence_timeout_s = SILENCE_TIMEOUT_S};
     struct http_response response;
     int status = client_send(client, request, &response, error);
 

@@ -27,45 +27,45 @@ enum {
     CHECK_EVERY_NS = 20000000,
 };
 
-struct request {
+struct capture_arguments {
     struct live_options live;
     struct output_options output;
     double duration_s; /* or 0 */
     int64_t count;     /* or 0 */
 };
 
-static int take_option(struct request *request, int option, char **argv)
+static int take_option(struct capture_arguments *arguments, int option, char **argv)
 {
     int64_t mib;
 
     switch (option) {
     case OPTION_THREADS:
-        return threads_option(optarg, &request->live.threads);
+        return threads_option(optarg, &arguments->live.threads);
     case OPTION_DURATION:
-        if (!parse_real(optarg, 0.001, 1e9, &request->duration_s))
+        if (!parse_real(optarg, 0.001, 1e9, &arguments->duration_s))
             return usage_error("--duration takes seconds above 0, not '%s'", optarg);
         return 0;
     case OPTION_COUNT:
-        if (!parse_int(optarg, 1, INT64_MAX, &request->count))
+        if (!parse_int(optarg, 1, INT64_MAX, &arguments->count))
             return usage_error("--count takes a number of packets above 0, not '%s'", optarg);
         return 0;
     case OPTION_BUFFER:
         if (!parse_int(optarg, 1, MAX_BUFFER_MIB, &mib))
             return usage_error("--buffer takes 1 to %d MiB, not '%s'", MAX_BUFFER_MIB, optarg);
-        request->live.buffer_bytes = (int)(mib << 20);
+        arguments->live.buffer_bytes = (int)(mib << 20);
         return 0;
     case OPTION_FILTER:
-        request->live.filter = optarg;
+        arguments->live.filter = optarg;
         return 0;
     case OPTION_PROMISCUOUS:
-        request->live.promiscuous = true;
+        arguments->live.promiscuous = true;
         return 0;
     default:
-        return output_option(&request->output, option, argv);
+        return output_option(&arguments->output, option, argv);
     }
 }
 
-static int parse_arguments(struct request *request, int argc, char **argv)
+static int parse_arguments(struct capture_arguments *arguments, int argc, char **argv)
 {
     static const struct option options[] = {
         {"threads", required_argument, NULL, OPTION_THREADS},
@@ -80,15 +80,16 @@ static int parse_arguments(struct request *request, int argc, char **argv)
     int option, status;
 
     while ((option = getopt_long(argc, argv, ":" OUTPUT_SHORT_OPTIONS, options, NULL)) != -1)
-        if ((status = take_option(request, option, argv)))
+        if ((status = take_option(arguments, option, argv)))
             return status;
     if (argc - optind != 1)
         return usage_error("capture takes one interface, such as eth0 or any");
-    request->live.interface = argv[optind];
-    return output_check(&request->output);
+    arguments->live.interface = argv[optind];
+    return output_check(&arguments->output);
 }
 
-/* They are taken in turn by the main thread, and the capture's threads inherit the mask. */
+/* The main thread waits for these signals. The capture's threads inherit the mask, so none of them
+ * is interrupted. */
 static sigset_t block_signals(void)
 {
     sigset_t signals;
@@ -102,24 +103,25 @@ static sigset_t block_signals(void)
     return signals;
 }
 
-static bool is_done(const struct request *request, const struct live_capture *capture,
+static bool is_done(const struct capture_arguments *arguments, const struct live_capture *capture,
                     int64_t start_us)
 {
     double elapsed_s = (double)(clock_monotonic_us() - start_us) / US_PER_S;
 
     return live_has_failed(capture) ||
-           (request->count > 0 && live_packets(capture) >= request->count) ||
-           (request->duration_s > 0 && elapsed_s >= request->duration_s);
+           (arguments->count > 0 && live_packets(capture) >= arguments->count) ||
+           (arguments->duration_s > 0 && elapsed_s >= arguments->duration_s);
 }
 
 /* Leaves the capture paused. */
-static int capture_until_done(const struct request *request, struct live_capture *capture,
-                              const sigset_t *signals, struct error *error)
+static int capture_until_done(const struct capture_arguments *arguments,
+                              struct live_capture *capture, const sigset_t *signals,
+                              struct error *error)
 {
     int64_t start_us = clock_monotonic_us();
     bool paused = false;
 
-    while (!is_done(request, capture, start_us)) {
+    while (!is_done(arguments, capture, start_us)) {
         int signal = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = CHECK_EVERY_NS});
 
         if (signal == SIGINT || signal == SIGTERM)
@@ -142,9 +144,9 @@ static void log_threads(const struct profile *profile)
                  row->thread, row->accepted, row->dropped);
 }
 
-static int capture_and_write(const struct request *request)
+static int capture_and_write(const struct capture_arguments *arguments)
 {
-    struct live_capture *capture = live_create(&request->live);
+    struct live_capture *capture = live_create(&arguments->live);
     sigset_t signals = block_signals();
     struct error error;
 
@@ -153,16 +155,16 @@ static int capture_and_write(const struct request *request)
         profile_destroy(live_finish(capture));
         return EXIT_FAILURE;
     }
-    log_line("capturing on %s; Ctrl-C ends it", request->live.interface);
+    log_line("capturing on %s; Ctrl-C ends it", arguments->live.interface);
 
     /* What was captured before a failure is still reported. */
-    bool failed = capture_until_done(request, capture, &signals, &error) < 0;
+    bool failed = capture_until_done(arguments, capture, &signals, &error) < 0;
     struct profile *profile = live_finish(capture);
     if (failed)
         log_line("%s", error.text);
     log_threads(profile);
 
-    int status = output_write(profile, &request->output);
+    int status = output_write(profile, &arguments->output);
     profile_destroy(profile);
     return failed ? EXIT_FAILURE : status;
 }
@@ -170,13 +172,13 @@ static int capture_and_write(const struct request *request)
 static int run(int argc, char **argv)
 {
     char host[HOST_NAME_MAX + 1] = "";
-    struct request request = {
+    struct capture_arguments arguments = {
         .live = {.node = gethostname(host, sizeof host - 1) == 0 ? host : NULL,
                  .threads = threads_default(),
                  .buffer_bytes = DEFAULT_BUFFER_MIB << 20},
     };
 
-    return parse_arguments(&request, argc, argv) ?: capture_and_write(&request);
+    return parse_arguments(&arguments, argc, argv) ?: capture_and_write(&arguments);
 }
 
 const struct command capture_command = {

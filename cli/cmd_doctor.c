@@ -60,7 +60,8 @@ static bool succeeds(const char *const *argv)
     return succeeded;
 }
 
-/* Slurm's packages put every program everywhere, so what counts is what runs. */
+/* Slurm's packages install every daemon on every machine, so the role follows from which daemons
+ * run. */
 static int guess_roles(const struct config *config)
 {
     int roles = 0;

@@ -19,39 +19,39 @@ enum {
 };
 
 /* A file, or a --node or --rank, in the order given. */
-struct word {
+struct import_operand {
     int option;
     struct import_path value;
 };
 
-struct request {
-    struct word *words;
+struct import_arguments {
+    struct import_operand *operands;
     size_t count;
     size_t file_count;
     struct import_options import;
     struct output_options output;
 };
 
-static int take_word(struct request *request, int option, const char *text)
+static int add_operand(struct import_arguments *arguments, int option, const char *text)
 {
-    struct word *word = &request->words[request->count++];
+    struct import_operand *operand = &arguments->operands[arguments->count++];
 
-    *word = (struct word){option, {.rank = NONE}};
+    *operand = (struct import_operand){option, {.rank = NONE}};
     if (option == OPTION_FILE) {
-        word->value.path = text;
-        request->file_count++;
+        operand->value.path = text;
+        arguments->file_count++;
     } else if (option == OPTION_NODE) {
-        word->value.node = text;
+        operand->value.node = text;
         return *text ? 0 : usage_error("--node needs a name");
     } else if (strcmp(text, "auto") == 0) {
-        word->value.rank = IMPORT_RANK_AUTO;
-    } else if (!parse_int(text, 0, INT32_MAX, &word->value.rank)) {
+        operand->value.rank = IMPORT_RANK_AUTO;
+    } else if (!parse_int(text, 0, INT32_MAX, &operand->value.rank)) {
         return usage_error("--rank takes a number from 0, or auto, not '%s'", text);
     }
     return 0;
 }
 
-static int parse_arguments(struct request *request, int argc, char **argv)
+static int parse_arguments(struct import_arguments *arguments, int argc, char **argv)
 {
     static const struct option options[] = {
         {"node", required_argument, NULL, OPTION_NODE},
@@ -65,39 +65,41 @@ static int parse_arguments(struct request *request, int argc, char **argv)
     while (!status &&
            (option = getopt_long(argc, argv, "-:" OUTPUT_SHORT_OPTIONS, options, NULL)) != -1) {
         if (option == OPTION_FILE || option == OPTION_NODE || option == OPTION_RANK)
-            status = take_word(request, option, optarg);
+            status = add_operand(arguments, option, optarg);
         else if (option == OPTION_THREADS)
-            status = threads_option(optarg, &request->import.threads);
+            status = threads_option(optarg, &arguments->import.threads);
         else
-            status = output_option(&request->output, option, argv);
+            status = output_option(&arguments->output, option, argv);
     }
     while (!status && optind < argc)
-        take_word(request, OPTION_FILE, argv[optind++]);
-    if (status || request->file_count > 0)
+        add_operand(arguments, OPTION_FILE, argv[optind++]);
+    if (status || arguments->file_count > 0)
         return status;
     if (isatty(STDIN_FILENO))
         return usage_error("import needs a file, a directory, or - for standard input");
-    return take_word(request, OPTION_FILE, "-");
+    return add_operand(arguments, OPTION_FILE, "-");
 }
 
-/* An option speaks for the files after it; but if one comes last, each speaks for those before. */
-static void apply_option(struct request *request, int option)
+/* --node and --rank apply to the files after them. If the command line ends with one, each applies
+ * to the files before it instead. */
+static void apply_option(struct import_arguments *arguments, int option)
 {
     struct import_path current = {.rank = NONE};
     bool backwards = false;
 
-    for (size_t i = 0; i < request->count; i++)
-        if (request->words[i].option == option || request->words[i].option == OPTION_FILE)
-            backwards = request->words[i].option == option;
-    for (size_t i = 0; i < request->count; i++) {
-        struct word *word = &request->words[backwards ? request->count - 1 - i : i];
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->operands[i].option == option || arguments->operands[i].option == OPTION_FILE)
+            backwards = arguments->operands[i].option == option;
+    for (size_t i = 0; i < arguments->count; i++) {
+        struct import_operand *operand =
+            &arguments->operands[backwards ? arguments->count - 1 - i : i];
 
-        if (word->option == option)
-            current = word->value;
-        else if (word->option == OPTION_FILE && option == OPTION_NODE)
-            word->value.node = current.node;
-        else if (word->option == OPTION_FILE)
-            word->value.rank = current.rank;
+        if (operand->option == option)
+            current = operand->value;
+        else if (operand->option == OPTION_FILE && option == OPTION_NODE)
+            operand->value.node = current.node;
+        else if (operand->option == OPTION_FILE)
+            operand->value.rank = current.rank;
     }
 }
 
@@ -112,22 +114,24 @@ static void allow_many_files(void)
     }
 }
 
-static int import_and_write(const struct request *request, const struct import_path *paths)
+static int import_and_write(const struct import_arguments *arguments,
+                            const struct import_path *paths)
 {
     struct error error;
 
-    for (size_t i = 0; i < request->file_count; i++) {
-        int status = output_check_input(&request->output, paths[i].path);
+    for (size_t i = 0; i < arguments->file_count; i++) {
+        int status = output_check_input(&arguments->output, paths[i].path);
 
         if (status)
             return status;
     }
     allow_many_files();
 
-    struct profile *profile = import_paths(paths, request->file_count, &request->import, &error);
+    struct profile *profile =
+        import_paths(paths, arguments->file_count, &arguments->import, &error);
     if (!profile)
         return command_failed(&error);
-    int status = output_write(profile, &request->output);
+    int status = output_write(profile, &arguments->output);
     profile_destroy(profile);
     return status;
 }
@@ -135,22 +139,22 @@ static int import_and_write(const struct request *request, const struct import_p
 static int run(int argc, char **argv)
 {
     struct import_path *paths = xcalloc((size_t)argc, sizeof *paths);
-    struct request request = {
-        .words = xcalloc((size_t)argc, sizeof *request.words),
+    struct import_arguments arguments = {
+        .operands = xcalloc((size_t)argc, sizeof *arguments.operands),
         .import = {.threads = threads_default(),
                    .progress = isatty(STDERR_FILENO),
                    .warn = log_line},
     };
-    int status = parse_arguments(&request, argc, argv) ?: output_check(&request.output);
+    int status = parse_arguments(&arguments, argc, argv) ?: output_check(&arguments.output);
 
-    apply_option(&request, OPTION_NODE);
-    apply_option(&request, OPTION_RANK);
-    for (size_t i = 0, files = 0; i < request.count; i++)
-        if (request.words[i].option == OPTION_FILE)
-            paths[files++] = request.words[i].value;
+    apply_option(&arguments, OPTION_NODE);
+    apply_option(&arguments, OPTION_RANK);
+    for (size_t i = 0, files = 0; i < arguments.count; i++)
+        if (arguments.operands[i].option == OPTION_FILE)
+            paths[files++] = arguments.operands[i].value;
     if (!status)
-        status = import_and_write(&request, paths);
-    free(request.words);
+        status = import_and_write(&arguments, paths);
+    free(arguments.operands);
     free(paths);
     return status;
 }

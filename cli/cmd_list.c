@@ -62,16 +62,16 @@ static const struct option options[] = {
     {0},
 };
 
-struct wishes {
+struct list_query {
     const char *given[OPTION_COUNT]; /* empty for an option without a value */
     char times[2][32];
     int64_t limit;
     enum listing listing;
 };
 
-static bool gives_any(const struct wishes *wishes, int first, int last)
+static bool has_any_option(const struct list_query *query, int first, int last)
 {
-    while (first <= last && !wishes->given[first])
+    while (first <= last && !query->given[first])
         first++;
     return first <= last;
 }
@@ -103,7 +103,7 @@ static int check_outcomes(const char *list)
 }
 
 /* Not an error: a newer server may know rules that this client does not. */
-static void doubt_finding(const char *id)
+static void warn_of_unknown_finding(const char *id)
 {
     if (!id || findings_is_verdict(id))
         return;
@@ -113,9 +113,9 @@ static void doubt_finding(const char *id)
         log_line("there is no finding '%s'; the nearest is '%s'", id, nearest);
 }
 
-static int convert_values(struct wishes *wishes)
+static int convert_values(struct list_query *query)
 {
-    const char **given = wishes->given;
+    const char **given = query->given;
     double seconds;
 
     for (int option = SINCE; option <= UNTIL; option++) {
@@ -125,47 +125,49 @@ static int convert_values(struct wishes *wishes)
             return usage_error(
                 "--%s takes a time such as 2h, 3d, 14:30 or 2026-03-01T14:30, not '%s'",
                 options[option].name, given[option]);
-        snprintf(wishes->times[option - SINCE], sizeof wishes->times[0], "%.3f", seconds);
-        given[option] = wishes->times[option - SINCE];
+        snprintf(query->times[option - SINCE], sizeof query->times[0], "%.3f", seconds);
+        given[option] = query->times[option - SINCE];
     }
-    if (given[LIMIT] && !parse_int(given[LIMIT], 1, INT32_MAX, &wishes->limit))
+    if (given[LIMIT] && !parse_int(given[LIMIT], 1, INT32_MAX, &query->limit))
         return usage_error("--limit takes a number of rows, not '%s'", given[LIMIT]);
-    doubt_finding(given[FINDING]);
+    warn_of_unknown_finding(given[FINDING]);
     if (check_choice("sort", given[SORT], "start, lost") || check_outcomes(given[OUTCOME]))
         return EXIT_USAGE;
     return check_choice("state", given[STATE], "running, complete, partial");
 }
 
-static int choose_listing(struct wishes *wishes)
+static int choose_listing(struct list_query *query)
 {
-    const char **given = wishes->given;
+    const char **given = query->given;
 
     if (given[MOUNTS] || given[NODES]) {
-        wishes->listing = given[MOUNTS] ? LISTING_MOUNTS : LISTING_NODES;
-        if (gives_any(wishes, USER, MOUNT) || (given[MOUNTS] && given[NODES]))
+        query->listing = given[MOUNTS] ? LISTING_MOUNTS : LISTING_NODES;
+        if (has_any_option(query, USER, MOUNT) || (given[MOUNTS] && given[NODES]))
             return usage_error(
                 "--mounts and --nodes each go only with --since, --until and --limit");
-    } else if (given[ALL] && !given[MOUNT] != !given[NODE] && !gives_any(wishes, USER, SEARCH)) {
-        wishes->listing = LISTING_LOAD;
+    } else if (given[ALL] && !given[MOUNT] != !given[NODE] &&
+               !has_any_option(query, USER, SEARCH)) {
+        query->listing = LISTING_LOAD;
     } else {
-        wishes->listing = given[ALL] || given[USER] ? LISTING_ALL_JOBS : LISTING_OWN_JOBS;
+        query->listing = given[ALL] || given[USER] ? LISTING_ALL_JOBS : LISTING_OWN_JOBS;
     }
     return EXIT_SUCCESS;
 }
 
-static int parse_options(int argc, char **argv, struct wishes *wishes)
+static int parse_options(int argc, char **argv, struct list_query *query)
 {
     for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option >= OPTION_COUNT)
             return option_error(option, argv);
-        wishes->given[option] = optarg ? optarg : "";
+        query->given[option] = optarg ? optarg : "";
     }
     if (optind < argc)
         return usage_error("list takes only options; to look for '%s', use --search", argv[optind]);
-    return convert_values(wishes) ? EXIT_USAGE : choose_listing(wishes);
+    return convert_values(query) ? EXIT_USAGE : choose_listing(query);
 }
 
-static struct json_object *ask(const struct wishes *wishes, int64_t rows, const char *cursor)
+static struct json_object *fetch_page(const struct list_query *query, int64_t rows,
+                                      const char *cursor)
 {
     static const char *const routes[] = {
         [LISTING_OWN_JOBS] = "/api/v1/jobs?mine=1", [LISTING_ALL_JOBS] = "/api/v1/jobs",
@@ -175,12 +177,12 @@ static struct json_object *ask(const struct wishes *wishes, int64_t rows, const 
     struct buffer path = {0};
     char limit[24];
 
-    buffer_puts(&path, routes[wishes->listing]);
+    buffer_puts(&path, routes[query->listing]);
     url_append_query(&path, "all",
-                     wishes->listing == LISTING_ALL_JOBS && wishes->given[ALL] ? "1" : NULL);
+                     query->listing == LISTING_ALL_JOBS && query->given[ALL] ? "1" : NULL);
     for (int option = 0; option <= UNTIL; option++)
         url_append_query(&path, option == SEARCH ? "q" : options[option].name,
-                         wishes->given[option]);
+                         query->given[option]);
     snprintf(limit, sizeof limit, "%d", rows < PAGE_ROWS ? (int)rows : PAGE_ROWS);
     url_append_query(&path, "limit", limit);
     url_append_query(&path, "cursor", cursor);
@@ -190,14 +192,14 @@ static struct json_object *ask(const struct wishes *wishes, int64_t rows, const 
     return answer;
 }
 
-/* The last page, with the jobs of all. */
-static struct json_object *ask_for_all(const struct wishes *wishes)
+/* Returns the last page, with the jobs of all pages in it. */
+static struct json_object *fetch_all_pages(const struct list_query *query)
 {
-    struct json_object *answer = ask(wishes, wishes->limit, NULL);
+    struct json_object *answer = fetch_page(query, query->limit, NULL);
 
-    for (int64_t left = wishes->limit - PAGE_ROWS; left > 0 && answer_text(answer, "next");
+    for (int64_t left = query->limit - PAGE_ROWS; left > 0 && answer_text(answer, "next");
          left -= PAGE_ROWS) {
-        struct json_object *page = ask(wishes, left, answer_text(answer, "next"));
+        struct json_object *page = fetch_page(query, left, answer_text(answer, "next"));
         struct json_object *jobs = json_object_object_get(answer, "jobs");
         struct json_object *more = json_object_object_get(page, "jobs");
 
@@ -213,28 +215,28 @@ static struct json_object *ask_for_all(const struct wishes *wishes)
 
 static int run(int argc, char **argv)
 {
-    struct wishes wishes = {.limit = DEFAULT_ROWS};
-    int status = parse_options(argc, argv, &wishes);
+    struct list_query query = {.limit = DEFAULT_ROWS};
+    int status = parse_options(argc, argv, &query);
 
     if (status)
         return status;
 
-    struct json_object *answer = ask_for_all(&wishes);
+    struct json_object *answer = fetch_all_pages(&query);
     if (!answer)
         return EXIT_FAILURE;
-    if (wishes.given[JSON]) {
+    if (query.given[JSON]) {
         answer_print(answer);
         return EXIT_SUCCESS;
     }
-    size_t rows = listing_print(wishes.listing, answer, wishes.given[RUNS]);
+    size_t rows = listing_print(query.listing, answer, query.given[RUNS]);
     fflush(stdout);
     if (rows == 0)
-        log_line(gives_any(&wishes, USER, NODES)
+        log_line(has_any_option(&query, USER, NODES)
                      ? "nothing matches"
                      : "you have no profiled jobs; add --dcprof to srun, sbatch or salloc");
-    else if (answer_text(answer, "next") && !wishes.given[LIMIT])
+    else if (answer_text(answer, "next") && !query.given[LIMIT])
         log_line("there are more; --limit N shows them");
-    if (rows > 0 && (wishes.listing == LISTING_LOAD || wishes.listing == LISTING_MOUNTS))
+    if (rows > 0 && (query.listing == LISTING_LOAD || query.listing == LISTING_MOUNTS))
         log_line("bytes through mapped files, io_uring and AIO are not counted");
     json_object_put(answer);
     return EXIT_SUCCESS;

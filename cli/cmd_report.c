@@ -39,7 +39,7 @@ static int parse_options(int argc, char **argv, struct load_options *load,
     }
     if (optind != argc - 1)
         return usage_error("report takes one job or file; `dcprof list` shows your jobs");
-    load->closing = load->wait_s > 0 && output->format == OUTPUT_BRIEF;
+    load->is_srun_summary = load->wait_s > 0 && output->format == OUTPUT_BRIEF;
     if (!load_names_job(argv[optind]) && (status = output_check_input(output, argv[optind])))
         return status;
     return output_check(output);
@@ -51,7 +51,8 @@ static bool measured_nothing(const struct profile *profile)
     return !profile->nodes.rows || profile->totals.counters.usage.process_count == 0;
 }
 
-/* A few lines have no room to say which of their figures are short. */
+/* A brief report has no room to mark which figures are too low, so a partial profile gets one line
+ * that says why. */
 static int explain_partial(const struct profile *profile, const char *name)
 {
     const struct words *spots = &profile->quality.blind_spots;
@@ -82,7 +83,7 @@ static int run(int argc, char **argv)
     if (!profile)
         return command_failed(&error);
     if (text_equal(profile->state, "partial") &&
-        (load.closing || (measured_nothing(profile) && output.format <= OUTPUT_BRIEF)))
+        (load.is_srun_summary || (measured_nothing(profile) && output.format <= OUTPUT_BRIEF)))
         status = explain_partial(profile, argv[optind]);
     else
         status = output_write(profile, &output);

@@ -15,7 +15,7 @@
 #include "lib/util/text.h"
 #include "lib/wire/layer_table.h"
 
-struct run {
+struct local_run {
     struct step_begin request;
     struct output_options output;
     char **command;
@@ -51,7 +51,7 @@ static int parse_interval(const char *text, int64_t *interval_us)
     return EXIT_SUCCESS;
 }
 
-static int parse_options(int argc, char **argv, struct run *run)
+static int parse_options(int argc, char **argv, struct local_run *run)
 {
     static const struct option options[] = {
         {"layers", required_argument, NULL, 'l'},
@@ -98,7 +98,7 @@ static void describe_step(struct step_begin *request, const struct account *user
     memccpy(request->name, basename(program), '\0', sizeof request->name - 1);
 }
 
-/* The one part is the whole profile, of something that is no job of Slurm's. */
+/* The collector's final part is the whole profile. It has no Slurm job. */
 static int report(struct profile *profile, const struct output_options *output)
 {
     record_clear(part_columns, &profile->part);
@@ -112,7 +112,7 @@ static int report(struct profile *profile, const struct output_options *output)
     return status;
 }
 
-static int profile_command(struct run *run)
+static int profile_command(struct local_run *run)
 {
     struct account user;
     struct error error;
@@ -144,7 +144,7 @@ static int profile_command(struct run *run)
 
 static int start(int argc, char **argv)
 {
-    struct run run = {.request = {.layers = LAYER_ALL, .interval_us = US_PER_S}};
+    struct local_run run = {.request = {.layers = LAYER_ALL, .interval_us = US_PER_S}};
     struct error error;
     int status = parse_options(argc, argv, &run);
 

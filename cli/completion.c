@@ -19,7 +19,7 @@ static void list_layers(struct words *names)
 
 static const struct {
     const char *option;
-    const char *choices; /* between bars; or else */
+    const char *choices; /* separated by |; NULL to use the next member */
     void (*list)(struct words *names);
 } options[] = {
     {"--section", .list = output_list_sections}, {"--csv", .list = output_list_tables},

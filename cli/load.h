@@ -3,8 +3,8 @@
 
 #include "cli/client/fetch.h"
 
-/* What reads as a job is one, so a file called 123 is ./123; `-` is standard input. A file holds a
- * profile or a batch of parts, gzipped or not. An error is one line that says why there is none. */
+/* A name that parses as a job ID means a job, so write ./123 for a file called 123; `-` is standard
+ * input. A file holds a profile or a batch of parts, gzipped or not. An error is one line. */
 struct profile *load_profile(const char *job_or_file, struct error *error);
 struct profile *load_profile_with(const char *job_or_file, const struct load_options *options,
                                   struct error *error);

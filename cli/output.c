@@ -132,8 +132,8 @@ static int check_writable(const char *path)
     return result;
 }
 
-/* A file's name does not choose its format, which one who writes `-o job.html` may expect. */
-static void point_to_format(const char *path)
+/* Warns if the name of -o suggests a format that was not asked for, as in `-o job.html`. */
+static void suggest_format_option(const char *path)
 {
     const char *suffix = strrchr(path, '.');
 
@@ -155,7 +155,7 @@ int output_check(const struct output_options *options)
         return command_failed(&error);
     }
     if (options->path && options->format == OUTPUT_TEXT)
-        point_to_format(options->path);
+        suggest_format_option(options->path);
     return EXIT_SUCCESS;
 }
 
@@ -202,7 +202,7 @@ int output_deliver(const struct buffer *text, const char *path)
     return output_file_write(path, text, &error) < 0 ? command_failed(&error) : EXIT_SUCCESS;
 }
 
-/* A table has no room to say that its figures are too low, or why it is empty. */
+/* CSV cannot carry caveats, or the reason why a table is empty, so they go to stderr. */
 static void log_caveats(const struct profile *profile, const char *table_name)
 {
     const struct table *table = profile_table(profile, table_name);

@@ -86,6 +86,6 @@ int output_write(struct profile *profile, const struct output_options *options);
 void output_list_sections(struct words *names);
 void output_list_tables(struct words *names);
 
-/* The two halves of that, for a command with a result of its own. */
+/* The separate steps of output_write, for a command that writes something other than a profile. */
 int output_prepare(struct profile *profile);
 int output_deliver(const struct buffer *text, const char *path);

@@ -60,7 +60,7 @@ static bool pause_for(const struct fetch *fetch, double seconds)
     return true;
 }
 
-static int ask(struct fetch *fetch, struct error *error)
+static int send_request(struct fetch *fetch, struct error *error)
 {
     double wait_s = fetch->options->wait_s > 0 ? fmax(0.001, fmin(seconds_left(fetch), POLL_S)) : 0;
     struct buffer path = {0};
@@ -69,13 +69,15 @@ static int ask(struct fetch *fetch, struct error *error)
     buffer_free(&fetch->response.body);
 
     struct http_request request = {
-        .path = path.data, .timeout_s = fetch->options->closing ? wait_s + CLOSING_GRACE_S : 0};
+        .path = path.data,
+        .timeout_s = fetch->options->is_srun_summary ? wait_s + CLOSING_GRACE_S : 0};
     int status = client_send(fetch->client, request, &fetch->response, error);
     buffer_free(&path);
     return status;
 }
 
-/* All the steps so far having ended does not end an allocation, unless we are inside it. */
+/* The server calls a job complete when all its steps so far have ended, but an allocation may start
+ * more. So wait while Slurm still lists the job, unless this command runs inside it. */
 static bool may_start_more_steps(const struct fetch *fetch)
 {
     const struct job_name *name = fetch->name;
@@ -85,43 +87,37 @@ static bool may_start_more_steps(const struct fetch *fetch)
            queue_state_of(name, fetch->options->cluster) != QUEUE_ABSENT;
 }
 
-enum outcome {
-    DONE,
-    FAILED,
-    AGAIN
-};
-
-static enum outcome on_trouble(struct fetch *fetch, struct error *error)
+static enum attempt_result on_server_error(struct fetch *fetch, struct error *error)
 {
-    if (fetch->options->closing) {
+    if (fetch->options->is_srun_summary) {
         struct error cause = *error;
 
         error_set(error, "%s; " LATER "%s", cause.text, fetch->title);
-        return FAILED;
+        return ATTEMPT_FAILED;
     }
-    return fetch->reached && pause_for(fetch, 1) ? AGAIN : FAILED;
+    return fetch->reached && pause_for(fetch, 1) ? ATTEMPT_RETRY : ATTEMPT_FAILED;
 }
 
-static enum outcome on_unfinished(struct fetch *fetch, struct error *error)
+static enum attempt_result on_unfinished(struct fetch *fetch, struct error *error)
 {
     double wait_s = fetch->options->wait_s;
 
     if (seconds_left(fetch) > 0)
-        return AGAIN;
-    if (fetch->options->closing)
+        return ATTEMPT_RETRY;
+    if (fetch->options->is_srun_summary)
         error_set(error, "the profile is not ready after %g s; try later: dcprof report %s", wait_s,
                   fetch->title);
     else if (fetch->response.status != 404)
         error_prefix(error, "gave up after %g s", wait_s);
     else if (queue_state_of(fetch->name, fetch->options->cluster) == QUEUE_PENDING)
         error_set(error, "job %s has not started; --wait SECONDS waits for it", fetch->name->job);
-    return FAILED;
+    return ATTEMPT_FAILED;
 }
 
-static enum outcome attempt(struct fetch *fetch, struct error *error)
+static enum attempt_result attempt(struct fetch *fetch, struct error *error)
 {
-    if (ask(fetch, error) < 0)
-        return errno == EACCES ? FAILED : on_trouble(fetch, error);
+    if (send_request(fetch, error) < 0)
+        return errno == EACCES ? ATTEMPT_FAILED : on_server_error(fetch, error);
 
     long status = fetch->response.status;
     fetch->reached = true;
@@ -129,17 +125,18 @@ static enum outcome attempt(struct fetch *fetch, struct error *error)
         fetch->queue_pause_s = fmin(2 * fetch->queue_pause_s, MAX_QUEUE_PAUSE_S);
         error_set(error, "gave up after %g s: job %s is still running", fetch->options->wait_s,
                   fetch->title);
-        return pause_for(fetch, fetch->queue_pause_s) ? AGAIN : FAILED;
+        return pause_for(fetch, fetch->queue_pause_s) ? ATTEMPT_RETRY : ATTEMPT_FAILED;
     }
     if (status == 200)
-        return DONE;
+        return ATTEMPT_DONE;
     http_response_error(&fetch->response, error);
     if (status == 202 || status == 404) {
-        /* Something other than dcprof-server might answer at once. */
+        /* dcprof-server holds the request during a wait. A proxy might answer at once, so pause
+         * before asking again. */
         pause_for(fetch, 0.05);
         return on_unfinished(fetch, error);
     }
-    return status == 429 || status >= 500 ? on_trouble(fetch, error) : FAILED;
+    return status == 429 || status >= 500 ? on_server_error(fetch, error) : ATTEMPT_FAILED;
 }
 
 struct profile *fetch_profile(const struct job_name *name, const struct load_options *options,
@@ -152,14 +149,14 @@ struct profile *fetch_profile(const struct job_name *name, const struct load_opt
         .deadline_us = clock_monotonic_us() + (int64_t)(options->wait_s * US_PER_S),
         .queue_pause_s = 0.25,
     };
-    enum outcome outcome = fetch.client ? AGAIN : FAILED;
+    enum attempt_result result = fetch.client ? ATTEMPT_RETRY : ATTEMPT_FAILED;
     struct profile *profile = NULL;
 
     snprintf(fetch.title, sizeof fetch.title, "%s%s%s", name->job, name->step[0] ? "." : "",
              name->step);
-    while (outcome == AGAIN)
-        outcome = attempt(&fetch, error);
-    if (outcome == DONE)
+    while (result == ATTEMPT_RETRY)
+        result = attempt(&fetch, error);
+    if (result == ATTEMPT_DONE)
         profile = profile_read_json(fetch.response.body.data, fetch.response.body.length, error);
     buffer_free(&fetch.response.body);
     client_close(fetch.client);

@@ -10,13 +10,13 @@
 #include "lib/util/log.h"
 #include "lib/wire/job_name.h"
 
-struct wishes {
+struct link_arguments {
     const char *job, *cluster, *run, *link;
     char lifetime[32];
     bool revoke, list;
 };
 
-static int parse_options(int argc, char **argv, bool takes_job, struct wishes *wishes)
+static int parse_options(int argc, char **argv, bool takes_job, struct link_arguments *arguments)
 {
     static const struct option options[] = {
         {"run", required_argument, NULL, 'r'},     {"cluster", required_argument, NULL, 'c'},
@@ -30,36 +30,36 @@ static int parse_options(int argc, char **argv, bool takes_job, struct wishes *w
          (option = getopt_long(argc, argv, ":", options + (takes_job ? 0 : 2), NULL)) != -1;) {
         switch (option) {
         case 'r':
-            wishes->run = optarg;
+            arguments->run = optarg;
             break;
         case 'c':
-            wishes->cluster = optarg;
+            arguments->cluster = optarg;
             break;
         case 'e':
             if (!times_parse_length(optarg, &seconds))
                 return usage_error("--expires takes a length such as 30m, 12h or 7d, not '%s'",
                                    optarg);
-            snprintf(wishes->lifetime, sizeof wishes->lifetime, "%.3f", seconds);
+            snprintf(arguments->lifetime, sizeof arguments->lifetime, "%.3f", seconds);
             break;
         case 'x':
-            wishes->revoke = true;
-            wishes->link = optarg;
+            arguments->revoke = true;
+            arguments->link = optarg;
             break;
         case 'l':
-            wishes->list = true;
+            arguments->list = true;
             break;
         default:
             return option_error(option, argv);
         }
     }
-    bool needs_job = takes_job && !wishes->list && !wishes->link;
-    if (!takes_job && wishes->revoke && !wishes->link && optind < argc)
+    bool needs_job = takes_job && !arguments->list && !arguments->link;
+    if (!takes_job && arguments->revoke && !arguments->link && optind < argc)
         return usage_error("a link's number follows an equals sign: --revoke=%s", argv[optind]);
     if (argc - optind != needs_job)
         return usage_error(needs_job ? "%s takes one job" : "%s takes no argument here", argv[0]);
-    wishes->job = argv[optind];
-    if (needs_job && !job_name_parse(wishes->job, &name))
-        return usage_error("'%s' is not a job such as 123, 123_4 or 123+1", wishes->job);
+    arguments->job = argv[optind];
+    if (needs_job && !job_name_parse(arguments->job, &name))
+        return usage_error("'%s' is not a job such as 123, 123_4 or 123+1", arguments->job);
     return EXIT_SUCCESS;
 }
 
@@ -93,33 +93,33 @@ static void print_new_link(struct json_object *link, const char *job)
 
 int links_run(int argc, char **argv, bool takes_job)
 {
-    struct wishes wishes = {0};
+    struct link_arguments arguments = {0};
     struct buffer path = {0};
-    int status = parse_options(argc, argv, takes_job, &wishes);
+    int status = parse_options(argc, argv, takes_job, &arguments);
 
     if (status)
         return status;
-    buffer_puts(&path, wishes.link ? "/api/v1/links/" : "/api/v1/links");
-    url_append_escaped(&path, wishes.link ? wishes.link : "");
-    url_append_query(&path, "job", wishes.job);
-    url_append_query(&path, "cluster", wishes.cluster);
-    url_append_query(&path, "run", wishes.run);
-    url_append_query(&path, "lifetime", wishes.lifetime[0] ? wishes.lifetime : NULL);
+    buffer_puts(&path, arguments.link ? "/api/v1/links/" : "/api/v1/links");
+    url_append_escaped(&path, arguments.link ? arguments.link : "");
+    url_append_query(&path, "job", arguments.job);
+    url_append_query(&path, "cluster", arguments.cluster);
+    url_append_query(&path, "run", arguments.run);
+    url_append_query(&path, "lifetime", arguments.lifetime[0] ? arguments.lifetime : NULL);
 
-    struct json_object *answer = client_ask(wishes.list     ? "GET"
-                                            : wishes.revoke ? "DELETE"
-                                                            : "POST",
+    struct json_object *answer = client_ask(arguments.list     ? "GET"
+                                            : arguments.revoke ? "DELETE"
+                                                               : "POST",
                                             path.data);
     buffer_free(&path);
     if (!answer)
         return EXIT_FAILURE;
-    if (wishes.list)
+    if (arguments.list)
         print_links(answer);
-    else if (wishes.revoke)
+    else if (arguments.revoke)
         printf("revoked %s link%s\n", answer_text(answer, "revoked"),
                units_plural(answer_number(answer, "revoked")));
     else
-        print_new_link(answer, wishes.job);
+        print_new_link(answer, arguments.job);
     json_object_put(answer);
     return EXIT_SUCCESS;
 }

@@ -14,7 +14,7 @@
 #include "lib/render/grid.h"
 #include "lib/util/text.h"
 
-struct field {
+struct listing_column {
     const char *heading, *name;
     struct quantity (*format)(double value); /* NULL for text */
     /* Optional. Puts the text in words, with the help of the row's other fields. */
@@ -65,54 +65,55 @@ static void describe_finding(struct json_object *row, struct buffer *out)
     buffer_puts(out, title ? title : message ? message : "-");
 }
 
-static struct quantity loss(double seconds)
+static struct quantity format_time_lost(double seconds)
 {
     return units_seconds(seconds > 0 ? seconds : NAN);
 }
 
 // clang-format off
-#define JOB_FIELDS \
+#define LISTED_JOB_COLUMNS \
     {"OUTCOME", "state", NULL, describe_outcome}, NUMBER("START", "start", times_format), \
     NUMBER("TIME", "duration_s", units_seconds), NUMBER("NODES", "node_count", units_count), \
-    NUMBER("LOST", "finding_seconds_lost", loss), {"FINDING", "finding", NULL, describe_finding}
-#define LOAD_FIELDS \
+    NUMBER("LOST", "finding_seconds_lost", format_time_lost), {"FINDING", "finding", NULL, describe_finding}
+#define LISTED_LOAD_COLUMNS \
     NUMBER("READ", "read_bytes", units_bytes), NUMBER("WRITTEN", "write_bytes", units_bytes), \
     NUMBER("CALLS", "calls", units_count), NUMBER("IN CALLS", "time_ns", units_ns), NUMBER("LATENCY", "latency_ns", units_ns)
 
 static const struct {
     const char *rows;
-    struct field fields[14];
+    struct listing_column columns[14];
 } listings[] = {
-    [LISTING_OWN_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("NAME", "name"), JOB_FIELDS, TEXT("RUN", "run")}},
-    [LISTING_ALL_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), JOB_FIELDS,
+    [LISTING_OWN_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("NAME", "name"), LISTED_JOB_COLUMNS, TEXT("RUN", "run")}},
+    [LISTING_ALL_JOBS] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), LISTED_JOB_COLUMNS,
                                    TEXT("RUN", "run")}},
-    [LISTING_LOAD] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), LOAD_FIELDS,
+    [LISTING_LOAD] = {"jobs", {TEXT("JOB", "job"), TEXT("USER", "user"), TEXT("NAME", "name"), LISTED_LOAD_COLUMNS,
                                NUMBER("CPU", "cpu_s", units_seconds), NUMBER("TCP", "tcp_bytes", units_bytes),
                                TEXT("RUN", "run")}},
-    [LISTING_MOUNTS] = {"mounts", {TEXT("MOUNT", "mount"), NUMBER("JOBS", "job_count", units_count), LOAD_FIELDS,
+    [LISTING_MOUNTS] = {"mounts", {TEXT("MOUNT", "mount"), NUMBER("JOBS", "job_count", units_count), LISTED_LOAD_COLUMNS,
                                    NUMBER("WEEK BEFORE", "week_before_latency_ns", units_ns)}},
     [LISTING_NODES] = {"nodes", {TEXT("NODE", "node"), NUMBER("JOBS", "job_count", units_count),
-                                 NUMBER("STRAGGLED IN", "straggled_jobs", units_count), NUMBER("LOST", "seconds_lost", loss),
+                                 NUMBER("STRAGGLED IN", "straggled_jobs", units_count), NUMBER("LOST", "seconds_lost", format_time_lost),
                                  NUMBER("RETRANSMITTED IN", "retransmitting_jobs", units_count),
                                  NUMBER("RETRANSMITS", "retransmits", units_count), NUMBER("TCP", "tcp_bytes", units_bytes)}},
 };
 // clang-format on
 
-static void add_cell(struct grid *grid, const struct field *field, struct json_object *row)
+static void add_cell(struct grid *grid, const struct listing_column *column,
+                     struct json_object *row)
 {
-    if (field->describe) {
+    if (column->describe) {
         struct buffer words = {0};
 
-        field->describe(row, &words);
+        column->describe(row, &words);
         grid_add(grid, words.data);
         buffer_free(&words);
         return;
     }
-    char *text = field->format ? NULL : json_to_text(json_object_object_get(row, field->name));
+    char *text = column->format ? NULL : json_to_text(json_object_object_get(row, column->name));
 
-    grid_add(grid, field->format ? field->format(answer_number(row, field->name)).text
-                   : text        ? text
-                                 : "-");
+    grid_add(grid, column->format ? column->format(answer_number(row, column->name)).text
+                   : text         ? text
+                                  : "-");
     free(text);
 }
 
@@ -139,24 +140,24 @@ static void describe_load(struct terminal *terminal, struct json_object *answer)
     terminal_flush_line(terminal, "", 0, &text);
 }
 
-static void print_rows(struct terminal *terminal, const struct field *fields,
+static void print_rows(struct terminal *terminal, const struct listing_column *columns,
                        struct json_object *rows, bool runs)
 {
     struct grid grid = {0};
 
-    for (const struct field *field = fields; field->name; field++, grid.columns++) {
-        grid.is_text[grid.columns] = !field->format;
+    for (const struct listing_column *column = columns; column->name; column++, grid.columns++) {
+        grid.is_text[grid.columns] = !column->format;
         grid.optional[grid.columns] =
-            text_equal(field->name, "start") || text_equal(field->name, "node_count");
+            text_equal(column->name, "start") || text_equal(column->name, "node_count");
         grid.hidden[grid.columns] =
-            (!runs && strcmp(field->name, "run") == 0) ||
-            !json_object_object_get_ex(json_object_array_get_idx(rows, 0), field->name, NULL);
+            (!runs && strcmp(column->name, "run") == 0) ||
+            !json_object_object_get_ex(json_object_array_get_idx(rows, 0), column->name, NULL);
     }
-    for (const struct field *field = fields; field->name; field++)
-        grid_add(&grid, field->heading);
+    for (const struct listing_column *column = columns; column->name; column++)
+        grid_add(&grid, column->heading);
     for (size_t i = 0; i < json_object_array_length(rows); i++)
-        for (const struct field *field = fields; field->name; field++)
-            add_cell(&grid, field, json_object_array_get_idx(rows, i));
+        for (const struct listing_column *column = columns; column->name; column++)
+            add_cell(&grid, column, json_object_array_get_idx(rows, i));
     grid_finish(&grid, terminal, "", 0);
 }
 
@@ -172,7 +173,7 @@ size_t listing_print(enum listing listing, struct json_object *answer, bool runs
     if (!terminal.width_is_firm)
         terminal.width = INT16_MAX;
     if (count)
-        print_rows(&terminal, listings[listing].fields, rows, runs);
+        print_rows(&terminal, listings[listing].columns, rows, runs);
     fputs(text.length ? text.data : "", stdout);
     buffer_free(&text);
     return count;

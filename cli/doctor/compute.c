@@ -73,7 +73,7 @@ static enum verdict check_image(const struct installation *here, struct diagnosi
     return advise(VERDICT_WARNING, diagnosis, "install or build the image of this version");
 }
 
-/* Whether BPF works is learnt by loading it, never from a version number. */
+/* Tests BPF by loading it, because distributions backport features to old version numbers. */
 static enum verdict check_layers(const struct installation *here, struct diagnosis *diagnosis)
 {
     const char *const argv[] = {"/proc/self/exe", "run", "--json", "--", "true", NULL};
@@ -90,7 +90,7 @@ static enum verdict check_layers(const struct installation *here, struct diagnos
     if (!profile) {
         error_set(&diagnosis->seen, "`dcprof run -- true` failed: %.400s", output ? output : "");
         verdict =
-            advise(VERDICT_FAILED, diagnosis, "dcprof needs Linux 5.13 or so, with BPF allowed");
+            advise(VERDICT_FAILED, diagnosis, "dcprof needs Linux 5.18 or later, with BPF allowed");
     } else if (profile->quality.layers_off.count > 0) {
         error_set(&diagnosis->seen, "the %s layer does not load",
                   profile->quality.layers_off.items[0]);

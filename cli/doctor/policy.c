@@ -33,7 +33,7 @@ static bool may_have_exact(const char *word)
     return strcmp(word, "anyone") == 0 || strcmp(word, "whole-node") == 0 || is_user_or_group(word);
 }
 
-/* Where sinfo fails, there is no telling. */
+/* If sinfo fails, the name cannot be checked, and passes. */
 static bool is_partition(const char *name)
 {
     const char *const argv[] = {"sinfo", "--all", "--noheader", "--format=%R", NULL};

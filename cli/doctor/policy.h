@@ -1,4 +1,5 @@
-/* The words of [plugin]. One that is misspelt matches nothing, and jobs go quietly unprofiled. */
+/* Checks the lists in [plugin]. A misspelt word matches nothing, so jobs would go unprofiled
+ * without any error. */
 #pragma once
 
 #include "cli/doctor/check.h"

@@ -28,7 +28,7 @@ static enum verdict check_node_list(const struct installation *here, struct diag
 }
 
 /* Only root is told which program listens. */
-static bool is_anothers_port(int64_t port)
+static bool is_port_taken_by_other_program(int64_t port)
 {
     char *filter = xasprintf("sport = %ld", port);
     bool succeeded;
@@ -44,7 +44,7 @@ static enum verdict check_port(const struct installation *here, struct diagnosis
 {
     const struct reporter_config *reporter = &here->config.reporter;
 
-    if (!is_anothers_port(reporter->port))
+    if (!is_port_taken_by_other_program(reporter->port))
         return passed(diagnosis, "%ld is dcprof's; it and %ld-%ld must be open between nodes",
                       reporter->port, reporter->relay_port_min,
                       reporter->relay_port_min + reporter->relay_port_count - 1);
@@ -92,7 +92,8 @@ static bool names_user(const struct buffer *answer, const char *name)
     return is_named;
 }
 
-/* The server takes uploads from one uid, so this asks it whose the reporter's is there. */
+/* The server accepts uploads from one uid only. This asks the server which user the reporter's uid
+ * is there. */
 static enum verdict check_uploader(const struct installation *here, struct diagnosis *diagnosis)
 {
     const struct site_config *site = &here->config.site;

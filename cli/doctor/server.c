@@ -45,7 +45,7 @@ static enum verdict check_staff(const struct installation *here, struct diagnosi
                   groups[0][0] ? ", @" : "", groups[0], groups[1][0] ? ", @" : "", groups[1]);
 }
 
-static enum verdict judge_folder(const char *folder, const char *user, struct diagnosis *diagnosis)
+static enum verdict check_folder(const char *folder, const char *user, struct diagnosis *diagnosis)
 {
     struct account owner = {0};
     struct statvfs disk;
@@ -68,7 +68,7 @@ static enum verdict judge_folder(const char *folder, const char *user, struct di
 static enum verdict check_database(const struct installation *here, struct diagnosis *diagnosis)
 {
     char *path = xstrdup(here->config.server.database);
-    enum verdict verdict = judge_folder(dirname(path), here->config.site.server_user, diagnosis);
+    enum verdict verdict = check_folder(dirname(path), here->config.site.server_user, diagnosis);
 
     free(path);
     return verdict;
@@ -88,7 +88,7 @@ static enum verdict check_pages(const struct installation *here, struct diagnosi
     return verdict;
 }
 
-/* The server does not start with any of these amiss. */
+/* The server refuses to start if any of these paths is unsafe. */
 static enum verdict check_paths(const struct installation *here, struct diagnosis *diagnosis)
 {
     const struct server_config *server = &here->config.server;

@@ -61,7 +61,7 @@ static enum verdict check_munge(const struct installation *here, struct diagnosi
     return passed(diagnosis, "munged makes credentials");
 }
 
-static enum verdict judge_answer(const struct site_config *site, int cause, long status,
+static enum verdict check_answer(const struct site_config *site, int cause, long status,
                                  struct diagnosis *diagnosis)
 {
     if (status == 200)
@@ -92,7 +92,7 @@ static enum verdict check_server(const struct installation *here, struct diagnos
         return skipped(diagnosis, "url is the site's own endpoint");
     int cause = probe_server(&here->config.site, &response, &diagnosis->seen) < 0 ? errno : 0;
     buffer_free(&response.body);
-    return judge_answer(&here->config.site, cause, response.status, diagnosis);
+    return check_answer(&here->config.site, cause, response.status, diagnosis);
 }
 
 const struct check site_checks[] = {

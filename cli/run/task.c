@@ -14,7 +14,7 @@
 #include "lib/util/log.h"
 #include "lib/util/parse.h"
 
-/* As a shell exits. */
+/* The exit codes that a shell uses. */
 enum {
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
@@ -87,18 +87,19 @@ static int reap(struct task *task)
     return status;
 }
 
-static void pass_on(int signal)
+static void forward_signal(int signal)
 {
     kill(running_pid, signal);
 }
 
-/* However the command is stopped, we stay to report. A terminal signals it without our help. */
+/* Keep running when the command is interrupted, so that its profile is still written. The terminal
+ * sends its signals to the command directly. */
 static const struct {
     int number;
     sighandler_t handler;
 } while_running[] = {
-    {SIGINT, SIG_IGN},  {SIGQUIT, SIG_IGN}, {SIGPIPE, SIG_IGN},
-    {SIGTERM, pass_on}, {SIGHUP, pass_on},
+    {SIGINT, SIG_IGN},         {SIGQUIT, SIG_IGN},       {SIGPIPE, SIG_IGN},
+    {SIGTERM, forward_signal}, {SIGHUP, forward_signal},
 };
 
 int task_run(struct task *task)

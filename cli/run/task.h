@@ -8,7 +8,7 @@ struct task {
     int gate;
 };
 
-/* Becomes, for good, whoever ran sudo. Without sudo that is root. */
+/* Permanently becomes the user who ran sudo. Without sudo it stays root. */
 int task_become_invoker(struct account *invoker, struct error *error);
 
 /* Forks a process that waits to be released. */

@@ -12,16 +12,17 @@
 #include "lib/profile/json.h"
 #include "lib/util/clock.h"
 #include "lib/util/log.h"
+#include "lib/util/text.h"
 
 enum {
     SILENCE_TIMEOUT_S = 45, /* the server sends something every 10 s, or answers a wait */
     MAX_POLL_S = 15,
     MAX_OUTAGE_S = 900,
     MAX_RETRY_PAUSE_S = 5,
-    NODE_PATIENCE_S = 8, /* just short of the first sign of life on a stream without pulses */
+    SILENT_NODE_WARNING_S = 8, /* just before the first heartbeat of a stream without pulses */
 };
 
-struct follower {
+struct job_stream {
     const struct job_name *name;
     const struct load_options *options;
     const char *node;
@@ -30,19 +31,13 @@ struct follower {
     struct event_reader reader;
     enum queue_state queue; /* as last seen */
     double poll_s;          /* how long the next request waits for something to send */
-    double unheard_s;       /* for which the job has run without a pulse */
+    double no_pulse_s;      /* for which the job has run without a pulse */
     double outage_s;
     int64_t streaming_since_us; /* 0 until the server has sent something */
-    bool reached, ended, partial, doubted_node;
+    bool reached, ended, partial, has_warned_of_node;
 };
 
-enum outcome {
-    DONE,
-    FAILED,
-    AGAIN
-};
-
-static void take_pulse(struct watcher *watcher, const char *data)
+static void read_pulse(struct watcher *watcher, const char *data)
 {
     struct json_object *object;
     struct pulse pulse;
@@ -60,128 +55,137 @@ static void take_pulse(struct watcher *watcher, const char *data)
     json_object_put(object);
 }
 
+static bool ended_partial(const char *end_event)
+{
+    struct json_object *object = json_tokener_parse(end_event);
+    bool is_partial = text_equal(answer_text(object, "state"), "partial");
+
+    json_object_put(object);
+    return is_partial;
+}
+
 static bool on_event(const char *type, const char *data, void *context)
 {
-    struct follower *follower = context;
+    struct job_stream *stream = context;
 
-    follower->outage_s = 0;
+    stream->outage_s = 0;
     if (!type[0]) {
-        take_pulse(follower->watcher, data);
-        follower->poll_s = 0;
+        read_pulse(stream->watcher, data);
+        stream->poll_s = 0;
     } else if (strcmp(type, "gap") == 0) {
         log_line("the server no longer has every pulse since the last line; the next lines average "
                  "over the gap");
     } else if (strcmp(type, "end") == 0) {
-        follower->ended = true;
-        follower->partial = strstr(data, "partial");
+        stream->ended = true;
+        stream->partial = ended_partial(data);
     }
-    return !watcher_is_full(follower->watcher) && !ferror(stdout);
+    return !watcher_is_full(stream->watcher) && !ferror(stdout);
 }
 
 /* The server knows the job by now, so a node that stays silent may well be misspelt. */
-static void doubt_silent_node(struct follower *follower)
+static void warn_of_silent_node(struct job_stream *stream)
 {
     int64_t now_us = clock_monotonic_us();
 
-    if (!follower->streaming_since_us)
-        follower->streaming_since_us = now_us;
-    if (!follower->node || follower->doubted_node || follower->watcher->display.lines > 0 ||
-        now_us - follower->streaming_since_us < NODE_PATIENCE_S * US_PER_S)
+    if (!stream->streaming_since_us)
+        stream->streaming_since_us = now_us;
+    if (!stream->node || stream->has_warned_of_node || stream->watcher->display.lines > 0 ||
+        now_us - stream->streaming_since_us < SILENT_NODE_WARNING_S * US_PER_S)
         return;
-    follower->doubted_node = true;
+    stream->has_warned_of_node = true;
     log_line("no node called %s has sent a pulse for job %s yet; still waiting. Without --node, "
              "watch shows those that have",
-             follower->node, follower->name->job);
+             stream->node, stream->name->job);
 }
 
 static bool on_data(const char *data, size_t length, void *context)
 {
-    struct follower *follower = context;
-    bool go_on = event_reader_feed(data, length, &follower->reader);
+    struct job_stream *stream = context;
+    bool go_on = event_reader_feed(data, length, &stream->reader);
 
-    doubt_silent_node(follower);
+    warn_of_silent_node(stream);
     return go_on;
 }
 
-/* Having waited for the job to start, we want all of it rather than only the newest. */
-static int listen_once(struct follower *follower, struct http_response *response,
+/* After waiting for the job to start, ask for every pulse from the first, not only the newest. */
+static int listen_once(struct job_stream *stream, struct http_response *response,
                        struct error *error)
 {
-    const struct buffer *last_id = &follower->reader.last_id;
+    const struct buffer *last_id = &stream->reader.last_id;
     struct buffer path = {0};
 
-    fetch_path(&path, follower->name, "/live", follower->options, follower->poll_s);
-    url_append_query(&path, "node", follower->node);
+    fetch_path(&path, stream->name, "/live", stream->options, stream->poll_s);
+    url_append_query(&path, "node", stream->node);
     url_append_query(&path, "after",
-                     last_id->length        ? last_id->data
-                     : follower->poll_s > 0 ? "0"
-                                            : NULL);
-    event_reader_restart(&follower->reader);
-    follower->ended = false;
+                     last_id->length      ? last_id->data
+                     : stream->poll_s > 0 ? "0"
+                                          : NULL);
+    event_reader_restart(&stream->reader);
+    stream->ended = false;
 
     struct http_request request = {.path = path.data,
                                    .silence_timeout_s = SILENCE_TIMEOUT_S,
                                    .on_data = on_data,
-                                   .context = follower};
-    int status = client_send(follower->client, request, response, error);
+                                   .context = stream};
+    int status = client_send(stream->client, request, response, error);
     buffer_free(&path);
     return status;
 }
 
-static enum outcome poll_longer(struct follower *follower)
+static enum attempt_result poll_longer(struct job_stream *stream)
 {
-    follower->poll_s = fmin(fmax(0.5, 2 * follower->poll_s), MAX_POLL_S);
-    return AGAIN;
+    stream->poll_s = fmin(fmax(0.5, 2 * stream->poll_s), MAX_POLL_S);
+    return ATTEMPT_RETRY;
 }
 
-static enum outcome on_absent(struct follower *follower)
+static enum attempt_result on_not_found(struct job_stream *stream)
 {
-    enum queue_state before = follower->queue;
+    enum queue_state before = stream->queue;
 
-    follower->queue = queue_state_of(follower->name, follower->options->cluster);
-    if (follower->queue == QUEUE_PENDING) {
+    stream->queue = queue_state_of(stream->name, stream->options->cluster);
+    if (stream->queue == QUEUE_PENDING) {
         if (before != QUEUE_PENDING)
-            log_line("waiting for job %s to start", follower->name->job);
-        return poll_longer(follower);
+            log_line("waiting for job %s to start", stream->name->job);
+        return poll_longer(stream);
     }
     if (before == QUEUE_RUNNING)
-        follower->unheard_s += follower->poll_s;
+        stream->no_pulse_s += stream->poll_s;
 
-    /* A job that has just left the queue gets one more look: its parts may be on their way. */
-    double patience_s = follower->options->wait_s - follower->unheard_s;
-    if (patience_s <= 0 || (follower->queue == QUEUE_ABSENT && before == QUEUE_ABSENT))
-        return FAILED;
-    follower->poll_s = fmin(patience_s, 3);
-    return AGAIN;
+    /* Ask once more for a job that has just left the queue: its parts may still be on their way. */
+    double wait_left_s = stream->options->wait_s - stream->no_pulse_s;
+    if (wait_left_s <= 0 || (stream->queue == QUEUE_ABSENT && before == QUEUE_ABSENT))
+        return ATTEMPT_FAILED;
+    stream->poll_s = fmin(wait_left_s, 3);
+    return ATTEMPT_RETRY;
 }
 
 /* Every step so far has ended, but an allocation may start more. */
-static enum outcome on_end(struct follower *follower)
+static enum attempt_result on_end(struct job_stream *stream)
 {
-    watcher_flush(follower->watcher);
-    if (follower->name->step[0] || follower->watcher->batch_ended || follower->options->run ||
-        queue_state_of(follower->name, follower->options->cluster) == QUEUE_ABSENT)
-        return DONE;
-    return poll_longer(follower);
+    watcher_flush(stream->watcher);
+    if (stream->name->step[0] || stream->watcher->batch_ended || stream->options->run ||
+        queue_state_of(stream->name, stream->options->cluster) == QUEUE_ABSENT)
+        return ATTEMPT_DONE;
+    return poll_longer(stream);
 }
 
-static enum outcome on_outage(struct follower *follower, const struct error *error)
+static enum attempt_result on_outage(struct job_stream *stream, const struct error *error)
 {
-    double pause_s = fmin(0.2 + follower->outage_s / 2, MAX_RETRY_PAUSE_S);
+    double pause_s = fmin(0.2 + stream->outage_s / 2, MAX_RETRY_PAUSE_S);
 
-    if (!follower->reached || follower->outage_s > MAX_OUTAGE_S)
-        return FAILED;
-    if (follower->outage_s == 0)
+    if (!stream->reached || stream->outage_s > MAX_OUTAGE_S)
+        return ATTEMPT_FAILED;
+    if (stream->outage_s == 0)
         log_line("%s; trying again", error->text);
     usleep((useconds_t)(pause_s * US_PER_S));
-    follower->outage_s += pause_s;
-    return AGAIN;
+    stream->outage_s += pause_s;
+    return ATTEMPT_RETRY;
 }
 
-static enum outcome attempt(struct follower *follower, struct error *error)
+static enum attempt_result attempt(struct job_stream *stream, struct error *error)
 {
     struct http_response response;
-    bool broke = listen_once(follower, &response, error) < 0;
+    bool broke = listen_once(stream, &response, error) < 0;
     long status = response.status;
 
     if (!broke && status == 200)
@@ -190,36 +194,36 @@ static enum outcome attempt(struct follower *follower, struct error *error)
         http_response_error(&response, error);
     buffer_free(&response.body);
 
-    follower->reached |= status == 200 || status == 404;
-    if (watcher_is_full(follower->watcher) || ferror(stdout))
-        return DONE;
-    if (follower->ended)
-        return on_end(follower);
+    stream->reached |= status == 200 || status == 404;
+    if (watcher_is_full(stream->watcher) || ferror(stdout))
+        return ATTEMPT_DONE;
+    if (stream->ended)
+        return on_end(stream);
     if (broke || status == 200 || status == 429 || status >= 500)
-        return on_outage(follower, error);
-    return status == 404 ? on_absent(follower) : FAILED;
+        return on_outage(stream, error);
+    return status == 404 ? on_not_found(stream) : ATTEMPT_FAILED;
 }
 
 int follow_job(const struct job_name *name, const struct load_options *options, const char *node,
                struct watcher *watcher, struct error *error)
 {
-    struct follower follower = {
-        name, options, node, watcher, client_open(error), .reader = {on_event, &follower}};
-    enum outcome outcome = follower.client ? AGAIN : FAILED;
+    struct job_stream stream = {
+        name, options, node, watcher, client_open(error), .reader = {on_event, &stream}};
+    enum attempt_result result = stream.client ? ATTEMPT_RETRY : ATTEMPT_FAILED;
 
-    watcher->findings = follower.client ? &follower.client->config.findings : NULL;
+    watcher->findings = stream.client ? &stream.client->config.findings : NULL;
     watcher->sees_whole_job = !name->step[0] && !node;
-    while (outcome == AGAIN)
-        outcome = attempt(&follower, error);
-    event_reader_free(&follower.reader);
-    client_close(follower.client);
+    while (result == ATTEMPT_RETRY)
+        result = attempt(&stream, error);
+    event_reader_free(&stream.reader);
+    client_close(stream.client);
 
-    if (outcome == DONE && follower.ended && node && watcher->display.lines == 0)
+    if (result == ATTEMPT_DONE && stream.ended && node && watcher->display.lines == 0)
         return error_set(error, "no node called %s sent a pulse for job %s", node, name->job);
-    if (outcome == DONE && follower.ended)
+    if (result == ATTEMPT_DONE && stream.ended)
         log_line("%s%s%s has ended%s; more: dcprof report %s%s%s", name->job,
                  name->step[0] ? "." : "", name->step,
-                 follower.partial ? ", with figures missing" : "", name->job,
+                 stream.partial ? ", with figures missing" : "", name->job,
                  name->step[0] ? "." : "", name->step);
-    return outcome == DONE ? 0 : -1;
+    return result == ATTEMPT_DONE ? 0 : -1;
 }

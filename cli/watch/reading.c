@@ -108,7 +108,7 @@ struct reading reading_between(const struct pulse *before, const struct pulse *n
         const struct gauge *gauge = &gauges[i];
         double amount = gauge_growth(gauge, gauge->kind == GAUGE_LEVEL ? NULL : before, now);
 
-        /* A share may give back a few microseconds of rounding. */
+        /* Rounding may make a share of the time fall by a few microseconds between pulses. */
         if (gauge->kind == GAUGE_SPLIT && known(gauge->read(now)))
             amount = fmax(0, amount);
 

@@ -13,11 +13,11 @@
 enum {
     HISTORY = 2 * TREND_SLOTS,
     MIN_INTERVAL_US = 50000,
-    MIN_CHECKPOINT_INTERVAL_US = 6 * US_PER_S, /* else the next pulse will do */
-    STALL_CHECK_REST_US_PER_NODE = 10,
+    MIN_CHECKPOINT_INTERVAL_US = 6 * US_PER_S, /* a checkpoint that comes sooner is not shown */
+    STALL_CHECK_PAUSE_US_PER_NODE = 10,
 };
 
-struct history {
+struct gauge_history {
     double values[GAUGE_COUNT][HISTORY];
     size_t count;
 };
@@ -26,7 +26,7 @@ struct watched_node {
     char *name;
     struct pulse pulse;
     struct reading reading;
-    struct history *history; /* only if it has lines of its own */
+    struct gauge_history *history; /* only if it has lines of its own */
     bool in_round, ended;
     UT_hash_handle hh;
 };
@@ -35,7 +35,7 @@ struct watched_step {
     char *name;
     struct watched_node *nodes;
     size_t in_round, ended; /* nodes; the second counts those that ended before this round */
-    struct history history;
+    struct gauge_history history;
     struct watched_step *next;
 };
 
@@ -61,7 +61,8 @@ static size_t sum_progress(const struct watcher *watcher, struct job_progress *p
 static void check_for_stall(struct watcher *watcher)
 {
     struct job_progress progress;
-    /* The first pulses come step by step, and the ranks of one launch can be counted. */
+    /* At first the server sends the pulses of one step after another, so not all steps are known
+     * yet. Until they are, only a stall of one launch's ranks can be recognised. */
     bool is_whole = watcher->sees_whole_job && watcher->has_caught_up;
     struct job job = {.step = is_whole ? NULL : "", .start_us = watcher->start_us, .end_us = NONE};
 
@@ -75,13 +76,14 @@ static void check_for_stall(struct watcher *watcher)
         watcher->stall_advice = stall_advice(&progress);
     }
     record_clear(job_progress_columns, &progress);
-    /* A line for each of many nodes must not go through them all. */
+    /* This check visits every node. With a line for each of many nodes, that would take quadratic
+     * time, so limit its rate. */
     if (nodes > MAX_SEPARATE_NODES && watcher->summarise == SUMMARISE_NEVER)
         watcher->next_stall_check_us =
-            clock_monotonic_us() + STALL_CHECK_REST_US_PER_NODE * (int64_t)nodes;
+            clock_monotonic_us() + STALL_CHECK_PAUSE_US_PER_NODE * (int64_t)nodes;
 }
 
-static void show(struct watcher *watcher, struct history *history, struct reading *reading)
+static void show(struct watcher *watcher, struct gauge_history *history, struct reading *reading)
 {
     if (!reading->since_start) {
         for (size_t i = 0; i < GAUGE_COUNT; i++) {
@@ -123,7 +125,7 @@ static void end_round(struct watcher *watcher, struct watched_step *step)
     free(readings);
 }
 
-static void mention_missing_layers(struct watcher *watcher, const struct pulse *pulse)
+static void warn_of_missing_layers(struct watcher *watcher, const struct pulse *pulse)
 {
     struct buffer missing = {0};
 
@@ -148,7 +150,7 @@ static void mention_missing_layers(struct watcher *watcher, const struct pulse *
     buffer_free(&missing);
 }
 
-static void mention_uncounted_io(struct watcher *watcher, const struct pulse *pulse)
+static void warn_of_uncounted_io(struct watcher *watcher, const struct pulse *pulse)
 {
     for (size_t i = 0; i < pulse->uncounted_io.count; i++) {
         const char *way = pulse->uncounted_io.items[i];
@@ -171,7 +173,7 @@ static struct watched_step *step_for(struct watcher *watcher, const struct pulse
         step = xcalloc(1, sizeof *step);
         step->name = xstrdup(name);
         LL_PREPEND(watcher->steps, step);
-        mention_missing_layers(watcher, pulse);
+        warn_of_missing_layers(watcher, pulse);
     }
     free(name);
     return step;
@@ -204,7 +206,8 @@ static void destroy_step(struct watcher *watcher, struct watched_step *step)
     free(step);
 }
 
-/* A round ends when every node that is left has spoken, or when one speaks again. */
+/* A round ends when every node that is still running has sent a pulse, or when one sends its
+ * second. */
 static void advance(struct watcher *watcher, struct watched_step *step, struct watched_node *node,
                     struct pulse *pulse)
 {
@@ -248,7 +251,7 @@ void watcher_add(struct watcher *watcher, struct pulse *pulse)
     watcher->has_caught_up |= node->pulse.step != NULL;
     if (!watcher->start_us || (known(pulse->start_us) && pulse->start_us < watcher->start_us))
         watcher->start_us = pulse->start_us;
-    mention_uncounted_io(watcher, pulse);
+    warn_of_uncounted_io(watcher, pulse);
     advance(watcher, step, node, pulse);
     if (final && (int64_t)step->ended >= node_count)
         destroy_step(watcher, step);

@@ -17,14 +17,14 @@ struct watcher {
         SUMMARISE_NEVER
     } summarise;
     int64_t max_lines; /* NONE for no end */
-    bool batch_ended;  /* the script has, and so the job */
+    bool batch_ended;  /* the batch script has ended, and so has the job */
     struct watched_step *steps;
-    struct words missing_layers; /* that the user has been told of */
+    struct words missing_layers; /* already warned of */
     struct words uncounted_io;   /* likewise */
 
     const struct findings_config *findings;
     bool sees_whole_job; /* rather than one step or node */
-    bool has_caught_up;  /* every running step has been heard of */
+    bool has_caught_up;  /* every running step has sent a pulse */
     int64_t start_us;    /* of the earliest step; 0 before any */
     struct buffer stall; /* empty unless the job has stalled */
     const char *stall_advice;

@@ -13,8 +13,9 @@ enum {
     LISTED_WORDS = 5
 };
 
-/* Each without the details that follow a colon. */
-static void append_some(const struct words *words, const char *separator, struct buffer *out)
+/* The first few. An item has the form SUMMARY or SUMMARY: DETAILS, and only its summary is
+ * shown. */
+static void append_first_words(const struct words *words, const char *separator, struct buffer *out)
 {
     for (size_t i = 0; i < words->count && i < LISTED_WORDS; i++)
         buffer_printf(out, "%s%.*s", i ? separator : "", (int)strcspn(words->items[i], ":"),
@@ -42,7 +43,7 @@ int64_t profile_table_age_us(const struct profile *profile, const struct table *
     return age_us >= US_PER_S ? age_us : 0;
 }
 
-static void say_running(const struct profile *profile, struct buffer *out)
+static void describe_running(const struct profile *profile, struct buffer *out)
 {
     int64_t updated_us = profile->job.updated_us;
     int64_t age_us = profile_table_age_us(profile, &profile->ranks);
@@ -62,7 +63,7 @@ static void say_running(const struct profile *profile, struct buffer *out)
     buffer_puts(out, ".");
 }
 
-static void say_missing_nodes(const struct profile *profile, struct buffer *out)
+static void describe_missing_nodes(const struct profile *profile, struct buffer *out)
 {
     const struct quality *quality = &profile->quality;
     double count =
@@ -77,11 +78,11 @@ static void say_missing_nodes(const struct profile *profile, struct buffer *out)
     else
         buffer_puts(out, "Partial: some figures are missing");
     buffer_puts(out, quality->missing_nodes.count ? " (" : "");
-    append_some(&quality->missing_nodes, ", ", out);
+    append_first_words(&quality->missing_nodes, ", ", out);
     buffer_printf(out, "%s, so totals are too low.", quality->missing_nodes.count ? ")" : "");
 }
 
-static void say_coverage(const struct profile *profile, struct buffer *out)
+static void describe_coverage(const struct profile *profile, struct buffer *out)
 {
     const struct hook_quality *hooks = &profile->quality.hooks;
 
@@ -91,7 +92,7 @@ static void say_coverage(const struct profile *profile, struct buffer *out)
                   "File and syscall figures are lower bounds: calls were traced for %s of the time",
                   units_percent(hooks->syscall_coverage).text);
     buffer_puts(out, hooks->coverage_causes.count ? " (" : "");
-    append_some(&hooks->coverage_causes, "; ", out);
+    append_first_words(&hooks->coverage_causes, "; ", out);
     buffer_printf(out, "%s. %s traces them all.", hooks->coverage_causes.count ? ")" : "",
                   known(profile->job.id) ? "--dcprof=exact, at most sites with --exclusive,"
                                          : "--exact");
@@ -111,7 +112,7 @@ void profile_list_uncounted(const struct profile *profile, struct buffer *out)
     }
 }
 
-static void say_uncounted(const struct profile *profile, struct buffer *out)
+static void describe_uncounted(const struct profile *profile, struct buffer *out)
 {
     if (!profile->quality.hooks.uncounted_io.count)
         return;
@@ -120,7 +121,7 @@ static void say_uncounted(const struct profile *profile, struct buffer *out)
     buffer_puts(out, ".");
 }
 
-static void say_lost_events(const struct profile *profile, struct buffer *out)
+static void describe_lost_events(const struct profile *profile, struct buffer *out)
 {
     double count = (double)profile->quality.lost_events;
 
@@ -129,7 +130,7 @@ static void say_lost_events(const struct profile *profile, struct buffer *out)
                       count > 1 ? "s were" : " was");
 }
 
-static void say_skipped_lines(const struct profile *profile, struct buffer *out)
+static void describe_skipped_lines(const struct profile *profile, struct buffer *out)
 {
     double count = (double)profile->quality.skipped_lines;
 
@@ -138,7 +139,7 @@ static void say_skipped_lines(const struct profile *profile, struct buffer *out)
                       units_plural(count));
 }
 
-static void say_skipped_packets(const struct profile *profile, struct buffer *out)
+static void describe_skipped_packets(const struct profile *profile, struct buffer *out)
 {
     double count = (double)profile->quality.skipped_packets;
 
@@ -147,7 +148,7 @@ static void say_skipped_packets(const struct profile *profile, struct buffer *ou
                       units_count(count).text, units_plural(count));
 }
 
-static void say_skipped_calls(const struct profile *profile, struct buffer *out)
+static void describe_skipped_calls(const struct profile *profile, struct buffer *out)
 {
     double count = (double)profile->quality.skipped_calls;
 
@@ -156,7 +157,7 @@ static void say_skipped_calls(const struct profile *profile, struct buffer *out)
                       units_count(count).text, units_plural(count));
 }
 
-static void say_partial_layers(const struct profile *profile, struct buffer *out)
+static void describe_partial_layers(const struct profile *profile, struct buffer *out)
 {
     const struct words *off = &profile->quality.layers_off;
 
@@ -168,7 +169,7 @@ static void say_partial_layers(const struct profile *profile, struct buffer *out
     buffer_puts(out, out->length ? "." : "");
 }
 
-static void say_layers_off(const struct profile *profile, struct buffer *out)
+static void describe_layers_off(const struct profile *profile, struct buffer *out)
 {
     static const char *const layers[][2] = {
         {"net", "TCP"},  {"time", "where the time went"}, {"node", "memory and nodes"},
@@ -190,7 +191,7 @@ static void say_layers_off(const struct profile *profile, struct buffer *out)
 }
 
 /* What a table's rows are called, where that is not its name. */
-static const char *rows_called(const char *table)
+static const char *row_noun(const char *table)
 {
     static const char *const nouns[][2] = {
         {"endpoints", "peers"},
@@ -207,32 +208,27 @@ static const char *rows_called(const char *table)
     return table;
 }
 
-static void say_folded(const struct profile *profile, struct buffer *out)
+static void describe_folded(const struct profile *profile, struct buffer *out)
 {
     for (const struct table *table = profile->tables; table < profile->tables + PROFILE_TABLE_COUNT;
          table++) {
         if (table_other(table) && table != &profile->flows && !table->spec->derived)
             buffer_printf(out, "%s%s", out->length ? ", " : "Only the busiest are listed by name: ",
-                          rows_called(table->spec->name));
+                          row_noun(table->spec->name));
     }
     buffer_puts(out, out->length ? ". The totals include the rest." : "");
 }
 
 static const struct {
     enum caveat_kind kind;
-    void (*say)(const struct profile *profile, struct buffer *out);
+    void (*describe)(const struct profile *profile, struct buffer *out);
 } sources[] = {
-    {CAVEAT_INCOMPLETE, say_running},
-    {CAVEAT_INCOMPLETE, say_missing_nodes},
-    {CAVEAT_INCOMPLETE, say_coverage},
-    {CAVEAT_INCOMPLETE, say_lost_events},
-    {CAVEAT_INCOMPLETE, say_skipped_lines},
-    {CAVEAT_INCOMPLETE, say_skipped_packets},
-    {CAVEAT_INCOMPLETE, say_skipped_calls},
-    {CAVEAT_INCOMPLETE, say_partial_layers},
-    {CAVEAT_INCOMPLETE, say_uncounted},
-    {CAVEAT_UNSEEN, say_layers_off},
-    {CAVEAT_UNSEEN, say_folded},
+    {CAVEAT_INCOMPLETE, describe_running},       {CAVEAT_INCOMPLETE, describe_missing_nodes},
+    {CAVEAT_INCOMPLETE, describe_coverage},      {CAVEAT_INCOMPLETE, describe_lost_events},
+    {CAVEAT_INCOMPLETE, describe_skipped_lines}, {CAVEAT_INCOMPLETE, describe_skipped_packets},
+    {CAVEAT_INCOMPLETE, describe_skipped_calls}, {CAVEAT_INCOMPLETE, describe_partial_layers},
+    {CAVEAT_INCOMPLETE, describe_uncounted},     {CAVEAT_NOT_MEASURED, describe_layers_off},
+    {CAVEAT_NOT_MEASURED, describe_folded},
 };
 
 struct caveats caveats_of(const struct profile *profile)
@@ -244,15 +240,15 @@ struct caveats caveats_of(const struct profile *profile)
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
         struct buffer text = {0};
 
-        sources[i].say(profile, &text);
+        sources[i].describe(profile, &text);
         if (text.length)
             caveats.items[caveats.count++] = (struct caveat){
-                sources[i].kind, sources[i].say == say_uncounted, buffer_take(&text)};
+                sources[i].kind, sources[i].describe == describe_uncounted, buffer_take(&text)};
         buffer_free(&text);
     }
     for (size_t i = 0; i < blind_spots->count; i++)
         caveats.items[caveats.count++] =
-            (struct caveat){CAVEAT_UNSEEN, false, xstrdup(blind_spots->items[i])};
+            (struct caveat){CAVEAT_NOT_MEASURED, false, xstrdup(blind_spots->items[i])};
     return caveats;
 }
 

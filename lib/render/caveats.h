@@ -5,13 +5,13 @@
 #include "lib/util/buffer.h"
 
 enum caveat_kind {
-    CAVEAT_INCOMPLETE, /* figures that are shown are too low: even a brief report says so */
-    CAVEAT_UNSEEN,     /* something was not looked at */
+    CAVEAT_INCOMPLETE,   /* figures that are shown are too low: even a brief report says so */
+    CAVEAT_NOT_MEASURED, /* something was not looked at */
 };
 
 struct caveat {
     enum caveat_kind kind;
-    bool is_in_phrases; /* phrases.h says it beside the figures, so a short report need not */
+    bool is_in_phrases; /* phrases.h prints it beside the figures, so a short report omits it */
     char *text;
 };
 

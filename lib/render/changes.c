@@ -31,41 +31,42 @@ static const struct table_spec changes_spec = {
 };
 
 /* One run's figures go into its side of the table. */
-struct side {
+struct compared_run {
     struct table *changes;
     const struct profile *own, *other;
     bool is_b;
 };
 
-static void record(const struct side *side, const char *kind, const char *name, int64_t calls,
-                   int64_t ns)
+static void record(const struct compared_run *run, const char *kind, const char *name,
+                   int64_t calls, int64_t ns)
 {
     struct change_row *change =
-        table_row(side->changes, &(struct change_row){.kind = kind, .name = name});
+        table_row(run->changes, &(struct change_row){.kind = kind, .name = name});
 
-    value_add(side->is_b ? &change->b_calls : &change->a_calls, calls);
-    value_add(side->is_b ? &change->b_ns : &change->a_ns, ns);
+    value_add(run->is_b ? &change->b_calls : &change->a_calls, calls);
+    value_add(run->is_b ? &change->b_ns : &change->a_ns, ns);
 }
 
-/* The average rank's time is the run's, shared out as all ranks' time was. */
-static void record_time(const struct side *side)
+/* Splits the time of the average rank in the same proportions as the time of all ranks. */
+static void record_time(const struct compared_run *run)
 {
     struct time_share own[TIME_SHARES], other[TIME_SHARES];
-    double wall_ns = 1000 * (double)profile_duration_us(side->own);
-    double ranks = (double)value_max(side->own->job.task_count, 1);
-    double rank_ns = 1000 * (double)time_split_total_us(&side->own->totals.time) / ranks;
+    double wall_ns = 1000 * (double)profile_duration_us(run->own);
+    double ranks = (double)value_max(run->own->job.task_count, 1);
+    double rank_ns = 1000 * (double)time_split_total_us(&run->own->totals.time) / ranks;
 
-    time_shares_of(&side->own->totals.time, own);
-    time_shares_of(&side->other->totals.time, other);
-    if ((table_count(&side->own->launches) > 1 || side->own->scripts.rows) && wall_ns > 0)
+    time_shares_of(&run->own->totals.time, own);
+    time_shares_of(&run->other->totals.time, other);
+    if ((table_count(&run->own->launches) > 1 || run->own->scripts.rows) && wall_ns > 0)
         rank_ns = wall_ns;
     for (int i = 0; i < TIME_SHARES; i++)
         if (own[i].fraction >= 0 && other[i].fraction >= 0)
-            record(side, "time", own[i].label, NONE,
+            record(run, "time", own[i].label, NONE,
                    (int64_t)fmin(own[i].fraction * rank_ns, 0x1p62));
 }
 
-static void record_file(const struct side *side, const char *path, const struct file_use *use)
+static void record_file(const struct compared_run *run, const char *path,
+                        const struct file_use *use)
 {
     static const char *const phrases[CALL_KINDS] = {"reads of", "writes to", "metadata of",
                                                     "syncs of"};
@@ -75,7 +76,7 @@ static void record_file(const struct side *side, const char *path, const struct 
         char *name = xasprintf("%s %s", phrases[kind], path);
 
         if (calls > 0)
-            record(side, "file", name, calls,
+            record(run, "file", name, calls,
                    file_use_time_ns(use) > 0 ? (int64_t)fmin(file_use_kind_ns(use, kind), 0x1p62)
                                              : NONE);
         free(name);
@@ -90,21 +91,21 @@ static const char *name_of(const struct file_row *file, const struct words *othe
     return file->path && words_contain(others, file->path) ? file->path : "other files";
 }
 
-static void record_files(const struct side *side)
+static void record_files(const struct compared_run *run)
 {
     struct words others = {0};
 
-    TABLE_FOR_EACH (const struct file_row, file, &side->other->files)
+    TABLE_FOR_EACH (const struct file_row, file, &run->other->files)
         if (file->path)
             words_add(&others, file->path);
-    TABLE_FOR_EACH (const struct file_row, file, &side->own->files)
-        record_file(side, name_of(file, &others), &file->use);
+    TABLE_FOR_EACH (const struct file_row, file, &run->own->files)
+        record_file(run, name_of(file, &others), &file->use);
     words_clear(&others);
 }
 
-static bool both_measured(const struct side *side, const char *layer)
+static bool both_measured(const struct compared_run *run, const char *layer)
 {
-    return profile_has_layer(side->own, layer) && profile_has_layer(side->other, layer);
+    return profile_has_layer(run->own, layer) && profile_has_layer(run->other, layer);
 }
 
 static int64_t time_if_timed(const struct histogram *ns)
@@ -122,47 +123,48 @@ static bool is_idle_wait(const char *call)
                               "ppoll_time64 pselect6_time64 semtimedop_time64");
 }
 
-/* The time split tells real waits from idle ones. Without it, their sum is all that can be said. */
-static void record_calls(const struct side *side)
+/* Idle waits are listed, as one sum, only if the time layer is missing: that layer separates real
+ * waits from idle ones. */
+static void record_calls(const struct compared_run *run)
 {
-    TABLE_FOR_EACH (const struct syscall_row, call, &side->own->syscalls) {
+    TABLE_FOR_EACH (const struct syscall_row, call, &run->own->syscalls) {
         int64_t ns = time_if_timed(&call->stats.latency_ns);
 
         if (!call->name)
             continue;
         if (!is_idle_wait(call->name))
-            record(side, "syscall", call->name, call->stats.count, ns);
-        else if (!both_measured(side, "time") && known(ns) &&
-                 side->other->totals.calls.syscall_latency_ns.count > 0)
-            record(side, "wait", "for timers, signals and other processes", NONE, ns);
+            record(run, "syscall", call->name, call->stats.count, ns);
+        else if (!both_measured(run, "time") && known(ns) &&
+                 run->other->totals.calls.syscall_latency_ns.count > 0)
+            record(run, "wait", "for timers, signals and other processes", NONE, ns);
     }
 }
 
-static void record_libraries(const struct side *side)
+static void record_libraries(const struct compared_run *run)
 {
-    TABLE_FOR_EACH (const struct library_row, library, &side->own->libraries)
+    TABLE_FOR_EACH (const struct library_row, library, &run->own->libraries)
         if (library->name && known(library->cpu_us))
-            record(side, "library", library->name, NONE,
+            record(run, "library", library->name, NONE,
                    (int64_t)fmin(1000 * (double)library->cpu_us, 0x1p62));
 }
 
-static void record_side(const struct side *side)
+static void record_run(const struct compared_run *run)
 {
-    const struct histogram *handshakes = &side->own->totals.counters.net.connect_latency_ns;
+    const struct histogram *handshakes = &run->own->totals.counters.net.connect_latency_ns;
 
-    record_time(side);
-    if (both_measured(side, "io"))
-        record_files(side);
-    if (handshakes->count > 0 && known(side->other->totals.counters.net.connect_latency_ns.count))
-        record(side, "network", "TCP handshakes", handshakes->count, histogram_sum(handshakes));
-    if (both_measured(side, "syscalls"))
-        record_calls(side);
-    if (side->other->libraries.rows)
-        record_libraries(side);
+    record_time(run);
+    if (both_measured(run, "io"))
+        record_files(run);
+    if (handshakes->count > 0 && known(run->other->totals.counters.net.connect_latency_ns.count))
+        record(run, "network", "TCP handshakes", handshakes->count, histogram_sum(handshakes));
+    if (both_measured(run, "syscalls"))
+        record_calls(run);
+    if (run->other->libraries.rows)
+        record_libraries(run);
 }
 
-/* Time is calls times their length. The factor that moved further, in the time's direction, is the
- * cause. */
+/* Total time is the number of calls times their mean length. The cause of a change is whichever of
+ * the two moved further in the same direction. */
 static const char *cause_of(const struct change_row *change)
 {
     double by_number = log((double)change->b_calls / (double)change->a_calls);
@@ -183,7 +185,7 @@ bool change_is_of_calls(const struct change_row *change)
     return known(change->a_calls) || known(change->b_calls);
 }
 
-/* What only one run did, the other did 0 times. */
+/* Fills in 0 for whatever only the other run did, and names the cause. */
 static void complete(struct change_row *change, const struct profile *a, const struct profile *b)
 {
     bool is_traced = text_equal(change->kind, "file") || text_equal(change->kind, "syscall");
@@ -206,8 +208,8 @@ struct table changes_between(const struct profile *a, const struct profile *b)
 {
     struct table changes = {.spec = &changes_spec};
 
-    record_side(&(struct side){&changes, a, b, false});
-    record_side(&(struct side){&changes, b, a, true});
+    record_run(&(struct compared_run){&changes, a, b, false});
+    record_run(&(struct compared_run){&changes, b, a, true});
     TABLE_FOR_EACH (struct change_row, change, &changes) {
         complete(change, a, b);
         if (change_weight(change) == 0)

@@ -86,13 +86,14 @@ static void describe_rate(double bytes_per_s, struct buffer *out)
     buffer_printf(out, " to %s/s", units_bytes(bytes_per_s).text);
 }
 
-/* A level's series holds byte-seconds, so its rate is the level. */
+/* The memory series holds byte-seconds, so dividing by time gives bytes. */
 static void describe_level(double bytes, struct buffer *out)
 {
     buffer_printf(out, " to %s", units_bytes(bytes).text);
 }
 
-/* The job fills only a part of its first and last slots. A sliver is too short to give a rate. */
+/* The job covers only part of its first and last slots. A very short part would give a noisy rate,
+ * and is left out. */
 static double seconds_covered(const struct job *job, const struct series *series, int first,
                               int count)
 {

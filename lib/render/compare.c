@@ -83,7 +83,7 @@ static void describe_duration(const struct profile *a, const struct profile *b, 
                       b_us > a_us ? "longer" : "less", units_us(b_us).text, units_us(a_us).text);
 }
 
-/* A run that was cut short is not a faster one, so this comes before any time. */
+/* Written before any times, so that a run that ended early is not mistaken for a faster one. */
 static void write_endings(const struct profile *a, const struct profile *b,
                           struct terminal *terminal)
 {
@@ -197,7 +197,8 @@ static void add_change(struct grid *grid, const struct change_row *change,
     grid_add(grid, units_ns((double)change->b_ns / (double)change->b_calls).text);
 }
 
-/* The change against which others are minor. Idle waits add up over threads that do nothing. */
+/* The largest change, which sets the scale for leaving out small ones. Idle waits are skipped,
+ * because they grow with the number of idle threads. */
 static const struct change_row *scale_of(const struct table *changes)
 {
     TABLE_FOR_EACH (const struct change_row, change, changes)

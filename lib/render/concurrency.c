@@ -3,13 +3,14 @@
 #include "lib/render/time_shares.h"
 #include "lib/util/units.h"
 
-/* None and one stand alone, as they mean waiting and serial code. The rest share equal ranges. */
+/* 0 CPUs (waiting) and 1 CPU (serial code) are listed singly. Higher counts are grouped into equal
+ * ranges. */
 enum {
     SINGLES = 2,
     RANGES = 4,
 };
 
-struct range {
+struct cpu_range {
     int64_t least, most; /* CPUs */
     double us;
 };
@@ -21,7 +22,7 @@ static bool is_level(const struct concurrency_row *level)
 
 void phrase_concurrency(const struct profile *profile, struct buffer *out)
 {
-    struct range ranges[SINGLES + RANGES] = {0};
+    struct cpu_range ranges[SINGLES + RANGES] = {0};
     double total_us = 0;
     int64_t most = 0;
     int shown = 0;
@@ -33,7 +34,7 @@ void phrase_concurrency(const struct profile *profile, struct buffer *out)
             continue;
 
         int64_t cpus = level->cpus;
-        struct range *range =
+        struct cpu_range *range =
             &ranges[cpus < SINGLES ? cpus
                                    : SINGLES + (cpus - SINGLES) * RANGES / (most - SINGLES + 1)];
         range->least = range->us > 0 ? value_min(range->least, cpus) : cpus;
@@ -41,7 +42,7 @@ void phrase_concurrency(const struct profile *profile, struct buffer *out)
         range->us += (double)level->time_us;
         total_us += (double)level->time_us;
     }
-    for (const struct range *range = ranges; range < ranges + SINGLES + RANGES; range++) {
+    for (const struct cpu_range *range = ranges; range < ranges + SINGLES + RANGES; range++) {
         if (range->us == 0 || range->us < LEAST_SHARE * total_us)
             continue;
         if (shown++ == 0)

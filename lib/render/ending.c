@@ -4,7 +4,7 @@
 #include "lib/util/text.h"
 #include "lib/util/units.h"
 
-/* Any other outcome is said by its name. */
+/* Other outcomes are printed by their own names. */
 static const char *const outcome_words[][2] = {
     {"signal", "killed by a signal"},
     {"timeout", "time limit reached"},
@@ -45,8 +45,9 @@ bool endings_differ(struct ending a, struct ending b)
                                   : ending_is_failure(a) != ending_is_failure(b);
 }
 
-/* The ranks that are killed after the first has failed have higher codes, which explain nothing. */
-static int64_t telling_code(struct ending ending)
+/* Prefers the code of the first rank to fail. The job's code is the highest, often that of a rank
+ * which was killed afterwards. */
+static int64_t first_exit_code(struct ending ending)
 {
     return known(ending.failed_exit_code) ? ending.failed_exit_code : ending.exit_code;
 }
@@ -56,7 +57,7 @@ static bool names_a_rank(struct ending ending)
     return known(ending.failed_rank) && ending.task_count != 1;
 }
 
-static const char *words_of(const char *outcome)
+static const char *outcome_text(const char *outcome)
 {
     for (size_t i = 0; i < ARRAY_SIZE(outcome_words); i++)
         if (text_equal(outcome, outcome_words[i][0]))
@@ -72,10 +73,10 @@ void ending_append(struct ending ending, struct buffer *out)
         buffer_printf(out, "%s in rank %lld", ending.signal, (long long)ending.failed_rank);
     else if (has_signal)
         buffer_printf(out, "killed by %s", ending.signal);
-    else if (text_equal(ending.outcome, "failed") && telling_code(ending) > 0)
-        buffer_printf(out, "failed with exit code %lld", (long long)telling_code(ending));
+    else if (text_equal(ending.outcome, "failed") && first_exit_code(ending) > 0)
+        buffer_printf(out, "failed with exit code %lld", (long long)first_exit_code(ending));
     else if (ending.outcome)
-        buffer_puts(out, words_of(ending.outcome));
+        buffer_puts(out, outcome_text(ending.outcome));
     else if (known(ending.exit_code))
         buffer_printf(out, "exit code %lld", (long long)ending.exit_code);
 }
@@ -109,15 +110,16 @@ static void append_with_first_rank(struct ending ending, struct buffer *out)
     }
 }
 
-/* The batch script's ending is the job's, or follows from it. */
-static bool failed_apart(const struct step_row *step, struct ending job)
+/* Whether a step failed in another way than the job. The batch step is skipped, since its ending is
+ * the job's. */
+static bool failed_differently(const struct step_row *step, struct ending job)
 {
-    bool is_told_by_code = !step->outcome || text_equal(step->outcome, "failed");
+    bool has_only_exit_code = !step->outcome || text_equal(step->outcome, "failed");
 
     return step->step && !text_equal(step->step, "batch") &&
            ending_is_failure(ending_of_step(step)) &&
            (!text_equal(step->outcome, job.outcome) ||
-            (is_told_by_code && telling_code(ending_of_step(step)) != telling_code(job)));
+            (has_only_exit_code && first_exit_code(ending_of_step(step)) != first_exit_code(job)));
 }
 
 void phrase_ending(const struct profile *profile, struct buffer *out)
@@ -128,7 +130,7 @@ void phrase_ending(const struct profile *profile, struct buffer *out)
 
     append_with_first_rank(job, out);
     TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
-        if (!failed_apart(step, job))
+        if (!failed_differently(step, job))
             continue;
         count++;
         if (!first || step->end_us < first->end_us)

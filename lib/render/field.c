@@ -188,7 +188,7 @@ void time_append_human(int64_t time_us, struct buffer *out)
         buffer_puts(out, text);
 }
 
-/* Numbers that name something are not amounts. */
+/* Identifiers, such as a pid, rank or port, are printed in full rather than rounded. */
 static bool is_name(const struct field *field)
 {
     const struct column *column = field->column;

@@ -15,23 +15,23 @@ enum {
     HOUR_S = 3600,
 };
 
-static const struct mark {
+static const struct severity_marker {
     const char *severity;
     const char *sign;
     enum style style;
-} marks[] = {
+} markers[] = {
     {"critical", "!!", STYLE_CRITICAL},
     {"warning", "!", STYLE_WARNING},
     {NULL, "i", STYLE_BAR},
 };
 
-static const struct mark *mark_of(const struct finding_row *finding)
+static const struct severity_marker *marker_of(const struct finding_row *finding)
 {
-    const struct mark *mark = marks;
+    const struct severity_marker *marker = markers;
 
-    while (mark->severity && !text_equal(mark->severity, finding->severity))
-        mark++;
-    return mark;
+    while (marker->severity && !text_equal(marker->severity, finding->severity))
+        marker++;
+    return marker;
 }
 
 static void append_core_time(double seconds, struct buffer *out)
@@ -92,11 +92,11 @@ static void write_brief(const struct profile *profile, const struct finding_row 
     const char *stop = strstr(advice, ". ");
     struct buffer sign = {0}, text = {0};
 
-    buffer_printf(&sign, "  %s", mark_of(finding)->sign);
+    buffer_printf(&sign, "  %s", marker_of(finding)->sign);
     buffer_puts(&text, finding->message ? finding->message : "");
     append_cost(profile, finding, false, &text);
     buffer_printf(&text, " %.*s", stop ? (int)(stop - advice) + 1 : (int)strlen(advice), advice);
-    terminal_paragraph(terminal, mark_of(finding)->style, sign.data, BRIEF_INDENT, STYLE_PLAIN,
+    terminal_paragraph(terminal, marker_of(finding)->style, sign.data, BRIEF_INDENT, STYLE_PLAIN,
                        text.data);
     buffer_free(&sign);
     buffer_free(&text);
@@ -105,13 +105,13 @@ static void write_brief(const struct profile *profile, const struct finding_row 
 static void write_whole(const struct profile *profile, const struct finding_row *finding,
                         bool with_advice, struct terminal *terminal)
 {
-    const struct mark *mark = mark_of(finding);
+    const struct severity_marker *marker = marker_of(finding);
     struct buffer text = {0};
 
     buffer_puts(&text, finding->message ? finding->message : "");
     append_cost(profile, finding, true, &text);
-    terminal_paragraph(terminal, mark->style, mark->sign, 3,
-                       mark->severity ? STYLE_STRONG : STYLE_PLAIN, text.data);
+    terminal_paragraph(terminal, marker->style, marker->sign, 3,
+                       marker->severity ? STYLE_STRONG : STYLE_PLAIN, text.data);
     if (with_advice && finding->advice)
         terminal_paragraph(terminal, STYLE_PLAIN, "", 3, STYLE_PLAIN, finding->advice);
     buffer_free(&text);

@@ -1,7 +1,7 @@
-/* Names do not show a swap: OpenBLAS, too, comes with a file called libblas.so.3. What shows it is
- * that the time has moved. One implementation also spreads its time over several files, in shares
- * that depend on the run, so the move must be nearly whole, and to or from a file that the other
- * run never touched. */
+/* File names alone do not show that a library was replaced: OpenBLAS also ships a libblas.so.3.
+ * What shows it is CPU time moving from one file to another. But one implementation also spreads
+ * its time over several files, in shares that vary between runs. So nearly all the time must move,
+ * and to or from a file that the other run never used. */
 #include "lib/render/library_swaps.h"
 
 #include "lib/util/alloc.h"
@@ -19,15 +19,15 @@ static const char *const kinds[][2] = {{"blas", "BLAS"}, {"mpi", "MPI"}, {"openm
 static const struct table_spec swaps_spec = {.name = "changed_libraries", ROWS_OF(swap_row)};
 
 /* One run's libraries of one kind. */
-struct use {
+struct library_use {
     const struct profile *profile;
     const struct library_row *busiest;
     int64_t cpu_us;
 };
 
-static struct use use_of(const struct profile *profile, const char *kind)
+static struct library_use use_of(const struct profile *profile, const char *kind)
 {
-    struct use use = {profile, NULL, 0};
+    struct library_use use = {profile, NULL, 0};
 
     TABLE_FOR_EACH (const struct library_row, library, &profile->libraries) {
         if (!library->name || !text_equal(library->kind, kind))
@@ -39,14 +39,14 @@ static struct use use_of(const struct profile *profile, const char *kind)
     return use;
 }
 
-static double percent_in(const struct use *use, const struct library_row *library)
+static double percent_in(const struct library_use *use, const struct library_row *library)
 {
     const struct library_row *own = table_find(&use->profile->libraries, library);
 
     return own ? 100 * (double)or_zero(own->cpu_us) / (double)use->cpu_us : 0;
 }
 
-static bool is_swap(const struct use *a, const struct use *b)
+static bool is_swap(const struct library_use *a, const struct library_use *b)
 {
     if (!a->busiest || !b->busiest || a->cpu_us < LEAST_CPU_US || b->cpu_us < LEAST_CPU_US)
         return false;
@@ -60,7 +60,7 @@ struct table library_swaps_between(const struct profile *a, const struct profile
     struct table swaps = {.spec = &swaps_spec};
 
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-        struct use in_a = use_of(a, kinds[i][0]), in_b = use_of(b, kinds[i][0]);
+        struct library_use in_a = use_of(a, kinds[i][0]), in_b = use_of(b, kinds[i][0]);
 
         if (!is_swap(&in_a, &in_b))
             continue;

@@ -15,7 +15,8 @@ enum {
     LABEL_WIDTH = 13,
 };
 
-/* Launchers talk too, but ranks stay the axis while they have this much of the traffic. */
+/* Launchers also send data. The matrix is by rank as long as ranks have this share of the
+ * traffic. */
 #define LEAST_RANK_SHARE 0.9
 
 struct matrix {

@@ -38,7 +38,8 @@ static void explain_absence(const struct profile *profile, const char *name, str
     words_clear(&seen);
 }
 
-static void say_what_is_left(struct profile *part, const struct profile *whole, const char *name)
+static void note_what_is_omitted(struct profile *part, const struct profile *whole,
+                                 const char *name)
 {
     char *note = xasprintf(
         "Only processes named %s are counted%s. Findings are the whole job's; "
@@ -76,6 +77,6 @@ struct profile *profile_of_program(const struct profile *profile, const char *na
             copy_row(&part->connections, connection);
     TABLE_FOR_EACH (const struct finding_row, finding, &profile->findings)
         copy_row(&part->findings, finding);
-    say_what_is_left(part, profile, name);
+    note_what_is_omitted(part, profile, name);
     return part;
 }

@@ -245,7 +245,7 @@ void phrase_connections(const struct profile *profile, struct buffer *out)
     }
 }
 
-void phrase_quiet_tcp(const struct profile *profile, struct buffer *out)
+void phrase_non_tcp_transport(const struct profile *profile, struct buffer *out)
 {
     double ranks = (double)profile->job.task_count;
     int64_t tcp_bytes = 0, port_bytes = NONE;

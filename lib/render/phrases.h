@@ -18,7 +18,7 @@ void phrase_cpu_and_memory(const struct profile *profile, struct buffer *out);
 void phrase_network(const struct profile *profile, struct buffer *out);
 void phrase_connections(const struct profile *profile, struct buffer *out);
 /* Why an MPI job has next to nothing on TCP. */
-void phrase_quiet_tcp(const struct profile *profile, struct buffer *out);
+void phrase_non_tcp_transport(const struct profile *profile, struct buffer *out);
 void phrase_files(const struct profile *profile, struct buffer *out);
 void phrase_syscalls(const struct profile *profile, struct buffer *out);
 void phrase_overhead(const struct profile *profile, struct buffer *out);

@@ -27,12 +27,12 @@ enum {
 typedef void (*phrase)(const struct profile *profile, struct buffer *out);
 
 /* Returns the label for the next line of the block: only the first that is written has one. */
-static const char *write_phrase(const struct profile *profile, phrase say, const char *label,
-                                int indent, struct terminal *terminal)
+static const char *write_phrase(const struct profile *profile, phrase append_phrase,
+                                const char *label, int indent, struct terminal *terminal)
 {
     struct buffer text = {0};
 
-    say(profile, &text);
+    append_phrase(profile, &text);
 
     const char *next_label = text.length ? "" : label;
     terminal_flush_line(terminal, label, indent, &text);
@@ -96,7 +96,7 @@ static void phrase_rank_spread(const struct profile *profile, struct buffer *out
         if (!launch->row.other && launch->compute_ns.count > 1 &&
             launch->compute_ns.sum > (largest ? largest->compute_ns.sum : 0))
             largest = launch;
-    /* Beside a long script, a short launch is of no interest. */
+    /* Skip a launch that is a small part of a long batch script. */
     if (!largest || (double)largest->compute_ns.sum / 1000 <
                         LEAST_SHARE * (double)profile->totals.time.compute_us)
         return;
@@ -113,7 +113,7 @@ static void phrase_rank_spread(const struct profile *profile, struct buffer *out
                       units_ns(histogram_mean(compute)).text);
 }
 
-/* Every MPI rank chats with its launcher on loopback. */
+/* Hides the small loopback connection that every MPI rank has to its launcher. */
 static bool is_notable_peer(const void *row)
 {
     const struct endpoint_row *peer = row;
@@ -169,7 +169,7 @@ static void write_network(const struct profile *profile, struct terminal *termin
     const char *label = write_phrase(profile, phrase_network, "network", INDENT, terminal);
 
     label = write_phrase(profile, phrase_connections, label, INDENT, terminal);
-    label = write_phrase(profile, phrase_quiet_tcp, label, INDENT, terminal);
+    label = write_phrase(profile, phrase_non_tcp_transport, label, INDENT, terminal);
     matrix_write(profile, MATRIX_SIZE, INDENT, terminal);
     if (known(profile->totals.packets))
         view_write_top(&connections, profile, MORE_ROWS, label, INDENT, terminal);
@@ -198,7 +198,7 @@ static void write_heading(const struct profile *profile, bool with_phrases,
 
 static void write_notes(const struct profile *profile, struct terminal *terminal)
 {
-    write_caveats(profile, CAVEAT_UNSEEN, false, "notes", INDENT, terminal);
+    write_caveats(profile, CAVEAT_NOT_MEASURED, false, "notes", INDENT, terminal);
     write_phrase(profile, phrase_overhead, "overhead", INDENT, terminal);
 }
 
@@ -211,7 +211,7 @@ void render_report(const struct profile *profile, bool with_processes, struct te
     chart_time(profile, LEAST_SHARE, "time", INDENT, terminal);
     write_phrase(profile, phrase_scripts, "", INDENT, terminal);
     write_phrase(profile, phrase_rank_spread, "", INDENT, terminal);
-    /* With one CPU for each rank, the bars have said it. */
+    /* With one CPU for each rank, this would only repeat the time chart. */
     if (profile->job.cpus > value_max(profile->job.task_count, 1))
         write_phrase(profile, phrase_concurrency, "", INDENT, terminal);
     write_phrase(profile, phrase_cpu_and_memory, "usage", INDENT, terminal);

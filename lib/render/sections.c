@@ -16,7 +16,7 @@ enum {
     FULL_MATRIX_SIZE = 32,
 };
 
-struct section {
+struct report_section {
     const char *name;
     const char *layer; /* that it needs, if any */
     /* Optional. Writes what comes before the tables. */
@@ -52,7 +52,7 @@ static void introduce_time(const struct profile *profile, struct terminal *termi
 static void introduce_network(const struct profile *profile, struct terminal *terminal)
 {
     void (*const phrases[])(const struct profile *, struct buffer *) = {
-        phrase_network, phrase_connections, phrase_quiet_tcp};
+        phrase_network, phrase_connections, phrase_non_tcp_transport};
 
     if (!profile_has_layer(profile, "net") && !profile->links.rows)
         return;
@@ -302,7 +302,7 @@ DEFINE_VIEW(call_errors, errnos, "Errors", NULL,
     {"call", FIELD(name)}, {"error", FIELD(error)}, {"calls", FIELD(count)});
 // clang-format on
 
-static const struct section sections[] = {
+static const struct report_section sections[] = {
     {"findings", NULL, introduce_findings, {NULL}},
     {"steps", NULL, NULL, {&steps}},
     {"time", "time", introduce_time, {&launches, &scripts}},
@@ -337,7 +337,7 @@ const char *section_table(size_t index)
 void section_write(size_t index, const struct profile *profile, bool explain,
                    struct terminal *terminal)
 {
-    const struct section *section = &sections[index];
+    const struct report_section *section = &sections[index];
     size_t start = terminal->out->length;
     struct buffer text = {0};
 

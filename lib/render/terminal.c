@@ -120,7 +120,7 @@ void terminal_pad(struct terminal *terminal, int columns)
     buffer_printf(terminal->out, "%*s", MAX(columns, 0), "");
 }
 
-/* A path's end says more than its start, so two thirds of the room go to that. */
+/* The end of a path is more useful than its start, so it gets two thirds of the room. */
 static void put_shortened(struct terminal *terminal, enum style style, const char *safe,
                           int columns)
 {

@@ -81,7 +81,8 @@ static bool lay_out(struct layout *layout, const struct view *view, const struct
     return layout->rows > 0;
 }
 
-/* A histogram with nothing in it has no percentiles, though it was measured. */
+/* Names the empty columns that were not measured. Only totals qualify: a percentile is also empty
+ * if its histogram was measured but has no values. */
 static void list_unmeasured(const struct layout *layout, struct buffer *note)
 {
     for (int column = 0; column < layout->grid.columns; column++)
@@ -92,7 +93,7 @@ static void list_unmeasured(const struct layout *layout, struct buffer *note)
 }
 
 /* A title or a heading, with how many of the rows follow (0 for all) and how old they are. */
-static char *qualified(const char *title, size_t top, int64_t age_us)
+static char *title_with_notes(const char *title, size_t top, int64_t age_us)
 {
     struct buffer text = {0};
 
@@ -116,7 +117,7 @@ void view_write(const struct view *view, const struct profile *profile, struct t
     wide.width = terminal->width_is_firm ? terminal->width : INT_MAX / 2;
     list_unmeasured(&layout, &note);
 
-    char *title = qualified(view->title, 0, profile_table_age_us(profile, layout.table));
+    char *title = title_with_notes(view->title, 0, profile_table_age_us(profile, layout.table));
     terminal_paragraph(terminal, STYLE_PLAIN, "", 0, STYLE_STRONG, title);
     free(title);
 
@@ -143,8 +144,8 @@ void view_write_top(const struct view *view, const struct profile *profile, size
         return;
 
     char *plain = layout.grid.cells[0];
-    layout.grid.cells[0] = qualified(plain, layout.has_more_rows ? rows : 0,
-                                     profile_table_age_us(profile, layout.table));
+    layout.grid.cells[0] = title_with_notes(plain, layout.has_more_rows ? rows : 0,
+                                            profile_table_age_us(profile, layout.table));
     free(plain);
     grid_finish(&layout.grid, terminal, label, indent);
 }
