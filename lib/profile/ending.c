@@ -53,7 +53,8 @@ static void derive_from_nodes(struct profile *profile)
 
     if (!facts->slurm_state || text_equal(facts->slurm_state, "running"))
         set_outcome(&profile->job, outcome_on_nodes(profile), failure);
-    else if (failure->time_us < facts->signalled_us - SIGNAL_SPREAD_US)
+    else if (text_equal(facts->slurm_state, "out_of_memory") ||
+             failure->time_us < facts->signalled_us - SIGNAL_SPREAD_US)
         set_outcome(&profile->job, facts->slurm_state, failure);
     else
         set_outcome(&profile->job, facts->slurm_state, NULL);

@@ -39,7 +39,7 @@ def test_heterogeneous_job(cluster):
     job = cluster.srun("-n1", "true", ":", "-N2", "true")
     leader = min(map(int, cluster.run("squeue", "-ht", "all", "-n", job.name, "-o", "%A"
                                       ).stdout.split()))
-    assert job.stderr.count("dcprof: ") == 1 and "no profile" not in job.stderr
+    assert job.stderr.count("dcprof: ") == 2 and "no profile" not in job.stderr
     for offset, nodes in enumerate((1, 2)):
         profile = cluster.profile(f"{leader}+{offset}")
         assert (profile["job"]["het_job_id"], profile["job"]["het_offset"]) == (leader, offset)

@@ -44,6 +44,10 @@ NODES = {
     "a rank that lost a cancelled peer": (
         [dict(exit_code=1, at=8.9, rank=2), dict(exit_code=143, saw=killed("cancelled", 9))],
         ("cancelled", None, None, None)),
+    "a controller that has heard of the lack of memory already": (
+        [dict(), dict(exit_code=137, at=3, rank=1, signal="SIGKILL",
+                      saw={"slurm_state": "out_of_memory", "out_of_memory": True})],
+        ("out_of_memory", "SIGKILL", 1, 137)),
     "a kill with no word from the controller": (
         [dict(), dict(saw=killed(None, 9))], (None, None, None, None)),
     "a missing node": ([dict(), dict(kind="lost")], (None, None, None, None)),
