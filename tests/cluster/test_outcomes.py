@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import wait_until
+from harness import SrunJob, wait_until
 
 ENDING = ("outcome", "signal", "failed_rank", "failed_exit_code")
 TRAPS = "trap 'exit 0' TERM; touch $SLURM_JOB_NAME.ready; sleep 600 & wait"
@@ -134,9 +134,14 @@ def test_out_of_memory(site):
 
 
 def test_scancel_and_ctrl_c(site):
-    whole, signalled, terminated, killed, interrupted = jobs = [
-        site.start_srun("--quit-on-interrupt", "bash", "-c", script)
-        for script in (TRAPS, SLEEPS, SLEEPS, "echo $$ >pid; " + SLEEPS, SLEEPS)]
+    whole, signalled, terminated, killed = jobs = [
+        site.start_srun("bash", "-c", script)
+        for script in (TRAPS, SLEEPS, SLEEPS, "echo $$ >pid; " + SLEEPS)]
+    interrupted = SrunJob(site, "interrupted", "user1")
+    interrupted.command = site.start(
+        "sh", "-c", 'echo $$ >srun.pid; exec "$@"', "sh", "srun", "--dcprof", "--quit-on-interrupt",
+        "-J", interrupted.name, "bash", "-c", SLEEPS)
+    jobs.append(interrupted)
     script = site.sbatch(f"srun bash -c '{SLEEPS}'; true")
     for job in *jobs, script:
         ready(job)
@@ -146,9 +151,7 @@ def test_scancel_and_ctrl_c(site):
     site.run("scancel", "--signal=TERM", terminated.id)
     site.run("scancel", f"{script.id}.0")
     site.run("kill", "-KILL", (site.work / "pid").read_text().strip())
-    for pid in site.pids("srun", "login"):
-        if f"\0{interrupted.name}\0" in (site.proc() / str(pid) / "cmdline").read_text():
-            site.run("kill", "-INT", pid, check=False)
+    site.run("kill", "-INT", (site.work / "srun.pid").read_text().strip())
 
     check(whole, "CANCELLED", "cancelled")
     check(interrupted, "CANCELLED", "cancelled")
