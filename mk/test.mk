@@ -4,10 +4,11 @@ PYTEST = env -u MAKEFLAGS -u MAKELEVEL B=$(B) $(PYTHON) -m pytest -q --durations
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) --no-print-directory
 BENCHMARKS := $(if $(BENCH),tests/bench/$(BENCH).py,$(sort $(wildcard tests/bench/*.py)))
 
-.PHONY: test test-quick test-programs bench demo
+.PHONY: test test-quick test-programs quick-test-programs bench demo
 # Other makefiles add to TEST_PROGRAMS whatever else the tests need built.
 .SECONDEXPANSION:
-test-programs: all workloads $$(UNIT_TESTS) $$(TEST_PROGRAMS)
+quick-test-programs: all workloads $$(UNIT_TESTS)
+test-programs: quick-test-programs $$(TEST_PROGRAMS)
 
 # Each stage is a make of its own, because what gets built depends on what `deps` installs.
 test: deps
@@ -20,9 +21,11 @@ demo:
 	$(Q)$(MAKE) $(PARALLEL) all sandbox-workloads
 	$(Q)B=$(B) scripts/demo
 
-# Everything that needs no cluster.
-test-quick: test-programs
-	$(Q)$(PYTEST) --ignore=tests/cluster --ignore=tests/stacks --ignore=tests/vm $(TESTS)
+# Under two minutes: no cluster, BPF or browser, no second build, and no test that is marked slow.
+QUICK_FOLDERS := $(addprefix tests/,unit cli server soak trial)
+test-quick:
+	$(Q)$(MAKE) $(PARALLEL) quick-test-programs
+	$(Q)$(PYTEST) -o testpaths='$(QUICK_FOLDERS)' -m 'not slow' $(TESTS)
 
 # A file in tests/bench that is not executable is a module for the others.
 bench: test-programs

@@ -5,6 +5,8 @@ import pytest
 
 from harness import BUILD, PATIENCE_S, ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "tests/fuzz").glob("*.c")))
 def test_fuzz_target(name, tmp_path):

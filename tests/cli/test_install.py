@@ -8,6 +8,8 @@ from container_runtime import container_runtime
 from harness import BUILD, ROOT
 from prerequisites import skip_unless_ci
 
+pytestmark = pytest.mark.slow
+
 
 def output(*command, **options):
     result = subprocess.run(command, text=True, capture_output=True, **options)

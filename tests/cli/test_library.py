@@ -8,6 +8,8 @@ import pytest
 
 from harness import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def output(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout

@@ -1,10 +1,13 @@
 """The Python client in examples/, as an ordinary user runs it."""
 import subprocess
 
+import pytest
+
 from harness import ROOT
 from local_server import ALICE, BOB, SERVER, as_user, part
 
 
+@pytest.mark.slow
 def test_it_lists_every_page_of_my_jobs(make_server):
     server = make_server(tls=True)
     for job in range(1, 53):

@@ -129,6 +129,7 @@ def test_watch_as_text_with_bounds_and_missing_layers(server):
     assert "does not measure io; next time add" in result.stderr
 
 
+@pytest.mark.slow
 def test_watch_says_that_a_node_is_silent_and_waits_on(server):
     server.upload(pulse(31, 1, nodes=2))
     with server.start_cli("watch", "--json", "--count", 1, "--node", "n2", 31) as watch:
