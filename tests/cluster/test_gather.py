@@ -88,16 +88,16 @@ def test_nodes_that_the_site_has_not_named_are_not_contacted(site):
 
 
 def test_garbage_and_a_users_credential_gain_nothing_on_the_ports(site):
-    knock = Path(__file__).with_name("knock.py").read_text()
+    sender = Path(__file__).with_name("send_garbage.py").read_text()
     step = HeldStep(site, *NODES).wait_for_group()
     [reporter] = site.pids("dcprof-reporter", "n1")
-    assert site.run("python3", "-", "reporter", "n1", 6830, input=knock).stdout == "answers: 0\n"
+    assert site.run("python3", "-", "reporter", "n1", 6830, input=sender).stdout == "answers: 0\n"
     assert "its credential is of uid 2001" in log_of(site, "n1")
     HeldStep(site, *NODES).finish().assert_complete("mpi")
 
     listening = as_root(site, "n1", f"ss -Htln4 '{RELAY_PORTS}'")
     for port in re.findall(r"0\.0\.0\.0:(\d+)", listening):
-        site.run("python3", "-", "relay", "n1", port, input=knock)
+        site.run("python3", "-", "relay", "n1", port, input=sender)
     assert site.pids("dcprof-reporter", "n1") == [reporter]
     step.finish().assert_complete()
 

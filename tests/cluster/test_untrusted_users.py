@@ -210,10 +210,10 @@ def test_a_user_reaches_nothing_of_a_running_node(site):
     sockets = as_root(site, "n1", "ss -Hltnp")
     ports = re.findall(r'(127\.0\.0\.1|0\.0\.0\.0|\*):(\d+) .*"dcprof', sockets)
     assert {"*", "127.0.0.1", "0.0.0.0"} == {address for address, _ in ports}
-    knock = Path(__file__).with_name("knock.py").read_text()
+    sender = Path(__file__).with_name("send_garbage.py").read_text()
     logged = len(log_of(site, "n1"))
     for _, port in ports:
-        site.run("python3", "-", "relay", "127.0.0.1", port, input=knock, user="user2", node="n1")
+        site.run("python3", "-", "relay", "127.0.0.1", port, input=sender, user="user2", node="n1")
     step.finish().assert_complete()
     assert not re.search("dcprof-reporter (exited|was killed)", log_of(site, "n1")[logged:])
 

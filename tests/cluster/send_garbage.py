@@ -1,4 +1,4 @@
-"""Bad input for a sandbox node's ports, as an ordinary user: knock.py reporter|relay HOST PORT."""
+"""Bad input for a sandbox node, as an ordinary user: send_garbage.py reporter|relay HOST PORT."""
 import contextlib
 import random
 import socket
