@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "daemon/collector/node/step_cgroup.h"
+#include "daemon/collector/step_cgroup.h"
 
 bool memory_cgroups_find(struct kernel_files *files, pid_t task, struct memory_cgroup *step,
                          struct memory_cgroup *job)

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "daemon/collector/node/kernel_files.h"
+#include "daemon/collector/kernel_files.h"
 
 struct memory_cgroup {
     char path[PATH_MAX];

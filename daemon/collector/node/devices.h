@@ -2,7 +2,7 @@
  * raw counters; the meter turns successive readings into rows, through wraps and resets. */
 #pragma once
 
-#include "daemon/collector/node/kernel_files.h"
+#include "daemon/collector/kernel_files.h"
 
 enum device_counter {
     DEVICE_IN_BYTES,

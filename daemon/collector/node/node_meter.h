@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/collector/node/devices.h"
-#include "daemon/collector/node/step_cgroup.h"
+#include "daemon/collector/step_cgroup.h"
 #include "lib/profile/profile.h"
 
 struct node_meter {

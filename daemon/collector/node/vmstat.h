@@ -1,7 +1,7 @@
 /* vmstat's columns and the node's pressure, from the files and with the sums that procps uses. */
 #pragma once
 
-#include "daemon/collector/node/kernel_files.h"
+#include "daemon/collector/kernel_files.h"
 
 /* Counters are since boot, and `elapsed` is left null. */
 void vmstat_read(struct kernel_files *files, struct node_wide *reading);

@@ -1,4 +1,4 @@
-#include "daemon/collector/node/kernel_files.h"
+#include "daemon/collector/kernel_files.h"
 
 #include <ctype.h>
 #include <limits.h>

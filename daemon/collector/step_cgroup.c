@@ -1,4 +1,4 @@
-#include "daemon/collector/node/step_cgroup.h"
+#include "daemon/collector/step_cgroup.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * that are not the step's, and is not read. */
 #pragma once
 
-#include "daemon/collector/node/kernel_files.h"
+#include "daemon/collector/kernel_files.h"
 
 /* `{0}` is no cgroup. */
 struct step_cgroup {
