@@ -33,7 +33,8 @@ bool fd_wait(int fd, short events, int64_t deadline_us)
 
 /* Copies each descriptor above all the targets first, so that none is overwritten before its turn.
  */
-static int arrange_fds(posix_spawn_file_actions_t *actions, const struct child *child, int pipe_fd)
+static int arrange_fds(posix_spawn_file_actions_t *actions, const struct child_command *child,
+                       int pipe_fd)
 {
     int spare = MAX(pipe_fd, CHILD_FD_COUNT) + 1, failure = 0;
 
@@ -53,7 +54,7 @@ static int arrange_fds(posix_spawn_file_actions_t *actions, const struct child *
 }
 
 /* Returns 0 or an error number. */
-static int spawn(const struct child *child, int pipe_fd, pid_t *pid)
+static int spawn(const struct child_command *child, int pipe_fd, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -86,7 +87,7 @@ static int reap(pid_t pid)
     return status;
 }
 
-int child_run(const struct child *child, int64_t deadline_us, struct error *error)
+int child_run(const struct child_command *child, int64_t deadline_us, struct error *error)
 {
     int ends[2];
     pid_t pid;

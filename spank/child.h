@@ -14,7 +14,7 @@ enum {
     CHILD_PIPE = -2, /* the pipe whose closing ends the wait */
 };
 
-struct child {
+struct child_command {
     char *const *argv; /* the first is the program's path */
     char *const *environment;
     int fds[CHILD_FD_COUNT]; /* what becomes the child's 0, 1, 2, ... */
@@ -22,7 +22,7 @@ struct child {
 
 /* Returns the child's wait status, 0 if someone else reaped it, or -1. Kills it at the deadline,
  * and then fails with errno ETIMEDOUT. */
-int child_run(const struct child *child, int64_t deadline_us, struct error *error);
+int child_run(const struct child_command *child, int64_t deadline_us, struct error *error);
 
 /* Waits for poll's `events` until the monotonic clock reaches the deadline. */
 bool fd_wait(int fd, short events, int64_t deadline_us);

@@ -9,13 +9,13 @@
 
 #include "spank/child.h"
 
-#define LAUNCH_PATIENCE_S 1.0
-#define STATE_PATIENCE_S 2.0 /* the tasks have ended by then */
+#define LAUNCH_TIMEOUT_S 1.0
+#define STATE_TIMEOUT_S 2.0 /* the tasks have ended by then */
 
-/* Slurm's calls have no deadline of ours, so a child makes them, and can be killed. It frees
- * nothing. `answer` stays as it is if the child gives none in time. */
+/* Slurm's API takes no timeout, so a child process makes the calls and is killed if it is slow. It
+ * need not free anything. `answer` stays as it is if the child gives none in time. */
 static void ask_in_child(void (*ask)(const void *question, void *answer), const void *question,
-                         void *answer, size_t size, double patience_s)
+                         void *answer, size_t size, double timeout_s)
 {
     int ends[2];
 
@@ -30,8 +30,7 @@ static void ask_in_child(void (*ask)(const void *question, void *answer), const 
     close(ends[1]);
     if (pid > 0) {
         /* So small a write arrives whole or not at all. */
-        if (!fd_wait(ends[0], POLLIN, deadline_after(patience_s)) ||
-            read(ends[0], answer, size) < 0)
+        if (!fd_wait(ends[0], POLLIN, deadline_after(timeout_s)) || read(ends[0], answer, size) < 0)
             kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
     }
@@ -93,7 +92,7 @@ struct job_limits controller_ask_limits(uint32_t job_id)
 {
     struct job_limits limits = {-1, -1, -1, -1};
 
-    ask_in_child(load_limits, &job_id, &limits, sizeof limits, LAUNCH_PATIENCE_S);
+    ask_in_child(load_limits, &job_id, &limits, sizeof limits, LAUNCH_TIMEOUT_S);
     return limits;
 }
 
@@ -106,7 +105,7 @@ struct het_step {
 static void load_components(const void *question, void *answer)
 {
     const struct het_step *step = question;
-    struct components *components = answer;
+    struct het_components *components = answer;
 
     for (int offset = 0; offset < step->component_count; offset++) {
         const job_step_info_response_msg_t *steps =
@@ -116,12 +115,12 @@ static void load_components(const void *question, void *answer)
     }
 }
 
-struct components controller_ask_components(uint32_t leader_id, int count, uint32_t step_id)
+struct het_components controller_ask_components(uint32_t leader_id, int count, uint32_t step_id)
 {
-    struct components components = {0};
+    struct het_components components = {0};
 
     ask_in_child(load_components, &(struct het_step){leader_id, step_id, count}, &components,
-                 sizeof components, LAUNCH_PATIENCE_S);
+                 sizeof components, LAUNCH_TIMEOUT_S);
     return components;
 }
 
@@ -213,6 +212,6 @@ enum slurm_state controller_ask_state(const struct ended_step *step)
 {
     enum slurm_state state = SLURM_STATE_UNKNOWN;
 
-    ask_in_child(load_state, step, &state, sizeof state, STATE_PATIENCE_S);
+    ask_in_child(load_state, step, &state, sizeof state, STATE_TIMEOUT_S);
     return state;
 }

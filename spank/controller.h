@@ -23,12 +23,12 @@ enum {
     MAX_HET_COMPONENTS = 128
 };
 
-struct components {
+struct het_components {
     bool has_step[MAX_HET_COMPONENTS]; /* by offset */
 };
 
 /* Which components of a heterogeneous job run a step; none if the controller is slow. */
-struct components controller_ask_components(uint32_t leader_id, int count, uint32_t step_id);
+struct het_components controller_ask_components(uint32_t leader_id, int count, uint32_t step_id);
 
 struct ended_step {
     uint32_t job_id, step_id;

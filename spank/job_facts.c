@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "lib/util/cpu_list.h"
 #include "lib/util/parse.h"
 #include "spank/controller.h"
 #include "spank/plugin.h"
@@ -68,25 +69,11 @@ static int64_t item_number(spank_t spank, spank_item_t item)
                : -1;
 }
 
-/* The size of a list such as 0-3,8. */
-static long count_range_list(const char *list)
-{
-    long count = 0;
-
-    for (char *end; *list; list = end + (*end != '\0')) {
-        long first = strtol(list, &end, 10);
-
-        if (end != list)
-            count += (*end == '-' ? strtol(end + 1, &end, 10) : first) - first + 1;
-    }
-    return count;
-}
-
 static long count_node_cores(void)
 {
     FILE *file = fopen("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list", "re");
     char list[256];
-    long threads = file && fgets(list, sizeof list, file) ? count_range_list(list) : 1;
+    long threads = file && fgets(list, sizeof list, file) ? cpu_list_count(list) : 1;
 
     if (file)
         fclose(file);
@@ -98,10 +85,10 @@ bool job_facts_has_whole_node(spank_t spank)
     char *cores = NULL;
 
     return spank_get_item(spank, S_JOB_ALLOC_CORES, &cores) == ESPANK_SUCCESS && cores &&
-           count_range_list(cores) >= count_node_cores();
+           cpu_list_count(cores) >= count_node_cores();
 }
 
-/* The server lists jobs by this name, so the job's own word for it is the last resort. */
+/* The server lists jobs by this name, so the job's environment is only the last resort. */
 static void describe_user(spank_t spank, struct step_begin *step)
 {
     struct passwd user, *found = NULL;
@@ -132,7 +119,7 @@ static void describe_names(spank_t spank, struct step_begin *step)
     job_facts_getenv(spank, "SLURM_JOB_ACCOUNT", step->account, sizeof step->account);
 }
 
-/* Without srun's word, the nodes of a step still agree on the restart count. */
+/* Without a run ID from srun, use the restart count, on which the step's nodes also agree. */
 static void describe_run(spank_t spank, struct step_begin *step)
 {
     char *run = step->key.run;
@@ -141,7 +128,7 @@ static void describe_run(spank_t spank, struct step_begin *step)
 
     step->restart_count = restarts < 0 ? 0 : restarts;
     if (job_facts_is_batch(&step->key))
-        plugin_mint_run(run, sizeof step->key.run);
+        plugin_make_run_id(run, sizeof step->key.run);
     else if (!job_facts_getenv(spank, ENV_RUN, run, sizeof step->key.run) ||
              run[strspn(run, RUN_CHARACTERS)] != '\0')
         snprintf(run, sizeof step->key.run, "restart-%" PRId64, step->restart_count);
@@ -167,7 +154,7 @@ struct het_place job_facts_find_het_place(spank_t spank, uint32_t job_id)
     return (struct het_place){-1, -1, -1};
 }
 
-static void describe_family(spank_t spank, struct step_begin *step)
+static void describe_array_and_het_job(spank_t spank, struct step_begin *step)
 {
     struct het_place place = job_facts_find_het_place(spank, step->key.job_id);
 
@@ -249,7 +236,7 @@ static void describe_cpus(spank_t spank, struct step_begin *step)
 
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
     spank_get_item(spank, S_STEP_ALLOC_CORES, &core_list);
-    long cores = core_list ? MIN(count_range_list(core_list), cpus) : 0;
+    long cores = core_list ? MIN(cpu_list_count(core_list), cpus) : 0;
     /* Slurm gives a batch script all the job's CPUs on the node as those of its one task. */
     int64_t per_task = job_facts_is_script(&step->key)
                            ? MAX(env_number(spank, "SLURM_CPUS_PER_TASK"), 1)
@@ -283,7 +270,7 @@ void job_facts_describe(spank_t spank, struct step_begin *step)
     step->gid = item_number(spank, S_JOB_GID);
     describe_names(spank, step);
     describe_run(spank, step);
-    describe_family(spank, step);
+    describe_array_and_het_job(spank, step);
     describe_layout(spank, step);
     describe_resources(spank, step);
 }

@@ -26,7 +26,7 @@ enum {
 static int run_launcher(char *mode, int payload_fd, int64_t deadline_us, struct error *error)
 {
     char launcher[PATH_MAX];
-    struct child child = {
+    struct child_command child = {
         .argv = (char *[]){launcher, plugin.config_path, mode, NULL},
         .environment = (char *[]){NULL},
         .fds =
@@ -39,7 +39,8 @@ static int run_launcher(char *mode, int payload_fd, int64_t deadline_us, struct 
     return child_run(&child, deadline_us, error) < 0 ? -1 : 0;
 }
 
-/* Held around every connect, so that one step starts dcprofd and none reaches one that is leaving.
+/* Held around every connect, so that only one step starts dcprofd, and no step connects to a
+ * dcprofd that is exiting.
  */
 static int take_lock(const char *run_dir, int64_t deadline_us, struct error *error)
 {
@@ -90,7 +91,7 @@ static bool stepd_is_confined(void)
 #endif
 }
 
-/* Connects before the launcher runs, so that it has someone to give a reason to. */
+/* Connects before the launcher runs, so that a launcher that fails can send back its reason. */
 static int start_and_connect(const struct sockaddr_un *address, int64_t deadline_us,
                              struct error *error)
 {
@@ -142,7 +143,7 @@ static int connection_failed(struct error *error)
     return error_errno(error, "cannot talk to the collector");
 }
 
-int node_daemon_tell(int connection, const void *message, size_t size, struct error *error)
+int node_daemon_send(int connection, const void *message, size_t size, struct error *error)
 {
     return fd_passing_send(connection, message, size, -1) < 0 ? connection_failed(error) : 0;
 }
@@ -150,7 +151,7 @@ int node_daemon_tell(int connection, const void *message, size_t size, struct er
 static int exchange(int connection, const void *message, size_t size, int passed_fd,
                     int64_t deadline_us, struct step_reply *reply, struct error *error)
 {
-    /* One who refuses and hangs up may have done so already; the reason is still there to read. */
+    /* The other side may already have refused and closed; its reason can still be read. */
     if (fd_passing_send(connection, message, size, passed_fd) < 0 && errno != EPIPE &&
         errno != ECONNRESET)
         return connection_failed(error);
@@ -169,8 +170,8 @@ static int exchange(int connection, const void *message, size_t size, int passed
     return 0;
 }
 
-int node_daemon_ask(int connection, const void *message, size_t size, int passed_fd,
-                    int64_t deadline_us, struct error *error)
+int node_daemon_call(int connection, const void *message, size_t size, int passed_fd,
+                     int64_t deadline_us, struct error *error)
 {
     struct step_reply reply;
 

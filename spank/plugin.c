@@ -59,7 +59,7 @@ int plugin_find_file(const char *name, char path[PATH_MAX], struct error *error)
     return 0;
 }
 
-void plugin_tell(const char *format, ...)
+void plugin_print(const char *format, ...)
 {
     char line[1024];
     va_list arguments;
@@ -78,7 +78,7 @@ bool plugin_has_own_endpoint(void)
     return plugin.config.reporter.token_file[0] != '\0';
 }
 
-void plugin_tell_where(const char *job, const char *remark)
+void plugin_print_location(const char *job, const char *remark)
 {
     static const char placeholder[] = "{job}";
     const struct site_config *site = &plugin.config.site;
@@ -86,15 +86,15 @@ void plugin_tell_where(const char *job, const char *remark)
     const char *place = strstr(link, placeholder);
 
     if (!plugin_has_own_endpoint())
-        plugin_tell("for this job's profile%s, run: dcprof report %s", remark, job);
+        plugin_print("for this job's profile%s, run: dcprof report %s", remark, job);
     else if (place)
-        plugin_tell("this job's profile%s goes to %.*s%s%s", remark, (int)(place - link), link, job,
-                    place + strlen(placeholder));
+        plugin_print("this job's profile%s goes to %.*s%s%s", remark, (int)(place - link), link,
+                     job, place + strlen(placeholder));
     else
-        plugin_tell("the profile of job %s%s goes to %s", job, remark, link);
+        plugin_print("the profile of job %s%s goes to %s", job, remark, link);
 }
 
-void plugin_mint_run(char *run, size_t size)
+void plugin_make_run_id(char *run, size_t size)
 {
     uint64_t bits = 0;
 

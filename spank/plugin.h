@@ -40,13 +40,13 @@ void plugin_init(spank_t spank, int argc, char **argv);
 /* The path of an installed file, given relative to the plugin's own folder. */
 int plugin_find_file(const char *name, char path[PATH_MAX], struct error *error);
 /* One line for the user. In stepd it arrives only from the task hooks. */
-void plugin_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void plugin_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Whether the nodes upload to the site's own endpoint, which `dcprof report` cannot ask. */
 bool plugin_has_own_endpoint(void);
 /* The line that says where a job's profile is. `remark` follows the word "profile". */
-void plugin_tell_where(const char *job, const char *remark);
-/* Tells a run from every other with the same job and step ID. */
-void plugin_mint_run(char *run, size_t size);
+void plugin_print_location(const char *job, const char *remark);
+/* A random ID, which keeps apart runs that have the same job and step ID. */
+void plugin_make_run_id(char *run, size_t size);
 
 /* submit.c: sbatch, salloc and srun. Returns the LIST that was asked for, or NULL. */
 const char *submit_export_request(void);

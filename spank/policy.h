@@ -7,7 +7,7 @@
 #include "lib/config/config.h"
 #include "spank/request.h"
 
-struct applicant {
+struct policy_subject {
     uid_t uid;
     const gid_t *groups;
     int group_count;
@@ -17,8 +17,8 @@ struct applicant {
 
 /* Fills in what a job that asked for nothing gets, which is `off` unless the site says otherwise.
  */
-int policy_default(const struct plugin_config *site, const char *partition, struct request *request,
-                   struct error *error);
+int policy_default(const struct plugin_config *site, const char *partition,
+                   struct profile_request *request, struct error *error);
 /* Cuts the request down to what is allowed, or says why the job may not be profiled at all. */
-int policy_apply(const struct plugin_config *site, const struct applicant *applicant,
-                 struct request *request, struct error *error);
+int policy_apply(const struct plugin_config *site, const struct policy_subject *subject,
+                 struct profile_request *request, struct error *error);

@@ -13,9 +13,9 @@
 #define MAX_INTERVAL_S 3600.0
 
 /* Besides the names of layers. */
-static const struct word {
+static const struct list_word {
     const char *name;
-    struct request adds;
+    struct profile_request adds;
 } words[] = {
     {"all", {.layers = LAYER_ALL}},
     {"exact", {.exact = true}},
@@ -52,7 +52,7 @@ static int unknown_word(const char *text, struct error *error)
     return -1;
 }
 
-static int add_word(char *text, struct request *request, struct error *error)
+static int add_word(char *text, struct profile_request *request, struct error *error)
 {
     char *value = text;
     const char *name = strsep(&value, "=");
@@ -64,9 +64,10 @@ static int add_word(char *text, struct request *request, struct error *error)
                          MIN_INTERVAL_S, MAX_INTERVAL_S);
     }
 
-    struct request adds = {.layers = layer_named(name)};
+    struct profile_request adds = {.layers = layer_named(name)};
     bool is_known = adds.layers;
-    for (const struct word *word = words; !is_known && word < words + ARRAY_SIZE(words); word++) {
+    for (const struct list_word *word = words; !is_known && word < words + ARRAY_SIZE(words);
+         word++) {
         is_known = strcmp(name, word->name) == 0;
         adds = word->adds;
     }
@@ -81,11 +82,11 @@ static int add_word(char *text, struct request *request, struct error *error)
     return 0;
 }
 
-int request_parse(const char *list, struct request *request, struct error *error)
+int request_parse(const char *list, struct profile_request *request, struct error *error)
 {
     char copy[200], *rest;
 
-    *request = (struct request){.interval_s = DEFAULT_INTERVAL_S};
+    *request = (struct profile_request){.interval_s = DEFAULT_INTERVAL_S};
     if (snprintf(copy, sizeof copy, "%s", list) >= (int)sizeof copy)
         return error_set(error, "the list is longer than %zu characters", sizeof copy - 1);
     for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest))

@@ -6,11 +6,11 @@
 
 #include "lib/util/error.h"
 
-struct request {
+struct profile_request {
     uint32_t layers; /* enum layer */
     bool exact, quiet, off;
     double interval_s;
 };
 
 /* A list that names no layer asks for all. An error names the word and what was probably meant. */
-int request_parse(const char *list, struct request *request, struct error *error);
+int request_parse(const char *list, struct profile_request *request, struct error *error);

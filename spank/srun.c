@@ -1,4 +1,4 @@
-/* srun: mints the step's run, and ends with its summary or with one line on why there is none. */
+/* srun: makes the step's run ID, and at the end prints its summary, or why there is none. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,25 +10,25 @@
 #include "spank/child.h"
 #include "spank/controller.h"
 #include "spank/job_facts.h"
+#include "spank/marker.h"
 #include "spank/plugin.h"
 #include "spank/policy.h"
-#include "spank/told.h"
 
 enum {
     CLIENT_GRACE_S = 5 /* beyond the client's own --wait */
 };
 
 static struct {
-    bool is_asked;
+    bool is_requested;
     bool is_in_allocation;
     bool is_launched;
     bool has_failed;
     bool has_config;
     struct error config_error;
-    struct request request;
+    struct profile_request request;
     struct run_key key; /* in a heterogeneous job, with the ID of its leader */
     bool is_heterogeneous;
-    struct components components;
+    struct het_components components;
 } srun;
 
 /* This early, because the components of a heterogeneous step copy the environment before launch. */
@@ -38,12 +38,13 @@ void srun_prepare(void)
     struct error ignored;
 
     srun.is_in_allocation = getenv("SLURM_JOB_ID") != NULL;
-    srun.is_asked = list && request_parse(list, &srun.request, &ignored) == 0 && !srun.request.off;
+    srun.is_requested =
+        list && request_parse(list, &srun.request, &ignored) == 0 && !srun.request.off;
     /* stepd will refuse such a file too, and then there is no summary to wait for. */
     srun.has_config = trust_path(plugin.config_path, 0, &srun.config_error) == 0 &&
                       config_load(&plugin.config, plugin.config_path, &srun.config_error) == 0;
-    if (srun.is_asked || (srun.has_config && plugin.config.plugin.default_layers[0])) {
-        plugin_mint_run(srun.key.run, sizeof srun.key.run);
+    if (srun.is_requested || (srun.has_config && plugin.config.plugin.default_layers[0])) {
+        plugin_make_run_id(srun.key.run, sizeof srun.key.run);
         setenv(ENV_RUN, srun.key.run, true);
         setenv(ENV_OWN_ALLOCATION, srun.is_in_allocation ? "0" : "1", true);
     }
@@ -83,7 +84,7 @@ static void find_components(spank_t spank)
 
 void srun_launch(spank_t spank)
 {
-    if (!srun.is_asked || job_facts_read_ids(spank, &srun.key) < 0)
+    if (!srun.is_requested || job_facts_read_ids(spank, &srun.key) < 0)
         return;
     srun.is_launched = true;
     on_exit(note_exit_status, NULL);
@@ -97,7 +98,7 @@ static int check_policy(struct error *error)
 {
     static gid_t groups[NGROUPS_MAX + 1];
     const char *partition = getenv("SLURM_JOB_PARTITION");
-    struct applicant self = {
+    struct policy_subject self = {
         .uid = getuid(),
         .groups = groups,
         .group_count = 1 + getgroups(NGROUPS_MAX, groups + 1),
@@ -122,7 +123,7 @@ static int run_client(char *step, struct error *error)
     setenv("DCPROF_CONF", plugin.config_path, true);
     if (plugin_find_file("../../bin/dcprof", client, error) < 0)
         return -1;
-    struct child child = {
+    struct child_command child = {
         argv, environ, {CHILD_NULL, STDERR_FILENO, STDERR_FILENO, CHILD_NULL, CHILD_PIPE}};
     return child_run(&child, deadline_after(wait_s + CLIENT_GRACE_S), error);
 }
@@ -133,9 +134,9 @@ static bool print_report(char *step)
     int status = run_client(step, &error);
 
     if (status < 0)
-        plugin_tell("no summary (%s); try: dcprof report %s", error.text, step);
+        plugin_print("no summary (%s); try: dcprof report %s", error.text, step);
     else if (WIFSIGNALED(status))
-        plugin_tell("the summary was interrupted; try: dcprof report %s", step);
+        plugin_print("the summary was interrupted; try: dcprof report %s", step);
     return status == 0;
 }
 
@@ -146,12 +147,12 @@ static bool print_summary(void)
 
     snprintf(step, sizeof step, "%" PRIu32 ".%s", srun.key.job_id, srun.key.step);
     if (check_policy(&error) < 0) {
-        plugin_tell("no profile of %s: %s", step, error.text);
+        plugin_print("no profile of %s: %s", step, error.text);
         return false;
     }
     if (plugin_has_own_endpoint()) {
         snprintf(step, sizeof step, "%" PRIu32, srun.key.job_id);
-        plugin_tell_where(step, "");
+        plugin_print_location(step, "");
         return true;
     }
     if (!srun.is_heterogeneous)
@@ -164,26 +165,26 @@ static bool print_summary(void)
     return true;
 }
 
-/* A batch script may run thousands of steps, and nobody watches them go by. The steps that print
- * nothing also wait for nothing. */
+/* A batch script may run thousands of steps, so only its first few, and the first few that fail,
+ * print a summary. A step that prints none does not wait for its profile either. */
 static bool is_summary_due(void)
 {
     uint32_t job = srun.key.job_id;
 
     if (!srun.is_in_allocation)
         return true;
-    if (told_has(getuid(), job, TOLD_NO_SUMMARY))
+    if (marker_has(getuid(), job, MARKER_NO_SUMMARY))
         return false;
-    if (!is_in_batch_script() || told_add(job, TOLD_SUMMARY))
+    if (!is_in_batch_script() || marker_add(job, MARKER_SUMMARY))
         return true;
-    if (srun.has_failed && told_add(job, TOLD_FAILURE))
+    if (srun.has_failed && marker_add(job, MARKER_FAILURE))
         return true;
-    if (told_add(job, srun.has_failed ? TOLD_NO_MORE : TOLD_ONLY_FAILED) &&
+    if (marker_add(job, srun.has_failed ? MARKER_NO_MORE : MARKER_ONLY_FAILED) &&
         !plugin_has_own_endpoint())
-        plugin_tell("%s; for all steps, run: dcprof report %" PRIu32,
-                    srun.has_failed ? "more steps have failed, and print no summary"
-                                    : "further steps print a summary only if they fail",
-                    job);
+        plugin_print("%s; for all steps, run: dcprof report %" PRIu32,
+                     srun.has_failed ? "more steps have failed, and print no summary"
+                                     : "further steps print a summary only if they fail",
+                     job);
     return false;
 }
 
@@ -192,5 +193,5 @@ void srun_finish(void)
     if (!srun.is_launched || srun.request.quiet || !is_summary_due())
         return;
     if (!print_summary() && srun.is_in_allocation)
-        told_add(srun.key.job_id, TOLD_NO_SUMMARY);
+        marker_add(srun.key.job_id, MARKER_NO_SUMMARY);
 }

@@ -1,7 +1,8 @@
 /* slurmstepd: registers the step and its tasks with this node's collector.
  *
  * When that fails, the user is to get one line, however many nodes failed. If srun waits for a
- * summary, the reason travels to it through the server. Otherwise the step's first node says it. */
+ * summary, the reason travels to it through the server. Otherwise the step's first node prints it.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,24 +16,24 @@
 #include "spank/child.h"
 #include "spank/controller.h"
 #include "spank/job_facts.h"
+#include "spank/marker.h"
 #include "spank/node_daemon.h"
 #include "spank/plugin.h"
 #include "spank/policy.h"
-#include "spank/told.h"
 
 #define HEADER(message_type)                                     \
     {                                                            \
         .version = STEP_PROTOCOL_VERSION, .type = (message_type) \
     }
 
-#define SIGNAL_QUERY_PATIENCE_S 0.1
+#define SIGNAL_QUERY_TIMEOUT_S 0.1
 
 enum {
     /* More than one, since a node's tasks may have ended early, or the node may be what failed. */
     NODES_THAT_ASK = 4
 };
 
-enum status {
+enum stepd_status {
     UNWANTED,
     REFUSED, /* by the site's settings, which srun reads too */
     FAILED,
@@ -40,10 +41,10 @@ enum status {
 };
 
 static struct {
-    enum status status;
+    enum stepd_status status;
     struct error reason;
-    struct request request;
-    bool is_asked; /* by the user, rather than by the site's default */
+    struct profile_request request;
+    bool is_requested; /* by the user, rather than by the site's default */
     bool is_exact_refused;
     bool has_tasks, has_failed_task;
     int connection;
@@ -70,7 +71,7 @@ static int apply_policy(spank_t spank, const char *partition)
 
     spank_get_item(spank, S_JOB_GID, &groups[0]);
     spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &more, &more_count);
-    struct applicant applicant = {
+    struct policy_subject subject = {
         .uid = step->key.uid,
         .groups = groups,
         .group_count = 1,
@@ -78,21 +79,21 @@ static int apply_policy(spank_t spank, const char *partition)
         .has_whole_node = stepd.request.exact && job_facts_has_whole_node(spank),
     };
     for (int i = 0; more && i < more_count && i < NGROUPS_MAX; i++)
-        groups[applicant.group_count++] = more[i];
+        groups[subject.group_count++] = more[i];
 
     bool wants_exact = stepd.request.exact;
-    int status = policy_apply(&plugin.config.plugin, &applicant, &stepd.request, &stepd.reason);
+    int status = policy_apply(&plugin.config.plugin, &subject, &stepd.request, &stepd.reason);
     stepd.is_exact_refused = wants_exact && !stepd.request.exact;
     return status;
 }
 
-static enum status decide(spank_t spank)
+static enum stepd_status decide(spank_t spank)
 {
     struct error *reason = &stepd.reason;
     char list[LIST_BYTES], partition[sizeof step->partition];
 
-    stepd.is_asked = find_list(spank, list);
-    if (stepd.is_asked && request_parse(list, &stepd.request, reason) < 0)
+    stepd.is_requested = find_list(spank, list);
+    if (stepd.is_requested && request_parse(list, &stepd.request, reason) < 0)
         return REFUSED;
     if (stepd.request.off)
         return UNWANTED;
@@ -100,7 +101,7 @@ static enum status decide(spank_t spank)
         config_load(&plugin.config, plugin.config_path, reason) < 0)
         return REFUSED;
     job_facts_getenv(spank, "SLURM_JOB_PARTITION", partition, sizeof partition);
-    if (!stepd.is_asked &&
+    if (!stepd.is_requested &&
         policy_default(&plugin.config.plugin, partition, &stepd.request, reason) < 0)
         return REFUSED;
     if (stepd.request.off)
@@ -135,8 +136,8 @@ static void begin_step(spank_t spank)
     step->exact = stepd.request.exact;
     step->interval_us = (int64_t)(stepd.request.interval_s * US_PER_S);
     stepd.deadline_us = deadline_after(plugin.config.plugin.start_timeout_s);
-    if (stepd.status == PROFILING && node_daemon_ask(stepd.connection, step, sizeof *step, -1,
-                                                     stepd.deadline_us, &stepd.reason) < 0)
+    if (stepd.status == PROFILING && node_daemon_call(stepd.connection, step, sizeof *step, -1,
+                                                      stepd.deadline_us, &stepd.reason) < 0)
         stepd.status = FAILED;
 }
 
@@ -159,14 +160,14 @@ static int register_task(spank_t spank)
     int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (pidfd < 0)
         return error_errno(&stepd.reason, "cannot open a pidfd (the kernel may be too old)");
-    int status = node_daemon_ask(stepd.connection, &task, sizeof task, pidfd, stepd.deadline_us,
-                                 &stepd.reason);
+    int status = node_daemon_call(stepd.connection, &task, sizeof task, pidfd, stepd.deadline_us,
+                                  &stepd.reason);
     close(pidfd);
     return status;
 }
 
 /* The collector takes a connection that ends without STEP_END for an incomplete step. */
-static void give_up(void)
+static void report_failure(void)
 {
     struct error error;
 
@@ -194,34 +195,34 @@ static bool srun_will_summarise(spank_t spank)
            job_facts_getenv(spank, ENV_RUN, run, sizeof run);
 }
 
-static void tell_no_profile(const char *job)
+static void print_no_profile(const char *job)
 {
     if (stepd.status == FAILED)
-        plugin_tell("no profile of %s: %s: %s", job, step->node, stepd.reason.text);
+        plugin_print("no profile of %s: %s: %s", job, step->node, stepd.reason.text);
     else
-        plugin_tell("no profile of %s: %s", job, stepd.reason.text);
+        plugin_print("no profile of %s: %s", job, stepd.reason.text);
 }
 
-static void tell_no_exact(const char *job)
+static void print_no_exact(const char *job)
 {
     const char *allowed = plugin.config.plugin.exact;
 
-    plugin_tell("%s may not use exact (the site allows it for: %s%s); the overhead budget applies",
-                job, allowed[0] ? allowed : "nobody",
-                strstr(allowed, "whole-node") ? "; --exclusive asks for a whole node" : "");
+    plugin_print("%s may not use exact (the site allows it for: %s%s); the overhead budget applies",
+                 job, allowed[0] ? allowed : "nobody",
+                 strstr(allowed, "whole-node") ? "; --exclusive asks for a whole node" : "");
 }
 
-static void speak_at_start(spank_t spank)
+static void print_start_message(spank_t spank)
 {
     char name[64];
 
-    if (!stepd.is_asked || job_facts_is_batch(&step->key) || !is_first_node(spank))
+    if (!stepd.is_requested || job_facts_is_batch(&step->key) || !is_first_node(spank))
         return;
     snprintf(name, sizeof name, "%" PRIu32 ".%s", step->key.job_id, step->key.step);
     if (stepd.status != PROFILING && !srun_will_summarise(spank))
-        tell_no_profile(name);
+        print_no_profile(name);
     else if (stepd.status == PROFILING && stepd.is_exact_refused)
-        tell_no_exact(name);
+        print_no_exact(name);
 }
 
 void stepd_task_begin(spank_t spank)
@@ -229,33 +230,33 @@ void stepd_task_begin(spank_t spank)
     bool is_first = !stepd.has_tasks, was_profiling = stepd.status == PROFILING;
 
     stepd.has_tasks = true;
-    if (stepd.status == UNWANTED || (stepd.status == REFUSED && !stepd.is_asked))
+    if (stepd.status == UNWANTED || (stepd.status == REFUSED && !stepd.is_requested))
         return;
     if (is_first)
         begin_step(spank);
     if (stepd.status == PROFILING && register_task(spank) < 0)
         stepd.status = FAILED;
     if (stepd.status == FAILED && (is_first || was_profiling))
-        give_up();
+        report_failure();
     if (is_first)
-        speak_at_start(spank);
+        print_start_message(spank);
 }
 
-static void close_batch_output(void)
+static void print_batch_last_line(void)
 {
     char job[64];
-    bool is_told = told_has(step->key.uid, step->key.job_id, TOLD_NO_SUMMARY);
+    bool has_printed_reason = marker_has(step->key.uid, step->key.job_id, MARKER_NO_SUMMARY);
 
-    told_clear(step->key.uid, step->key.job_id);
+    marker_clear(step->key.uid, step->key.job_id);
     if (step->array_task_id >= 0)
         snprintf(job, sizeof job, "%" PRId64 "_%" PRId64, step->array_job_id, step->array_task_id);
     else
         snprintf(job, sizeof job, "%" PRIu32, step->key.job_id);
-    if (stepd.status != PROFILING && !is_told)
-        tell_no_profile(job);
+    if (stepd.status != PROFILING && !has_printed_reason)
+        print_no_profile(job);
     else if (stepd.status == PROFILING && !stepd.request.quiet)
-        plugin_tell_where(job,
-                          stepd.is_exact_refused ? " (without exact, which it may not use)" : "");
+        plugin_print_location(job, stepd.is_exact_refused ? " (without exact, which it may not use)"
+                                                          : "");
 }
 
 void stepd_task_end(spank_t spank)
@@ -266,11 +267,11 @@ void stepd_task_end(spank_t spank)
         spank_get_item(spank, S_TASK_EXIT_STATUS, &wait_status);
         stepd.has_failed_task |= wait_status != 0;
         struct task_end task = {HEADER(TASK_END), task_rank(spank), wait_status};
-        if (node_daemon_tell(stepd.connection, &task, sizeof task, &stepd.reason) < 0)
+        if (node_daemon_send(stepd.connection, &task, sizeof task, &stepd.reason) < 0)
             stepd.status = FAILED;
     }
-    if (stepd.is_asked && stepd.status != UNWANTED && job_facts_is_batch(&step->key))
-        close_batch_output();
+    if (stepd.is_requested && stepd.status != UNWANTED && job_facts_is_batch(&step->key))
+        print_batch_last_line();
 }
 
 static bool is_node_that_asks(spank_t spank)
@@ -296,7 +297,7 @@ static enum slurm_state ask_why_it_ended(spank_t spank)
     ended.has_ended_well =
         !stepd.has_failed_task &&
         (ended.is_script ||
-         node_daemon_saw_no_signal(stepd.connection, deadline_after(SIGNAL_QUERY_PATIENCE_S)));
+         node_daemon_saw_no_signal(stepd.connection, deadline_after(SIGNAL_QUERY_TIMEOUT_S)));
     if (ended.has_ended_well && !ended.is_script)
         return SLURM_STATE_UNKNOWN;
     spank_get_item(spank, S_JOB_STEPID, &ended.step_id);
@@ -311,7 +312,7 @@ void stepd_finish(spank_t spank)
     if (stepd.status == PROFILING && stepd.has_tasks) {
         struct step_end end = {HEADER(STEP_END), ask_why_it_ended(spank)};
 
-        node_daemon_tell(stepd.connection, &end, sizeof end, &stepd.reason);
+        node_daemon_send(stepd.connection, &end, sizeof end, &stepd.reason);
     }
     close(stepd.connection);
     stepd.connection = -1;

@@ -1,4 +1,4 @@
-/* sbatch, salloc and srun: settles what the user asked for, and hands it on. */
+/* sbatch, salloc and srun: checks what the user asked for, and exports it to the job. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "spank/request.h"
 
 /* Slurm repeats an allocation's flag to each srun within it. There, DCPROF= set for one command is
- * the more recent wish; otherwise a flag beats the environment. */
+ * the more recent choice; otherwise a flag beats the environment. */
 static const char *choose_list(const char **source)
 {
     const char *inherited = getenv(ENV_LIST), *variable = getenv(ENV_USER_LIST);
@@ -23,7 +23,7 @@ static const char *choose_list(const char **source)
 const char *submit_export_request(void)
 {
     const char *source, *list = choose_list(&source);
-    struct request request;
+    struct profile_request request;
     struct error error;
 
     /* A job that is submitted from another must not take that one's limits for its own. */
@@ -35,7 +35,7 @@ const char *submit_export_request(void)
     if (!list)
         return NULL;
     if (request_parse(list, &request, &error) < 0) {
-        plugin_tell("%s: %s", source, error.text);
+        plugin_print("%s: %s", source, error.text);
         /* Slurm would ignore an error from an optional plugin, and submit the job. */
         exit(EXIT_FAILURE);
     }

@@ -52,7 +52,7 @@ struct step_begin {
     int64_t het_job_id, het_offset, het_size;
     int64_t own_allocation;         /* 1 if the step's srun made the allocation, else 0 */
     int64_t node_count, task_count; /* of the whole step */
-    int64_t allocated_nodes;        /* of the job; told by the batch step only */
+    int64_t allocated_nodes;        /* of the job; sent by the batch step only */
     int64_t node_cpus, node_gpus;   /* given to the step on this node */
     int64_t node_memory_bytes;      /* likewise */
     int64_t node_cores;             /* those that hold its CPUs */

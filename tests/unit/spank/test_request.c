@@ -5,9 +5,9 @@
 
 static struct error error;
 
-static struct request parsed(const char *list)
+static struct profile_request parsed(const char *list)
 {
-    struct request request;
+    struct profile_request request;
 
     assert_int_equal(request_parse(list, &request, &error), 0);
     return request;
@@ -22,7 +22,7 @@ UNIT_TEST(a_list_without_layers_asks_for_all)
 
 UNIT_TEST(switches_are_read)
 {
-    struct request plain = parsed("net"), all = parsed("exact,quiet,off,interval=2.5");
+    struct profile_request plain = parsed("net"), all = parsed("exact,quiet,off,interval=2.5");
 
     assert_false(plain.exact || plain.quiet || plain.off);
     assert_true(plain.interval_s == 5);
@@ -42,7 +42,7 @@ UNIT_TEST(mistakes_are_named)
         {"interval=-1", "interval takes"},
         {"net=1", "'net' takes no value"},
     };
-    struct request request;
+    struct profile_request request;
     char endless[300] = "";
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -56,8 +56,8 @@ UNIT_TEST(mistakes_are_named)
 UNIT_TEST(exact_needs_the_whole_node_unless_the_site_says_otherwise)
 {
     static struct config config;
-    struct applicant root = {.uid = 0, .partition = ""};
-    struct request request = parsed("exact,interval=0.1");
+    struct policy_subject root = {.uid = 0, .partition = ""};
+    struct profile_request request = parsed("exact,interval=0.1");
 
     config_set_defaults(&config);
     assert_int_equal(policy_apply(&config.plugin, &root, &request, &error), 0);
@@ -78,7 +78,7 @@ UNIT_TEST(exact_needs_the_whole_node_unless_the_site_says_otherwise)
 UNIT_TEST(a_partition_overrides_the_default)
 {
     static struct plugin_config site = {.default_layers = "gpu:time net,io debug:off"};
-    struct request request;
+    struct profile_request request;
 
     policy_default(&site, "main", &request, &error);
     assert_true(request.layers == (LAYER_NET | LAYER_IO) && request.quiet && !request.off);
