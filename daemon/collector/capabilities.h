@@ -1,4 +1,4 @@
-/* Giving up root's powers. */
+/* Dropping the capabilities that the collector does not need. */
 #pragma once
 
 #include <stdint.h>

@@ -57,13 +57,14 @@ void ending_note_task(struct step *step, const struct task_end *task)
         step->first_failed_task = (struct failure){ktime_now_ns(), status, .rank = rank};
 }
 
-/* Once the tasks have ended, Slurm kills whatever they left behind, however they ended. */
+/* 0 for a signal that came after the last task ended. Slurm then always kills the processes that
+ * are left, so such a signal says nothing about why the step ended. */
 static uint64_t while_tasks_ran(const struct step *step, uint64_t time_ns)
 {
     return time_ns < step->shared->ending.last_task_end_ns ? time_ns : 0;
 }
 
-bool ending_may_be_slurms(const struct step *step)
+bool ending_may_be_signalled(const struct step *step)
 {
     return !step->tracked || !step->host_pid ||
            while_tasks_ran(step, step->shared->ending.signalled_ns);
@@ -101,7 +102,7 @@ void ending_finish_step(struct step *step, enum slurm_state slurm_state)
 {
     struct ending_facts *facts = &step->profile->job.ending;
 
-    /* The plugin's word stands in where processes are not followed, or an event was lost. */
+    /* Use the plugin's report if processes are not tracked, or the exit event was lost. */
     const struct failure *failure =
         step->first_failure.time_ns ? &step->first_failure : &step->first_failed_task;
     uint64_t signalled_ns = while_tasks_ran(step, step->shared->ending.signalled_ns);

@@ -7,10 +7,10 @@
 
 void ending_note_process(struct step *step, const struct process *process,
                          const struct usage_event *last_event);
-/* The plugin's word on a task. */
+/* The plugin's report of a task's end. */
 void ending_note_task(struct step *step, const struct task_end *task);
 
-/* Once all tasks have ended: false if Slurm is known to have sent them no signal that ends one. */
-bool ending_may_be_slurms(const struct step *step);
+/* Once all tasks have ended: false if it is certain that Slurm sent them no fatal signal. */
+bool ending_may_be_signalled(const struct step *step);
 /* Fills job.ending. Call events_flush first. */
 void ending_finish_step(struct step *step, enum slurm_state slurm_state);

@@ -35,7 +35,7 @@ static bool is_passed_on(const struct failure *own, const struct child_failure *
         return true;
     if (signal_of(own))
         return false;
-    /* With these two a launcher ends its ranks, when one has failed on another node. */
+    /* SIGTERM and SIGKILL are how a launcher ends its ranks after a failure on another node. */
     if (child->is_rank)
         return is_crash(&child->cause) || (signal != SIGTERM && signal != SIGKILL);
     return is_crash(&child->cause) && own->time_ns - child->end_ns < REACTION_NS;
@@ -52,7 +52,7 @@ struct failure failure_cause(const struct failure *own, const struct child_failu
 
 void failure_keep(struct child_failure *kept, const struct child_failure *child)
 {
-    /* Scripts run many programs that exit with 1 to say no, and pipes end with SIGPIPE. */
+    /* Ignore a plain exit code, such as grep's 1, and SIGPIPE: both are normal in scripts. */
     bool is_ordinary = !signal_of(&child->cause) && child->cause.time_ns == child->end_ns;
 
     if (child->is_rank ? !kept->is_rank || child->cause.time_ns < kept->cause.time_ns

@@ -12,7 +12,7 @@ struct failure {
     int64_t rank; /* or NONE */
 };
 
-/* What a parent may go on to fail from. */
+/* A child's failure, which may turn out to be the cause of its parent's. */
 struct child_failure {
     struct failure cause;
     int exit_code; /* the child's own */
@@ -25,6 +25,6 @@ int exit_code_of(int wait_status);
 
 /* The cause of a process's failure: that of its child if it passed that on, or else `own`. */
 struct failure failure_cause(const struct failure *own, const struct child_failure *child);
-/* Keeps for a parent the first of its ranks to fail, or else the last child with a cause worth
- * naming. */
+/* Keeps for a parent the first of its ranks to fail, or else the last child that was killed by a
+ * signal or passed on a failure. */
 void failure_keep(struct child_failure *kept, const struct child_failure *child);

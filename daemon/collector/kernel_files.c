@@ -1,6 +1,7 @@
 #include "daemon/collector/kernel_files.h"
 
 #include <ctype.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -101,20 +102,4 @@ int64_t scaled_number(const char *text, int64_t scale)
 int64_t value_of_key(const char *text, const char *key)
 {
     return scaled_number(after_key(text, key), 1);
-}
-
-/* some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS */
-static int64_t stalled_us(const char *text)
-{
-    const char *total = strstr(after_key(text, "some"), "total=");
-
-    return total ? scaled_number(total + strlen("total="), 1) : NONE;
-}
-
-void pressure_read(struct kernel_files *files, const char *prefix, const char *suffix,
-                   struct pressure *pressure)
-{
-    pressure->cpu_us = stalled_us(kernel_read(files, "%s/cpu%s", prefix, suffix));
-    pressure->memory_us = stalled_us(kernel_read(files, "%s/memory%s", prefix, suffix));
-    pressure->io_us = stalled_us(kernel_read(files, "%s/io%s", prefix, suffix));
 }

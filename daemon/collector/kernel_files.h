@@ -2,17 +2,16 @@
  * unreadable reads as empty, and a figure that is not in the text is absent, never 0. */
 #pragma once
 
-#include <glob.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "lib/profile/tables/node.h"
+#include "lib/profile/value.h"
 #include "lib/util/buffer.h"
 
 struct kernel_files {
     const char *root; /* "" for the real ones */
-    pid_t host_pid;   /* a process in the node's network and mount namespaces, unlike ours */
+    pid_t host_pid;   /* a process in the node's own network and mount namespaces */
     struct buffer text;
 };
 
@@ -36,7 +35,3 @@ size_t read_numbers(const char *text, uint64_t *numbers, size_t limit);
 int64_t scaled_number(const char *text, int64_t scale);
 /* The number that follows `key`; or NONE. */
 int64_t value_of_key(const char *text, const char *key);
-
-/* Reads the files that are named by `prefix`, then cpu, memory or io, then `suffix`. */
-void pressure_read(struct kernel_files *files, const char *prefix, const char *suffix,
-                   struct pressure *pressure);

@@ -47,7 +47,8 @@ int64_t wall_us_of_ktime(uint64_t ktime_ns)
     int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
     int64_t after_ns = (int64_t)ktime_now_ns();
 
-    /* Times are keys, so a reading converts alike each time unless the wall clock has been set. */
+    /* Converted times are used as keys of rows, so one time must always give the same result. The
+     * offset is therefore updated only when the wall clock has been stepped. */
     if (offset_ns < wall_ns - after_ns - CLOCK_STEP_NS ||
         offset_ns > wall_ns - before_ns + CLOCK_STEP_NS)
         offset_ns = wall_ns - after_ns;

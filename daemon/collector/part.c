@@ -96,7 +96,8 @@ static void add_losses(const struct step *step, struct profile *part)
         process->lower_bound = !process->other;
 }
 
-/* The step's time includes the costs, so a share s of it is a slowdown of s / (1 - s). */
+/* The step's elapsed time includes the overhead, so if that is a fraction s of it, the slowdown is
+ * s / (1 - s). Fractions add up across layers, and slowdowns do not. */
 void part_add_overhead(struct profile *part, const struct step *step, double cost_ns)
 {
     const double largest_share = 0.9;

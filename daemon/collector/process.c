@@ -11,7 +11,8 @@
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
-/* Figures for a process still arrive after its end, so the last to end stay in memory. */
+/* Figures for a process can arrive after its exit, so this many of the newest ended ones are kept.
+ */
 enum {
     ENDED_PROCESSES_KEPT = 256
 };
@@ -46,7 +47,7 @@ static struct process *new_process(const struct step *step, uint64_t id, int64_t
     return process;
 }
 
-static struct process *enlist(struct step *step, struct process *process)
+static struct process *add_to_step(struct step *step, struct process *process)
 {
     if (process->id) {
         HASH_ADD(hh, step->processes, id, sizeof process->id, process);
@@ -61,7 +62,7 @@ struct process *process_create(struct step *step, uint64_t id, int64_t pid)
     struct process *process = new_process(step, id, pid);
 
     process->awaits_exec = true;
-    return enlist(step, process);
+    return add_to_step(step, process);
 }
 
 static int64_t pid_or_none(uint32_t pid)
@@ -81,7 +82,7 @@ static void handle_fork(struct step *step, const struct fork_event *event)
     memcpy(child->comm, parent->comm, sizeof child->comm);
     child->seen_in_scan = step->collector->scan_count;
     rank_join(step, child, parent->rank);
-    enlist(step, child);
+    add_to_step(step, child);
 }
 
 static void set_comm(struct process *process, const char comm[COMM_BYTES])
@@ -119,9 +120,10 @@ static void end_process(struct step *step, struct process *process, int64_t time
     count_running(step, -1);
 }
 
-/* As getrusage does: the exact run time is shared in the ratio of the timer's ticks, and neither
- * share ever falls. */
-static void share_cpu_time(const uint64_t figures[USAGE_FIGURES], struct usage_counters *usage)
+/* The kernel knows a thread's run time exactly, but user and system time only from timer ticks. As
+ * getrusage does, split the run time in the ratio of the ticks, without letting either part fall.
+ */
+static void split_cpu_time(const uint64_t figures[USAGE_FIGURES], struct usage_counters *usage)
 {
     int64_t run_us = figures[USAGE_RUN_NS] / 1000;
     wide_sum ticks = (wide_sum)figures[USAGE_USER_TICKS_NS] + figures[USAGE_SYSTEM_TICKS_NS];
@@ -138,7 +140,7 @@ static void add_usage(const struct step *step, struct process *process,
 
     for (int i = 0; i < USAGE_FIGURES; i++)
         process->usage[i] += event->increase[i];
-    share_cpu_time(process->usage, usage);
+    split_cpu_time(process->usage, usage);
     usage->process_count = process->usage[USAGE_PROCESSES];
     usage->major_faults = process->usage[USAGE_MAJOR_FAULTS];
     if (step->collector->kernel_counts_bytes) {
@@ -217,7 +219,7 @@ static void retire(struct step *step, struct process *process)
 static void retire_oldest(struct step *step)
 {
     size_t ended_in_memory = HASH_COUNT(step->processes) - step->running_processes;
-    bool crowded = ended_in_memory > max_running(step);
+    bool too_many = ended_in_memory > max_running(step);
     struct process *process, *next;
 
     if (ended_in_memory <= 2 * ENDED_PROCESSES_KEPT)
@@ -226,9 +228,10 @@ static void retire_oldest(struct step *step)
         if (!known(process->end_us) ||
             process->end_order + ENDED_PROCESSES_KEPT > step->ended_processes)
             continue;
-        /* A child may be using a connection that this process made. */
+        /* A child may still use a connection that this process opened, and its traffic counts
+         * here. Keep such processes, unless there are too many of them. */
         if (process->counters.net.open_connections > 0) {
-            if (!crowded)
+            if (!too_many)
                 continue;
             process->counters.net.open_connections = 0;
         }

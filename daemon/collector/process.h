@@ -1,4 +1,5 @@
-/* A step's processes: following their lives, and keeping their number in memory bounded. */
+/* A step's processes: their forks, execs and exits, and their CPU time. To bound memory, those that
+ * ended long ago are retired: added to the step's profile, and freed. */
 #pragma once
 
 #include "bpf/process/process.h"
@@ -17,8 +18,7 @@ void processes_end_unseen(struct step *step);
 /* Moves the usage that did not fit in the ring to the step's remainder. */
 void processes_take_spill(struct step *step);
 
-/* Folds processes that ended long enough ago into their steps' profiles, and frees them. No layer
- * may be in the middle of a hook. */
+/* No layer may be in the middle of a hook. */
 void processes_retire(struct collector *collector);
-/* Frees all of them. */
+/* Frees all of the step's processes. */
 void processes_clear(struct step *step);

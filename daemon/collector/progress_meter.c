@@ -9,16 +9,16 @@
 enum {
     /* A shorter window is judged as if it were this long, and stays open unless it holds work. */
     MIN_WINDOW_US = 900000,
-    /* What a stalled job does as it is killed is no progress, if it is within these bounds. */
+    /* A stalled job runs briefly as it is killed. Within these bounds, that is not progress. */
     DYING_US = 10 * US_PER_S,
     DYING_WORK_US_PER_RANK = US_PER_S,
-    /* Now and then a sample of a rank that spins in MPI counts as computing. A step that is idle
-     * may have this much of that, which is one sample at the slowest rate, and earns it back. */
+    /* Now and then a sample of a rank that spins in MPI counts as computing. An idle step is
+     * allowed this much of that (one sample at the slowest rate), refilled at this rate. */
     STRAY_WORK_US = 250000,
     STRAY_WORK_US_PER_S = 5000,
     /* Ranks that only pass messages are seen to work rarely: when a sample falls outside MPI, or
-     * when the syscall hooks return for a moment. Their silence counts only after this long. */
-    MESSAGING_PATIENCE_US = 18 * US_PER_S,
+     * when the syscall hooks return for a moment. They count as stalled only after this long. */
+    MESSAGING_TIMEOUT_US = 18 * US_PER_S,
     MESSAGING_WINDOWS = 2,
 };
 
@@ -33,7 +33,7 @@ struct reading {
 };
 
 /* A rank's time when the step last worked. */
-struct rank_mark {
+struct rank_baseline {
     struct rank_key key;
     struct time_split time;
     UT_hash_handle hh;
@@ -47,8 +47,8 @@ struct progress_meter {
     double stray_work_left_us;
     int messaging_windows; /* with work, in a row */
     struct job_progress progress;
-    struct rank_mark *marks;
-    struct time_split marked_time;
+    struct rank_baseline *baselines;
+    struct time_split baseline_time;
     /* As they were after the last window without work. */
     struct job_progress when_idle;
     struct reading idle_reading;
@@ -140,51 +140,51 @@ static bool window_has_work(const struct progress_meter *meter, const struct rea
     /* A GPU may be at work while the CPUs rest. */
     if (part->job.gpus > 0 || now->time.gpu_wait_us > or_zero(before->time.gpu_wait_us))
         return true;
-    /* So may another component of the job, which has a profile of its own. */
+    /* The ranks may be waiting for another component of the job, which has its own profile. */
     if (known(part->job.het_job_id) && rates.mpi_us > 0)
         return true;
-    /* So may other threads while each rank's own spins in MPI. */
+    /* Other threads are at work, while each rank's main thread spins in MPI. */
     if (cpu_us > (ranks + 0.5) * US_PER_S)
         return true;
-    /* RDMA passes the kernel by, and shows only in the node's ports. */
+    /* RDMA bypasses the kernel, and shows only in the counters of the node's ports. */
     if (rates.mpi_us > 0 && step->request.node_count > 1)
         rates.bytes += growth(before->fabric_bytes, now->fabric_bytes) / seconds;
     return progress_is_made(&rates, ranks);
 }
 
-static void clear_marks(struct progress_meter *meter)
+static void clear_baselines(struct progress_meter *meter)
 {
-    struct rank_mark *mark = meter->marks;
+    struct rank_baseline *baseline = meter->baselines;
 
-    HASH_CLEAR(hh, meter->marks);
-    for (struct rank_mark *next; mark; mark = next) {
-        next = mark->hh.next;
-        free(mark);
+    HASH_CLEAR(hh, meter->baselines);
+    for (struct rank_baseline *next; baseline; baseline = next) {
+        next = baseline->hh.next;
+        free(baseline);
     }
 }
 
-static const struct time_split *marked_time(const struct progress_meter *meter,
-                                            const struct rank *rank)
+static const struct time_split *baseline_time(const struct progress_meter *meter,
+                                              const struct rank *rank)
 {
     static const struct time_split none = {0};
-    struct rank_mark *mark;
+    struct rank_baseline *baseline;
 
-    HASH_FIND(hh, meter->marks, &rank->key, sizeof rank->key, mark);
-    return mark ? &mark->time : &none;
+    HASH_FIND(hh, meter->baselines, &rank->key, sizeof rank->key, baseline);
+    return baseline ? &baseline->time : &none;
 }
 
-static void mark_ranks(struct progress_meter *meter, const struct step *step,
-                       const struct reading *now)
+static void save_baselines(struct progress_meter *meter, const struct step *step,
+                           const struct reading *now)
 {
-    clear_marks(meter);
+    clear_baselines(meter);
     for (const struct rank *rank = step->ranks; rank; rank = rank->hh.next) {
-        struct rank_mark *mark = xcalloc(1, sizeof *mark);
+        struct rank_baseline *baseline = xcalloc(1, sizeof *baseline);
 
-        mark->key = rank->key;
-        mark->time = rank->time;
-        HASH_ADD(hh, meter->marks, key, sizeof mark->key, mark);
+        baseline->key = rank->key;
+        baseline->time = rank->time;
+        HASH_ADD(hh, meter->baselines, key, sizeof baseline->key, baseline);
     }
-    meter->marked_time = now->time;
+    meter->baseline_time = now->time;
 }
 
 static void add_blocked(struct job_progress *progress, const char *wait, int64_t rank)
@@ -207,7 +207,7 @@ static void count_waits(struct progress_meter *meter, const struct step *step,
 
     progress_restart(progress, progress->last_us);
     for (const struct rank *rank = step->ranks; rank; rank = rank->hh.next) {
-        wait = main_wait(marked_time(meter, rank), &rank->time, &waited_us);
+        wait = main_wait(baseline_time(meter, rank), &rank->time, &waited_us);
         if (waited_us > 0 && wait) {
             add_blocked(progress, wait, rank->key.number);
         } else if (waited_us > 0) {
@@ -215,12 +215,13 @@ static void count_waits(struct progress_meter *meter, const struct step *step,
             progress->launch_size = value_max(progress->launch_size, rank->launch_size);
         }
     }
-    wait = main_wait(&meter->marked_time, &now->time, &waited_us);
+    wait = main_wait(&meter->baseline_time, &now->time, &waited_us);
     if (wait && !progress->blocked_in && !known(progress->ranks_in_mpi))
         add_blocked(progress, wait, NONE);
 }
 
-/* When the window's work was over, if it came first and kept its busiest rank busy until then. */
+/* Estimates when work stopped, assuming that the busiest rank did all of its work at the start of
+ * the window. */
 static int64_t estimate_end_of_work(const struct progress_meter *meter, const struct step *step,
                                     const struct reading *now)
 {
@@ -228,7 +229,7 @@ static int64_t estimate_end_of_work(const struct progress_meter *meter, const st
     double share = 0;
 
     for (const struct rank *rank = step->ranks; rank; rank = rank->hh.next) {
-        const struct time_split *before = marked_time(meter, rank);
+        const struct time_split *before = baseline_time(meter, rank);
         double work_us = work_between(before, &rank->time), waited_us;
 
         main_wait(before, &rank->time, &waited_us);
@@ -256,7 +257,7 @@ static void count_messaging(struct progress_meter *meter, const struct reading *
 static bool is_too_soon_to_tell(const struct progress_meter *meter, const struct reading *now)
 {
     return meter->messaging_windows == MESSAGING_WINDOWS &&
-           now->time_us - meter->progress.last_us < MESSAGING_PATIENCE_US;
+           now->time_us - meter->progress.last_us < MESSAGING_TIMEOUT_US;
 }
 
 static void note_work(struct progress_meter *meter, const struct step *step,
@@ -267,7 +268,7 @@ static void note_work(struct progress_meter *meter, const struct step *step,
     meter->stray_work_left_us = STRAY_WORK_US;
     count_messaging(meter, now);
     progress_restart(&meter->progress, now->time_us);
-    mark_ranks(meter, step, now);
+    save_baselines(meter, step, now);
 }
 
 /* Whether all that has happened since `when_idle` could be the end of a job that is killed. */
@@ -293,7 +294,7 @@ static void note_idleness(struct progress_meter *meter, const struct step *step,
         fmin(meter->stray_work_left_us + earned_us - work_between(&before->time, &now->time),
              STRAY_WORK_US);
     meter->stray_work_left_us = fmax(meter->stray_work_left_us, 0);
-    /* Not sooner, or the estimate alone could make a stall of a pause. */
+    /* Use the estimate only after 1.5 intervals, or it alone could turn a pause into a stall. */
     if (now->time_us - progress->last_us > 3 * meter->interval_us / 2)
         progress->last_us = value_min(progress->last_us, meter->worked_until_us);
     meter->was_idle = true;
@@ -334,7 +335,7 @@ static void close_window(struct progress_meter *meter, const struct step *step,
     meter->window_start = *now;
 }
 
-/* Its steps tell whether such a script's job gets on. */
+/* A batch script that waits for srun is not stalled: its steps show the job's progress. */
 static bool only_runs_steps(const struct step *step)
 {
     for (const struct process *process = step->processes; process; process = process->hh.next)
@@ -382,7 +383,7 @@ struct progress_meter *progress_meter_create(const struct step *step, int64_t in
 
 void progress_meter_destroy(struct progress_meter *meter)
 {
-    clear_marks(meter);
+    clear_baselines(meter);
     record_clear(job_progress_columns, &meter->progress);
     record_clear(job_progress_columns, &meter->when_idle);
     free(meter);

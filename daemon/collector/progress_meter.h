@@ -1,4 +1,8 @@
-/* Works out a step's `progress` on this node from the growth of its totals. */
+/* Works out a step's `progress` on this node, from which a stall is found.
+ *
+ * The time between two parts is a window, and the growth of the step's totals shows whether it held
+ * any work. After a window with work, each rank's time split is saved as a baseline. In the idle
+ * windows that follow, the growth since that baseline shows what each rank is waiting for. */
 #pragma once
 
 #include "daemon/collector/step.h"

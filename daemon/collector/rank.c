@@ -9,7 +9,7 @@
 #include "lib/util/text.h"
 
 enum {
-    LEAST_MPI_US = 50000 /* less may be mpirun's, from before the rank's exec */
+    LEAST_MPI_US = 50000 /* a new rank can have some from before its exec, as a copy of mpirun */
 };
 
 static void free_rank(struct step *step, struct rank *rank)
@@ -56,7 +56,7 @@ static void join_by_key(struct step *step, struct process *process, const char *
         rank->suspended_us = NONE;
         HASH_ADD(hh, step->ranks, key, sizeof key, rank);
     }
-    /* The ranks of a heterogeneous job's component go on from those of the one before. */
+    /* In a heterogeneous job, rank numbers continue across components, and so give no size. */
     if (known(step->request.het_offset) && text_equal(launch, step->request.key.step))
         rank->launch_size = step->request.task_count;
     else
@@ -74,10 +74,11 @@ static bool is_key(const struct rank_key *key, const char *launch, int64_t numbe
     return key->number == number && text_equal(key->launch, launch);
 }
 
-/* A task that starts ranks is no rank itself, be it a shell, `time` or a Python script: its
- * processes and its time become part of the step's script. One that has talked to its peers over
- * MPI is a rank all the same. */
-static void dissolve_wrapper(struct step *step, struct rank *rank)
+/* Slurm numbers every task as a rank, but a task that starts ranks of its own (a shell, `time` or a
+ * Python script around mpirun) is only a wrapper. Remove its rank, so that its processes and its
+ * time count as the step's script. One that has spent time in MPI, and has peers, is a real rank.
+ */
+static void remove_wrapper(struct step *step, struct rank *rank)
 {
     struct rank_key key = rank->key;
 
@@ -106,13 +107,15 @@ static void join_identified(struct step *step, struct process *process,
     struct rank *parent = process->rank;
     struct rank_key key = identity->key;
 
-    /* A wrapper script that sets RANK only numbers the launch that it is in. */
+    /* A script that sets only RANK names no launch: the rank is part of the current one. */
     if (!key.launch[0])
         snprintf(key.launch, sizeof key.launch, "%s",
                  parent ? parent->key.launch : step->request.key.step);
+    /* The process's old rank has started a rank, and is a wrapper, unless it is the same rank, or a
+     * numbered one of the same launch. */
     if (parent && identity->is_numbered && !is_key(&parent->key, key.launch, key.number) &&
         !(parent->is_numbered && text_equal(parent->key.launch, key.launch)))
-        dissolve_wrapper(step, parent);
+        remove_wrapper(step, parent);
     join_by_key(step, process, key.launch, key.number, identity->launch_size);
     process->rank->is_numbered |= identity->is_numbered;
 }
@@ -123,7 +126,7 @@ void rank_assign(struct step *step, struct process *process, const struct variab
     enum rank_verdict verdict = rank_identify(process, variables, &identity);
 
     if (process->rank && process->lineage.role == ROLE_LAUNCHER)
-        dissolve_wrapper(step, process->rank);
+        remove_wrapper(step, process->rank);
     if (verdict == RANK_LAUNCHER)
         rank_join(step, process, NULL);
     else if (verdict == RANK_NEW)

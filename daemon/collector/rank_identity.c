@@ -1,6 +1,7 @@
-/* Variables are inherited, so their presence means nothing: a program is a new rank when those of
- * one scheme differ from what its parent had. That keeps a rank's children in it, and sees through
- * stale values when one launcher runs under another. */
+/* Each kind of launcher gives its ranks certain environment variables, here called a scheme. Since
+ * children inherit them, it is not enough that they are set: a program is a new rank only if those
+ * of one scheme differ from its parent's. A rank's children thus stay in that rank, and values left
+ * over from an outer launcher are ignored. */
 #include "daemon/collector/rank_identity.h"
 
 #include <fnmatch.h>
@@ -11,7 +12,7 @@
 _Static_assert((int)RANK_VARIABLES <= (int)MAX_VARIABLES, "an exec event has room for them all");
 
 const char *const rank_variable_names[RANK_VARIABLES] = {
-    [VARIABLE_NONE] = "=", /* no name holds this */
+    [VARIABLE_NONE] = "=", /* matches no variable */
     [VARIABLE_SLURM_TASK] = "SLURM_PROCID",
     [VARIABLE_OMPI_RANK] = "OMPI_COMM_WORLD_RANK",
     [VARIABLE_OMPI_SIZE] = "OMPI_COMM_WORLD_SIZE",
@@ -92,7 +93,7 @@ static const struct scheme *update_lineage(struct lineage *lineage,
 
         if (!known(number_in(rank)))
             continue;
-        /* What a step's task is first given is Slurm's doing, or left over from its submission. */
+        /* A task's first values come from Slurm, or from the shell that submitted the job. */
         if (!changed && lineage->known && digest != lineage->schemes[i])
             changed = &schemes[i];
         lineage->schemes[i] = digest;
@@ -111,7 +112,7 @@ static enum role role_of(const struct process *process, const struct variable va
         return ROLE_LAUNCHER;
     if (is_among(process->comm, daemons))
         return ROLE_DAEMON;
-    /* A launcher that is a shell script goes on as its interpreter. */
+    /* A launcher that is a shell script keeps its role when it execs the interpreter. */
     return process->exec_us && !names_rank ? process->lineage.role : ROLE_WORK;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/collector/collector.h"
+#include "daemon/collector/counter_series.h"
 #include "daemon/collector/layers.h"
 #include "daemon/collector/part.h"
 #include "daemon/collector/progress_meter.h"
@@ -11,28 +12,14 @@
 #include "lib/util/clock.h"
 
 enum {
-    /* Until it hears of a step, the server cannot know that its job is still running. */
+    /* The first pulse comes early, since it tells the server that the job is running. */
     FIRST_PULSE_US = 40000,
     MIN_INTERVAL_US = 100000,
     DEFAULT_INTERVAL_US = 5000000,
-    /* A gap of this part of a step's age keeps its tables within a fifth of the run. */
+    /* Checkpoints are a quarter of the step's age apart, so the newest covers 4/5 of the run. */
     CHECKPOINT_AGE_DIVISOR = 4,
-    /* From all of a step's nodes together: the server has to read them. */
+    /* From all of a step's nodes together, to limit the server's load. */
     MAX_CHECKPOINTS_PER_S = 20,
-};
-
-/* The counters that also have a series, for the job and for the node. */
-static const struct {
-    const char *name;
-    size_t offset;
-} metrics[] = {
-    {"cpu_us", offsetof(struct counters, usage.cpu_user_us)},
-    {"cpu_us", offsetof(struct counters, usage.cpu_system_us)},
-    {"read_bytes", offsetof(struct counters, usage.read_bytes)},
-    {"write_bytes", offsetof(struct counters, usage.write_bytes)},
-    {"tcp_tx_bytes", offsetof(struct counters, net.tcp_tx_bytes)},
-    {"tcp_rx_bytes", offsetof(struct counters, net.tcp_rx_bytes)},
-    {"retransmits", offsetof(struct counters, net.retransmits)},
 };
 
 /* Times are on the monotonic clock. */
@@ -41,7 +28,7 @@ struct schedule {
     int64_t start_us, next_checkpoint_us;
     struct progress_meter *progress;
     uint32_t round;
-    int64_t in_series[ARRAY_SIZE(metrics)];
+    struct counter_series series;
 };
 
 struct scheduler {
@@ -50,33 +37,12 @@ struct scheduler {
     struct event *timer;
 };
 
-static void extend_series(struct step *step)
-{
-    struct totals totals;
-
-    record_init(totals_columns, &totals);
-    part_sum_totals(step, &totals);
-    for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
-        int64_t total = *(int64_t *)((char *)&totals.counters + metrics[i].offset);
-        int64_t increase = total - step->schedule->in_series[i];
-
-        if (increase <= 0)
-            continue;
-        step->schedule->in_series[i] = total;
-        series_spread(profile_job_series(step->profile, metrics[i].name), step->previous_tick_us,
-                      step->tick_us, increase);
-        series_spread(profile_node_series(step->profile, step->request.node, metrics[i].name),
-                      step->previous_tick_us, step->tick_us, increase);
-    }
-    record_clear(totals_columns, &totals);
-}
-
 static void send_part(struct scheduler *scheduler, struct step *step, enum part_kind kind)
 {
     step->previous_tick_us = step->tick_us;
     step->tick_us = MAX(clock_wall_us(), step->previous_tick_us + 1);
     LAYERS_CALL(tick, step);
-    extend_series(step);
+    counter_series_extend(&step->schedule->series, step);
 
     struct profile *part = part_build(step, kind);
     progress_meter_update(step->schedule->progress, step, part);
@@ -101,7 +67,8 @@ static void set_timer(struct scheduler *scheduler)
     event_add(scheduler->timer, &(struct timeval){wait_us / US_PER_S, wait_us % US_PER_S});
 }
 
-/* It follows from the step's age alone, so that all nodes make their checkpoints together. */
+/* The gap doubles at first, and later grows with the step's age. It depends on nothing else that
+ * differs between nodes, so all of them make their checkpoints at the same time. */
 static void plan_checkpoint(const struct step *step)
 {
     const struct collector_config *settings = &step->collector->config->collector;
@@ -128,10 +95,10 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 
         if (now_us >= schedule->next_tick_us) {
             send_part(scheduler, step, PART_PULSE);
-            /* Loading reads the kernel's whole BTF. The tasks need not wait for this. */
+            /* Return the memory that loading used, now that the tasks no longer wait. */
             if (schedule->round == 1)
                 malloc_trim(0);
-            /* Steps tick together, at multiples of their interval, and so share the scans. */
+            /* At a multiple of the interval, so that one round serves all steps. */
             int64_t earliest_us = now_us + schedule->interval_us / 4;
             schedule->next_tick_us = roundup(earliest_us, schedule->interval_us);
         }
@@ -157,22 +124,23 @@ void schedule_begin(struct scheduler *scheduler, struct step *step)
     schedule->start_us = schedule->next_checkpoint_us = now_us;
     schedule->progress = progress_meter_create(step, schedule->interval_us);
     plan_checkpoint(step);
+    /* The reporter keeps this lost part, to send if no final part ever comes. */
     part_stream_send(scheduler->stream, step, FRAME_BEGIN, 0,
                      part_build_lost(step, "its collector stopped, or its last part was dropped; "
                                            "dcprof's log there says which"));
     set_timer(scheduler);
 }
 
-void schedule_end(struct scheduler *scheduler, struct step *step, const char *breakage)
+void schedule_end(struct scheduler *scheduler, struct step *step, const char *failure)
 {
     step->ending = true;
     collector_collect(scheduler->collector);
-    /* Tasks that were never handed over ran unmeasured: figures of 0 would be wrong. */
-    if (!breakage || step->has_had_task)
-        send_part(scheduler, step, breakage ? PART_CHECKPOINT : PART_FINAL);
-    if (breakage)
+    /* If the step broke off before any task was added, figures of 0 would be wrong. */
+    if (!failure || step->has_had_task)
+        send_part(scheduler, step, failure ? PART_CHECKPOINT : PART_FINAL);
+    if (failure)
         part_stream_send(scheduler->stream, step, FRAME_LOST, ++step->schedule->round,
-                         part_build_lost(step, breakage));
+                         part_build_lost(step, failure));
     progress_meter_destroy(step->schedule->progress);
     free(step->schedule);
     step->schedule = NULL;

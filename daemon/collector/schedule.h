@@ -10,4 +10,4 @@ void scheduler_destroy(struct scheduler *scheduler);
 /* Announces the step to the reporter. */
 void schedule_begin(struct scheduler *scheduler, struct step *step);
 /* Sends the final part; or, given why the step broke off, a checkpoint and a lost part. */
-void schedule_end(struct scheduler *scheduler, struct step *step, const char *breakage);
+void schedule_end(struct scheduler *scheduler, struct step *step, const char *failure);

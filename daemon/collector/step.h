@@ -27,11 +27,11 @@ struct rank {
     } key;
     int64_t launch_size;
     bool by_mpi_launcher; /* it was given the variables of Open MPI, PMIx or PMI */
-    bool is_numbered;     /* by such variables, and not only by Slurm */
-    bool is_wrapper;      /* it turned out to start ranks, and its processes are leaving it */
+    bool is_numbered;     /* a launcher's variables gave its number, not only Slurm */
+    bool is_wrapper;      /* it turned out only to start other ranks, and is being removed */
 
-    /* Not the sum of its processes': a shell that waits for its child is not asleep half the time.
-     */
+    /* Measured for the rank as a whole. A sum over its processes would count a shell that waits
+     * for its child as half of the time asleep. */
     struct time_split time;
     int64_t suspended_us;
     struct rank_placement placement;
@@ -39,7 +39,7 @@ struct rank {
 
     /* The core's own. */
     size_t process_count;     /* those in memory; the rank goes with the last */
-    struct rank_row *retired; /* the sum of the others, or NULL */
+    struct rank_row *retired; /* the sum of its processes that were freed, or NULL */
     int64_t retired_comm_cpu_us;
     UT_hash_handle hh;
 };
@@ -50,9 +50,9 @@ enum role {
     ROLE_DAEMON,   /* it may start ranks, or only serve one MPI program that runs alone */
 };
 
-/* What a process inherits that tells a new rank from the child of one. */
+/* What a process inherits from its parent, to tell a new rank from a rank's child. */
 struct lineage {
-    bool known;
+    bool known;                     /* false until a task's first exec */
     uint64_t schemes[RANK_SCHEMES]; /* a digest of each scheme's variables */
     enum role role;
     bool has_thread_variable; /* OMP_NUM_THREADS is set */
@@ -75,9 +75,9 @@ struct process {
 
     /* The core's own. */
     uint64_t usage[USAGE_FIGURES];
-    uint64_t seen_in_scan;
-    size_t end_order;
-    bool is_task; /* Slurm started it */
+    uint64_t seen_in_scan; /* the collector's scan_count when it was last known to run */
+    size_t end_order;      /* 1 for the first of its step to end, and so on */
+    bool is_task;          /* Slurm started it */
     uint64_t parent_id;
     struct child_failure child_failure;
     struct lineage lineage;
@@ -91,25 +91,25 @@ struct step {
     struct step_begin request;
     pid_t host_pid;  /* its slurmstepd, or `dcprof run`; 0 if outside our PID namespace */
     uint32_t layers; /* enum layer: requested, and working */
-    bool ending;
+    bool ending;     /* the next part is its last */
     int64_t start_us, previous_tick_us, tick_us; /* wall clock */
 
     /* Cumulative; each full part starts as a copy. Keep its tables bounded with table_bound. */
     struct profile *profile;
     struct process *processes; /* by ID; walk it with HASH_ITER */
-    struct process *remainder; /* takes what no known process does; not in `processes` */
+    struct process *remainder; /* gets the figures of unknown processes; not in `processes` */
     struct rank *ranks;
     void *layer_state[LAYER_COUNT];
 
     /* The core's own. */
-    bool tracked; /* false where the process programs do not load; then only some layers work */
+    bool tracked; /* false if the process tracker did not load; then only some layers work */
     bool has_had_task;
     uint32_t chosen_layers; /* requested and applicable, with the internal ones */
     uint32_t inapplicable_layers;
-    struct failure first_failure;     /* of its tasks, traced to the process at fault */
-    struct failure first_failed_task; /* as the plugin tells it */
-    volatile struct step_slot *shared;
-    uint64_t drained_bytes; /* of shared->queued_bytes */
+    struct failure first_failure;      /* of its tasks, traced to the process that caused it */
+    struct failure first_failed_task;  /* as the plugin reported it */
+    volatile struct step_slot *shared; /* its entry in the BPF map `steps` */
+    uint64_t drained_bytes;            /* of shared->queued_bytes */
     size_t ended_processes, running_processes;
     struct schedule *schedule;
     struct step *prev, *next;

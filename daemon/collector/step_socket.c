@@ -56,7 +56,7 @@ static void reply(const struct client *client, const char *refusal)
 {
     struct step_reply answer = {.header = {STEP_PROTOCOL_VERSION, STEP_REPLY}};
 
-    answer.is_unsignalled = client->step && !ending_may_be_slurms(client->step);
+    answer.is_unsignalled = client->step && !ending_may_be_signalled(client->step);
     snprintf(answer.refusal, sizeof answer.refusal, "%.*s", (int)sizeof answer.refusal - 1,
              refusal);
     /* A plugin that has given up waiting is noticed at the next read. */
@@ -116,7 +116,7 @@ static int answer_signal_query(struct client *client, struct message *message, s
     return 0;
 }
 
-/* A failure is told to the plugin, and ends the connection. */
+/* If a handler fails, its error is sent to the plugin and the connection is closed. */
 static const struct {
     size_t size;
     bool needs_step;
@@ -146,12 +146,12 @@ static int handle_message(struct client *client, struct message *message, struct
     return handlers[type].handle(client, message, error);
 }
 
-static void drop_client(struct client *client, const char *breakage)
+static void drop_client(struct client *client, const char *failure)
 {
     struct step_socket *server = client->server;
 
     if (client->step) {
-        schedule_end(server->scheduler, client->step, breakage);
+        schedule_end(server->scheduler, client->step, failure);
         step_destroy(client->step);
         malloc_trim(0);
     }
@@ -203,7 +203,7 @@ static void on_acceptable(evutil_socket_t listener, short what, void *context)
     (void)what;
     if (fd < 0) {
         if (errno == EMFILE && server->clients)
-            event_del(server->acceptable); /* until one of them leaves */
+            event_del(server->acceptable); /* until a connection closes */
         return;
     }
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||

@@ -8,7 +8,7 @@
 #include "memory.skel.h"
 
 enum {
-    STILL_CACHE_PAGES = 256 /* a log that grows */
+    SMALL_CHANGE_PAGES = 256 /* allows for a growing log file */
 };
 
 static void set_cache(struct gauge *counts, int64_t bytes)
@@ -17,6 +17,7 @@ static void set_cache(struct gauge *counts, int64_t bytes)
                        __ATOMIC_RELAXED);
 }
 
+/* Makes the BPF programs look up each task's gauges again. */
 static void new_generation(struct memory_bpf *bpf)
 {
     __atomic_add_fetch(&bpf->bss->generation, 1, __ATOMIC_SEQ_CST);
@@ -42,7 +43,7 @@ struct cgroup_gauge *gauge_open(struct gauge_table *table, struct kernel_files *
         if (!gauges[number]) {
             unused = number;
         } else if (gauges[number]->id == id) {
-            gauges[number]->users++;
+            gauges[number]->references++;
             return gauges[number];
         }
     }
@@ -60,14 +61,14 @@ struct cgroup_gauge *gauge_open(struct gauge_table *table, struct kernel_files *
     *gauges[unused] = (struct cgroup_gauge){.counts = counts,
                                             .cgroup = *cgroup,
                                             .id = id,
-                                            .users = 1,
+                                            .references = 1,
                                             .cache_at_check = gauge_cache(counts)};
     return gauges[unused];
 }
 
 void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge)
 {
-    if (!gauge || --gauge->users)
+    if (!gauge || --gauge->references)
         return;
     bpf_map_delete_elem(bpf_map__fd(table->bpf->maps.gauge_numbers), &gauge->id);
     new_generation(table->bpf);
@@ -75,7 +76,8 @@ void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge)
     free(gauge);
 }
 
-/* The collector may be held up between its readings, hence the cache's two. */
+/* The cache may grow or shrink while the file is read. Subtract the larger of its sizes before and
+ * after, so that page cache is not counted as the job's memory. */
 void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files)
 {
     int64_t cache_before = gauge_cache(gauge->counts);
@@ -91,7 +93,7 @@ void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files)
     int64_t cache_bytes = memory_cgroup_cache_bytes(&gauge->cgroup, files);
 
     if (known(cache_bytes) &&
-        llabs(gauge_cache(gauge->counts) - gauge->cache_at_check) < STILL_CACHE_PAGES)
+        llabs(gauge_cache(gauge->counts) - gauge->cache_at_check) < SMALL_CHANGE_PAGES)
         set_cache(gauge->counts, cache_bytes);
     gauge->cache_at_check = gauge_cache(gauge->counts);
 }

@@ -1,4 +1,5 @@
-/* The memory cgroups that the BPF programs follow. Steps of one job share the job's gauge. */
+/* A gauge is the BPF programs' count of one memory cgroup: its page cache, and the peak of the rest
+ * of its memory. Steps of one job share the gauge of the job's cgroup. */
 #pragma once
 
 #include "bpf/memory/memory.h"
@@ -8,7 +9,7 @@ struct cgroup_gauge {
     struct gauge *counts; /* shared with the programs */
     struct memory_cgroup cgroup;
     uint64_t id;
-    size_t users;
+    size_t references;
     int64_t cache_at_check;
 };
 
@@ -25,6 +26,6 @@ void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge);
 
 /* Raises its peaks to what the cgroup holds now. */
 void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files);
-/* Sets its count of the page cache by the kernel's, if the cache has been still since the last
- * check: the kernel's count lags, but cannot drift. */
+/* Corrects its count of the page cache, which can drift, from memory.stat. That file lags behind,
+ * so this is done only if the cache has hardly changed since the last check. */
 void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files);

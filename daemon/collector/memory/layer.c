@@ -62,8 +62,8 @@ static struct peaks *peaks_of(const struct step_gauges *gauges)
     return gauges->step ? &gauges->step->counts->peaks : &gauges->counts->peaks;
 }
 
-/* Plots the most that was held since the last time, so that memory which rises and falls between
- * two samples cannot pass for a trend. */
+/* Extends the series with the peak since the last call, not the current value. Samples of memory
+ * that rises and falls could otherwise look like a trend. */
 static void plot(struct memory_layer *memory, struct step *step, int64_t now_us)
 {
     struct step_gauges *gauges = gauges_of(step);

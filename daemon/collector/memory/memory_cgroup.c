@@ -1,6 +1,7 @@
 #include "daemon/collector/memory/memory_cgroup.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "daemon/collector/step_cgroup.h"
 

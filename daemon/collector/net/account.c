@@ -36,7 +36,8 @@ static int64_t handshake_ns(const struct connection *connection)
     return connection->is_client ? ns_since_start(connection, connection->established_ns) : NONE;
 }
 
-/* A correction can find its row folded away, and a count below 0 would read as not measured. */
+/* A change is negative when it corrects an earlier scan. The row that had those bytes may have been
+ * merged into `other` since, so stop at 0: a negative count would mean "not measured". */
 static void add_bytes(int64_t *total, int64_t change)
 {
     *total = or_zero(or_zero(*total) + change);

@@ -1,5 +1,5 @@
-/* Tells the connections that run a job from those that its programs make, by who is at their ends.
- * Port numbers would not do: sites choose them, and PMIx takes any. */
+/* Tells the connections of Slurm, MPI launchers and dcprof from those of the job's own programs. It
+ * goes by the program at each end, since sites choose their own ports and PMIx takes any. */
 #pragma once
 
 #include "bpf/net/net.h"

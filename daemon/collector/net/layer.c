@@ -50,8 +50,8 @@ static int step_begin(void *self, struct step *step, struct error *error)
     return 0;
 }
 
-/* slurmstepd starts its PMIx server before its first task. Without the ports, that server would
- * only be listed as a peer. */
+/* Lists the ports that slurmstepd listens on, so that connections to its PMIx server are marked as
+ * infrastructure. It has opened them by the time of its first task. */
 static void task_begin(void *self, struct step *step, struct process *process)
 {
     struct net_layer *net = self;
@@ -64,14 +64,14 @@ static void task_begin(void *self, struct step *step, struct process *process)
     iterator_run(net->bpf->links.list_host_ports, &step_net(step)->host_ports, &ignored);
 }
 
-/* Sockets can outlive their step. */
+/* Removes the entries of ended steps, whose sockets may stay open. */
 static void unlist_sockets(const struct net_layer *net, const struct collector *collector)
 {
     int map = bpf_map__fd(net->bpf->maps.listed_tags);
     __u64 cookie, next;
     bool more = bpf_map_get_next_key(map, NULL, &next) == 0;
 
-    /* The walk starts over whenever the socket that it stands on closes, so it needs a limit. */
+    /* If the current key's socket closes, the kernel restarts the walk. Hence the limit. */
     for (int visits = 0; more && visits < 2 * MAX_LISTED_SOCKETS; visits++) {
         struct tag tag;
 
@@ -131,7 +131,7 @@ static void collect(void *self, struct collector *collector)
         forget_open_connections(step);
         any_sockets |= step->shared->held.of[SHARED_SOCKETS] > 0;
     }
-    /* A scan walks every descriptor on the node. */
+    /* A scan walks every descriptor on the node, so skip it if no step has a socket. */
     net->bpf->bss->scan_number++;
     if (!any_sockets ||
         iterator_visit(collector, net->bpf->links.scan_sockets, sizeof(struct connection_event),
@@ -164,7 +164,7 @@ static void fill(void *self, struct step *step, struct profile *part, enum part_
                                               "all: some that had not closed are left out.");
     if (kind == PART_PULSE)
         return;
-    /* One that has closed since the scan is listed already. */
+    /* Add the open connections, except those that have closed since the scan and are listed. */
     TABLE_FOR_EACH (const struct row, row, open_connections(step))
         if (row->other || !table_find(&part->connections, row))
             table_insert(&part->connections, table_copy_row(&part->connections, row));

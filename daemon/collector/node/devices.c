@@ -5,10 +5,6 @@
 #include "lib/profile/profile.h"
 #include "lib/util/alloc.h"
 
-static void (*const readers[])(struct kernel_files *, struct device_meter *) = {
-    disks_read, interfaces_read, infiniband_read, slingshot_read, lustre_read, nfs_read,
-};
-
 static const size_t column_offsets[DEVICE_COUNTERS] = {
     [DEVICE_IN_BYTES] = offsetof(struct device_row, in_bytes),
     [DEVICE_OUT_BYTES] = offsetof(struct device_row, out_bytes),
@@ -59,7 +55,7 @@ static struct tracked_device *track(struct device_meter *meter,
         return device;
     device = xcalloc(1, sizeof *device + length);
     memcpy(device->key, key, length);
-    /* One that turns up later has a past, of which some may belong to the job's time. */
+    /* If it appears after the first reading, it may already have counted traffic of the job's. */
     device->incomplete = meter->readings > 1;
     HASH_ADD_KEYPTR(hh, meter->tracked, device->key, length, device);
     return device;
@@ -90,7 +86,7 @@ void device_meter_add(struct device_meter *meter, const struct device_reading *r
     int64_t gains[DEVICE_COUNTERS];
 
     if (device->seen_in == meter->readings)
-        return; /* one mount over another */
+        return; /* it is listed twice: one mount lies over another */
     device->seen_in = meter->readings;
     if (!take_gains(device, reading, gains) && !reading->is_port && !device->incomplete)
         return;
@@ -127,11 +123,12 @@ void device_meter_free(struct device_meter *meter)
     table_clear(&meter->rows);
 }
 
-void device_meter_read(struct device_meter *meter, struct kernel_files *files)
+void device_meter_read(struct device_meter *meter, struct kernel_files *files,
+                       const device_reader readers[])
 {
     meter->readings++;
-    for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
-        readers[i](files, meter);
+    for (; *readers; readers++)
+        (*readers)(files, meter);
     forget_devices_before(meter, meter->readings);
     if (table_count(&meter->rows) > 2 * devices_spec.part_limit)
         table_trim(&meter->rows, devices_spec.part_limit);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/collector/kernel_files.h"
+#include "lib/profile/tables/node.h"
 
 enum device_counter {
     DEVICE_IN_BYTES,
@@ -38,11 +39,14 @@ struct device_meter {
 
 void device_meter_init(struct device_meter *meter);
 void device_meter_free(struct device_meter *meter);
-/* The first call sets the starting point. */
-void device_meter_read(struct device_meter *meter, struct kernel_files *files);
 
-/* For the readers. */
+/* Calls device_meter_add for each device of its kind. */
+typedef void (*device_reader)(struct kernel_files *files, struct device_meter *meter);
+/* Runs the readers, whose list ends with NULL. The first call sets the starting point. */
+void device_meter_read(struct device_meter *meter, struct kernel_files *files,
+                       const device_reader readers[]);
 void device_meter_add(struct device_meter *meter, const struct device_reading *reading);
+
 void disks_read(struct kernel_files *files, struct device_meter *meter);
 void interfaces_read(struct kernel_files *files, struct device_meter *meter);
 void infiniband_read(struct kernel_files *files, struct device_meter *meter);

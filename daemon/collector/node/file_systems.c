@@ -31,7 +31,8 @@ static void parse_lustre_line(const char *text, const char *key, struct raw_coun
     *bytes = counter64(fields[SUM], 1);
 }
 
-/* The directory is FSNAME-ADDRESS, where the address is the kernel's and not for users' eyes. */
+/* The directory is FSNAME-ADDRESS, where the address is a kernel pointer that users must not see.
+ */
 static void read_lustre_mount(struct kernel_files *files, const char *path, void *meter)
 {
     struct device_reading mount = {.kind = "lustre"};

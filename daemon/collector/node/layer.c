@@ -41,13 +41,13 @@ static void task_begin(void *self, struct step *step, struct process *process)
     step_cgroup_find(&meter->cgroup, &meter->files, (pid_t)process->pid);
 }
 
-/* This may be the last chance. */
+/* Slurm may remove the cgroup before the next tick. */
 static void task_end(void *self, struct step *step)
 {
     struct node_meter *meter = meter_of(step);
 
     (void)self;
-    step_cgroup_read(&meter->cgroup, &meter->files, &meter->stats.step);
+    cgroup_usage_read(&meter->cgroup, &meter->files, &meter->stats.step);
 }
 
 static void tick(void *self, struct step *step)
@@ -56,8 +56,9 @@ static void tick(void *self, struct step *step)
     node_meter_read(meter_of(step), clock_monotonic_us());
 }
 
-/* Samples of the cgroup miss a brief peak, and the kill that ends a step. Without the memory layer
- * to make up for that, a figure in doubt is withheld. */
+/* The cgroup is read only at each tick, which can miss a brief peak, and an out-of-memory kill at
+ * the very end. The memory layer sees both. Without it, leave out a peak that one process alone
+ * clearly exceeded, and a final count of no kills. */
 static void withhold_doubtful(struct node_row *node, enum part_kind kind)
 {
     struct step_resources *step = &node->stats.step;

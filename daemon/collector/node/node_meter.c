@@ -4,6 +4,10 @@
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
+static const device_reader device_readers[] = {
+    disks_read, interfaces_read, infiniband_read, slingshot_read, lustre_read, nfs_read, NULL,
+};
+
 struct node_meter *node_meter_create(const char *root, pid_t host_pid, int64_t now_us)
 {
     struct node_meter *meter = xcalloc(1, sizeof *meter);
@@ -31,11 +35,11 @@ void node_meter_read(struct node_meter *meter, int64_t now_us)
 {
     struct node_wide reading;
 
-    step_cgroup_read(&meter->cgroup, &meter->files, &meter->stats.step);
+    cgroup_usage_read(&meter->cgroup, &meter->files, &meter->stats.step);
     vmstat_read(&meter->files, &reading);
     vmstat_advance(&meter->stats.node_wide, &meter->last, &reading);
     meter->stats.node_wide.elapsed_us = now_us - meter->start_us;
-    device_meter_read(&meter->devices, &meter->files);
+    device_meter_read(&meter->devices, &meter->files, device_readers);
     kernel_files_free(&meter->files);
 }
 

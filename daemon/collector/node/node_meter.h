@@ -1,8 +1,8 @@
 /* All that /proc and /sys say about a node while one step runs on it. */
 #pragma once
 
+#include "daemon/collector/node/cgroup_usage.h"
 #include "daemon/collector/node/devices.h"
-#include "daemon/collector/step_cgroup.h"
 #include "lib/profile/profile.h"
 
 struct node_meter {

@@ -1,5 +1,6 @@
 #include "daemon/collector/node/vmstat.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/util/clock.h"
@@ -65,6 +66,22 @@ static void parse_vmstat(const char *text, struct node_wide *reading)
     reading->swap_out_bytes = scaled_number(after_key(text, "pswpout"), page_bytes);
 }
 
+/* some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS */
+static int64_t stalled_us(const char *text)
+{
+    const char *total = strstr(after_key(text, "some"), "total=");
+
+    return total ? scaled_number(total + strlen("total="), 1) : NONE;
+}
+
+void pressure_read(struct kernel_files *files, const char *prefix, const char *suffix,
+                   struct pressure *pressure)
+{
+    pressure->cpu_us = stalled_us(kernel_read(files, "%s/cpu%s", prefix, suffix));
+    pressure->memory_us = stalled_us(kernel_read(files, "%s/memory%s", prefix, suffix));
+    pressure->io_us = stalled_us(kernel_read(files, "%s/io%s", prefix, suffix));
+}
+
 void vmstat_read(struct kernel_files *files, struct node_wide *reading)
 {
     record_init(node_wide_columns, reading);
@@ -74,8 +91,8 @@ void vmstat_read(struct kernel_files *files, struct node_wide *reading)
     pressure_read(files, "/proc/pressure", "", &reading->pressure);
 }
 
-/* These counters are 64 bits wide and last as long as the kernel, but iowait can step back a
- * little. It then gains nothing until it has caught up. */
+/* These counters are 64 bits wide and last as long as the kernel, but iowait can fall a
+ * little. Nothing is then added until it passes its earlier value. */
 static void advance_counter(int64_t *sum, int64_t *last, int64_t reading)
 {
     if (known(reading))
