@@ -23,6 +23,7 @@ struct input {
     size_t used; /* the front of `bytes` that has been handed out */
     bool ended;
     int64_t line_number;
+    bool has_markup; /* so far; searching each line for it would cost several percent */
 
     iconv_t from_utf16; /* or NULL */
     struct buffer undecoded;
@@ -87,13 +88,22 @@ static void decode_utf16(struct input *input)
     drop_front(&input->undecoded, input->undecoded.length - left);
 }
 
+static bool may_have_markup(const char *text, size_t length)
+{
+    return memchr(text, '\033', length) || memchr(text, '\xc2', length);
+}
+
 static void fill(struct input *input)
 {
     drop_front(&input->bytes, input->used);
     input->used = 0;
+
+    size_t old = input->bytes.length;
     read_chunk(input, input->from_utf16 ? &input->undecoded : &input->bytes);
     if (input->from_utf16)
         decode_utf16(input);
+    if (!input->has_markup)
+        input->has_markup = may_have_markup(input->bytes.data + old, input->bytes.length - old);
 }
 
 static struct span unread(const struct input *input)
@@ -114,6 +124,7 @@ static void follow_byte_order_mark(struct input *input)
     if (decoder == (iconv_t)-1)
         return;
     input->from_utf16 = decoder;
+    input->has_markup = true;
     input->undecoded = input->bytes;
     input->bytes = (struct buffer){0};
     decode_utf16(input);
@@ -190,7 +201,7 @@ size_t input_strip_markup(char *text, size_t length)
     struct span rest = {text, text + length};
     char *to = text;
 
-    if (!memchr(text, '\033', length) && !memchr(text, '\xc2', length))
+    if (!may_have_markup(text, length))
         return length;
     while (!span_empty(rest)) {
         size_t code_bytes = colour_code_bytes(rest);
@@ -219,8 +230,9 @@ bool input_line(struct input *input, struct line *line)
     line->number = ++input->line_number;
     if (span_empty(bytes))
         return false;
-    line->text.end =
-        line->text.at + input_strip_markup((char *)line->text.at, span_length(line->text));
+    if (input->has_markup)
+        line->text.end =
+            line->text.at + input_strip_markup((char *)line->text.at, span_length(line->text));
     return true;
 }
 

@@ -122,8 +122,8 @@ static inline bool span_take_number(struct span *span, int64_t *number)
     const char *at = span->at;
     uint64_t value = 0;
 
-    while (at < span->end && is_digit(*at))
-        value = value * 10 + (uint64_t)(*at++ - '0');
+    for (uint64_t digit; at < span->end && (digit = (uint8_t)*at - (uint64_t)'0') <= 9; at++)
+        value = value * 10 + digit;
     if (at == span->at || at - span->at > 18)
         return false;
     span->at = at;
@@ -134,15 +134,19 @@ static inline bool span_take_number(struct span *span, int64_t *number)
 /* A point and its digits, in billionths; 0 if there is no point. */
 static inline void span_take_fraction(struct span *span, int64_t *billionths)
 {
-    static const int32_t places[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
-    struct span rest = *span;
+    static const int32_t scales[] = {0,     100000000, 10000000, 1000000, 100000,
+                                     10000, 1000,      100,      10,      1};
     int64_t value = 0;
 
-    if (span_take(&rest, "."))
-        for (size_t i = 0; rest.at < rest.end && is_digit(*rest.at); i++, rest.at++)
-            value += i < 9 ? (*rest.at - '0') * places[i] : 0;
-    *span = rest;
-    *billionths = value;
+    *billionths = 0;
+    if (!span_take(span, "."))
+        return;
+
+    struct span digits = {span->at, span_length(*span) > 9 ? span->at + 9 : span->end};
+    span_take_number(&digits, &value);
+    *billionths = value * scales[digits.at - span->at];
+    for (span->at = digits.at; !span_empty(*span) && is_digit(*span->at);)
+        span->at++;
 }
 
 /* Seconds such as 12 or 0.25, as nanoseconds. The sum of two cannot overflow. */

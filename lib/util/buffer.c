@@ -26,9 +26,12 @@ void buffer_set_length(struct buffer *buffer, size_t length)
 
 void buffer_append(struct buffer *buffer, const void *data, size_t length)
 {
+    char *end = buffer_reserve(buffer, length);
+
+    buffer->length += length;
+    end[length] = '\0';
     if (length)
-        memcpy(buffer_reserve(buffer, length), data, length);
-    buffer_set_length(buffer, buffer->length + length);
+        memcpy(end, data, length);
 }
 
 void buffer_puts(struct buffer *buffer, const char *text)

@@ -133,7 +133,7 @@ static int omit_short(struct cursor *cursor)
 }
 
 /* Each peel_ function passes over one header, and gives the protocol of what follows. */
-static int advance(struct cursor *cursor, int64_t bytes, int protocol)
+static inline int advance(struct cursor *cursor, int64_t bytes, int protocol)
 {
     if (cursor->captured < bytes)
         return omit_short(cursor);
@@ -143,7 +143,7 @@ static int advance(struct cursor *cursor, int64_t bytes, int protocol)
     return protocol;
 }
 
-static int peel_typed(struct cursor *cursor, int64_t bytes, int protocol_at)
+static inline int peel_typed(struct cursor *cursor, int64_t bytes, int protocol_at)
 {
     if (cursor->captured < bytes)
         return omit_short(cursor);
@@ -184,7 +184,7 @@ static int peel_fragment(struct cursor *cursor, int64_t bytes, int protocol, boo
     return advance(cursor, bytes, AFTER_IP + protocol);
 }
 
-static int peel_ipv4(struct cursor *cursor)
+__attribute__((always_inline)) static inline int peel_ipv4(struct cursor *cursor)
 {
     const uint8_t *ip = cursor->at;
 
@@ -467,9 +467,13 @@ static int peel_link(struct cursor *cursor, uint32_t link_type)
 
 bool headers_find_tcp(struct cursor *cursor, uint32_t link_type)
 {
-    int protocol = peel_link(cursor, link_type);
+    int protocol = peel_link(cursor, link_type), count = 0;
 
-    for (int count = 0; protocol != OMITTED && protocol != AFTER_IP + IPPROTO_TCP; count++)
+    if (protocol == ETH_P_IP) { /* the usual case, which is much quicker outside the loop */
+        protocol = peel_ipv4(cursor);
+        count++;
+    }
+    for (; protocol != OMITTED && protocol != AFTER_IP + IPPROTO_TCP; count++)
         protocol = count < MAX_HEADERS ? peel(cursor, protocol)
                                        : omit(cursor, OMITTED_NESTED, MAX_HEADERS);
     if (protocol != OMITTED && cursor->is_first_fragment)

@@ -15,6 +15,6 @@ struct packet_counts {
 /* Decodes and counts the packet; true if it is a segment for a tracker. */
 bool packet_counts_add(struct packet_counts *counts, const struct packet *packet,
                        struct segment *segment);
-/* Its omissions go to `omissions`, which the caller lists once all are there. */
+/* Its omissions go to `omissions`, which the caller flushes once all are there. */
 void packet_counts_flush(const struct packet_counts *counts, struct omissions *omissions,
                          struct profile *profile);

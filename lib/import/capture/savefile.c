@@ -73,7 +73,7 @@ bool savefile_recognises(struct span head)
 }
 
 /* Makes sure that so many bytes are unread, or notes that the file ends among them. */
-static bool have(struct savefile *file, size_t bytes)
+static inline bool have(struct savefile *file, size_t bytes)
 {
     if (span_length(file->unread) >= bytes)
         return true;
@@ -104,7 +104,7 @@ static void forget_interfaces(struct savefile *file)
         value_add(&file->dropped, file->interfaces[--file->interface_count].dropped);
 }
 
-static int start(struct savefile *file, struct error *error)
+__attribute__((cold)) static int start(struct savefile *file, struct error *error)
 {
     file->started = true;
     file->dropped = NONE;

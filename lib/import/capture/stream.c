@@ -33,8 +33,8 @@ static int32_t forget_oldest_holes(struct tcp_stream *stream, struct byte_range 
     return count - joined;
 }
 
-/* Returns how many of its bytes were there already. */
-static int64_t insert(struct tcp_stream *stream, struct byte_range added)
+/* Returns how many of its bytes were there already. Rare, and inlined it would slow each packet. */
+__attribute__((noinline)) static int64_t insert(struct tcp_stream *stream, struct byte_range added)
 {
     int32_t count = stream->earlier_count;
     struct byte_range *ranges =

@@ -4,6 +4,7 @@
 
 #include "lib/import/origin.h"
 #include "lib/import/ports.h"
+#include "lib/import/span.h"
 #include "lib/util/address.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
@@ -94,9 +95,10 @@ static void flush_flows(struct tcp_summary *summary)
 
 static struct traffic *traffic_of(struct tcp_summary *summary, const struct connection_key *key)
 {
+    unsigned hash = span_hash((struct span){(const char *)key, (const char *)(key + 1)});
     struct held_flow *flow;
 
-    HASH_FIND(hh, summary->flows, key, sizeof *key, flow);
+    HASH_FIND_BYHASHVALUE(hh, summary->flows, key, sizeof *key, hash, flow);
     if (flow)
         return &flow->traffic;
     if (HASH_COUNT(summary->flows) == MAX_HELD_FLOWS)
@@ -104,7 +106,7 @@ static struct traffic *traffic_of(struct tcp_summary *summary, const struct conn
     flow = xcalloc(1, sizeof *flow);
     flow->key = *key;
     flow->traffic.connect_us = NONE;
-    HASH_ADD(hh, summary->flows, key, sizeof *key, flow);
+    HASH_ADD_BYHASHVALUE(hh, summary->flows, key, sizeof *key, hash, flow);
     return &flow->traffic;
 }
 

@@ -26,7 +26,7 @@ struct tracker {
     struct index_slot *slots; /* twice the capacity, which is a power of two */
     struct tcp_summary *summary;
 
-    int64_t second_ns; /* the start of the second that these two are of, or NONE */
+    int64_t second; /* that the next two belong to, or NONE */
     int64_t new_bytes, retransmits;
 };
 
@@ -61,7 +61,7 @@ struct tracker *tracker_create(const char *node, int64_t rank, int shares)
     tracker->summary = tcp_summary_create(node, rank);
     rebuild_index(tracker);
     tracker->max_connections = TRACKER_MAX_CONNECTIONS / (size_t)shares;
-    tracker->second_ns = NONE;
+    tracker->second = NONE;
     return tracker;
 }
 
@@ -125,11 +125,11 @@ static void make_room(struct tracker *tracker, int64_t now_ns)
 static void flush_second(struct tracker *tracker)
 {
     struct profile *profile = tracker->summary->profile;
-    int64_t time_us = tracker->second_ns / 1000;
+    int64_t time_us = tracker->second * US_PER_S;
 
-    if (tracker->new_bytes && known(tracker->second_ns))
+    if (tracker->new_bytes && known(tracker->second))
         series_add(profile_job_series(profile, "tcp_tx_bytes"), time_us, tracker->new_bytes);
-    if (tracker->retransmits && known(tracker->second_ns))
+    if (tracker->retransmits && known(tracker->second))
         series_add(profile_job_series(profile, "retransmits"), time_us, tracker->retransmits);
     tracker->new_bytes = tracker->retransmits = 0;
 }
@@ -189,11 +189,11 @@ void tracker_add(struct tracker *tracker, const struct segment *segment)
 {
     struct tcp_connection *connection = connection_of(tracker, segment);
     int64_t repeats = connection->streams[segment->from].repeated_segments;
-    int64_t second_ns = known(segment->time_ns) ? segment->time_ns / NS_PER_S * NS_PER_S : NONE;
+    int64_t second = known(segment->time_ns) ? segment->time_ns / NS_PER_S : NONE;
 
-    if (second_ns != tracker->second_ns) {
+    if (second != tracker->second) {
         flush_second(tracker);
-        tracker->second_ns = second_ns;
+        tracker->second = second;
     }
     tracker->new_bytes += connection_add(connection, segment);
     tracker->retransmits += connection->streams[segment->from].repeated_segments - repeats;

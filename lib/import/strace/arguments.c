@@ -85,6 +85,10 @@ static int hex_digit(char c)
 bool argument_take_number(struct span *text, int64_t *value)
 {
     struct span rest = *text;
+
+    if (!span_starts(rest, "0x") && span_take_number(text, value)) /* nearly all are plain */
+        return true;
+
     bool negative = span_take(&rest, "-");
     uint64_t base = span_take(&rest, "0x") ? 16 : 10, number = 0;
     const char *first = rest.at;

@@ -43,9 +43,10 @@ bool call_name_is_known(const struct call_spec *specs, struct span name)
 
 struct call_type *call_type_find(const struct call_types *types, struct span name)
 {
+    unsigned hash = span_hash(name); /* the macro would work it out several times */
     struct call_type *type;
 
-    HASH_FIND_BYHASHVALUE(hh, types->by_name, name.at, span_length(name), span_hash(name), type);
+    HASH_FIND_BYHASHVALUE(hh, types->by_name, name.at, span_length(name), hash, type);
     return type;
 }
 

@@ -65,9 +65,10 @@ void path_append_bounded(struct buffer *out, const char *path)
 
 static struct path_pair *pair_find(struct path_pair *pairs, struct span key)
 {
+    unsigned hash = span_hash(key);
     struct path_pair *pair;
 
-    HASH_FIND_BYHASHVALUE(hh, pairs, key.at, span_length(key), span_hash(key), pair);
+    HASH_FIND_BYHASHVALUE(hh, pairs, key.at, span_length(key), hash, pair);
     return pair;
 }
 

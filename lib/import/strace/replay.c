@@ -11,7 +11,8 @@ static void begin_call(struct task *task, const struct strace_event *event)
 {
     const struct call_spec *spec = event->type->spec;
 
-    task_abandon_call(task);
+    if (task->begun)
+        task_abandon_call(task);
     task->begun = event->type;
     task->begun_ns = event->time_ns;
     if (spec->operand == ON_DESCRIPTOR || spec->operand == ON_PATH_AT)
@@ -90,7 +91,9 @@ static void finish_call(struct task *task, const struct strace_event *event, str
         call.process->amounts[METRIC_SYSCALLS]++;
         call.trace->saw_transfers |=
             spec->moves_bytes && !(spec->flags & IS_SOCKET_CALL) && call.value >= 0;
-        if (resolve_path_is_raw(&call))
+        if (spec->operand == ON_PATH || spec->operand == ON_PATH_AT)
+            call.path_argument = argument_at(arguments, spec->operand == ON_PATH_AT);
+        if (span_starts(call.path_argument, "0x"))
             trace_omit(call.trace, OMITTED_RAW_PATH);
         count_gap(task, call.type);
         if (call.value == -1 && (span_starts(call.detail, " E") || span_starts(call.detail, " (e")))

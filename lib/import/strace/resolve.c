@@ -114,14 +114,12 @@ void resolve_note_directory(struct task *task, struct span text)
         set_real_directory(task, path_of_label(task->log->trace, argument_label(text)));
 }
 
-/* Puts into `task->path` the path that the argument at `index` names. For the calls that end in
- * "at", `base` is the description of the argument before it. */
-static bool read_path(struct call *call, int index, const struct description *base,
-                      const char **directory)
+/* Puts into `task->path` the path that the argument `text` names. For the calls that end in "at",
+ * `before` starts with the argument before it, and `base` is the description of that. */
+static bool read_path(struct call *call, struct span text, struct span before,
+                      const struct description *base, const char **directory)
 {
     struct buffer *path = &call->task->path, *name = &call->trace->scratch;
-    struct span text = argument_at(call->arguments, index);
-    struct span before = argument_at(call->arguments, index > 0 ? index - 1 : 0);
     const char *real_start = NULL;
 
     name->length = path->length = 0;
@@ -144,22 +142,9 @@ static bool read_path(struct call *call, int index, const struct description *ba
     return true;
 }
 
-static int path_index(const struct call *call)
-{
-    return call->type->spec->operand == ON_PATH_AT;
-}
-
-bool resolve_path_is_raw(const struct call *call)
-{
-    enum call_operand operand = call->type->spec->operand;
-
-    return (operand == ON_PATH || operand == ON_PATH_AT) &&
-           span_starts(argument_at(call->arguments, path_index(call)), "0x");
-}
-
 bool resolve_path(struct call *call, const char **directory)
 {
-    return read_path(call, path_index(call), call->description, directory);
+    return read_path(call, call->path_argument, call->arguments, call->description, directory);
 }
 
 void resolve_note_real_path(struct call *call, const char *real)
@@ -210,15 +195,18 @@ struct traced_file *resolve_file(struct call *call)
 
     if (call->type->spec->operand != ON_DESCRIPTOR && resolve_path(call, &directory))
         return file_of_path(call, directory);
-    return resolve_path_is_raw(call) ? NULL : resolve_description_file(call, call->description);
+    return span_starts(call->path_argument, "0x")
+               ? NULL
+               : resolve_description_file(call, call->description);
 }
 
 struct traced_file *resolve_second_file(struct call *call)
 {
     bool at = call->type->spec->operand == ON_PATH_AT;
-    const struct description *base =
-        at ? resolve_descriptor(call->task, argument_at(call->arguments, 2)) : NULL;
+    struct span text = argument_at(call->arguments, at ? 3 : 1),
+                before = argument_at(call->arguments, 2);
+    const struct description *base = at ? resolve_descriptor(call->task, before) : NULL;
     const char *directory;
 
-    return read_path(call, at ? 3 : 1, base, &directory) ? file_of_path(call, directory) : NULL;
+    return read_path(call, text, before, base, &directory) ? file_of_path(call, directory) : NULL;
 }

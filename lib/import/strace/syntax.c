@@ -12,7 +12,7 @@ enum {
 };
 
 /* -Y puts the command's name after its pid. */
-static bool take_pid(struct span *line, const char *ending, int64_t *pid)
+static inline bool take_pid(struct span *line, const char *ending, int64_t *pid)
 {
     struct span rest = *line;
     int64_t number;

@@ -126,6 +126,7 @@ struct call {
     struct process *process;
     struct call_type *type;
     struct span arguments;
+    struct span path_argument; /* empty for a call that takes no path */
     int64_t value;
     struct span detail;
     const char *error;               /* or NULL */
@@ -167,8 +168,6 @@ struct tcp_socket *resolve_as_tcp(struct task *task, struct description *descrip
 void resolve_note_directory(struct task *task, struct span text);
 /* Learns from a successful open how its path and its label differ. */
 void resolve_note_real_path(struct call *call, const char *real);
-/* Whether the call's path is printed as an address. */
-bool resolve_path_is_raw(const struct call *call);
 /* Puts the call's path in `task->path`, with the directory it is relative to. False if none. */
 bool resolve_path(struct call *call, const char **directory);
 /* The file of the call's path or descriptor, or NULL. */
