@@ -74,14 +74,17 @@ static void drop_front(struct buffer *buffer, size_t length)
     buffer_set_length(buffer, buffer->length - length);
 }
 
+/* A character that a chunk cuts in two stays in `undecoded`, for the next chunk to complete. */
 static void decode_utf16(struct input *input)
 {
     char *from = input->undecoded.data;
     size_t left = input->undecoded.length, room = 2 * left;
     char *to = buffer_reserve(&input->bytes, room);
 
-    if (iconv(input->from_utf16, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ) {
-        error_set(&input->failure, "its UTF-16 text is damaged");
+    if (iconv(input->from_utf16, &from, &left, &to, &room) == (size_t)-1 &&
+        (errno != EINVAL || input->ended)) {
+        if (!input->failure.text[0])
+            error_set(&input->failure, "its UTF-16 text is damaged");
         input->ended = true;
     }
     buffer_set_length(&input->bytes, (size_t)(to - input->bytes.data));
@@ -111,23 +114,24 @@ static struct span unread(const struct input *input)
     return (struct span){input->bytes.data + input->used, input->bytes.data + input->bytes.length};
 }
 
-static void follow_byte_order_mark(struct input *input)
+static int read_byte_order_mark(struct input *input, struct error *error)
 {
     struct span head = input_peek(input, 3);
 
     if (span_starts(head, "\xef\xbb\xbf"))
         input_skip(input, 3);
     if (!span_starts(head, "\xff\xfe") && !span_starts(head, "\xfe\xff"))
-        return;
+        return 0;
 
     iconv_t decoder = iconv_open("UTF-8", "UTF-16");
     if (decoder == (iconv_t)-1)
-        return;
+        return error_errno(error, "cannot decode its UTF-16 text");
     input->from_utf16 = decoder;
     input->has_markup = true;
     input->undecoded = input->bytes;
     input->bytes = (struct buffer){0};
     decode_utf16(input);
+    return 0;
 }
 
 struct input *input_open(const char *path, struct progress_bar *progress, struct error *error)
@@ -141,8 +145,10 @@ struct input *input_open(const char *path, struct progress_bar *progress, struct
     struct input *input = xcalloc(1, sizeof *input);
     input->file = allocated(gzdopen(fd, "rb"));
     input->progress = progress;
-    follow_byte_order_mark(input);
-    return input;
+    if (read_byte_order_mark(input, error) == 0)
+        return input;
+    input_close(input);
+    return NULL;
 }
 
 void input_close(struct input *input)

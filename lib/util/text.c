@@ -1,31 +1,26 @@
 #include "lib/util/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/util/alloc.h"
 
-/* Returns the length of the character at `text`, or 0 if it is not well-formed UTF-8. */
-static size_t decode_utf8(const unsigned char *text, uint32_t *code)
+/* Returns the length of the character at `text`, or 0 if it is not UTF-8. `*decoder` is opened at
+ * the first character beyond ASCII, which most names lack. */
+static size_t decode_character(iconv_t *decoder, const char *text, uint32_t *code)
 {
-    static const uint32_t shortest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    char *from = (char *)text, *to = (char *)code;
+    size_t left = 0, room = sizeof *code;
 
-    *code = text[0];
-    if (*code < 0x80)
+    if ((*code = (unsigned char)*text) < 0x80)
         return 1;
-    if (*code < 0xc0 || *code >= 0xf8)
-        return 0;
-
-    size_t length = *code < 0xe0 ? 2 : *code < 0xf0 ? 3 : 4;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < shortest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+    if (!*decoder && (*decoder = iconv_open("WCHAR_T", "UTF-8")) == (iconv_t)-1)
+        allocated(NULL); /* the C library has this conversion built in */
+    left = strnlen(text, 4);
+    iconv(*decoder, &from, &left, &to, &room);
+    return room == 0 && *code <= 0x10ffff ? (size_t)(from - text) : 0;
 }
 
 static bool is_escape(const char *text)
@@ -55,10 +50,11 @@ static bool is_printable(uint32_t code)
 static void append_escaped(struct buffer *out, const char *text, bool (*allowed)(uint32_t code))
 {
     const char *pending = text;
+    iconv_t decoder = NULL;
 
     while (*text) {
         uint32_t code;
-        size_t length = decode_utf8((const unsigned char *)text, &code);
+        size_t length = decode_character(&decoder, text, &code);
 
         if (length && allowed(code) && !is_escape(text)) {
             text += length;
@@ -69,6 +65,8 @@ static void append_escaped(struct buffer *out, const char *text, bool (*allowed)
         pending = ++text;
     }
     buffer_append(out, pending, (size_t)(text - pending));
+    if (decoder)
+        iconv_close(decoder);
 }
 
 void text_append_utf8(struct buffer *out, const char *text)

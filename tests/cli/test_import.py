@@ -63,6 +63,8 @@ def test_a_repeated_header_changes_nothing(dcprof):
     (lzma.compress(b"x"), "compressed with xz"),
     (gzip.compress(STRACE.read_bytes())[:-200], "gzip data is cut short"),
     (gzip.compress(CAPTURE.read_bytes())[:-8] + bytes(8), "gzip data is damaged"),
+    (STRACE.read_text().encode("utf-16")[:-1], "UTF-16 text is damaged"),
+    (STRACE.read_text().encode("utf-16") + b"\x00\xdc", "UTF-16 text is damaged"),
     (b"% time     seconds  usecs/call     calls    errors syscall\n", "strace -c"),
     (b"PID COMM LADDR RADDR RX_KB TX_KB\n", "header is not that of"),
     (STRACE.read_bytes().replace(b"\n", b"\r"), "CR alone"),
