@@ -1,7 +1,7 @@
 /* The io and syscalls layers. Only the first two programs cost anything for each call, and the
  * governor attaches and detaches them. bpf/io/io.h describes the maps. */
 #include "bpf/io/calls.bpf.h"
-#include "bpf/io/signs.bpf.h"
+#include "bpf/io/hints.bpf.h"
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)

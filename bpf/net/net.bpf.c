@@ -6,7 +6,7 @@
  * by closing it or by holding it at a scan. */
 #include "bpf/net/net.h"
 #include "bpf/common/member.bpf.h"
-#include "bpf/net/host.bpf.h"
+#include "bpf/net/stepd_ports.bpf.h"
 
 #include <bpf/bpf_endian.h>
 

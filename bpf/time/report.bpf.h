@@ -1,7 +1,7 @@
 /* The report of what a thread has done since its last. */
 #pragma once
 
-#include "bpf/time/watch.bpf.h"
+#include "bpf/time/off_cpu.bpf.h"
 
 enum {
     LONGEST_TICK_NS = 10 * NS_PER_MS
