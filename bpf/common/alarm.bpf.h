@@ -4,12 +4,16 @@
 #include "bpf/common/kernel.bpf.h"
 #include "bpf/common/member.h"
 
+enum {
+    ALARM_RING_BYTES = 4096 /* the least that a ring may have */
+};
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4096);
+    __uint(max_entries, ALARM_RING_BYTES);
 } alarms SEC(".maps");
 
-/* A ring that is too full for this has woken the collector already. */
+/* If the ring is full, the collector has been woken already. */
 static __always_inline void raise_alarm(void)
 {
     __u64 nothing = 0;
@@ -17,7 +21,8 @@ static __always_inline void raise_alarm(void)
     bpf_ringbuf_output(&alarms, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
 }
 
-/* The limit is lifted first: afterwards, the collector may already have set the next. */
+/* Raises the alarm once when `value` reaches the limit. The limit is cleared before the wake-up,
+ * because afterwards the collector may already have set a new one. */
 static __always_inline void raise_alarm_at(__u64 *limit, __u64 value)
 {
     if (value < *limit)

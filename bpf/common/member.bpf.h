@@ -19,7 +19,7 @@ struct {
     __type(value, struct step_slot);
 } steps SEC(".maps");
 
-/* What all of a user's steps hold together. */
+/* The quota that all of a user's steps use together. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -34,7 +34,9 @@ struct {
 } events SEC(".maps");
 
 enum {
-    /* Once the ring is half full, only steps with less than this in it may add more. */
+    /* While the ring holds less than this, any step may add to it. */
+    EVENT_FREE_BYTES = EVENT_RING_BYTES / 2,
+    /* Beyond that, only steps that have less than this in it may. */
     EVENT_QUOTA_BYTES = EVENT_RING_BYTES / 32,
     /* And only while their user has less than this. */
     USER_EVENT_QUOTA_BYTES = EVENT_RING_BYTES / 4 * 3,
@@ -80,24 +82,26 @@ static __always_inline struct member *member_of(struct task_struct *task, __u32 
     return member && !member->foreign ? member : NULL;
 }
 
-static __always_inline struct holdings *user_of(const struct step_slot *step)
+static __always_inline struct holdings *user_quota_usage(const struct step_slot *step)
 {
     return step ? bpf_map_lookup_elem(&users, &(__u32){step->user}) : NULL;
 }
 
-/* Whether the step holds less of the table than one quota, and its user less than the other. */
+/* Whether both the step and its user are below their quotas. */
 static __always_inline bool is_within_quota(const struct step_slot *step, enum shared_table table,
                                             __s64 step_quota, __s64 user_quota)
 {
-    struct holdings *user = user_of(step);
+    struct holdings *user = user_quota_usage(step);
 
     return user && step->held.of[table] < step_quota && user->of[table] < user_quota;
 }
 
-/* A step that has ended is NULL, and has given back all that it held. */
-static __always_inline void hold(struct step_slot *step, enum shared_table table, __s64 amount)
+/* A negative amount releases quota. `step` is NULL once it has ended: the collector has then
+ * released all of its quota already. */
+static __always_inline void quota_charge(struct step_slot *step, enum shared_table table,
+                                         __s64 amount)
 {
-    struct holdings *user = user_of(step);
+    struct holdings *user = user_quota_usage(step);
 
     if (!user)
         return;
@@ -126,19 +130,19 @@ static __always_inline bool event_send(void *event, __u32 size)
     __u64 in_ring = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
     bool wakes = in_ring >= EVENT_WAKE_BYTES;
 
-    if ((in_ring > EVENT_RING_BYTES / 2 &&
+    if ((in_ring > EVENT_FREE_BYTES &&
          !is_within_quota(step, SHARED_EVENT_BYTES, EVENT_QUOTA_BYTES, USER_EVENT_QUOTA_BYTES)) ||
         bpf_ringbuf_output(&events, event, size, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
         __sync_fetch_and_add(&step->lost_events, 1);
         return false;
     }
-    hold(step, SHARED_EVENT_BYTES, size);
+    quota_charge(step, SHARED_EVENT_BYTES, size);
     __sync_fetch_and_add(&step->queued_bytes, size);
     return true;
 }
 
-/* How far a rising figure is beyond what was reported, which it then becomes. Of two CPUs that
- * race here, each gets its own share. */
+/* Returns how much a counter has risen since it was last reported, and marks that as reported. If
+ * two CPUs race here, the atomic exchange gives each a part of the increase. */
 static __always_inline __u64 take_increase(__u64 *reported, __u64 now)
 {
     if (now <= *reported)

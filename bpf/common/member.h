@@ -1,4 +1,4 @@
-/* Which tasks belong to which step: what the collector and all BPF programs share. */
+/* What the collector and all BPF programs share. A member is a thread that belongs to a step. */
 #pragma once
 
 #include <linux/types.h>
@@ -32,12 +32,14 @@ struct member {
     __u32 step;
     /* It runs with other credentials than the job's, or has yet to exec: record no detail. */
     __u8 foreign;
-    /* `process` is an ancestor's, because this one is foreign or came beyond the step's quota. */
-    __u8 guest;
+    /* It has no process of its own in the profile, because it is foreign or came beyond the step's
+     * quota. `process` is then that of its nearest ancestor that has one. */
+    __u8 counts_as_ancestor;
     __u64 reported[USAGE_FIGURES];
 };
 
-/* Tables that all steps share, so that each step and each user has a quota. */
+/* The maps that all steps share. So that no job can crowd out another, each step and each user has
+ * a quota in each. The BPF programs charge it, and whoever deletes an entry releases it. */
 enum shared_table {
     SHARED_EVENT_BYTES,
     SHARED_SOCKETS,
@@ -49,11 +51,12 @@ enum shared_table {
     SHARED_TABLES,
 };
 
+/* In entries; for the ring of events, in bytes. */
 struct holdings {
     __s64 of[SHARED_TABLES];
 };
 
-/* Times are those of bpf_ktime_get_ns, and 0 for never. */
+/* The evidence of how a step ended. Times are those of bpf_ktime_get_ns, and 0 for never. */
 struct ending_marks {
     __u32 slurm_pid; /* the step's slurmstepd, in the collector's PID namespace */
     __u32 out_of_memory;
@@ -67,11 +70,11 @@ struct step_slot {
     __u32 uid, gid;
     __u32 layers; /* enum layer: those that are on */
     __u32 full;   /* it has as many processes as it may */
-    __u32 user;   /* its place in `users` */
+    __u32 user;   /* its index in `users` */
     struct holdings held;
     __u64 lost_events;
     __u64 queued_bytes; /* all that it has ever put in the ring */
-    /* Usage for which the ring had no room: it still counts in the totals. */
+    /* Usage that did not fit in the ring. It counts in the step's totals, but for no process. */
     __u64 spilled[USAGE_FIGURES];
     __u64 spilled_rss_pages;
     struct ending_marks ending;

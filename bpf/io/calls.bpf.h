@@ -26,6 +26,8 @@ struct {
 enum {
     /* After so many calls a row is worth a copy for each CPU, which needs no atomic operations. */
     BUSY_ROW_CALLS = 1024,
+    /* Such copies are made only while so many sixteenths of the map are in use. */
+    PER_CPU_ROWS_SHARE = 8,
 };
 
 static const struct call_figures no_calls;
@@ -45,7 +47,7 @@ static __always_inline void add_row(const struct call_key *key)
 {
     if (has_room(key->step, SHARED_CALL_ROWS) &&
         !bpf_map_update_elem(&calls, key, &no_calls, BPF_NOEXIST))
-        hold_entries(key->step, SHARED_CALL_ROWS, 1);
+        charge_entries(key->step, SHARED_CALL_ROWS, 1);
 }
 
 static __always_inline struct call_key key_of_call(const struct io_thread *thread, __u16 cpu)
@@ -61,6 +63,7 @@ static __always_inline struct quick_row *quick_row_for(const struct io_thread *t
     return place && !failed(thread) ? bpf_map_lookup_elem(&quick_rows, &index) : NULL;
 }
 
+/* Gives this CPU a row of its own for the call: the quick row, if no living step has it. */
 static __always_inline void add_busy_row(const struct io_thread *thread)
 {
     struct quick_row *quick = quick_row_for(thread, shape_of(thread->number).quick);
@@ -70,13 +73,13 @@ static __always_inline void add_busy_row(const struct io_thread *thread)
         __builtin_memset(&quick->figures, 0, sizeof quick->figures);
         barrier(); /* a reader who sees the new key sees no old figures */
         quick->key = key;
-    } else if (node_holdings.of[SHARED_CALL_ROWS] < sixteenths(SHARED_CALL_ROWS, 8)) {
-        /* Half of the map is left to rows that have no other place. */
+    } else if (node_holdings.of[SHARED_CALL_ROWS] <
+               sixteenths(SHARED_CALL_ROWS, PER_CPU_ROWS_SHARE)) {
         add_row(&key);
     }
 }
 
-/* Functions that are not static are verified once, not at each call. */
+/* Counts a call in the row that all CPUs share. */
 __noinline int count_rare_call(struct io_thread *thread, __u64 bytes)
 {
     if (!thread)
@@ -126,7 +129,7 @@ __noinline int tally(struct io_thread *thread, __u32 kind, __u32 peer, __u64 amo
     __u64 *total = bpf_map_lookup_elem(&tallies, &key);
     if (!total && has_room(key.step, SHARED_TALLIES)) {
         if (!bpf_map_update_elem(&tallies, &key, &zero, BPF_NOEXIST))
-            hold_entries(key.step, SHARED_TALLIES, 1);
+            charge_entries(key.step, SHARED_TALLIES, 1);
         total = bpf_map_lookup_elem(&tallies, &key);
     }
     if (total)

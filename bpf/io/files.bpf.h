@@ -4,12 +4,12 @@
 #include "bpf/io/uses.bpf.h"
 
 enum {
-    /* Transfers below this are not worth an overdraft of the budget. */
+    /* Transfers below this do not count as the file I/O for which the budget may be exceeded. */
     TINY_BYTES = 512
 };
 
-static __always_inline void touch(struct file_use_entry *use, const struct io_thread *thread,
-                                  const struct open_file *file)
+static __always_inline void update_use(struct file_use_entry *use, const struct io_thread *thread,
+                                       const struct open_file *file)
 {
     use->last_ns = thread->left_ns;
     use->deleted = file->links == 0;
@@ -31,7 +31,7 @@ static __always_inline __u64 transfer_bin(__u64 size)
     return bin < TRANSFER_BINS ? bin : TRANSFER_BINS - 1;
 }
 
-/* Where the transfer that has just ended began. */
+/* The offset at which the transfer that has just ended began. */
 static __always_inline long long start_offset(const struct io_thread *thread, __u8 place, __u8 form,
                                               const struct open_file *file)
 {
@@ -59,7 +59,8 @@ __noinline int note_fuse_server(struct io_thread *thread)
     return 0;
 }
 
-/* Only a gap that the program asked for is a stride: other writers that append leave gaps too. */
+/* A gap counts as a stride only if the program asked for it, by an offset or a seek. Other
+ * processes that append to the same file leave gaps too. */
 static __always_inline void note_order(struct file_use_entry *use, __u32 direction,
                                        long long offset, __u64 bytes, bool positioned)
 {
@@ -72,7 +73,7 @@ static __always_inline void note_order(struct file_use_entry *use, __u32 directi
     use->skipped = false;
 }
 
-/* Reads and writes must be cheap, and on some processors each function's return takes 10 ns. */
+/* Inlined, because reads and writes must be cheap: on some processors a return takes 10 ns. */
 static __always_inline void note_transfer(struct io_thread *thread, struct task_struct *task,
                                           __u32 direction, struct operand operand, __u8 form)
 {
@@ -90,12 +91,12 @@ static __always_inline void note_transfer(struct io_thread *thread, struct task_
         return;
 
     struct transfers *moved = &use->figures.moved[direction & 1];
-    touch(use, thread, &thread->file);
+    update_use(use, thread, &thread->file);
     if (bytes >= TINY_BYTES)
         this_meter()->file_bytes += bytes;
     moved->bytes += bytes;
     moved->sizes[transfer_bin(bytes)]++;
-    widen(&moved->min_plus_1, &moved->max, bytes);
+    update_min_max(&moved->min_plus_1, &moved->max, bytes);
     if (thread->latency_ns != UNTIMED)
         spread_add(&moved->latency, thread->latency_ns, false);
     if (bytes == 0 || use->spilled)
@@ -169,7 +170,7 @@ enum {
     MAP_DENIES_WRITE = 0x800, /* only the dynamic loader asks for it */
 };
 
-/* Of the mmap in hand. */
+/* Of the current mmap. */
 static __always_inline enum mapping mapping_asked_for(const struct io_thread *thread)
 {
     __u64 protection = thread->arguments[3], flags = thread->arguments[4];
@@ -191,7 +192,7 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
     struct file_use_entry *use = use_of(thread, fd, &thread->file, 0);
     if (!use)
         return 0;
-    touch(use, thread, &thread->file);
+    update_use(use, thread, &thread->file);
     add_metadata(&use->figures, thread, kind);
     if (failed(thread))
         return 0;
@@ -200,8 +201,8 @@ __noinline int note_descriptor_call(struct io_thread *thread, __u32 fd, __u32 ki
         use->mapping = max_s64(use->mapping, mapping_asked_for(thread));
     }
     if (kind == CALL_SEEK && thread->latency_ns != UNTIMED) {
-        use->figures.backward_seeks += thread->file.position < thread->noted;
-        use->skipped |= thread->file.position > thread->noted;
+        use->figures.backward_seeks += thread->file.position < thread->on_entry;
+        use->skipped |= thread->file.position > thread->on_entry;
     }
     return 0;
 }
@@ -220,7 +221,7 @@ __noinline int note_untraced_mapping(struct io_thread *thread)
         use_of(thread, thread->arguments[5], &thread->file, thread->arguments[2]);
     if (!use)
         return 0;
-    touch(use, thread, &thread->file);
+    update_use(use, thread, &thread->file);
     use->figures.mapped_bytes = max_s64(use->figures.mapped_bytes, thread->arguments[2]);
     use->mapping = max_s64(use->mapping, mapping_asked_for(thread));
     return 0;
@@ -233,20 +234,20 @@ __noinline int note_entry(struct io_thread *thread, __u32 kind)
         return 0;
 
     __u32 fd = thread->arguments[1];
-    thread->noted = NO_SLOT;
+    thread->on_entry = NO_SLOT;
     if (!read_open_file(bpf_get_current_task_btf(), fd, &thread->file))
         return 0;
     if (kind == CALL_SEEK) {
-        thread->noted = thread->file.position;
+        thread->on_entry = thread->file.position;
         return 0;
     }
-    thread->noted = SPILL_SLOTS + (__s64)fd;
-    if (!is_use_of(use_in(thread, thread->noted), &thread->file))
-        thread->noted = begin_use(thread, fd, &thread->file, 0);
+    thread->on_entry = SPILL_SLOTS + (__s64)fd;
+    if (!is_use_of(use_in(thread, thread->on_entry), &thread->file))
+        thread->on_entry = begin_use(thread, fd, &thread->file, 0);
 
-    struct file_use_entry *use = use_in(thread, thread->noted);
+    struct file_use_entry *use = use_in(thread, thread->on_entry);
     if (use)
-        touch(use, thread, &thread->file);
+        update_use(use, thread, &thread->file);
     return 0;
 }
 
@@ -269,10 +270,10 @@ __noinline int note_other_file_call(struct io_thread *thread)
     struct call_shape shape = shape_of(thread->number);
     __s32 fd = argument(thread, shape.first.fd);
     if (shape.kind == CALL_CLOSE) {
-        if (thread->latency_ns == UNTIMED || thread->noted == NO_SLOT)
+        if (thread->latency_ns == UNTIMED || thread->on_entry == NO_SLOT)
             return 0;
-        note_in_slot(thread, thread->noted, CALL_CLOSE);
-        return thread->noted >= SPILL_SLOTS ? retire_use(thread, thread->noted) : 0;
+        note_in_slot(thread, thread->on_entry, CALL_CLOSE);
+        return thread->on_entry >= SPILL_SLOTS ? retire_use(thread, thread->on_entry) : 0;
     }
     if (shape.kind == CALL_MAP && thread->arguments[4] & MAP_IS_ANONYMOUS)
         return 0;

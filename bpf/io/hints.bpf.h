@@ -1,20 +1,22 @@
-/* What the kernel shows of a thread's file I/O without the syscall hooks. No one sign shows all
- * file systems and all ways of writing. */
+/* I/O hints: evidence that a thread is moving file data while the syscall hooks are detached, so
+ * that the governor can attach them again. No single source covers all file systems and all ways of
+ * writing, so each sample of the running thread reads three: the call that it is in, its counts of
+ * storage I/O, and the offsets of the files that it opened last. */
 #pragma once
 
 #include "bpf/io/files.bpf.h"
 
 enum {
-    LOOK_GAP_NS = 3500 * 1000,
-    /* Offsets take the longest to read. */
-    POSITIONS_GAP_NS = 30 * 1000 * 1000,
+    HINT_PERIOD_NS = 3500 * 1000, /* the least time between two samples on a CPU */
+    /* Offsets take the longest to read, so they are read less often. */
+    POSITIONS_PERIOD_NS = 30 * NS_PER_MS,
     RECENT_FILES = 16,
-    /* Signs that are further apart than this do not add up. */
-    SIGNS_SPAN_NS = 60 * 1000 * 1000,
+    /* Hints that are further apart than this do not add up. */
+    HINT_SPAN_NS = 60 * NS_PER_MS,
 };
 
-/* A thread's rising figures, as last seen. */
-struct sighting {
+/* A thread's counters at its last sample. */
+struct io_counters {
     __u32 window;
     __u64 bytes, calls; /* of the read and write families, on any descriptor */
     __u64 storage_bytes;
@@ -25,8 +27,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, struct sighting);
-} sightings SEC(".maps");
+    __type(value, struct io_counters);
+} last_counters SEC(".maps");
 
 struct file_signs signs;
 
@@ -79,9 +81,9 @@ static __always_inline __u64 take_rise(__u64 *last, __u64 now)
     return rise;
 }
 
-/* How much of what the thread has moved since the last look seems to have been in files. Tiny
+/* How much of what the thread has moved since its last sample seems to have been in files. Tiny
  * transfers do not count, and neither do mapped pages, which the hooks would not see. */
-static __always_inline __u64 suspected_bytes(struct task_struct *task, struct sighting *last,
+static __always_inline __u64 suspected_bytes(struct task_struct *task, struct io_counters *last,
                                              __u64 now_ns)
 {
     __u64 bytes = take_rise(&last->bytes, task->ioac.rchar + task->ioac.wchar);
@@ -95,14 +97,14 @@ static __always_inline __u64 suspected_bytes(struct task_struct *task, struct si
             take_rise(&last->storage_bytes, task->ioac.read_bytes + task->ioac.write_bytes), bytes);
     last->bytes_since_positions += bytes;
     if (last->window == window &&
-        (!last->bytes_since_positions || now_ns - last->positions_ns < POSITIONS_GAP_NS))
+        (!last->bytes_since_positions || now_ns - last->positions_ns < POSITIONS_PERIOD_NS))
         return suspected;
 
     __u64 moved =
         min_u64(take_rise(&last->positions, positions_of(task)), last->bytes_since_positions);
     last->positions_ns = now_ns;
     last->bytes_since_positions = 0;
-    /* What the hooks saw in their last window is no news. */
+    /* Skip bytes that the syscall hooks have already counted in their last window. */
     if (last->window != window) {
         last->window = window;
         return 0;
@@ -110,28 +112,28 @@ static __always_inline __u64 suspected_bytes(struct task_struct *task, struct si
     return moved > suspected ? moved : suspected;
 }
 
-static __always_inline void add_sign(struct file_sign *sign, __u64 bytes, __u64 now_ns)
+static __always_inline void add_hint(struct file_sign *hint, __u64 bytes, __u64 now_ns)
 {
     if (!bytes)
         return;
-    if ((__s64)(now_ns - sign->since_ns) > SIGNS_SPAN_NS) {
-        sign->since_ns = now_ns;
-        sign->bytes = 0;
+    if ((__s64)(now_ns - hint->since_ns) > HINT_SPAN_NS) {
+        hint->since_ns = now_ns;
+        hint->bytes = 0;
     }
-    raise_alarm_at(&sign->alarm_bytes, __sync_fetch_and_add(&sign->bytes, bytes) + bytes);
+    raise_alarm_at(&hint->alarm_bytes, __sync_fetch_and_add(&hint->bytes, bytes) + bytes);
 }
 
-static __always_inline void look_at_running_thread(__u64 now_ns)
+static __always_inline void sample_hints(__u64 now_ns)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct sighting *last =
+    struct io_counters *last =
         member_of(task, files_layer)
-            ? bpf_task_storage_get(&sightings, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+            ? bpf_task_storage_get(&last_counters, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
             : NULL;
 
     if (!last)
         return;
-    add_sign(&signs.moving, bytes_under_way(task), now_ns);
+    add_hint(&signs.moving, bytes_under_way(task), now_ns);
     if (has_transfer_counts())
-        add_sign(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
+        add_hint(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
 }

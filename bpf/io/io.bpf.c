@@ -35,7 +35,7 @@ int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)
 static __always_inline void note_for_files(struct io_thread *thread, struct task_struct *task,
                                            struct call_shape shape)
 {
-    /* Waiting for a CPU is not the file system's doing. */
+    /* Time spent waiting for a CPU does not count as the file system's. */
     if (thread->latency_ns != UNTIMED)
         thread->latency_ns =
             max_s64(thread->latency_ns - (run_delay_ns(task) - thread->cpu_wait_ns), 0);
@@ -90,7 +90,8 @@ int BPF_PROG(io_exit, struct pt_regs *regs, long result)
 bool hooks_are_away;
 
 /* The kernel looks for room for a mapping in mmap, and for AIO's ring in io_setup. That is rare
- * enough to watch at all times, so neither way of moving bytes is missed with the hooks away. */
+ * enough to watch at all times, so neither way of moving bytes is missed while the hooks are
+ * detached. */
 SEC("tp_btf/vm_unmapped_area")
 int io_mapping(void *unused)
 {
@@ -154,22 +155,22 @@ int io_list_calls(struct bpf_iter__task *context)
     return 0;
 }
 
-/* Attached while the syscall hooks are away. It rides on the scheduler's tick and other timers, so
- * it takes no interrupt of its own, and nothing on an idle CPU. */
+/* Attached while the syscall hooks are detached. It runs on the scheduler's tick and on other
+ * timers, so it causes no interrupt of its own and costs an idle CPU nothing. */
 SEC("tp_btf/hrtimer_expire_entry")
 int io_look(void *unused)
 {
     struct cpu_meter *meter = this_meter();
 
-    meter->looks_ns += meter->bystander_ns / 2; /* for getting here */
+    meter->looks_ns += meter->bystander_ns / 2; /* the cost of entering one program */
     if (!signs.wanted)
         return 0;
 
     __u64 now_ns = bpf_ktime_get_ns();
-    if (now_ns - meter->looked_ns < LOOK_GAP_NS)
+    if (now_ns - meter->looked_ns < HINT_PERIOD_NS)
         return 0;
     meter->looked_ns = now_ns;
-    look_at_running_thread(now_ns);
+    sample_hints(now_ns);
     meter->looks_ns += bpf_ktime_get_ns() - now_ns;
     return 0;
 }

@@ -1,11 +1,15 @@
 /* What the syscall hooks share with the io layer.
  *
  *   calls     a row for each step, call and errno; a busy one gets a copy for each CPU
- *   uses      one thread's use of one open file; the layer deletes it once it is `done`
- *   tallies   byte and request counts that belong to a process
+ *   uses      one thread's use of one open file; the layer deletes it once it is USE_DONE
+ *   tallies   a process's counts of bytes and requests that concern no file
  *   events    the name of each use, and each call that is given a path rather than a descriptor
  *
- * Figures only rise, and the layer counts the difference from its last reading. */
+ * Figures only rise, and the layer counts the difference from its last reading.
+ *
+ * The hooks run for every thread of the node, and a bystander is one that they do not trace. To
+ * stay within their budget they are attached only part of the time; each such period is a window.
+ */
 #pragma once
 
 #include "bpf/common/member.h"
@@ -21,7 +25,7 @@ enum {
     COMPONENT_BYTES = 256,
     /* A string joins an event only while its text is shorter than this. */
     TEXT_ROOM = PATH_BYTES + COMPONENT_BYTES,
-    /* A transfer of this size gets its file a name even when lighter ones no longer do. */
+    /* A transfer of this size still gets its file a name when there is no room for smaller ones. */
     HEAVY_BYTES = 1 << 16,
     /* The collector is woken each time that so many more uses are done. */
     SWEEP_BATCH = 256,
@@ -71,10 +75,11 @@ struct operand {
     __u8 fd, path, offset;
 };
 
+/* How to decode one system call. */
 struct call_shape {
     __u8 kind;                    /* enum call_kind */
     __u8 form;                    /* enum offset_form; enum stat_form for CALL_STAT */
-    __u8 quick;                   /* its place among a CPU's quick rows, from 1; or 0 */
+    __u8 quick;                   /* its index among a CPU's quick rows, from 1; or 0 */
     __u8 sized;                   /* a transfer whose third argument is its size */
     struct operand first, second; /* a source and a target; `second.path` is a stat's result */
 };
@@ -122,25 +127,25 @@ struct io_thread {
     __u64 calls, errors, reported_calls, reported_errors;
     __u32 use_count, slot_end;
 
-    /* The call in hand. */
+    /* The current call. */
     __u32 number;
     __u32 hook; /* enum hook */
     __u64 arguments[ARGUMENT_PLACES];
     __s64 result;
-    __s64 latency_ns, gap_ns; /* or UNTIMED, where the hooks came in between */
-    __s64 noted;              /* on entry: the offset before a seek, or the slot being closed */
+    __s64 latency_ns, gap_ns; /* UNTIMED if it began before this window */
+    __s64 on_entry;           /* the offset before a seek, or the slot being closed */
     struct open_file file;    /* here, as the stack has little room */
 };
 
-/* The governor's view of one CPU. */
+/* What the hooks have cost one CPU, and what they have seen on it. */
 struct cpu_meter {
     __u64 spent_ns;   /* by the syscall hooks */
     __u64 alarm_ns;   /* the collector is woken when that reaches this */
     __u64 file_bytes; /* moved by transfers that were not tiny */
-    __u32 leader;     /* the step that makes most of the calls of late; 0 for bystanders */
-    __u32 lead;
+    __u32 leader;     /* the step that made most of the recent calls; 0 for bystanders */
+    __u32 lead;       /* by how many calls */
     __u32 traced_ns, bystander_ns; /* the cost of a call */
-    __u64 looks_ns, looked_ns;     /* spent in looking for file_signs, and the last time */
+    __u64 looks_ns, looked_ns;     /* spent on sampling hints, and when that was last done */
     __u8 rest_of_cache_line[8];
 };
 
@@ -149,7 +154,7 @@ struct file_sign {
     __u64 alarm_bytes;
 };
 
-/* Recent file I/O of the traced threads, as it shows without the hooks. */
+/* Recent file I/O of the traced threads, as far as it shows while the hooks are detached. */
 struct file_signs {
     __u64 wanted;
     struct file_sign moving;    /* asked for by transfers that were under way */
@@ -221,13 +226,13 @@ struct use_figures {
 };
 
 enum {
-    /* A thread's first slots take what it does while its step has no room for more names: slot 0
-     * for calls that are given paths, the others by mount. Descriptor N has slot SPILL_SLOTS + N.
-     */
+    /* Each use of a thread has a slot; that of descriptor N is SPILL_SLOTS + N. The spill slots
+     * before those count what the thread does while its step has no room for more names: slot 0
+     * takes the calls that are given paths, and the others take files by their mount. */
     SPILL_SLOTS = 16,
     SLOT_BITS = 23,
-    /* A use's key is its thread's serial and its slot, or its own serial and this. One word is
-     * much quicker to look up than two. */
+    /* A use's key is its thread's serial and its slot, packed into one word, which is much quicker
+     * to look up than two. Once the file is closed, it is the use's own serial and this slot. */
     RETIRED_SLOT = (1 << SLOT_BITS) - 1,
 };
 

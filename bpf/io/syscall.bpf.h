@@ -22,7 +22,8 @@ static __always_inline __u32 raw_call_number(struct pt_regs *regs)
     return regs->orig_ax;
 }
 
-/* Fills arguments[1] to [5]; they outlast the call. */
+/* Fills arguments[1] to [5]; the registers still hold them when the call returns. `narrow` is for
+ * a 32-bit call. */
 static __always_inline void read_arguments(__u64 *arguments, struct pt_regs *regs, bool narrow)
 {
     if (narrow) {
@@ -66,7 +67,7 @@ static __always_inline void read_arguments(__u64 *arguments, struct pt_regs *reg
 #error "the syscall hooks know the registers of x86-64 and arm64 only"
 #endif
 
-/* The call's place among ALL_CALLS. */
+/* The call's index among ALL_CALLS. */
 static __always_inline __u32 call_number(struct task_struct *task, __u32 raw)
 {
     return (raw < NATIVE_CALLS ? raw : NATIVE_CALLS - 1) + in_32_bit_call(task) * NATIVE_CALLS;

@@ -5,7 +5,17 @@
 #include "bpf/io/syscall.bpf.h"
 
 enum {
-    SEAT_BITS = 10
+    THREAD_CACHE_BITS = 10,
+    MAX_LEAD = 1 << 14,
+};
+
+/* Shares of a map, in sixteenths of its limit in node_limits. */
+enum {
+    FREE_SHARE = 12, /* while less than this is in use, any step may add to it */
+    STEP_SHARE = 1,  /* beyond that, only a step that has less than this, */
+    USER_SHARE = 15, /* and whose user has less than this */
+    /* Only `uses` has room for twice its limit. What is beyond this is kept for spill slots. */
+    LAST_SHARE = 28,
 };
 
 /* Set before loading. */
@@ -13,10 +23,11 @@ const volatile struct call_shape shapes[ALL_CALLS];
 const volatile __u32 files_layer, calls_layer; /* enum layer */
 const volatile struct holdings node_limits;
 
-/* Rises each time the hooks are attached: what a thread noted before then is out of date. */
+/* Rises each time the hooks are attached: what a thread recorded in an earlier window is out of
+ * date. */
 __u32 window;
 __u64 last_serial;
-struct holdings node_holdings; /* taken by the hooks, and given back by the layer */
+struct holdings node_holdings; /* charged by the hooks, and released by the layer */
 struct cpu_meter meters[METERED_CPUS] __attribute__((aligned(64)));
 
 struct {
@@ -26,11 +37,13 @@ struct {
     __type(value, struct io_thread);
 } threads SEC(".maps");
 
-/* Most threads find a place here, which is much quicker to reach than their task storage. */
-static struct seat {
+/* A direct-mapped cache, which is much quicker to reach than task storage. A thread claims the slot
+ * that its address hashes to, and keeps it until it exits. Only a thread that finds its slot taken
+ * uses `threads`. */
+static struct cache_slot {
     __u64 task;
     struct io_thread thread;
-} __attribute__((aligned(64))) seats[1 << SEAT_BITS];
+} __attribute__((aligned(64))) thread_cache[1 << THREAD_CACHE_BITS];
 
 /* Identifies a living thread even across an exec, as its pid does not. The verifier sees the
  * address of its stack as a plain number. */
@@ -39,37 +52,37 @@ static __always_inline __u64 address_of(struct task_struct *task)
     return (__u64)task->stack;
 }
 
-static __always_inline struct seat *seat_for(struct task_struct *task)
+static __always_inline struct cache_slot *cache_slot_of(struct task_struct *task)
 {
-    return &seats[address_of(task) * HASH_MULTIPLIER >> (64 - SEAT_BITS)];
+    return &thread_cache[address_of(task) * HASH_MULTIPLIER >> (64 - THREAD_CACHE_BITS)];
 }
 
 /* NULL for a thread that has never been traced. */
 static __always_inline struct io_thread *thread_of(struct task_struct *task)
 {
-    struct seat *seat = seat_for(task);
+    struct cache_slot *slot = cache_slot_of(task);
 
-    return seat->task && seat->task == address_of(task)
-               ? &seat->thread
+    return slot->task && slot->task == address_of(task)
+               ? &slot->thread
                : bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
 static __always_inline struct io_thread *add_thread(struct task_struct *task)
 {
-    struct seat *seat = seat_for(task);
+    struct cache_slot *slot = cache_slot_of(task);
 
-    if (__sync_val_compare_and_swap(&seat->task, 0, address_of(task)) != 0)
+    if (__sync_val_compare_and_swap(&slot->task, 0, address_of(task)) != 0)
         return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    __builtin_memset(&seat->thread, 0, sizeof seat->thread);
-    return &seat->thread;
+    __builtin_memset(&slot->thread, 0, sizeof slot->thread);
+    return &slot->thread;
 }
 
 static __always_inline void remove_thread(struct task_struct *task)
 {
-    struct seat *seat = seat_for(task);
+    struct cache_slot *slot = cache_slot_of(task);
 
-    if (seat->task == address_of(task))
-        seat->task = 0;
+    if (slot->task == address_of(task))
+        slot->task = 0;
 }
 
 static __always_inline __u64 new_serial(void)
@@ -77,29 +90,28 @@ static __always_inline __u64 new_serial(void)
     return __sync_fetch_and_add(&last_serial, 1) + 1;
 }
 
-/* So many sixteenths of what the node may hold of a map. */
 static __always_inline __s64 sixteenths(enum shared_table map, __u64 count)
 {
     return (__u64)node_limits.of[map] / 16 * count;
 }
 
-/* Any step may have a sixteenth of a map, and more while a quarter is still free. One user's steps
- * leave the last sixteenth to others. Only `uses` has room beyond its limit, and keeps the end of
- * that for spill slots. */
 static __always_inline bool has_room(__u32 step, enum shared_table map)
 {
-    return node_holdings.of[map] < sixteenths(map, 12) ||
-           (node_holdings.of[map] < sixteenths(map, 28) &&
-            is_within_quota(step_of(step), map, sixteenths(map, 1), sixteenths(map, 15)));
+    return node_holdings.of[map] < sixteenths(map, FREE_SHARE) ||
+           (node_holdings.of[map] < sixteenths(map, LAST_SHARE) &&
+            is_within_quota(step_of(step), map, sixteenths(map, STEP_SHARE),
+                            sixteenths(map, USER_SHARE)));
 }
 
-static __always_inline void hold_entries(__u32 step, enum shared_table map, __s64 count)
+static __always_inline void charge_entries(__u32 step, enum shared_table map, __s64 count)
 {
     __sync_fetch_and_add(&node_holdings.of[map], count);
-    hold(step_of(step), map, count);
+    quota_charge(step_of(step), map, count);
 }
 
-/* Checks the thread's membership afresh; every exec and change of user leads here. */
+/* Checks the thread's membership afresh. To save that work at each call, traced_thread only
+ * compares the address of the thread's credentials: the kernel replaces them at every exec and
+ * change of user, which are the only events that can make a thread foreign. */
 static __noinline struct io_thread *admit_thread(struct task_struct *task)
 {
     struct member *member = member_of(task, files_layer | calls_layer);
@@ -132,7 +144,7 @@ static __noinline struct io_thread *admit_thread(struct task_struct *task)
     return thread;
 }
 
-/* NULL for a bystander. */
+/* NULL for a bystander. Most of those have no task storage at all, which is the quickest test. */
 static __always_inline struct io_thread *traced_thread(struct task_struct *task)
 {
     if (!task->bpf_storage)
@@ -150,12 +162,10 @@ static __always_inline struct cpu_meter *this_meter(void)
     return &meters[opaque(bpf_get_smp_processor_id()) % METERED_CPUS];
 }
 
-/* `step` is 0 for a bystander. The leader is found by a majority vote with a short memory. */
+/* Charges one call to this CPU; `step` is 0 for a bystander. The leader is found by the Boyer-Moore
+ * majority vote. Its lead is capped, so that a step which has gone quiet is soon replaced. */
 static __always_inline void meter_call(__u32 step)
 {
-    enum {
-        MAX_LEAD = 1 << 14
-    };
     struct cpu_meter *meter = this_meter();
 
     meter->spent_ns += step ? meter->traced_ns : meter->bystander_ns;
@@ -168,8 +178,8 @@ static __always_inline void meter_call(__u32 step)
         meter->leader = step;
 }
 
-/* A newer clang that sees where this pointer leads takes the table for the zeros that it holds
- * before loading. */
+/* The outer `opaque` hides where the pointer leads. Otherwise a newer clang replaces the read with
+ * the zeros that the table holds before the collector fills it. */
 static __always_inline struct call_shape shape_of(__u32 number)
 {
     return *(const struct call_shape *)opaque((__u64)&shapes[opaque(number) % ALL_CALLS]);
@@ -213,7 +223,7 @@ static __always_inline __u64 latency_bin(__u64 value)
     return bits < LATENCY_BINS ? bits : LATENCY_BINS - 1;
 }
 
-static __always_inline void widen(__u64 *min_plus_1, __u64 *max, __u64 value)
+static __always_inline void update_min_max(__u64 *min_plus_1, __u64 *max, __u64 value)
 {
     if (value < *min_plus_1 - 1)
         *min_plus_1 = value + 1;
@@ -232,7 +242,7 @@ static __always_inline void widen(__u64 *min_plus_1, __u64 *max, __u64 value)
 
 static __always_inline void spread_add(struct spread *spread, __u64 value, bool shared)
 {
-    widen(&spread->min_plus_1, &spread->max, value);
+    update_min_max(&spread->min_plus_1, &spread->max, value);
     INCREASE(spread->sum, value, shared);
     INCREASE(spread->bins[latency_bin(value)], 1, shared);
 }

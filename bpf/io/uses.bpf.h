@@ -13,10 +13,14 @@ struct {
 } uses SEC(".maps");
 
 enum {
-    NO_SLOT = -1
+    NO_SLOT = -1,
+    /* In sixteenths of the map's limit, like FREE_SHARE. */
+    HEAVY_FILE_SHARE = 14, /* up to here, even a step over its quota may add a heavy file */
+    SPILL_FREE_SHARE = 24, /* up to here, any step may add a spill slot */
+    SPILL_USER_SHARE = 26,
 };
 
-/* Tells the layer when a sweep is worth its time. */
+/* Tells the layer whether there are enough finished uses to collect. */
 __u64 finished_uses;
 
 static const struct file_use_entry no_use;
@@ -40,7 +44,9 @@ static __always_inline void finish_use(struct file_use_entry *use)
         raise_alarm();
 }
 
-/* Frees the slot, and leaves its figures for the layer to collect. */
+/* Frees the slot for the descriptor's next file, by moving its entry to a key of its own, where the
+ * layer collects it. The layer may be reading the map meanwhile and meet both entries, so they are
+ * marked USE_MOVED until the old one is gone. */
 __noinline int retire_use(struct io_thread *thread, __s64 slot)
 {
     struct file_use_entry *use = thread ? use_in(thread, slot) : NULL;
@@ -57,7 +63,7 @@ __noinline int retire_use(struct io_thread *thread, __s64 slot)
     struct file_use_entry *copy = bpf_map_lookup_elem(&uses, &retired);
     if (!copy) {
         step_lose_event(thread->step);
-        hold_entries(thread->step, SHARED_USES, -1);
+        charge_entries(thread->step, SHARED_USES, -1);
         return 0;
     }
     finish_use(copy);
@@ -74,7 +80,7 @@ static __always_inline struct file_use_entry *add_use(struct io_thread *thread, 
         step_lose_event(thread->step);
         return NULL;
     }
-    hold_entries(thread->step, SHARED_USES, 1);
+    charge_entries(thread->step, SHARED_USES, 1);
     thread->use_count++;
     if (slot >= thread->slot_end)
         thread->slot_end = slot + 1;
@@ -84,7 +90,7 @@ static __always_inline struct file_use_entry *add_use(struct io_thread *thread, 
     use->step = thread->step;
     use->last_ns = thread->left_ns;
     use->first_ns = thread->left_ns - time_spent(thread);
-    barrier(); /* the layer passes over an entry until it has a serial */
+    barrier(); /* the layer skips an entry until it has a serial */
     use->serial = serial;
     return use;
 }
@@ -103,13 +109,13 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
         return slot;
 
     retire_use(thread, slot);
-    if (node_holdings.of[SHARED_USES] >= sixteenths(SHARED_USES, 24) &&
-        !is_within_quota(step_of(thread->step), SHARED_USES, sixteenths(SHARED_USES, 1),
-                         sixteenths(SHARED_USES, 26))) {
+    if (node_holdings.of[SHARED_USES] >= sixteenths(SHARED_USES, SPILL_FREE_SHARE) &&
+        !is_within_quota(step_of(thread->step), SHARED_USES, sixteenths(SHARED_USES, STEP_SHARE),
+                         sixteenths(SHARED_USES, SPILL_USER_SHARE))) {
         step_lose_event(thread->step);
         return NO_SLOT;
     }
-    if (file && ring_has_room(thread->step, URGENCY_HEAVY_NAME))
+    if (file && ring_has_room(thread->step, PRIORITY_HEAVY_NAME))
         send_name(thread, file, 0);
     use = add_use(thread, slot, new_serial());
     if (!use)
@@ -132,13 +138,12 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
         return NO_SLOT;
     if (slot >= RETIRED_SLOT)
         return spill_slot(thread, file);
-    /* Beyond its share, a step leaves the last eighth to its neighbours even for heavy files. */
     if (!has_room(thread->step, SHARED_USES) &&
-        !(heavy && node_holdings.of[SHARED_USES] < sixteenths(SHARED_USES, 14)))
+        !(heavy && node_holdings.of[SHARED_USES] < sixteenths(SHARED_USES, HEAVY_FILE_SHARE)))
         return spill_slot(thread, file);
 
     __u64 serial = new_serial();
-    if (!ring_has_room(thread->step, heavy ? URGENCY_HEAVY_NAME : URGENCY_NAME) ||
+    if (!ring_has_room(thread->step, heavy ? PRIORITY_HEAVY_NAME : PRIORITY_NAME) ||
         !send_name(thread, file, serial))
         return spill_slot(thread, file);
 
@@ -149,7 +154,8 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     return slot;
 }
 
-/* Inodes' addresses and numbers are both reused at once, hence the generation. */
+/* A new file can get both the address and the number of a deleted file's inode, so the generation
+ * is compared too. */
 static __always_inline bool is_use_of(const struct file_use_entry *use,
                                       const struct open_file *file)
 {
@@ -167,13 +173,13 @@ static __always_inline struct file_use_entry *use_of(struct io_thread *thread, _
     return is_use_of(use, file) ? use : use_in(thread, begin_use(thread, fd, file, bytes));
 }
 
-struct ending {
+struct exiting {
     struct io_thread *thread;
 };
 
-static long finish_slot(__u32 slot, struct ending *ending)
+static long finish_slot(__u32 slot, struct exiting *exiting)
 {
-    struct io_thread *thread = ending->thread;
+    struct io_thread *thread = exiting->thread;
     struct file_use_entry *use = use_in(thread, slot);
 
     if (use) {
@@ -187,5 +193,5 @@ static long finish_slot(__u32 slot, struct ending *ending)
 static __always_inline void finish_uses(struct io_thread *thread)
 {
     if (thread->use_count)
-        bpf_loop(thread->slot_end, finish_slot, &(struct ending){thread}, 0);
+        bpf_loop(thread->slot_end, finish_slot, &(struct exiting){thread}, 0);
 }

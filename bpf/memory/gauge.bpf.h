@@ -36,8 +36,8 @@ struct gauge_list {
     } places[GAUGES_OF_A_CGROUP];
 };
 
-/* By the address of a cgroup or a folio's owner. Another may get that address in a new generation.
- */
+/* Caches search_gauges, by the address of a cgroup or of a folio's owner. A new cgroup may reuse an
+ * address, so an entry is valid only in its own generation. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, MAX_GAUGES);
@@ -98,8 +98,12 @@ static __always_inline struct gauge *gauge_at(const struct gauge_place *place)
     return place->cgroup ? &gauges[place->number % MAX_GAUGES] : NULL;
 }
 
-/* A watermark that has risen gives a peak which came and went since the last reading. The cache
- * was then about what it is now, since its changes come with readings. */
+/* Raises the gauge's peaks to the cgroup's charge less its page cache.
+ *
+ * The watermark is the kernel's own peak of the charge. If it has risen, a peak came and went since
+ * the last reading, and is used in place of the present charge. The cache was then about what it is
+ * now, because a reading is taken after every CACHE_PAGES_PER_READING pages of change. The cache is
+ * read before and after the charge, and the larger value is used, so that a race errs low. */
 static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *cgroup,
                                        bool may_be_at_peak)
 {
@@ -117,7 +121,8 @@ static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *c
                     charged - max_s64(cache_before, gauge_cache(gauge)) + gauge->huge);
 }
 
-/* Reads the cgroup's gauges, with huge pages that come already counted, and those that go still. */
+/* Reads the gauges at and above a cgroup. Huge pages are added before the reading and taken off
+ * after it, so that the peak includes them either way. */
 __noinline int read_gauges(__u64 cgroup, bool may_be_at_peak, __s64 huge_change)
 {
     struct gauge_list list = {};
@@ -138,8 +143,8 @@ __noinline int read_gauges(__u64 cgroup, bool may_be_at_peak, __s64 huge_change)
     return 0;
 }
 
-/* Pages that leave the cache stay charged for a moment, so this is no time to take the charge for a
- * peak; only the watermark is read. */
+/* Pages that leave the cache stay charged for a moment. The charge less the cache is then too high,
+ * so a reading from here uses only the watermark. */
 static __always_inline void count_cache(struct folio *folio, bool added)
 {
     __u64 owner = owner_of_folio(folio), pages = folio_pages(folio);

@@ -14,7 +14,7 @@ struct step_memory step_memories[STEP_SLOTS];
 struct process_memory {
     __u32 step;
     bool ended;
-    __s64 mapped;    /* private, shared and huge, at the last look */
+    __s64 mapped;    /* private, shared and huge, at the last update */
     __s64 inherited; /* private ones at fork; they count as the parent's */
     __s64 held;      /* its part of its step's */
     __s64 huge;      /* its part of its gauges' */
@@ -40,7 +40,7 @@ static __always_inline struct step_memory *step_memory_of(const struct process_m
     return step_of(process->step) ? &step_memories[slot] : NULL;
 }
 
-/* Stores a new amount and returns the change. Of two threads that race, each gets its own share. */
+/* Stores a new amount and returns the change. Two threads that race each get a part of it. */
 static __always_inline __s64 take_change(__s64 *amount, __s64 now)
 {
     return now == *amount ? 0 : now - __sync_lock_test_and_set(amount, now);
@@ -64,8 +64,8 @@ static __always_inline void account(struct task_struct *task, struct process_mem
 }
 
 /* The kernel's counts move in batches of 32 pages or more, so most page faults end at the test. */
-static __always_inline void look(struct task_struct *task, struct process_memory *process,
-                                 struct mm_struct *mm)
+static __always_inline void update_process(struct task_struct *task, struct process_memory *process,
+                                           struct mm_struct *mm)
 {
     __s64 private = RESIDENT_PAGES_FAST(mm, MM_ANONPAGES),
           shared = RESIDENT_PAGES_FAST(mm, MM_SHMEMPAGES);
@@ -75,8 +75,9 @@ static __always_inline void look(struct task_struct *task, struct process_memory
         account(task, process, private, shared, huge);
 }
 
-/* The pages are freed after this has fired. At fork and exec they are another address space's, and
- * a task that exits has let go of its own. */
+/* Fires when a count of resident pages changes, before the pages are freed. During fork and exec
+ * `mm` is not the task's own, so only the cgroup is read. An exiting task has already cleared
+ * task->mm, but `mm` is still its own. */
 SEC("tp_btf/rss_stat")
 int BPF_PROG(memory_resident, struct mm_struct *mm)
 {
@@ -86,7 +87,7 @@ int BPF_PROG(memory_resident, struct mm_struct *mm)
     if (!process)
         return 0;
     if (!process->ended && (mm == task->mm || task->flags & PF_EXITING))
-        look(task, process, mm);
+        update_process(task, process, mm);
     else
         read_gauges(cgroup_of_task(task), true, 0);
     return 0;
@@ -101,11 +102,11 @@ int BPF_PROG(memory_unmap)
     struct process_memory *process = mm && huge_pages(mm) ? process_of(task) : NULL;
 
     if (process && !process->ended)
-        look(task, process, mm);
+        update_process(task, process, mm);
     return 0;
 }
 
-/* Files in /dev/shm, memfds and shared memory have no storage to fall back on. */
+/* Files in /dev/shm, memfds and shared memory cannot be dropped, so they count as memory. */
 static __always_inline bool is_cache(struct folio *folio)
 {
     unsigned long file_system = folio->mapping->host->i_sb->s_magic;
@@ -172,7 +173,7 @@ int BPF_PROG(memory_exec, struct task_struct *task)
     return 0;
 }
 
-/* If the main thread goes first, the next look counts the process's memory again. */
+/* If the main thread goes first, the next update counts the process's memory again. */
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(memory_exit, struct task_struct *task)
 {
@@ -191,7 +192,7 @@ int BPF_PROG(memory_exit, struct task_struct *task)
         step->allocated_by_killed = max_s64(step->allocated_by_killed, killed->data_vm);
     }
     if (mm && !process->ended)
-        look(task, process, mm);
+        update_process(task, process, mm);
     if (signal->live.counter == 0)
         process->ended = true;
     if (is_main || process->ended)

@@ -20,7 +20,7 @@ struct gauge {
     __s64 watermark; /* the kernel's own peak, with page cache, when it was last read */
 };
 
-/* What a step's processes tell of themselves, which needs no cgroup. */
+/* The sum over a step's processes, which is known even without a cgroup. */
 struct step_memory {
     struct peaks peaks;
     __s64 held;

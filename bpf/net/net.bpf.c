@@ -1,9 +1,9 @@
 /* Follows a step's TCP sockets, and reports each when it closes and at every scan while it is open.
  * Nothing runs for a message: bytes and retransmits are the kernel's own counts.
  *
- * A socket is tagged when a member connects or listens, and an accepted socket inherits the tag of
- * its listener. No tracepoint says who accepted it, so it is held back until a process claims it,
- * by closing it or by holding it at a scan. */
+ * A socket gets a tag when a member connects or listens, and an accepted socket inherits the tag of
+ * its listener. No tracepoint says which process accepted it. So it is not reported until a process
+ * claims it, by closing it or by having it open at a scan. */
 #include "bpf/net/net.h"
 #include "bpf/common/member.bpf.h"
 #include "bpf/net/stepd_ports.bpf.h"
@@ -45,13 +45,15 @@ static __always_inline void read_addresses(struct sock *sk, struct connection *c
     connection->local_port = bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
     connection->remote_port = bpf_ntohs(BPF_CORE_READ(sk, __sk_common.skc_dport));
     if (has_ipv6() && BPF_CORE_READ(sk, __sk_common.skc_family) == AF_INET6) {
-        bpf_core_read(connection->local, 16, &sk->__sk_common.skc_v6_rcv_saddr);
-        bpf_core_read(connection->remote, 16, &sk->__sk_common.skc_v6_daddr);
+        bpf_core_read(connection->local, sizeof connection->local,
+                      &sk->__sk_common.skc_v6_rcv_saddr);
+        bpf_core_read(connection->remote, sizeof connection->remote, &sk->__sk_common.skc_v6_daddr);
+        /* ::ffff:0:0/96 is IPv4. */
         connection->ipv6 = remote[0] || remote[1] || remote[2] != bpf_htonl(0xffff);
     }
     if (!connection->ipv6) {
-        bpf_core_read(connection->local, 4, &sk->__sk_common.skc_rcv_saddr);
-        bpf_core_read(connection->remote, 4, &sk->__sk_common.skc_daddr);
+        bpf_core_read(connection->local, sizeof(__be32), &sk->__sk_common.skc_rcv_saddr);
+        bpf_core_read(connection->remote, sizeof(__be32), &sk->__sk_common.skc_daddr);
     }
 }
 
@@ -79,7 +81,8 @@ static __always_inline void read_payload(struct sock *sk, const struct tag *tag,
     __u64 flags = BPF_CORE_READ(sk, __sk_common.skc_flags);
     bool got_fin = flags >> bpf_core_enum_value(enum sock_flags, SOCK_DONE) & 1;
 
-    /* So does a FIN, in either direction. */
+    /* A FIN counts as a byte too. So the one received is taken off, and the bytes sent are not read
+     * again once this end has queued its own. */
     if (!tag->finished)
         connection->figures[TCP_TX_BYTES] = sent;
     connection->figures[TCP_RX_BYTES] = got_fin && received ? received - 1 : received;
@@ -115,8 +118,10 @@ static __always_inline void end_connection(struct connection *connection)
     connection->figures[TCP_FAILURES] = connection->is_client && !was_established(connection);
 }
 
-/* A scan holds no lock, and one that meets a FIN or an ACK half processed reads too many bytes. The
- * tracepoints do hold it, so their figures stand even if they are lower. */
+/* Reports the change in a connection's figures, from a tracepoint. A scan does not hold the
+ * socket's lock, so it may have met a FIN or an ACK half processed and read too many bytes. A
+ * tracepoint does hold it, so its figures are right even if they are lower, and a change can be
+ * negative. */
 static __always_inline void report(struct tag *tag)
 {
     struct connection_event event = {.connection = tag->connection};
@@ -160,7 +165,7 @@ static __always_inline void list_tag(struct sock *sk, struct tag *tag)
     if (is_within_quota(step, SHARED_SOCKETS, MAX_LISTED_SOCKETS_PER_STEP,
                         MAX_LISTED_SOCKETS_PER_USER) &&
         bpf_map_update_elem(&listed_tags, &tag->cookie, tag, BPF_NOEXIST) == 0) {
-        hold(step, SHARED_SOCKETS, 1);
+        quota_charge(step, SHARED_SOCKETS, 1);
     } else {
         tag->cookie = 0;
         tag->unlisted = true;
@@ -168,14 +173,14 @@ static __always_inline void list_tag(struct sock *sk, struct tag *tag)
     }
 }
 
-/* Either copy of the tag will do. */
+/* `tag` may be the socket's own or the copy in listed_tags. */
 static __always_inline void unlist_tag(struct tag *tag)
 {
     struct step_slot *step = step_of(tag->connection.header.step);
     __u64 cookie = tag->cookie;
 
     if (cookie && step && bpf_map_delete_elem(&listed_tags, &cookie) == 0)
-        hold(step, SHARED_SOCKETS, -1);
+        quota_charge(step, SHARED_SOCKETS, -1);
 }
 
 static __always_inline void tag_socket(struct sock *sk, bool is_client)
@@ -227,8 +232,8 @@ static __always_inline void on_established(struct sock *sk, struct tag *tag)
 }
 
 /* Only close and shutdown lead here, so the current task is the socket's user, and its FIN is not
- * yet queued. No scan finds a socket without a descriptor, though the kernel may go on sending its
- * queue until long after the step: so the queue counts now. */
+ * yet queued. The kernel may go on sending what is queued until long after the step has ended, and
+ * no scan finds a socket that has no descriptor. So all that is queued counts as sent now. */
 static __always_inline void on_shutdown(struct sock *sk, int old_state, struct tag *tag)
 {
     struct tcp_sock *tcp = (void *)sk;
@@ -311,8 +316,8 @@ int scan_sockets(struct bpf_iter__task_file *context)
     if (!tag || tag->scanned == scan_number)
         return 0;
 
-    /* The tracepoint fills the tag before the state changes, so they are read the other way round.
-     */
+    /* The tracepoint fills the tag before the state changes. Reading the state first therefore
+     * gives a tag that is at least as new. */
     int state = BPF_CORE_READ(sk, __sk_common.skc_state);
     bool closed = tag->closed;
     barrier();
@@ -322,7 +327,7 @@ int scan_sockets(struct bpf_iter__task_file *context)
     if (!closed) {
         if (state != BPF_TCP_CLOSE)
             observe(sk, state, tag, connection);
-        /* An end may be half written; the tracepoint reports it. */
+        /* A tracepoint may be writing these right now, and will report them itself. */
         connection->figures[TCP_CLOSES] = connection->figures[TCP_FAILURES] = 0;
     }
     claim(tag, task);

@@ -49,7 +49,7 @@ struct tag {
     bool unlisted; /* it is open, and there was no room for that copy */
     bool finished; /* this end has shut down, so all that it will send is counted */
     bool closed;   /* its last figures have been read */
-    bool claimed;  /* its process is settled */
+    bool claimed;  /* it is known which process it belongs to */
 };
 
 struct net_slot {

@@ -6,18 +6,18 @@
 #include <bpf/bpf_endian.h>
 
 enum {
-    MAX_HOST_DESCRIPTORS = 4096
+    MAX_STEPD_DESCRIPTORS = 4096
 };
 
 /* Set by the layer: a task that slurmstepd has just forked. */
 __u64 new_task;
 
-struct host_search {
+struct port_search {
     struct file **files;
     struct seq_file *out;
 };
 
-static long list_if_listening(__u32 fd, struct host_search *search)
+static long list_if_listening(__u32 fd, struct port_search *search)
 {
     struct file *file = (void *)read_kernel_word((__u64)(search->files + fd));
 
@@ -46,8 +46,8 @@ int list_host_ports(struct bpf_iter__task *context)
         return 0;
 
     struct fdtable *table = BPF_CORE_READ(task, real_parent, files, fdt);
-    struct host_search search = {BPF_CORE_READ(table, fd), context->meta->seq};
+    struct port_search search = {BPF_CORE_READ(table, fd), context->meta->seq};
     __u32 count = BPF_CORE_READ(table, max_fds);
-    bpf_loop(min_u64(count, MAX_HOST_DESCRIPTORS), list_if_listening, &search, 0);
+    bpf_loop(min_u64(count, MAX_STEPD_DESCRIPTORS), list_if_listening, &search, 0);
     return 0;
 }

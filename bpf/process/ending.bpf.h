@@ -1,5 +1,5 @@
-/* Notes in a step's slot what tells how it ended: Slurm's signals, its tasks' ends, and kills for
- * lack of memory. None of this passes through the ring, so none can be lost. */
+/* Records the evidence of how a step ended: Slurm's signals, the ends of its tasks, and kills for
+ * lack of memory. It goes into the step's slot and not through the ring, so it cannot be lost. */
 #pragma once
 
 #include "bpf/common/member.bpf.h"
@@ -7,7 +7,7 @@
 
 #define CONTINUE_TO_TERMINATE_NS (2000ULL * NS_PER_MS)
 
-static __always_inline bool is_signal_of_ending(int signal)
+static __always_inline bool may_end_step(int signal)
 {
     return signal == SIGINT || signal == SIGKILL || signal == SIGTERM || signal == SIGCONT;
 }

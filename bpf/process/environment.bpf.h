@@ -62,6 +62,8 @@ static __always_inline void read_value(struct exec_scratch *scratch, __u32 index
     __builtin_memcpy(scratch->event.variables[index].head, scratch->value, sizeof(__u64));
 }
 
+/* Reads the next string, or the next piece of a long one. If it starts with one of the names that
+ * the collector asked for, its value is recorded. Returns 1 to stop bpf_loop. */
 static long visit_piece(__u32 number, struct string_walk *walk)
 {
     struct exec_scratch *scratch = exec_scratch();

@@ -7,7 +7,6 @@
 #include "bpf/process/environment.bpf.h"
 
 enum {
-    PID_BITS = 22,
     MAX_PID_NAMESPACE_DEPTH = 8,
 };
 
@@ -36,7 +35,7 @@ static __always_inline __u32 visible_parent_pid(struct task_struct *task)
     return visible_pid(BPF_CORE_READ(task, real_parent));
 }
 
-/* Gives a guest a process of its own, if the step has room for one. */
+/* Gives the task a process of its own in the profile, if the step has room for one. */
 static __always_inline void begin_process(struct task_struct *task, struct member *member,
                                           struct step_slot *step)
 {
@@ -53,7 +52,7 @@ static __always_inline void begin_process(struct task_struct *task, struct membe
         step_lose_event(member->step);
     } else if (event_send(&event, sizeof event)) {
         member->process = event.header.process;
-        member->guest = false;
+        member->counts_as_ancestor = false;
     }
 }
 
@@ -74,7 +73,7 @@ static __always_inline void take_usage(struct task_struct *task, struct member *
                                        struct usage_event *event)
 {
     __u64 now[USAGE_FIGURES] = {
-        [USAGE_PROCESSES] = !(member->guest && member->foreign),
+        [USAGE_PROCESSES] = !(member->counts_as_ancestor && member->foreign),
         [USAGE_RUN_NS] = BPF_CORE_READ(task, se.sum_exec_runtime),
         [USAGE_USER_TICKS_NS] = BPF_CORE_READ(task, utime),
         [USAGE_SYSTEM_TICKS_NS] = BPF_CORE_READ(task, stime),
@@ -88,7 +87,8 @@ static __always_inline void take_usage(struct task_struct *task, struct member *
     event->header = (struct event_header){member->process, member->step, .type = PROCESS_USAGE};
     for (int i = 0; i < USAGE_FIGURES; i++)
         event->increase[i] = take_increase(&member->reported[i], now[i]);
-    /* A parent learns a setuid child's times from wait4, but its bytes can give away a password. */
+    /* A setuid program's times are no secret, since its parent learns them from wait4. Its counts
+     * of bytes are: they can give away the length of a password. */
     if (member->foreign)
         event->increase[USAGE_READ_BYTES] = event->increase[USAGE_WRITE_BYTES] = 0;
 }
@@ -97,7 +97,7 @@ static __always_inline void describe_process(struct task_struct *task, struct me
                                              struct usage_event *event)
 {
     event->peak_rss_pages = peak_rss_pages(task);
-    if (!member->guest && !member->foreign)
+    if (!member->counts_as_ancestor && !member->foreign)
         BPF_CORE_READ_STR_INTO(&event->comm, task, group_leader, comm);
 }
 
@@ -175,7 +175,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
     bool is_thread = task->pid != task->tgid;
     child->process = member->process;
     child->foreign = member->foreign;
-    child->guest = member->guest || !is_thread;
+    child->counts_as_ancestor = member->counts_as_ancestor || !is_thread;
     child->reported[USAGE_PROCESSES] = is_thread;
     child->step = member->step;
     if (!is_thread && !child->foreign)
@@ -183,6 +183,9 @@ int BPF_PROG(on_new_task, struct task_struct *task)
     return 0;
 }
 
+/* An exec is where a task can become foreign, or stop being so. The usage so far is then sent
+ * first, under the old rule for what may be shown. A task that still counts as its ancestor gets a
+ * process of its own once it is not foreign. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *program)
 {
@@ -195,7 +198,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
     struct exec_scratch *scratch = exec_scratch();
     bool foreign = has_foreign_credentials(task, program, step);
 
-    if (!scratch || (foreign && member->foreign && member->guest))
+    if (!scratch || (foreign && member->foreign && member->counts_as_ancestor))
         return 0;
     if (foreign != member->foreign) {
         struct usage_event usage = {};
@@ -204,9 +207,9 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
         send_usage(step, &usage);
         member->foreign = foreign;
     }
-    if (member->guest && !foreign)
+    if (member->counts_as_ancestor && !foreign)
         begin_process(task, member, step);
-    if (member->guest)
+    if (member->counts_as_ancestor)
         return 0;
 
     struct exec_event *event = &scratch->event;
@@ -236,9 +239,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
     take_usage(task, member, &event);
     describe_process(task, member, &event);
     if (BPF_CORE_READ(task, signal, live.counter) == 0) {
-        bool is_task = !member->guest && member->process % (1 << PID_BITS) == 0;
+        bool is_task = !member->counts_as_ancestor && member->process % (1 << PID_BITS) == 0;
 
-        event.end_ns = member->guest ? 0 : bpf_ktime_get_ns();
+        event.end_ns = member->counts_as_ancestor ? 0 : bpf_ktime_get_ns();
         note_process_end(task, is_task, &step->ending, &event);
     }
     send_usage(step, &event);
@@ -266,7 +269,7 @@ int BPF_PROG(on_free, struct task_struct *task)
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal, int signal, void *info, struct task_struct *target)
 {
-    if (!is_signal_of_ending(signal))
+    if (!may_end_step(signal))
         return 0;
 
     struct step_slot *step = step_of_member(any_member_of(target));

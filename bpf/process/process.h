@@ -4,6 +4,9 @@
 #include "bpf/common/member.h"
 
 enum {
+    /* A process's ID is the time of its fork, with its pid in this many low bits. The collector
+     * makes the IDs of Slurm's tasks, and puts 0 there. */
+    PID_BITS = 22,
     MAX_VARIABLES = 17,
     VARIABLE_NAME_BYTES = 40,
 };
@@ -21,7 +24,7 @@ struct fork_event {
     __u32 pid, parent_pid;
 };
 
-/* Enough of a watched variable's value to compare it, or to read it as a rank. */
+/* Enough of a rank variable's value to compare it, or to read it as a rank. */
 struct variable {
     __u64 digest; /* 0 if it is not set */
     char head[8]; /* not NUL-terminated if the value is longer */
@@ -44,10 +47,10 @@ struct usage_event {
     __u64 end_ns;          /* 0 unless this ends the process */
     __s32 wait_status;     /* with end_ns */
     __u32 out_of_memory;   /* likewise: the kernel killed it for that */
-    char comm[COMM_BYTES]; /* empty if the thread does not speak for the process */
+    char comm[COMM_BYTES]; /* empty for a foreign thread, or one that counts as its ancestor */
 };
 
-/* The key of the map from a watched name to its place in `variables`. */
+/* The key of the map from a variable's name to its index in `variables`. */
 struct variable_name {
     char text[VARIABLE_NAME_BYTES];
 };

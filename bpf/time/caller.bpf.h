@@ -26,10 +26,12 @@ struct caller {
 
 enum {
     SAMPLE_IP_INDEX = 16, /* in a perf event's context */
+    SLOT_BYTES = 16,      /* the ABI puts every return address 8 bytes past a multiple of this */
     MAX_SLOTS = 128,
     SLOTS_AFTER_GUESS = 24,
-    FUNCTION_BYTES = 4096,
-    STACK_BYTES = 1 << 16,
+    FUNCTION_BYTES = 4096, /* the most that a system library's function is taken to span */
+    STACK_BYTES = 1 << 16, /* a word this close to its own slot, or to 0, is not code */
+    USER_ADDRESS_BITS = 47,
 };
 
 static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
@@ -52,16 +54,26 @@ enum {
     INDIRECT_CALL = 1,
 };
 
+/* Instructions, as little-endian numbers. */
+#define ENDBR64 0xfa1e0ff3
+enum {
+    BND_PREFIX = 0xf2,
+    CALL_RELATIVE = 0xe8,
+    CALL_THROUGH_RIP = 0x15ff,
+    JUMP_THROUGH_RIP = 0x25ff,
+};
+
 /* A stub in the linkage table is [endbr64] [bnd] jmp *OFFSET(%rip). */
 static __always_inline __u64 through_linkage_table(__u64 target)
 {
     __u64 code = read_user_word(target);
 
-    if ((__u32)code == 0xfa1e0ff3)
+    if ((__u32)code == ENDBR64)
         code = read_user_word(target += 4);
-    if ((__u8)code == 0xf2)
+    if ((__u8)code == BND_PREFIX)
         code = read_user_word(target += 1);
-    return (__u16)code == 0x25ff ? read_user_word(target + 6 + (__s32)(code >> 16)) : target;
+    return (__u16)code == JUMP_THROUGH_RIP ? read_user_word(target + 6 + (__s32)(code >> 16))
+                                           : target;
 }
 
 /* An indirect call is 0xff, then a byte with 2 in its middle bits. */
@@ -70,15 +82,15 @@ static __always_inline bool ends_in_indirect_call(__u64 code, int length)
     return ((code >> (64 - 8 * length)) & 0x38ff) == 0x10ff;
 }
 
-/* The function that the instruction before `address` called, or one of the two values above. */
+/* The function that the instruction before `address` called, or NOT_A_CALL or INDIRECT_CALL. */
 __noinline __u64 callee_before(__u64 address)
 {
     __u64 code = read_user_word(address - sizeof code);
     __u64 relative = address + (__s32)(code >> 32);
 
-    if ((__u8)(code >> 24) == 0xe8)
+    if ((__u8)(code >> 24) == CALL_RELATIVE)
         return through_linkage_table(relative);
-    if ((__u16)(code >> 16) == 0x15ff)
+    if ((__u16)(code >> 16) == CALL_THROUGH_RIP)
         return read_user_word(relative);
     return ends_in_indirect_call(code, 2) || ends_in_indirect_call(code, 3) ||
                    ends_in_indirect_call(code, 4) || ends_in_indirect_call(code, 6) ||
@@ -93,19 +105,21 @@ struct stack_scan {
     struct caller best;
 };
 
-/* Libraries have no frame pointers, so the stack is searched for return addresses. A frame also
- * holds stale ones, from earlier calls: a word is believed when it follows a call to the very
- * function that the scan has just left. Failing that, as after a tail call, the first stands.
- * Returns whether to go on. */
+/* Examines one slot of the stack, and returns whether to go on.
+ *
+ * Libraries are built without frame pointers, so the stack is searched for return addresses: words
+ * that point just past a call instruction. A frame also holds stale ones, left by earlier calls. So
+ * a word is certain only if its call leads to the very function that the scan has just left. If
+ * none is certain, as after a tail call, the first one that was found is used. */
 __noinline int scan_slot(struct stack_scan *scan)
 {
     if (!scan || scan->slot >= scan->end)
         return false;
 
     __u64 slot = scan->slot, word = read_user_word(slot);
-    /* The ABI puts every return address at the same place within 16 bytes. */
-    scan->slot += 16;
-    if (word < STACK_BYTES || word >> 47 || word - slot + STACK_BYTES < 2 * STACK_BYTES)
+    scan->slot += SLOT_BYTES;
+    if (word < STACK_BYTES || word >> USER_ADDRESS_BITS ||
+        word - slot + STACK_BYTES < 2 * STACK_BYTES)
         return true;
 
     int kind = library_kind_at(word);
@@ -119,7 +133,7 @@ __noinline int scan_slot(struct stack_scan *scan)
 
     bool certain = scan->inner - callee < FUNCTION_BYTES;
     if (!scan->best.slot)
-        scan->end = slot + 16 * SLOTS_AFTER_GUESS;
+        scan->end = slot + SLOT_BYTES * SLOTS_AFTER_GUESS;
     if (certain || !scan->best.slot)
         scan->best = (struct caller){.slot = slot, .return_address = word, .kind = kind};
     return !certain;
@@ -132,7 +146,7 @@ __noinline int find_caller(const struct user_context *user, struct caller *calle
 
     struct stack_scan scan = {
         .slot = user->sp | 8,
-        .end = user->sp + 16 * MAX_SLOTS,
+        .end = user->sp + SLOT_BYTES * MAX_SLOTS,
         .inner = user->ip,
         .best.kind = LIBRARY_SYSTEM,
     };
@@ -147,6 +161,7 @@ __noinline int find_caller(const struct user_context *user, struct caller *calle
 enum {
     SAMPLE_IP_INDEX = 32,
     MAX_FRAMES = 16,
+    SIGNATURE_BITS = 16,
 };
 
 static __always_inline void read_context_of(__u64 task, __u64 registers, struct user_context *user)
@@ -173,7 +188,7 @@ __noinline int find_caller(const struct user_context *user, struct caller *calle
 
     __u64 frame = user->frame, slot = 0, word = user->link;
     for (int i = 0; i < MAX_FRAMES; i++) {
-        int kind = library_kind_at(word << 16 >> 16);
+        int kind = library_kind_at(word << SIGNATURE_BITS >> SIGNATURE_BITS);
 
         if (kind != LIBRARY_SYSTEM && kind != NOT_CODE) {
             *caller = (struct caller){.slot = slot, .return_address = word, .kind = kind};

@@ -1,6 +1,6 @@
 /* Which library holds an address of the running task.
  *
- * bpf_find_vma answers once for each interrupt and takes the job's mmap lock, so this walks the
+ * bpf_find_vma works only once in each interrupt and takes the job's mmap lock, so this walks the
  * kernel's tree of mappings itself, with no lock. The reads cannot fault; a walk that meets a
  * change finds nothing, which costs one sample its library. */
 #pragma once

@@ -1,5 +1,5 @@
 /* What the time layer costs each CPU, and the alarm that it raises when the scheduler's hooks have
- * had their allowance. The collector therefore never polls. */
+ * spent their allowance. The collector therefore never polls. */
 #pragma once
 
 #include "bpf/common/alarm.bpf.h"
@@ -9,7 +9,7 @@ struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
 
 /* When the scheduler's hooks were last detached; 0 while they are attached. */
 __u64 hooks_gone_ns;
-/* Of getting in and out of a hook, which its own clock cannot see. */
+/* The cost of entering and leaving a hook, which the hook cannot time itself. */
 const volatile __u64 hook_entry_ns;
 
 static __always_inline struct time_meter *this_meter(void)

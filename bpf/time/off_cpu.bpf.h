@@ -1,22 +1,30 @@
-/* What blocked threads wait for while the scheduler's hooks are away.
+/* Off-CPU sampling: what blocked threads wait for while the scheduler hooks are detached.
  *
- * Such threads stand in a queue, and each tick of each CPU's timer glances at the next few. That
- * takes no wake-up and no lock of the job's. It has only the addresses of a thread and its storage,
- * so all reads are of the kind that cannot fault. The stack is out of reach: the library that asked
- * for a wait is known only where the hooks have seen the thread block before. */
+ * Threads that may be blocked are kept in a queue, and each tick of each CPU's timer samples the
+ * next few and puts them back. This wakes no thread and takes none of the job's locks. The sampler
+ * has only the addresses of a thread and of its storage, which may have been freed, so it uses only
+ * reads that cannot fault. It cannot read another process's stack, so it knows which library asked
+ * for a wait only at a call site where the hooks have seen the thread block before.
+ *
+ * Nothing can be removed from the middle of a BPF queue. So the queue holds keys of
+ * off_cpu_threads, and the key of a thread that has exited is stale until it reaches the front and
+ * is dropped. */
 #pragma once
 
 #include "bpf/time/suspension.bpf.h"
 #include "bpf/time/syscall.bpf.h"
 
 enum {
-    GLANCES_PER_TICK = 4,
-    TURNS_PER_TICK = 16,
-    /* Beyond this many in the queue that have ended, a thread must run for a while to join it. */
-    MAX_STALE_WATCHES = 64,
+    OFF_CPU_SAMPLES_PER_TICK = 4,
+    KEYS_PER_TICK = 16, /* stale ones included */
+    /* With more stale keys than this, a new thread joins the queue only once it has run a while. */
+    MAX_STALE_KEYS = 64,
+    /* In multiples of a step's quota. */
+    MAIN_THREAD_QUOTAS = 2,
+    USER_QUOTAS = 3,
 };
 
-struct watch {
+struct off_cpu_entry {
     __u64 task, registers, thread; /* addresses */
     __u32 step;
     struct glances glances;
@@ -26,7 +34,7 @@ struct watch {
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, __u64);
-    __type(value, struct watch);
+    __type(value, struct off_cpu_entry);
 } watches SEC(".maps");
 
 struct {
@@ -34,79 +42,79 @@ struct {
     __type(value, __u64);
 } watch_queue SEC(".maps");
 
-/* What one step may hold of `watches`; twice this with main threads, and a user thrice. */
+/* How many threads of one step may be in the queue. */
 const volatile __u32 watch_quota;
 
-__u64 last_watch;
-__s64 stale_watches;
+__u64 last_off_cpu_serial;
+__s64 stale_off_cpu_keys;
 
-static const struct watch no_watch;
+static const struct off_cpu_entry no_entry;
 
-static __always_inline struct watch *watch_of(const struct thread *thread)
+static __always_inline struct off_cpu_entry *off_cpu_entry_of(const struct thread *thread)
 {
-    __u64 serial = thread->watch;
+    __u64 serial = thread->off_cpu_serial;
 
     return serial ? bpf_map_lookup_elem(&watches, &serial) : NULL;
 }
 
-/* If there is no room, the thread's waits are reported without glances. */
-static __noinline void watch_begin(struct task_struct *task, struct thread *thread,
+/* If there is no room, the thread's waits are reported without samples. */
+static __noinline void off_cpu_add(struct task_struct *task, struct thread *thread,
                                    const struct member *member)
 {
-    if (!thread->unhooked || member->foreign || watch_of(thread))
+    if (!thread->unhooked || member->foreign || off_cpu_entry_of(thread))
         return;
 
     struct step_slot *step = step_of(member->step);
-    if (!is_within_quota(step, SHARED_WATCHES, (task->pid == task->tgid ? 2L : 1L) * watch_quota,
-                         3L * watch_quota))
+    __s64 quota = (__s64)(task->pid == task->tgid ? MAIN_THREAD_QUOTAS : 1) * watch_quota;
+    if (!is_within_quota(step, SHARED_WATCHES, quota, (__s64)USER_QUOTAS * watch_quota))
         return;
 
-    __u64 serial = thread->watch = __sync_fetch_and_add(&last_watch, 1) + 1;
-    bpf_map_update_elem(&watches, &serial, &no_watch, BPF_NOEXIST);
+    __u64 serial = thread->off_cpu_serial = __sync_fetch_and_add(&last_off_cpu_serial, 1) + 1;
+    bpf_map_update_elem(&watches, &serial, &no_entry, BPF_NOEXIST);
 
-    struct watch *watch = bpf_map_lookup_elem(&watches, &serial);
-    if (!watch)
+    struct off_cpu_entry *entry = bpf_map_lookup_elem(&watches, &serial);
+    if (!entry)
         return;
-    watch->task = (__u64)task;
-    watch->registers = bpf_task_pt_regs(task);
-    watch->thread = (__u64)thread;
-    watch->step = member->step;
+    entry->task = (__u64)task;
+    entry->registers = bpf_task_pt_regs(task);
+    entry->thread = (__u64)thread;
+    entry->step = member->step;
     if (bpf_map_push_elem(&watch_queue, &serial, 0))
         bpf_map_delete_elem(&watches, &serial);
     else
-        hold(step, SHARED_WATCHES, 1);
+        quota_charge(step, SHARED_WATCHES, 1);
 }
 
-static __always_inline void watch_end(struct thread *thread, const struct member *member)
+static __always_inline void off_cpu_remove(struct thread *thread, const struct member *member)
 {
-    __u64 serial = thread->watch;
+    __u64 serial = thread->off_cpu_serial;
 
     if (serial && !bpf_map_delete_elem(&watches, &serial)) {
-        __sync_fetch_and_add(&stale_watches, 1);
-        hold(step_of(member->step), SHARED_WATCHES, -1);
+        __sync_fetch_and_add(&stale_off_cpu_keys, 1);
+        quota_charge(step_of(member->step), SHARED_WATCHES, -1);
     }
-    thread->watch = 0;
+    thread->off_cpu_serial = 0;
 }
 
-/* Those since the last report; if there were none, that report's stand. */
-static __always_inline void take_glances(struct thread *thread, struct glances *glances)
+/* Takes the samples since the last report. If there were none, it repeats those of that report. */
+static __always_inline void take_off_cpu_samples(struct thread *thread, struct glances *samples)
 {
-    struct watch *watch = watch_of(thread);
+    struct off_cpu_entry *entry = off_cpu_entry_of(thread);
     __u32 count = 0;
 
-    for (int i = 0; watch && i < BLOCKED_ACTIVITIES; i++)
-        count |= watch->glances.of[i];
-    if (watch && count) {
-        thread->last_glances = watch->glances;
-        watch->glances = (struct glances){0};
+    for (int i = 0; entry && i < BLOCKED_ACTIVITIES; i++)
+        count |= entry->glances.of[i];
+    if (entry && count) {
+        thread->last_off_cpu_samples = entry->glances;
+        entry->glances = (struct glances){0};
     }
-    *glances = thread->last_glances;
+    *samples = thread->last_off_cpu_samples;
 }
 
-static __always_inline enum activity glimpsed_activity(struct watch *watch)
+static __always_inline enum activity off_cpu_activity(struct off_cpu_entry *entry)
 {
-    struct task_struct *task = (void *)watch->task;
-    struct thread *thread = (void *)watch->thread;
+    struct task_struct *task = (void *)entry->task;
+    struct thread *thread = (void *)entry->thread;
     struct user_context user;
     struct call_site_keys keys;
     __u32 before = ACTIVITY_OWN;
@@ -115,9 +123,9 @@ static __always_inline enum activity glimpsed_activity(struct watch *watch)
         return ACTIVITY_OWN;
     if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
         return ACTIVITY_FILE;
-    read_context_of(watch->task, watch->registers, &user);
+    read_context_of(entry->task, entry->registers, &user);
 
-    enum activity call = blocked_call_activity(watch->task, &user, false);
+    enum activity call = blocked_call_activity(entry->task, &user, false);
     if (call == ACTIVITY_FILE)
         return ACTIVITY_FILE;
 
@@ -126,61 +134,61 @@ static __always_inline enum activity glimpsed_activity(struct watch *watch)
     if (place < CALL_SITES) {
         bpf_probe_read_kernel(&before, sizeof before, &thread->call_sites[place].activity);
     } else {
-        watch->glances.without_caller++;
-        watch->glances.unread_polls +=
+        entry->glances.without_caller++;
+        entry->glances.unread_polls +=
             call_object_of(&user) == CALL_ON_POLL_LIST && user.first_argument;
     }
     return before != ACTIVITY_OWN ? before : call;
 }
 
-/* Returns whether the watch goes on. */
-__noinline int glance(__u64 serial)
+/* Returns whether the thread stays in the queue. */
+__noinline int sample_off_cpu(__u64 serial)
 {
-    struct watch *watch = bpf_map_lookup_elem(&watches, &serial);
+    struct off_cpu_entry *entry = bpf_map_lookup_elem(&watches, &serial);
 
-    if (!watch) {
-        __sync_fetch_and_add(&stale_watches, -1);
+    if (!entry) {
+        __sync_fetch_and_add(&stale_off_cpu_keys, -1);
         return false;
     }
-    if (!step_of(watch->step)) {
+    if (!step_of(entry->step)) {
         bpf_map_delete_elem(&watches, &serial);
         return false;
     }
 
-    struct task_struct *task = (void *)watch->task;
+    struct task_struct *task = (void *)entry->task;
     if (!BPF_CORE_READ(task, __state) ||
-        !read_kernel_word(watch->thread + offsetof(struct thread, unhooked)))
+        !read_kernel_word(entry->thread + offsetof(struct thread, unhooked)))
         return true;
 
-    __u64 activity = opaque(glimpsed_activity(watch));
+    __u64 activity = opaque(off_cpu_activity(entry));
     if (activity < BLOCKED_ACTIVITIES)
-        watch->glances.of[activity]++;
+        entry->glances.of[activity]++;
     return true;
 }
 
-struct glance_round {
+struct sample_round {
     __u64 first;
     __u32 count;
 };
 
-static long take_turn(__u32 turn, struct glance_round *round)
+static long sample_next(__u32 index, struct sample_round *round)
 {
     __u64 serial = 0;
 
     if (bpf_map_peek_elem(&watch_queue, &serial) || serial == round->first ||
         bpf_map_pop_elem(&watch_queue, &serial))
         return 1;
-    if (!glance(serial))
+    if (!sample_off_cpu(serial))
         return 0;
     if (bpf_map_push_elem(&watch_queue, &serial, 0))
         bpf_map_delete_elem(&watches, &serial);
     if (!round->first)
         round->first = serial;
-    return ++round->count >= GLANCES_PER_TICK;
+    return ++round->count >= OFF_CPU_SAMPLES_PER_TICK;
 }
 
-static __always_inline void glance_at_next_threads(void)
+static __always_inline void sample_blocked_threads(void)
 {
-    if (last_watch)
-        bpf_loop(TURNS_PER_TICK, take_turn, &(struct glance_round){0}, 0);
+    if (last_off_cpu_serial)
+        bpf_loop(KEYS_PER_TICK, sample_next, &(struct sample_round){0}, 0);
 }

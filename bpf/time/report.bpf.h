@@ -7,7 +7,7 @@ enum {
     LONGEST_TICK_NS = 10 * NS_PER_MS
 };
 
-/* A report is too large for a program's stack. Each program that makes one has its own room. */
+/* A report is too large for a program's stack. Each program that makes one has its own buffer. */
 enum report_occasion {
     REPORT_AT_SCAN,
     REPORT_AT_EXEC,
@@ -22,13 +22,13 @@ struct {
     __type(value, struct thread_report);
 } reports SEC(".maps");
 
-/* Changes whenever the task blocks or wakes. */
+/* A number that changes whenever the task blocks or wakes, and is odd while it is blocked. */
 static __always_inline __u64 sleep_mark_of(struct task_struct *task)
 {
     return 2 * task->nvcsw - (task->__state != 0);
 }
 
-/* Whether it may have been blocked since its last report without the hooks' knowing. */
+/* Whether it may have been blocked since its last report while the hooks were detached. */
 static __always_inline bool take_unhooked_sleep(struct task_struct *task, struct thread *thread)
 {
     __u64 mark = sleep_mark_of(task);
@@ -52,6 +52,10 @@ static __always_inline __s64 take_unhooked_time(struct task_struct *task, struct
     return unhooked_ns;
 }
 
+/* Divides the thread's life so far. Its time on a CPU is the scheduler's count, and its time
+ * blocked is what the hooks measured. The rest is waiting for a CPU, unless the thread may have
+ * blocked while the hooks were detached: then the part that the scheduler does not count as such a
+ * wait is reported as `unhooked_ns`, which the collector divides by the off-CPU samples. */
 static __always_inline void take_times(struct task_struct *task, struct thread *thread,
                                        struct thread_report *report)
 {
@@ -79,7 +83,7 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
         report->unhooked_ns =
             take_unhooked_time(task, thread, max_s64(rest_ns - reported->cpu_wait_ns, 0));
         rest_ns -= report->unhooked_ns;
-        take_glances(thread, &report->glances);
+        take_off_cpu_samples(thread, &report->glances);
     } else if (!thread->ended) {
         thread->charged_delay_ns = run_delay_ns(task);
     } else {
@@ -107,14 +111,14 @@ static __always_inline struct thread_report *make_report(struct task_struct *tas
     __builtin_memset(report, 0, sizeof *report);
     report->header = (struct event_header){
         .process = member->process, .step = member->step, .layer = time_layer_bit};
-    report->is_main = task->pid == task->tgid && !member->guest;
+    report->is_main = task->pid == task->tgid && !member->counts_as_ancestor;
     report->outworks_main = task->se.sum_exec_runtime > task->group_leader->se.sum_exec_runtime;
     report->used_mpi_library = thread->used_mpi_library;
     report->used_gpu_library = thread->used_gpu_library;
     report->is_static = thread->is_static;
     report->is_before_exec = occasion == REPORT_AT_EXEC;
     take_times(task, thread, report);
-    if (member->guest)
+    if (member->counts_as_ancestor)
         return report;
     report->threads = task->signal->nr_threads;
     bpf_core_read(report->cpu_mask, min_u64(mask_bytes, sizeof report->cpu_mask), &task->cpus_mask);

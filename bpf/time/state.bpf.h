@@ -16,25 +16,27 @@ struct call_site {
     __u32 activity; /* of the last wait there */
 };
 
-/* Digests of the sites' instruction and stack pointers; 0 for a place that is free. */
+/* Digests of the sites' instruction and stack pointers; 0 for a free entry. */
 struct call_site_keys {
     __u32 of[CALL_SITES];
 };
 
 struct thread {
     __u64 start_ns, start_cpu_ns, start_delay_ns;
-    /* While it is blocked, one of these is less by the time when that began, and so negative.
-     * Another CPU thus reads the closed and the open periods in one word. */
+    /* The start of a block is subtracted from one of these and its end is added, so that one is
+     * negative while the thread is blocked. A reader on another CPU adds the present time to a
+     * negative value, and so gets the total from a single word, with no lock. */
     __s64 blocked_ns[BLOCKED_ACTIVITIES];
     __u64 blocked_in; /* enum activity, plus 1; 0 while it can run */
     __u64 blocked_since_ns;
     bool used_mpi_library, used_gpu_library, is_static, ended;
 
-    /* The hooks have been away since it was last known to run: it may be blocked, unmeasured. */
+    /* The hooks have been detached since it was last known to run: it may be blocked, unmeasured.
+     */
     __u64 unhooked;
-    bool was_unhooked; /* at some time since its last report */
-    __u64 watch;       /* its serial; or 0 */
-    struct glances last_glances;
+    bool was_unhooked;    /* at some time since its last report */
+    __u64 off_cpu_serial; /* its key in off_cpu_threads; or 0 */
+    struct glances last_off_cpu_samples;
     __u64 reported_ns, unhooked_ns, charged_delay_ns, sleep_mark; /* as of its last report */
 
     __u64 samples[ACTIVITIES];
@@ -74,9 +76,7 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 
 static __always_inline __u32 call_site_key(const struct user_context *user)
 {
-    const __u64 odd = HASH_MULTIPLIER;
-
-    return (user->ip * odd + user->sp) * odd >> 32 | 1;
+    return (user->ip * HASH_MULTIPLIER + user->sp) * HASH_MULTIPLIER >> 32 | 1;
 }
 
 /* CALL_SITES if it is not there. */

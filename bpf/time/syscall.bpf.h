@@ -35,7 +35,8 @@ __noinline int descriptor_activity(__u64 task, __u32 descriptor)
     return is_storage ? ACTIVITY_FILE : ACTIVITY_KERNEL;
 }
 
-/* One descriptor speaks for a wait on several. Files are always ready: only sockets are awaited. */
+/* A poll or select is classified by one of its descriptors. Files are always ready, so only a
+ * socket can be what it waits for. */
 static __always_inline enum activity wait_activity(__u64 task, __u32 descriptor)
 {
     return descriptor_activity(task, descriptor) == ACTIVITY_NETWORK ? ACTIVITY_NETWORK

@@ -1,8 +1,9 @@
 /* Where each thread's time goes. Its life is time on a CPU, which the scheduler counts and a
  * timer's samples apportion; time blocked; and the rest, which is waiting for a CPU.
  *
- * Two hooks measure each block from the sleep to its wake-up, for as long as their budget lasts.
- * While they are away the scheduler's counts give the time blocked, and glances apportion it. */
+ * Two scheduler hooks measure each block from the sleep to its wake-up, for as long as their budget
+ * lasts. While they are detached, the scheduler's counts give the time blocked, and off-CPU samples
+ * apportion it. */
 #include "bpf/time/meter.bpf.h"
 #include "bpf/time/report.bpf.h"
 
@@ -10,7 +11,7 @@ enum {
     SHORT_BURST_NS = NS_PER_MS,
     NOTABLE_PROGRAM_NS = 20 * NS_PER_MS,
     AUXV_ENTRIES = 16,
-    AUXV_LOADER_BASE = 7,
+    AUXV_LOADER_BASE = 7, /* AT_BASE */
 };
 
 struct {
@@ -30,7 +31,8 @@ struct {
 /* The time that a sample stands for, in microseconds. */
 __u64 sample_weight;
 
-/* A block that was open when the hooks went is measured up to then. Two CPUs may race to end it. */
+/* A block that was open when the hooks were detached is measured up to then. Two CPUs may race to
+ * end it. */
 static __always_inline void end_block(struct thread *thread, __u64 now_ns)
 {
     if (!thread->blocked_in)
@@ -56,7 +58,9 @@ static __always_inline enum activity activity_for(struct thread *thread, __u32 l
     return library == LIBRARY_GPU ? ACTIVITY_GPU : otherwise;
 }
 
-/* Brings the site's caller up to date. A new site takes the place of the oldest. */
+/* Finds the call site where the thread is about to block. Searching the stack for the caller is
+ * slow, so the last result for the site is used again if the return address is still where it was.
+ * A new site replaces the oldest. */
 static __always_inline struct call_site *visit_call_site(struct thread *thread,
                                                          const struct user_context *user)
 {
@@ -162,12 +166,13 @@ int time_unhook(struct bpf_iter__task *context)
         return 0;
     end_block(thread, hooks_gone_ns);
     thread->was_unhooked = thread->unhooked = true;
-    watch_begin(task, thread, member);
+    off_cpu_add(task, thread, member);
     return 0;
 }
 
-/* Counts a sample for the library at `ip`, or for the kernel, and returns that library's kind. As a
- * function of its own, it keeps the names off the stack while the caller is sought. */
+/* Counts a sample for the library at `ip`, or for the kernel, and returns that library's kind. It
+ * is a function of its own so that its names are off the stack by the time find_caller needs that.
+ */
 __noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
 {
     struct library_prefix library = {0};
@@ -187,15 +192,16 @@ __noinline int sample_library(__u32 step_id, __u64 ip, bool in_kernel)
         struct library_samples first = {.kind = in_kernel ? LIBRARY_KERNEL : kind};
 
         if (!bpf_map_update_elem(&libraries, &key, &first, BPF_NOEXIST))
-            hold(step_of(step_id), SHARED_LIBRARIES, 1);
+            quota_charge(step_of(step_id), SHARED_LIBRARIES, 1);
         count = bpf_map_lookup_elem(&libraries, &key);
     }
     __sync_fetch_and_add(count ? &count->samples : &step->unnamed_samples, sample_weight);
     return kind;
 }
 
-/* A fault does not say what it is for. It is taken to be for a mapped file if, since the last
- * sample, the thread has fetched from storage what it did not ask for with read. */
+/* A sample in a page fault does not show whether the page is of a mapped file. It is taken to be so
+ * if, since the last sample, the thread has had a major fault, or has fetched more from storage
+ * than it asked for with read. */
 static __always_inline bool is_paging_in(struct task_struct *task, struct thread *thread)
 {
     __u64 storage_bytes = task->ioac.read_bytes, read_bytes = task->ioac.rchar;
@@ -233,7 +239,8 @@ static __always_inline enum activity running_activity(struct task_struct *task,
     return activity_for(thread, owner.kind, otherwise);
 }
 
-/* Without the hooks, the time between two samples came in bursts if it held that many blocks. */
+/* While the hooks are detached, single bursts cannot be timed. The CPU time since the last sample
+ * counts as bursts if the mean run between two blocks was short. */
 static __always_inline void infer_bursts(struct task_struct *task, struct thread *thread,
                                          __u64 activity)
 {
@@ -249,8 +256,9 @@ static __always_inline void infer_bursts(struct task_struct *task, struct thread
     thread->blocks_at_sample += blocks;
 }
 
-/* A tick that came before the timer's restart belongs to no instant, and one that came late must
- * not put its CPU into an instant twice. */
+/* The timers of all CPUs tick together, and an instant is the number of such a tick. A tick from
+ * before the timer's restart has none. A late tick may round to the same instant as the next one,
+ * and is logged only once. */
 static __always_inline void log_sample(struct sample_log *log, struct task_struct *task,
                                        const struct member *member, __u64 now_ns)
 {
@@ -265,8 +273,8 @@ static __always_inline void log_sample(struct sample_log *log, struct task_struc
         .instant = instant,
         .step = member->step,
         .weight_us = sample_weight,
-        .is_main = task->pid == task->tgid && !member->guest,
-        .main_is_blocked = member->guest || task->group_leader->__state,
+        .is_main = task->pid == task->tgid && !member->counts_as_ancestor,
+        .main_is_blocked = member->counts_as_ancestor || task->group_leader->__state,
     };
     __sync_fetch_and_add(&log->count, 1);
 }
@@ -281,12 +289,12 @@ static __always_inline void sample_running_thread(struct sample_log *log, bool i
     if (!member)
         return;
     log_sample(log, task, member, now_ns);
-    sentinel_offer(task, member);
+    offer_for_polling(task, member);
     if (member->foreign)
         return;
     end_block(thread, now_ns);
     if (hooks_gone_ns)
-        watch_begin(task, thread, member);
+        off_cpu_add(task, thread, member);
     else
         thread->unhooked = false;
 
@@ -306,9 +314,10 @@ int time_sample(__s64 *registers)
 
     if (!log)
         return 0;
+    /* The kernel has the upper half of the address space. */
     sample_running_thread(log, registers[SAMPLE_IP_INDEX] < 0, now_ns);
-    check_sentinels(now_ns, log->period_ns);
-    glance_at_next_threads();
+    poll_for_suspension(now_ns, log->period_ns);
+    sample_blocked_threads();
 
     struct time_meter *meter = this_meter();
     meter->ticks++;
@@ -335,11 +344,11 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
         thread->was_unhooked = thread->unhooked = hooks_gone_ns != 0;
     }
     if (thread)
-        sentinel_offer(task, member);
+        offer_for_polling(task, member);
     if (thread && member->foreign)
-        watch_end(thread, member);
-    else if (thread && stale_watches < MAX_STALE_WATCHES)
-        watch_begin(task, thread, member);
+        off_cpu_remove(thread, member);
+    else if (thread && stale_off_cpu_keys < MAX_STALE_KEYS)
+        off_cpu_add(task, thread, member);
     return thread;
 }
 
@@ -392,8 +401,8 @@ int BPF_PROG(time_exit, struct task_struct *task)
     thread->ended = true;
     end_block(thread, bpf_ktime_get_ns());
     send_report(task, thread, member, REPORT_AT_EXIT);
-    watch_end(thread, member);
-    sentinel_withdraw(task, member);
+    off_cpu_remove(thread, member);
+    withdraw_from_polling(task, member);
     return 0;
 }
 
@@ -415,8 +424,8 @@ int time_scan(struct bpf_iter__task *context)
         return 0;
 
     struct thread_report *report = make_report(task, thread, member, REPORT_AT_SCAN);
-    watch_begin(task, thread, member);
-    sentinel_offer(task, member);
+    off_cpu_add(task, thread, member);
+    offer_for_polling(task, member);
     if (!report || bpf_seq_write(context->meta->seq, report, sizeof *report))
         step_lose_event(member->step);
     return 0;

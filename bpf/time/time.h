@@ -73,7 +73,7 @@ struct library_samples {
 /* One for each step slot. */
 struct time_step {
     __u64 unnamed_samples; /* in libraries beyond its quota */
-    __u64 sentinel;        /* the address of one of its threads, watched for suspension; or 0 */
+    __u64 polled_task;     /* the address of the thread that is polled for suspension; or 0 */
     __u64 is_stopped_by_root;
     __u64 suspended_ns, last_suspended_ns; /* for how long in all, and when it was last seen so */
 };
@@ -103,11 +103,11 @@ struct time_meter {
     __u8 rest_of_cache_line[32];
 };
 
-/* How often a thread was found blocked while the scheduler's hooks were away. */
+/* How often a thread was found blocked, and in what, while the scheduler hooks were detached. */
 struct glances {
     __u32 of[BLOCKED_ACTIVITIES];
     __u32 without_caller; /* those of them at a place where the hooks had never seen it block */
-    __u32 unread_polls;   /* of those, the ones in a poll, whose descriptors are out of reach */
+    __u32 unread_polls;   /* of those, the ones in a poll, whose descriptors cannot be read */
 };
 
 /* Samples are weighted by their period. All members are counts, so that code may treat it as an
@@ -132,7 +132,7 @@ struct thread_report {
     struct event_header header;
     __u64 from_ns, to_ns;
     struct thread_times gained;
-    /* Time blocked that is not in `gained`, as the hooks were away, and how to apportion it. */
+    /* Time blocked that is not in `gained`, as the hooks were detached, and how to apportion it. */
     __u64 unhooked_ns;
     struct glances glances;
     __u64 cpu_mask[CPU_MASK_WORDS];
