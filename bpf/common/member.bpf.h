@@ -25,7 +25,7 @@ struct {
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, STEP_SLOTS);
     __type(key, __u32);
-    __type(value, struct holdings);
+    __type(value, struct quota_usage);
 } users SEC(".maps");
 
 struct {
@@ -82,7 +82,7 @@ static __always_inline struct member *member_of(struct task_struct *task, __u32 
     return member && !member->foreign ? member : NULL;
 }
 
-static __always_inline struct holdings *user_quota_usage(const struct step_slot *step)
+static __always_inline struct quota_usage *user_quota_usage(const struct step_slot *step)
 {
     return step ? bpf_map_lookup_elem(&users, &(__u32){step->user}) : NULL;
 }
@@ -91,9 +91,9 @@ static __always_inline struct holdings *user_quota_usage(const struct step_slot 
 static __always_inline bool is_within_quota(const struct step_slot *step, enum shared_table table,
                                             __s64 step_quota, __s64 user_quota)
 {
-    struct holdings *user = user_quota_usage(step);
+    struct quota_usage *user = user_quota_usage(step);
 
-    return user && step->held.of[table] < step_quota && user->of[table] < user_quota;
+    return user && step->quota_used.of[table] < step_quota && user->of[table] < user_quota;
 }
 
 /* A negative amount releases quota. `step` is NULL once it has ended: the collector has then
@@ -101,11 +101,11 @@ static __always_inline bool is_within_quota(const struct step_slot *step, enum s
 static __always_inline void quota_charge(struct step_slot *step, enum shared_table table,
                                          __s64 amount)
 {
-    struct holdings *user = user_quota_usage(step);
+    struct quota_usage *user = user_quota_usage(step);
 
     if (!user)
         return;
-    __sync_fetch_and_add(&step->held.of[table], amount);
+    __sync_fetch_and_add(&step->quota_used.of[table], amount);
     __sync_fetch_and_add(&user->of[table], amount);
 }
 

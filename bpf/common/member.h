@@ -43,7 +43,7 @@ struct member {
 enum shared_table {
     SHARED_EVENT_BYTES,
     SHARED_SOCKETS,
-    SHARED_WATCHES,
+    SHARED_OFF_CPU_THREADS,
     SHARED_LIBRARIES,
     SHARED_USES,
     SHARED_CALL_ROWS,
@@ -52,7 +52,7 @@ enum shared_table {
 };
 
 /* In entries; for the ring of events, in bytes. */
-struct holdings {
+struct quota_usage {
     __s64 of[SHARED_TABLES];
 };
 
@@ -71,7 +71,7 @@ struct step_slot {
     __u32 layers; /* enum layer: those that are on */
     __u32 full;   /* it has as many processes as it may */
     __u32 user;   /* its index in `users` */
-    struct holdings held;
+    struct quota_usage quota_used;
     __u64 lost_events;
     __u64 queued_bytes; /* all that it has ever put in the ring */
     /* Usage that did not fit in the ring. It counts in the step's totals, but for no process. */

@@ -66,14 +66,14 @@ static __always_inline struct quick_row *quick_row_for(const struct io_thread *t
 /* Gives this CPU a row of its own for the call: the quick row, if no living step has it. */
 static __always_inline void add_busy_row(const struct io_thread *thread)
 {
-    struct quick_row *quick = quick_row_for(thread, shape_of(thread->number).quick);
+    struct quick_row *quick = quick_row_for(thread, spec_of(thread->number).quick);
     struct call_key key = key_of_call(thread, bpf_get_smp_processor_id());
 
     if (quick && !step_of(quick->key.step)) {
         __builtin_memset(&quick->figures, 0, sizeof quick->figures);
         barrier(); /* a reader who sees the new key sees no old figures */
         quick->key = key;
-    } else if (node_holdings.of[SHARED_CALL_ROWS] <
+    } else if (node_quota_used.of[SHARED_CALL_ROWS] <
                sixteenths(SHARED_CALL_ROWS, PER_CPU_ROWS_SHARE)) {
         add_row(&key);
     }
@@ -101,16 +101,16 @@ __noinline int count_rare_call(struct io_thread *thread, __u64 bytes)
     return 0;
 }
 
-static __always_inline void count_call(struct io_thread *thread, struct call_shape shape)
+static __always_inline void count_call(struct io_thread *thread, struct syscall_spec spec)
 {
-    __u64 bytes = shape.kind == CALL_MAP ? thread->arguments[2] : thread->result;
+    __u64 bytes = spec.kind == CALL_MAP ? thread->arguments[2] : thread->result;
     if (failed(thread))
         bytes = 0;
     thread->calls++;
     thread->errors += failed(thread);
 
     struct call_key key = key_of_call(thread, bpf_get_smp_processor_id());
-    struct quick_row *quick = quick_row_for(thread, shape.quick);
+    struct quick_row *quick = quick_row_for(thread, spec.quick);
     struct call_figures *row =
         quick && quick->key.step == key.step ? &quick->figures : bpf_map_lookup_elem(&calls, &key);
     if (row)

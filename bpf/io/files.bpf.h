@@ -113,9 +113,9 @@ __noinline int note_copy_end(struct io_thread *thread, __u32 direction)
     if (!thread)
         return 0;
 
-    struct call_shape shape = shape_of(thread->number);
+    struct syscall_spec spec = spec_of(thread->number);
     note_transfer(thread, bpf_get_current_task_btf(), direction,
-                  direction == READING ? shape.first : shape.second, shape.form);
+                  direction == READING ? spec.first : spec.second, spec.form);
     return 0;
 }
 
@@ -127,9 +127,9 @@ static __always_inline bool is_file(struct task_struct *task, __u32 fd)
 }
 
 /* A copy between two files gives each half of its time, so that sums of time stay true. */
-static __always_inline int note_copy(struct io_thread *thread, struct call_shape shape)
+static __always_inline int note_copy(struct io_thread *thread, struct syscall_spec spec)
 {
-    __u32 source = argument(thread, shape.first.fd), target = argument(thread, shape.second.fd);
+    __u32 source = argument(thread, spec.first.fd), target = argument(thread, spec.second.fd);
     if (thread->latency_ns != UNTIMED && is_file(bpf_get_current_task_btf(), source) &&
         is_file(bpf_get_current_task_btf(), target))
         thread->latency_ns = (__u64)thread->latency_ns / 2;
@@ -267,24 +267,24 @@ __noinline int note_other_file_call(struct io_thread *thread)
     if (!thread)
         return 0;
 
-    struct call_shape shape = shape_of(thread->number);
-    __s32 fd = argument(thread, shape.first.fd);
-    if (shape.kind == CALL_CLOSE) {
+    struct syscall_spec spec = spec_of(thread->number);
+    __s32 fd = argument(thread, spec.first.fd);
+    if (spec.kind == CALL_CLOSE) {
         if (thread->latency_ns == UNTIMED || thread->on_entry == NO_SLOT)
             return 0;
         note_in_slot(thread, thread->on_entry, CALL_CLOSE);
         return thread->on_entry >= SPILL_SLOTS ? retire_use(thread, thread->on_entry) : 0;
     }
-    if (shape.kind == CALL_MAP && thread->arguments[4] & MAP_IS_ANONYMOUS)
+    if (spec.kind == CALL_MAP && thread->arguments[4] & MAP_IS_ANONYMOUS)
         return 0;
-    if (shape.kind == CALL_COPY && !failed(thread))
-        return note_copy(thread, shape);
-    if (shape.kind == CALL_OPEN && !failed(thread))
+    if (spec.kind == CALL_COPY && !failed(thread))
+        return note_copy(thread, spec);
+    if (spec.kind == CALL_OPEN && !failed(thread))
         return note_descriptor_call(thread, thread->result, CALL_OPEN);
     /* An empty path means the descriptor itself. */
-    if (!shape.first.path || !first_character(argument(thread, shape.first.path)))
-        return note_descriptor_call(thread, fd, shape.kind);
+    if (!spec.first.path || !first_character(argument(thread, spec.first.path)))
+        return note_descriptor_call(thread, fd, spec.kind);
     if (!send_path_call(thread))
-        note_in_slot(thread, spill_slot(thread, NULL), shape.kind);
+        note_in_slot(thread, spill_slot(thread, NULL), spec.kind);
     return 0;
 }

@@ -30,7 +30,7 @@ struct {
     __type(value, struct io_counters);
 } last_counters SEC(".maps");
 
-struct file_signs signs;
+struct io_hints hints;
 
 struct recent_files {
     struct task_struct *task;
@@ -62,15 +62,15 @@ static __always_inline __u64 bytes_under_way(struct task_struct *task)
 {
     struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
     __u32 number = call_number(task, raw_call_number(regs));
-    struct call_shape shape = shape_of(number);
+    struct syscall_spec spec = spec_of(number);
     __u64 arguments[ARGUMENT_PLACES];
 
-    if (shape.kind < CALL_READ || shape.kind > CALL_COPY)
+    if (spec.kind < CALL_READ || spec.kind > CALL_COPY)
         return 0;
     read_arguments(arguments, regs, number >= NATIVE_CALLS);
     if (!is_file(task, arguments[1]))
         return 0;
-    return shape.sized && arguments[3] < HEAVY_BYTES ? arguments[3] : HEAVY_BYTES;
+    return spec.sized && arguments[3] < HEAVY_BYTES ? arguments[3] : HEAVY_BYTES;
 }
 
 static __always_inline __u64 take_rise(__u64 *last, __u64 now)
@@ -112,7 +112,7 @@ static __always_inline __u64 suspected_bytes(struct task_struct *task, struct io
     return moved > suspected ? moved : suspected;
 }
 
-static __always_inline void add_hint(struct file_sign *hint, __u64 bytes, __u64 now_ns)
+static __always_inline void add_hint(struct io_hint *hint, __u64 bytes, __u64 now_ns)
 {
     if (!bytes)
         return;
@@ -133,7 +133,7 @@ static __always_inline void sample_hints(__u64 now_ns)
 
     if (!last)
         return;
-    add_hint(&signs.moving, bytes_under_way(task), now_ns);
+    add_hint(&hints.moving, bytes_under_way(task), now_ns);
     if (has_transfer_counts())
-        add_hint(&signs.suspected, suspected_bytes(task, last, now_ns), now_ns);
+        add_hint(&hints.suspected, suspected_bytes(task, last, now_ns), now_ns);
 }

@@ -13,7 +13,7 @@ int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)
         return 0;
     thread->number = call_number(task, raw_number);
 
-    __u8 kind = shape_of(thread->number).kind;
+    __u8 kind = spec_of(thread->number).kind;
     if ((kind == CALL_SEEK || kind == CALL_CLOSE) && thread->layers & files_layer) {
         read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
         thread->hook = HOOK_ENTER;
@@ -33,23 +33,23 @@ int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)
 }
 
 static __always_inline void note_for_files(struct io_thread *thread, struct task_struct *task,
-                                           struct call_shape shape)
+                                           struct syscall_spec spec)
 {
     /* Time spent waiting for a CPU does not count as the file system's. */
     if (thread->latency_ns != UNTIMED)
         thread->latency_ns =
             max_s64(thread->latency_ns - (run_delay_ns(task) - thread->cpu_wait_ns), 0);
-    if ((shape.kind == CALL_READ || shape.kind == CALL_WRITE) && thread->result >= 0)
-        note_transfer(thread, task, shape.kind == CALL_WRITE, shape.first, shape.form);
-    else if (shape.kind >= CALL_READ)
+    if ((spec.kind == CALL_READ || spec.kind == CALL_WRITE) && thread->result >= 0)
+        note_transfer(thread, task, spec.kind == CALL_WRITE, spec.first, spec.form);
+    else if (spec.kind >= CALL_READ)
         note_other_file_call(thread);
     else if (thread->result <= 0)
         return;
-    else if (shape.kind == CALL_PEER_READ)
+    else if (spec.kind == CALL_PEER_READ)
         tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
-    else if (shape.kind == CALL_PEER_WRITE)
+    else if (spec.kind == CALL_PEER_WRITE)
         tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
-    else if (shape.kind == CALL_SUBMIT)
+    else if (spec.kind == CALL_SUBMIT)
         tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
 }
 
@@ -72,22 +72,22 @@ int BPF_PROG(io_exit, struct pt_regs *regs, long result)
     thread->entered_ns = 0;
     thread->result = result;
 
-    struct call_shape shape = shape_of(thread->number);
-    if (shape.kind == CALL_FORK && result == 0)
+    struct syscall_spec spec = spec_of(thread->number);
+    if (spec.kind == CALL_FORK && result == 0)
         return 0;
-    if (shape.kind >= CALL_SUBMIT) {
+    if (spec.kind >= CALL_SUBMIT) {
         thread->arguments[0] = AT_FDCWD;
         read_arguments(thread->arguments, regs, thread->number >= NATIVE_CALLS);
     }
     if (thread->layers & calls_layer)
-        count_call(thread, shape);
-    if (shape.kind >= CALL_SUBMIT && thread->layers & files_layer)
-        note_for_files(thread, task, shape);
+        count_call(thread, spec);
+    if (spec.kind >= CALL_SUBMIT && thread->layers & files_layer)
+        note_for_files(thread, task, spec);
     return 0;
 }
 
 /* Set by the layer. */
-bool hooks_are_away;
+bool hooks_are_detached;
 
 /* The kernel looks for room for a mapping in mmap, and for AIO's ring in io_setup. That is rare
  * enough to watch at all times, so neither way of moving bytes is missed while the hooks are
@@ -98,9 +98,9 @@ int io_mapping(void *unused)
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
     __u32 number = call_number(task, raw_call_number(regs));
-    __u8 kind = shape_of(number).kind;
+    __u8 kind = spec_of(number).kind;
 
-    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hooks_are_away))
+    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hooks_are_detached))
         return 0;
 
     struct io_thread *thread = traced_thread(task);
@@ -158,20 +158,20 @@ int io_list_calls(struct bpf_iter__task *context)
 /* Attached while the syscall hooks are detached. It runs on the scheduler's tick and on other
  * timers, so it causes no interrupt of its own and costs an idle CPU nothing. */
 SEC("tp_btf/hrtimer_expire_entry")
-int io_look(void *unused)
+int io_sample_hints(void *unused)
 {
     struct cpu_meter *meter = this_meter();
 
-    meter->looks_ns += meter->bystander_ns / 2; /* the cost of entering one program */
-    if (!signs.wanted)
+    meter->hints_ns += meter->bystander_ns / 2; /* the cost of entering one program */
+    if (!hints.wanted)
         return 0;
 
     __u64 now_ns = bpf_ktime_get_ns();
-    if (now_ns - meter->looked_ns < HINT_PERIOD_NS)
+    if (now_ns - meter->last_hint_ns < HINT_PERIOD_NS)
         return 0;
-    meter->looked_ns = now_ns;
+    meter->last_hint_ns = now_ns;
     sample_hints(now_ns);
-    meter->looks_ns += bpf_ktime_get_ns() - now_ns;
+    meter->hints_ns += bpf_ktime_get_ns() - now_ns;
     return 0;
 }
 

@@ -76,7 +76,7 @@ struct operand {
 };
 
 /* How to decode one system call. */
-struct call_shape {
+struct syscall_spec {
     __u8 kind;                    /* enum call_kind */
     __u8 form;                    /* enum offset_form; enum stat_form for CALL_STAT */
     __u8 quick;                   /* its index among a CPU's quick rows, from 1; or 0 */
@@ -145,20 +145,20 @@ struct cpu_meter {
     __u32 leader;     /* the step that made most of the recent calls; 0 for bystanders */
     __u32 lead;       /* by how many calls */
     __u32 traced_ns, bystander_ns; /* the cost of a call */
-    __u64 looks_ns, looked_ns;     /* spent on sampling hints, and when that was last done */
+    __u64 hints_ns, last_hint_ns;  /* spent on sampling hints, and when that was last done */
     __u8 rest_of_cache_line[8];
 };
 
-struct file_sign {
+struct io_hint {
     __u64 bytes, since_ns;
     __u64 alarm_bytes;
 };
 
 /* Recent file I/O of the traced threads, as far as it shows while the hooks are detached. */
-struct file_signs {
+struct io_hints {
     __u64 wanted;
-    struct file_sign moving;    /* asked for by transfers that were under way */
-    struct file_sign suspected; /* pages read or made dirty, and offsets that rose */
+    struct io_hint moving;    /* asked for by transfers that were under way */
+    struct io_hint suspected; /* pages read or made dirty, and offsets that rose */
 };
 
 /* Bin i holds the values that are i bits long. `min_plus_1` is 0 while there are none. */

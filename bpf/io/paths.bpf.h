@@ -241,21 +241,20 @@ __noinline int send_path_call(struct io_thread *thread)
     if (!thread || !ring_has_room(thread->step, PRIORITY_PATH_CALL))
         return 0;
 
-    struct call_shape shape = shape_of(thread->number);
+    struct syscall_spec spec = spec_of(thread->number);
     struct event_buffer *buffer = buffer_begin(thread, IO_EVENT_PATH_CALL);
     if (!buffer)
         return 0;
     buffer->event.call.time_ns = thread->left_ns;
     buffer->event.call.latency_ns = time_spent(thread);
-    buffer->event.call.kind = shape.kind;
+    buffer->event.call.kind = spec.kind;
     if (failed(thread))
         buffer->event.call.error = -thread->result;
-    else if (shape.kind == CALL_STAT)
-        read_stat_result(&buffer->event, shape.form, argument(thread, shape.second.path));
-    buffer_add_given(thread, 0, argument(thread, shape.first.fd),
-                     argument(thread, shape.first.path));
-    if (shape.kind == CALL_RENAME)
-        buffer_add_given(thread, 1, argument(thread, shape.second.fd),
-                         argument(thread, shape.second.path));
+    else if (spec.kind == CALL_STAT)
+        read_stat_result(&buffer->event, spec.form, argument(thread, spec.second.path));
+    buffer_add_given(thread, 0, argument(thread, spec.first.fd), argument(thread, spec.first.path));
+    if (spec.kind == CALL_RENAME)
+        buffer_add_given(thread, 1, argument(thread, spec.second.fd),
+                         argument(thread, spec.second.path));
     return buffer_send(buffer);
 }

@@ -19,15 +19,15 @@ enum {
 };
 
 /* Set before loading. */
-const volatile struct call_shape shapes[ALL_CALLS];
+const volatile struct syscall_spec syscall_specs[ALL_CALLS];
 const volatile __u32 files_layer, calls_layer; /* enum layer */
-const volatile struct holdings node_limits;
+const volatile struct quota_usage node_limits;
 
 /* Rises each time the hooks are attached: what a thread recorded in an earlier window is out of
  * date. */
 __u32 window;
 __u64 last_serial;
-struct holdings node_holdings; /* charged by the hooks, and released by the layer */
+struct quota_usage node_quota_used; /* charged by the hooks, and released by the layer */
 struct cpu_meter meters[METERED_CPUS] __attribute__((aligned(64)));
 
 struct {
@@ -97,15 +97,15 @@ static __always_inline __s64 sixteenths(enum shared_table map, __u64 count)
 
 static __always_inline bool has_room(__u32 step, enum shared_table map)
 {
-    return node_holdings.of[map] < sixteenths(map, FREE_SHARE) ||
-           (node_holdings.of[map] < sixteenths(map, LAST_SHARE) &&
+    return node_quota_used.of[map] < sixteenths(map, FREE_SHARE) ||
+           (node_quota_used.of[map] < sixteenths(map, LAST_SHARE) &&
             is_within_quota(step_of(step), map, sixteenths(map, STEP_SHARE),
                             sixteenths(map, USER_SHARE)));
 }
 
 static __always_inline void charge_entries(__u32 step, enum shared_table map, __s64 count)
 {
-    __sync_fetch_and_add(&node_holdings.of[map], count);
+    __sync_fetch_and_add(&node_quota_used.of[map], count);
     quota_charge(step_of(step), map, count);
 }
 
@@ -180,9 +180,9 @@ static __always_inline void meter_call(__u32 step)
 
 /* The outer `opaque` hides where the pointer leads. Otherwise a newer clang replaces the read with
  * the zeros that the table holds before the collector fills it. */
-static __always_inline struct call_shape shape_of(__u32 number)
+static __always_inline struct syscall_spec spec_of(__u32 number)
 {
-    return *(const struct call_shape *)opaque((__u64)&shapes[opaque(number) % ALL_CALLS]);
+    return *(const struct syscall_spec *)opaque((__u64)&syscall_specs[opaque(number) % ALL_CALLS]);
 }
 
 static __always_inline __u64 argument(const struct io_thread *thread, __u8 place)

@@ -109,7 +109,7 @@ __noinline int spill_slot(struct io_thread *thread, struct open_file *file)
         return slot;
 
     retire_use(thread, slot);
-    if (node_holdings.of[SHARED_USES] >= sixteenths(SHARED_USES, SPILL_FREE_SHARE) &&
+    if (node_quota_used.of[SHARED_USES] >= sixteenths(SHARED_USES, SPILL_FREE_SHARE) &&
         !is_within_quota(step_of(thread->step), SHARED_USES, sixteenths(SHARED_USES, STEP_SHARE),
                          sixteenths(SHARED_USES, SPILL_USER_SHARE))) {
         step_lose_event(thread->step);
@@ -139,7 +139,7 @@ __noinline int begin_use(struct io_thread *thread, __u32 fd, struct open_file *f
     if (slot >= RETIRED_SLOT)
         return spill_slot(thread, file);
     if (!has_room(thread->step, SHARED_USES) &&
-        !(heavy && node_holdings.of[SHARED_USES] < sixteenths(SHARED_USES, HEAVY_FILE_SHARE)))
+        !(heavy && node_quota_used.of[SHARED_USES] < sixteenths(SHARED_USES, HEAVY_FILE_SHARE)))
         return spill_slot(thread, file);
 
     __u64 serial = new_serial();

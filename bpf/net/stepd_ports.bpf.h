@@ -37,7 +37,7 @@ static long list_if_listening(__u32 fd, struct port_search *search)
 }
 
 SEC("iter/task")
-int list_host_ports(struct bpf_iter__task *context)
+int list_stepd_ports(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     struct member *member = task ? any_member_of(task) : NULL;

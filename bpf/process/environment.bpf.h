@@ -17,7 +17,7 @@ struct {
     __uint(max_entries, MAX_VARIABLES);
     __type(key, struct variable_name);
     __type(value, __u32);
-} watched_names SEC(".maps");
+} variable_indexes SEC(".maps");
 
 /* Too large for the stack. */
 struct exec_scratch {
@@ -89,7 +89,7 @@ static long visit_piece(__u32 number, struct string_walk *walk)
             break;
         name.text[length] = letter;
     }
-    __u32 *index = bpf_map_lookup_elem(&watched_names, &name);
+    __u32 *index = bpf_map_lookup_elem(&variable_indexes, &name);
     if (index)
         read_value(scratch, *index, start + length + 1);
     return 0;

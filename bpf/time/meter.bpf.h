@@ -8,7 +8,7 @@
 struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
 
 /* When the scheduler's hooks were last detached; 0 while they are attached. */
-__u64 hooks_gone_ns;
+__u64 hooks_detached_ns;
 /* The cost of entering and leaving a hook, which the hook cannot time itself. */
 const volatile __u64 hook_entry_ns;
 

@@ -27,7 +27,7 @@ enum {
 struct off_cpu_entry {
     __u64 task, registers, thread; /* addresses */
     __u32 step;
-    struct glances glances;
+    struct off_cpu_samples off_cpu_samples;
 };
 
 /* By serial. */
@@ -35,15 +35,15 @@ struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, __u64);
     __type(value, struct off_cpu_entry);
-} watches SEC(".maps");
+} off_cpu_threads SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_QUEUE);
     __type(value, __u64);
-} watch_queue SEC(".maps");
+} off_cpu_queue SEC(".maps");
 
 /* How many threads of one step may be in the queue. */
-const volatile __u32 watch_quota;
+const volatile __u32 off_cpu_quota;
 
 __u64 last_off_cpu_serial;
 __s64 stale_off_cpu_keys;
@@ -54,7 +54,7 @@ static __always_inline struct off_cpu_entry *off_cpu_entry_of(const struct threa
 {
     __u64 serial = thread->off_cpu_serial;
 
-    return serial ? bpf_map_lookup_elem(&watches, &serial) : NULL;
+    return serial ? bpf_map_lookup_elem(&off_cpu_threads, &serial) : NULL;
 }
 
 /* If there is no room, the thread's waits are reported without samples. */
@@ -65,48 +65,49 @@ static __noinline void off_cpu_add(struct task_struct *task, struct thread *thre
         return;
 
     struct step_slot *step = step_of(member->step);
-    __s64 quota = (__s64)(task->pid == task->tgid ? MAIN_THREAD_QUOTAS : 1) * watch_quota;
-    if (!is_within_quota(step, SHARED_WATCHES, quota, (__s64)USER_QUOTAS * watch_quota))
+    __s64 quota = (__s64)(task->pid == task->tgid ? MAIN_THREAD_QUOTAS : 1) * off_cpu_quota;
+    if (!is_within_quota(step, SHARED_OFF_CPU_THREADS, quota, (__s64)USER_QUOTAS * off_cpu_quota))
         return;
 
     __u64 serial = thread->off_cpu_serial = __sync_fetch_and_add(&last_off_cpu_serial, 1) + 1;
-    bpf_map_update_elem(&watches, &serial, &no_entry, BPF_NOEXIST);
+    bpf_map_update_elem(&off_cpu_threads, &serial, &no_entry, BPF_NOEXIST);
 
-    struct off_cpu_entry *entry = bpf_map_lookup_elem(&watches, &serial);
+    struct off_cpu_entry *entry = bpf_map_lookup_elem(&off_cpu_threads, &serial);
     if (!entry)
         return;
     entry->task = (__u64)task;
     entry->registers = bpf_task_pt_regs(task);
     entry->thread = (__u64)thread;
     entry->step = member->step;
-    if (bpf_map_push_elem(&watch_queue, &serial, 0))
-        bpf_map_delete_elem(&watches, &serial);
+    if (bpf_map_push_elem(&off_cpu_queue, &serial, 0))
+        bpf_map_delete_elem(&off_cpu_threads, &serial);
     else
-        quota_charge(step, SHARED_WATCHES, 1);
+        quota_charge(step, SHARED_OFF_CPU_THREADS, 1);
 }
 
 static __always_inline void off_cpu_remove(struct thread *thread, const struct member *member)
 {
     __u64 serial = thread->off_cpu_serial;
 
-    if (serial && !bpf_map_delete_elem(&watches, &serial)) {
+    if (serial && !bpf_map_delete_elem(&off_cpu_threads, &serial)) {
         __sync_fetch_and_add(&stale_off_cpu_keys, 1);
-        quota_charge(step_of(member->step), SHARED_WATCHES, -1);
+        quota_charge(step_of(member->step), SHARED_OFF_CPU_THREADS, -1);
     }
     thread->off_cpu_serial = 0;
 }
 
 /* Takes the samples since the last report. If there were none, it repeats those of that report. */
-static __always_inline void take_off_cpu_samples(struct thread *thread, struct glances *samples)
+static __always_inline void take_off_cpu_samples(struct thread *thread,
+                                                 struct off_cpu_samples *samples)
 {
     struct off_cpu_entry *entry = off_cpu_entry_of(thread);
     __u32 count = 0;
 
     for (int i = 0; entry && i < BLOCKED_ACTIVITIES; i++)
-        count |= entry->glances.of[i];
+        count |= entry->off_cpu_samples.of[i];
     if (entry && count) {
-        thread->last_off_cpu_samples = entry->glances;
-        entry->glances = (struct glances){0};
+        thread->last_off_cpu_samples = entry->off_cpu_samples;
+        entry->off_cpu_samples = (struct off_cpu_samples){0};
     }
     *samples = thread->last_off_cpu_samples;
 }
@@ -134,8 +135,8 @@ static __always_inline enum activity off_cpu_activity(struct off_cpu_entry *entr
     if (place < CALL_SITES) {
         bpf_probe_read_kernel(&before, sizeof before, &thread->call_sites[place].activity);
     } else {
-        entry->glances.without_caller++;
-        entry->glances.unread_polls +=
+        entry->off_cpu_samples.without_caller++;
+        entry->off_cpu_samples.unread_polls +=
             call_object_of(&user) == CALL_ON_POLL_LIST && user.first_argument;
     }
     return before != ACTIVITY_OWN ? before : call;
@@ -144,14 +145,14 @@ static __always_inline enum activity off_cpu_activity(struct off_cpu_entry *entr
 /* Returns whether the thread stays in the queue. */
 __noinline int sample_off_cpu(__u64 serial)
 {
-    struct off_cpu_entry *entry = bpf_map_lookup_elem(&watches, &serial);
+    struct off_cpu_entry *entry = bpf_map_lookup_elem(&off_cpu_threads, &serial);
 
     if (!entry) {
         __sync_fetch_and_add(&stale_off_cpu_keys, -1);
         return false;
     }
     if (!step_of(entry->step)) {
-        bpf_map_delete_elem(&watches, &serial);
+        bpf_map_delete_elem(&off_cpu_threads, &serial);
         return false;
     }
 
@@ -162,7 +163,7 @@ __noinline int sample_off_cpu(__u64 serial)
 
     __u64 activity = opaque(off_cpu_activity(entry));
     if (activity < BLOCKED_ACTIVITIES)
-        entry->glances.of[activity]++;
+        entry->off_cpu_samples.of[activity]++;
     return true;
 }
 
@@ -175,13 +176,13 @@ static long sample_next(__u32 index, struct sample_round *round)
 {
     __u64 serial = 0;
 
-    if (bpf_map_peek_elem(&watch_queue, &serial) || serial == round->first ||
-        bpf_map_pop_elem(&watch_queue, &serial))
+    if (bpf_map_peek_elem(&off_cpu_queue, &serial) || serial == round->first ||
+        bpf_map_pop_elem(&off_cpu_queue, &serial))
         return 1;
     if (!sample_off_cpu(serial))
         return 0;
-    if (bpf_map_push_elem(&watch_queue, &serial, 0))
-        bpf_map_delete_elem(&watches, &serial);
+    if (bpf_map_push_elem(&off_cpu_queue, &serial, 0))
+        bpf_map_delete_elem(&off_cpu_threads, &serial);
     if (!round->first)
         round->first = serial;
     return ++round->count >= OFF_CPU_SAMPLES_PER_TICK;

@@ -83,7 +83,7 @@ static __always_inline void take_times(struct task_struct *task, struct thread *
         report->unhooked_ns =
             take_unhooked_time(task, thread, max_s64(rest_ns - reported->cpu_wait_ns, 0));
         rest_ns -= report->unhooked_ns;
-        take_off_cpu_samples(thread, &report->glances);
+        take_off_cpu_samples(thread, &report->off_cpu_samples);
     } else if (!thread->ended) {
         thread->charged_delay_ns = run_delay_ns(task);
     } else {
@@ -112,7 +112,8 @@ static __always_inline struct thread_report *make_report(struct task_struct *tas
     report->header = (struct event_header){
         .process = member->process, .step = member->step, .layer = time_layer_bit};
     report->is_main = task->pid == task->tgid && !member->counts_as_ancestor;
-    report->outworks_main = task->se.sum_exec_runtime > task->group_leader->se.sum_exec_runtime;
+    report->is_busier_than_main =
+        task->se.sum_exec_runtime > task->group_leader->se.sum_exec_runtime;
     report->used_mpi_library = thread->used_mpi_library;
     report->used_gpu_library = thread->used_gpu_library;
     report->is_static = thread->is_static;

@@ -36,7 +36,7 @@ struct thread {
     __u64 unhooked;
     bool was_unhooked;    /* at some time since its last report */
     __u64 off_cpu_serial; /* its key in off_cpu_threads; or 0 */
-    struct glances last_off_cpu_samples;
+    struct off_cpu_samples last_off_cpu_samples;
     __u64 reported_ns, unhooked_ns, charged_delay_ns, sleep_mark; /* as of its last report */
 
     __u64 samples[ACTIVITIES];

@@ -10,7 +10,7 @@
 /* The collector keeps this list. */
 __u32 timed_steps[STEP_SLOTS], timed_step_count;
 
-__u64 sentinels_checked_ns;
+__u64 suspension_polled_ns;
 
 static __always_inline bool is_stopped(struct task_struct *task)
 {
@@ -54,10 +54,10 @@ static long poll_step(__u32 index, struct poll_round *round)
 /* Of the CPUs that tick together, only the first does this. */
 static __always_inline void poll_for_suspension(__u64 now_ns, __u64 period_ns)
 {
-    __u64 before_ns = sentinels_checked_ns;
+    __u64 before_ns = suspension_polled_ns;
 
     if (now_ns < before_ns + period_ns / 2 ||
-        __sync_val_compare_and_swap(&sentinels_checked_ns, before_ns, now_ns) != before_ns)
+        __sync_val_compare_and_swap(&suspension_polled_ns, before_ns, now_ns) != before_ns)
         return;
     bpf_loop(timed_step_count, poll_step, &(struct poll_round){now_ns, now_ns - before_ns}, 0);
 }

@@ -104,7 +104,7 @@ struct time_meter {
 };
 
 /* How often a thread was found blocked, and in what, while the scheduler hooks were detached. */
-struct glances {
+struct off_cpu_samples {
     __u32 of[BLOCKED_ACTIVITIES];
     __u32 without_caller; /* those of them at a place where the hooks had never seen it block */
     __u32 unread_polls;   /* of those, the ones in a poll, whose descriptors cannot be read */
@@ -134,11 +134,11 @@ struct thread_report {
     struct thread_times gained;
     /* Time blocked that is not in `gained`, as the hooks were detached, and how to apportion it. */
     __u64 unhooked_ns;
-    struct glances glances;
+    struct off_cpu_samples off_cpu_samples;
     __u64 cpu_mask[CPU_MASK_WORDS];
     __u32 threads; /* in its process */
     __u8 is_main;
-    __u8 outworks_main; /* it has had more CPU time than the main thread */
+    __u8 is_busier_than_main; /* it has had more CPU time than the main thread */
     __u8 used_mpi_library, used_gpu_library;
     __u8 is_static; /* its program has no dynamic loader */
     __u8 is_before_exec;

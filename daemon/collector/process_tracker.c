@@ -14,12 +14,6 @@
 #include "lib/util/file.h"
 #include "process.skel.h"
 
-/* The BPF programs give each forked process an ID with its pid in the bits below this one. The IDs
- * that the collector gives to tasks have 0 there, so the two never collide. */
-enum {
-    TASK_ID_SHIFT = 22
-};
-
 struct process_tracker {
     struct collector *collector;
     struct process_bpf *bpf;
@@ -62,7 +56,7 @@ int process_tracker_add_task(struct step *step, int pidfd, int64_t rank, struct 
 {
     struct process_tracker *tracker = step->collector->tracker;
     struct member member = {
-        .process = ++tracker->tasks_added << TASK_ID_SHIFT,
+        .process = ++tracker->tasks_added << PID_BITS,
         .step = step->id,
         .foreign = true,
     };
@@ -74,13 +68,13 @@ int process_tracker_add_task(struct step *step, int pidfd, int64_t rank, struct 
     return 0;
 }
 
-static int watch_variables(struct process_bpf *bpf, struct error *error)
+static int register_variables(struct process_bpf *bpf, struct error *error)
 {
     for (uint32_t i = 0; i < RANK_VARIABLES; i++) {
         struct variable_name name = {0};
 
         snprintf(name.text, sizeof name.text, "%s", rank_variable_names[i]);
-        if (bpf_map_update_elem(bpf_map__fd(bpf->maps.watched_names), &name, &i, 0))
+        if (bpf_map_update_elem(bpf_map__fd(bpf->maps.variable_indexes), &name, &i, 0))
             return error_errno(error, "cannot watch %s", name.text);
     }
     return 0;
@@ -98,7 +92,7 @@ static int load_programs(struct process_tracker *tracker, struct error *error)
         return -1;
     tracker->bpf->rodata->pid_namespace = namespace.st_ino;
     if (loader_load(loader, tracker->bpf->skeleton, error) < 0 ||
-        watch_variables(tracker->bpf, error) < 0)
+        register_variables(tracker->bpf, error) < 0)
         return -1;
     if (process_bpf__attach(tracker->bpf) < 0)
         return error_errno(error, "cannot attach the BPF programs");

@@ -34,21 +34,21 @@ void quota_open(struct step *step)
     }
     while (taken[index])
         index++;
-    step->collector->maps.users[index] = (struct holdings){0};
+    step->collector->maps.users[index] = (struct quota_usage){0};
     step->shared->user = index;
 }
 
 void quota_close(struct step *step)
 {
     for (enum shared_table table = 0; table < SHARED_TABLES; table++)
-        quota_release(step, table, step->shared->held.of[table]);
+        quota_release(step, table, step->shared->quota_used.of[table]);
 }
 
 void quota_release(struct step *step, enum shared_table table, int64_t amount)
 {
     if (!step || !step->tracked)
         return;
-    __atomic_fetch_sub(&step->shared->held.of[table], amount, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&step->shared->quota_used.of[table], amount, __ATOMIC_RELAXED);
     __atomic_fetch_sub(&step->collector->maps.users[step->shared->user].of[table], amount,
                        __ATOMIC_RELAXED);
 }

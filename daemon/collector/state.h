@@ -29,7 +29,7 @@ struct collector {
     /* NULL until the process tracker has loaded. */
     struct shared_maps {
         volatile struct step_slot *steps;
-        volatile struct holdings *users;
+        volatile struct quota_usage *users;
     } maps;
     struct event_ring {
         struct ring_buffer *buffer;

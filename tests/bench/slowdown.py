@@ -69,7 +69,7 @@ def collector_ns(parent, interrupt_ns):
     pid = subprocess.check_output(["pgrep", "-P", str(parent), "dcprof-collect"], text=True).strip()
     used = {program["prog_id"]: int(program["run_time_ns"]) + interrupts_of(program) * interrupt_ns
             for program in bpf_programs(pid)}
-    watch_ns = sum(used.get(each, 0) for each in program_ids("io_look"))
+    watch_ns = sum(used.get(each, 0) for each in program_ids("io_sample_hints"))
     return cpu_ns(pid), sum(used.values()), watch_ns
 
 

@@ -4,8 +4,8 @@
 
 #include "daemon/collector/io/figures.h"
 #include "daemon/collector/io/hooks.h"
-#include "daemon/collector/io/shapes.h"
 #include "daemon/collector/io/state.h"
+#include "daemon/collector/io/syscall_specs.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 
@@ -39,7 +39,7 @@ static struct call_reading *reading_of(struct step_calls *state, const struct ca
         return reading;
     reading = xcalloc(1, sizeof *reading);
     reading->key = *key;
-    reading->kind = call_shape_of(key->number).kind;
+    reading->kind = syscall_spec_of(key->number).kind;
     if (call_name_of(key->number))
         snprintf(reading->name, sizeof reading->name, "%s", call_name_of(key->number));
     else

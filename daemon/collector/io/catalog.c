@@ -27,7 +27,7 @@ struct catalog_file {
     uint64_t key;
     struct file_row row;
     const struct mount *mount;
-    int64_t opened_us, fate_us;
+    int64_t opened_us, path_changed_us;
     struct share *shares;
     size_t share_count;
     UT_hash_handle hh;
@@ -88,15 +88,15 @@ struct place catalog_place(const struct catalog *catalog, enum place_kind kind, 
                           content};
 }
 
-static bool has_fate(const struct catalog_file *file)
+static bool path_has_changed(const struct catalog_file *file)
 {
-    return file->fate_us >= file->opened_us;
+    return file->path_changed_us >= file->opened_us;
 }
 
 /* A file in /dev/shm that is mapped and then deleted was memory that processes shared. */
 static bool is_shared_memory(const struct catalog_file *file)
 {
-    return file->row.mapped && path_is_shared_memory(file->row.path) && has_fate(file) &&
+    return file->row.mapped && path_is_shared_memory(file->row.path) && path_has_changed(file) &&
            !file->row.renamed_to;
 }
 
@@ -170,7 +170,7 @@ static struct catalog_file *file_at(struct catalog *catalog, const struct place 
     file = xcalloc(1, sizeof *file);
     file->key = key;
     file->mount = place->mount;
-    file->fate_us = NONE;
+    file->path_changed_us = NONE;
     begin_row(&file->row);
     text_set(&file->row.path, place->path);
     file->row.rank_count = 0;
@@ -357,14 +357,14 @@ void catalog_fail_lookup(struct catalog *catalog, const char *path, int error, i
     value_add(&row->time_ns, time_ns);
 }
 
-void catalog_note_fate(struct catalog *catalog, const struct place *place, const char *renamed_to,
-                       int64_t time_us)
+void catalog_note_path_change(struct catalog *catalog, const struct place *place,
+                              const char *renamed_to, int64_t time_us)
 {
     struct catalog_file *file = find_file(catalog, digest_path(place->path, place->mount));
 
-    if (!file || time_us < file->fate_us)
+    if (!file || time_us < file->path_changed_us)
         return;
-    file->fate_us = time_us;
+    file->path_changed_us = time_us;
     text_set(&file->row.renamed_to, renamed_to);
 }
 
@@ -378,10 +378,10 @@ static void fill_file(const struct catalog *catalog, const struct catalog_file *
     text_set(&row->volume, file->mount->volume);
     text_set(&row->mount, file->mount->shown_path);
     text_set(&row->fs_type, file->mount->type);
-    row->deleted = has_fate(file) && !row->renamed_to;
+    row->deleted = path_has_changed(file) && !row->renamed_to;
     if (is_shared_memory(file))
         text_set(&row->content, "system");
-    if (!has_fate(file))
+    if (!path_has_changed(file))
         text_set(&row->renamed_to, NULL);
     table_insert(&part->files, row);
 }

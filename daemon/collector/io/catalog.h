@@ -58,8 +58,8 @@ void catalog_enter(struct catalog *catalog, const struct place *place,
                    const struct catalog_entry *entry);
 void catalog_fail_lookup(struct catalog *catalog, const char *path, int error, int64_t time_ns);
 /* Notes that a listed file was moved or, with `renamed_to` NULL, deleted. */
-void catalog_note_fate(struct catalog *catalog, const struct place *place, const char *renamed_to,
-                       int64_t time_us);
+void catalog_note_path_change(struct catalog *catalog, const struct place *place,
+                              const char *renamed_to, int64_t time_us);
 
 /* Whether the job has mapped any of its data, so that bytes have gone uncounted. */
 bool catalog_has_mapped_data(const struct catalog *catalog);

@@ -22,16 +22,16 @@ struct use_reading {
 };
 
 /* A rename or an unlink waits for the next sweep, which may be the first to list its file. */
-struct fate {
+struct path_change {
     struct place place;
     char *renamed_to;
     int64_t time_us;
-    struct fate *prev, *next;
+    struct path_change *prev, *next;
 };
 
 static struct {
     uint64_t finished_uses; /* when the last one began */
-    size_t waiting_fates;
+    size_t pending_path_changes;
 } sweep;
 
 static void plot_for_rank(struct step *step, const struct catalog_entry *entry, const char *metric,
@@ -112,30 +112,31 @@ static bool is_on_behalf_of_others(const struct process *process, const struct p
            (by_serving_thread || !text_equal(place->mount->type, "fuse"));
 }
 
-static void add_fate(struct step_io *state, const struct place *place, char *renamed_to,
-                     int64_t time_us)
+static void add_path_change(struct step_io *state, const struct place *place, char *renamed_to,
+                            int64_t time_us)
 {
-    struct fate *fate = xcalloc(1, sizeof *fate);
+    struct path_change *path_change = xcalloc(1, sizeof *path_change);
 
-    *fate = (struct fate){.place = *place, .time_us = time_us};
-    fate->place.path = xstrdup(place->path);
+    *path_change = (struct path_change){.place = *place, .time_us = time_us};
+    path_change->place.path = xstrdup(place->path);
     if (renamed_to)
-        fate->renamed_to = path_hide(renamed_to, state->catalog->mounts.config->hide);
-    DL_APPEND(state->fates, fate);
-    sweep.waiting_fates++;
+        path_change->renamed_to = path_hide(renamed_to, state->catalog->mounts.config->hide);
+    DL_APPEND(state->path_changes, path_change);
+    sweep.pending_path_changes++;
 }
 
-static void settle_fates(struct step_io *state)
+static void apply_path_changes(struct step_io *state)
 {
-    struct fate *fate, *next;
+    struct path_change *path_change, *next;
 
-    DL_FOREACH_SAFE (state->fates, fate, next) {
-        catalog_note_fate(state->catalog, &fate->place, fate->renamed_to, fate->time_us);
-        free(fate->place.path);
-        free(fate->renamed_to);
-        free(fate);
+    DL_FOREACH_SAFE (state->path_changes, path_change, next) {
+        catalog_note_path_change(state->catalog, &path_change->place, path_change->renamed_to,
+                                 path_change->time_us);
+        free(path_change->place.path);
+        free(path_change->renamed_to);
+        free(path_change);
     }
-    state->fates = NULL;
+    state->path_changes = NULL;
 }
 
 static enum place_kind kind_of_place(const struct path_event *event)
@@ -176,9 +177,9 @@ static void handle_path_call(struct step *step, const struct path_event *event, 
     if (error && (kind == CALL_OPEN || kind == CALL_STAT))
         catalog_fail_lookup(state->catalog, place.path, error, (int64_t)event->call.latency_ns);
     else if (!error && kind == CALL_UNLINK)
-        add_fate(state, &place, NULL, time_us);
+        add_path_change(state, &place, NULL, time_us);
     else if (!error && kind == CALL_RENAME)
-        add_fate(state, &place, path_of_event(event, size, 1, &unused), time_us);
+        add_path_change(state, &place, path_of_event(event, size, 1, &unused), time_us);
     free(place.path);
 }
 
@@ -233,7 +234,7 @@ static void read_use(struct step *step, struct process *process, struct use_read
     figures_take_use(&increase, reading->figures);
     enter(step, process, &reading->place, &entry);
     if (use->deleted && reading->place.kind == PLACE_FILE)
-        catalog_note_fate(step_io(step)->catalog, &reading->place, NULL, entry.to_us);
+        catalog_note_path_change(step_io(step)->catalog, &reading->place, NULL, entry.to_us);
 }
 
 /* A sweep may run in the middle of a drain, so it cannot drain the ring to find a new process. It
@@ -281,15 +282,15 @@ void files_sweep(struct collector *collector)
     STEPS_FOR_EACH (step, collector, LAYER_IO) {
         if (status)
             step_blind_spot(step, "Figures for files are incomplete: %s.", error.text);
-        settle_fates(step_io(step));
+        apply_path_changes(step_io(step));
     }
-    sweep.waiting_fates = 0;
+    sweep.pending_path_changes = 0;
 }
 
 void files_sweep_if_due(struct collector *collector)
 {
     if (hooks_finished_uses() / SWEEP_BATCH != sweep.finished_uses / SWEEP_BATCH ||
-        sweep.waiting_fates >= SWEEP_BATCH)
+        sweep.pending_path_changes >= SWEEP_BATCH)
         files_sweep(collector);
 }
 
@@ -301,7 +302,7 @@ void files_sweep_for(struct collector *collector, const struct process *process)
 
 void files_forget_step(struct step_io *state)
 {
-    settle_fates(state);
+    apply_path_changes(state);
     while (state->uses)
         drop_reading(state, state->uses);
 }

@@ -74,7 +74,7 @@ static void pass_time(struct governor *governor, int64_t now_ns, const struct go
 {
     double elapsed_ns = (double)(now_ns - governor->now_ns);
     double fading = exp2(-elapsed_ns / HALF_LIFE_NS);
-    /* What the hooks saw is spread over the time since the last decision; signs are fresh. */
+    /* What the hooks saw is spread over the time since the last decision; hints are fresh. */
     double recent = governor->attached ? HALF_LIFE_NS / fmax(elapsed_ns, HALF_LIFE_NS) : 1;
 
     for (int cpu = 0; cpu < governor->cpu_count; cpu++) {

@@ -33,7 +33,7 @@ struct governor {
 struct governor_news {
     bool exact;              /* a step holds the hooks on */
     int64_t traced_bytes;    /* file I/O that is certain: seen by the hooks, or under way */
-    int64_t suspected_bytes; /* signs of it while they are away */
+    int64_t suspected_bytes; /* hints of it while they are away */
     /* Optional and slow: the bytes of transfers that have yet to return. Asked before the hooks go.
      */
     int64_t (*bytes_under_way)(void);

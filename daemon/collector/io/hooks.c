@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/collector/call_cost.h"
-#include "daemon/collector/io/shapes.h"
+#include "daemon/collector/io/syscall_specs.h"
 #include "daemon/collector/quota.h"
 #include "io.skel.h"
 #include "io_uncast.skel.h"
@@ -22,7 +22,7 @@ static void set_limits(struct io_bpf *bpf, int cpus)
     int uses = 4096 + 32 * cpus, call_rows = 8192 + 32 * cpus;
     int tallies = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768;
 
-    bpf->rodata->node_limits = (struct holdings){
+    bpf->rodata->node_limits = (struct quota_usage){
         {[SHARED_USES] = uses, [SHARED_CALL_ROWS] = call_rows, [SHARED_TALLIES] = tallies}};
     /* Beyond the limit there is room for spill slots, and for copies on their way to retirement. */
     bpf_map__set_max_entries(bpf->maps.uses, 2 * uses);
@@ -61,10 +61,10 @@ static int open_and_load(const struct loader *loader, bool casts, struct error *
     bpf->rodata->files_layer = LAYER_IO;
     bpf->rodata->calls_layer = LAYER_SYSCALLS;
     for (int number = 0; number < ALL_CALLS; number++)
-        bpf->rodata->shapes[number] = call_shape_of(number);
+        bpf->rodata->syscall_specs[number] = syscall_spec_of(number);
     bpf_program__set_autoattach(bpf->progs.io_enter, false);
     bpf_program__set_autoattach(bpf->progs.io_exit, false);
-    bpf_program__set_autoattach(bpf->progs.io_look, false);
+    bpf_program__set_autoattach(bpf->progs.io_sample_hints, false);
     bpf_program__set_autoload(bpf->progs.io_ring,
                               kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_io_uring_create"));
 
@@ -152,7 +152,7 @@ int hooks_attach(struct error *error)
     bpf->links.io_exit = bpf_program__attach(bpf->progs.io_exit);
     if (bpf->links.io_exit)
         bpf->links.io_enter = bpf_program__attach(bpf->progs.io_enter);
-    bpf->bss->hooks_are_away = !hooks_are_attached();
+    bpf->bss->hooks_are_detached = !hooks_are_attached();
     if (hooks_are_attached())
         return 0;
     error_errno(error, "cannot attach the syscall hooks");
@@ -162,7 +162,7 @@ int hooks_attach(struct error *error)
 
 void hooks_detach(void)
 {
-    hooks.bpf->bss->hooks_are_away = true;
+    hooks.bpf->bss->hooks_are_detached = true;
     bpf_link__destroy(hooks.bpf->links.io_enter);
     bpf_link__destroy(hooks.bpf->links.io_exit);
     hooks.bpf->links.io_enter = hooks.bpf->links.io_exit = NULL;
@@ -178,24 +178,24 @@ const struct bpf_map *hooks_alarms(void)
     return hooks.bpf->maps.alarms;
 }
 
-volatile struct file_signs *hooks_signs(void)
+volatile struct io_hints *hooks_hints(void)
 {
-    return &hooks.bpf->bss->signs;
+    return &hooks.bpf->bss->hints;
 }
 
-int hooks_begin_looking(struct error *error)
+int hooks_start_hints(struct error *error)
 {
     struct io_bpf *bpf = hooks.bpf;
 
-    if (!bpf->links.io_look)
-        bpf->links.io_look = bpf_program__attach(bpf->progs.io_look);
-    return bpf->links.io_look ? 0 : error_errno(error, "cannot watch for file I/O");
+    if (!bpf->links.io_sample_hints)
+        bpf->links.io_sample_hints = bpf_program__attach(bpf->progs.io_sample_hints);
+    return bpf->links.io_sample_hints ? 0 : error_errno(error, "cannot watch for file I/O");
 }
 
-void hooks_end_looking(void)
+void hooks_stop_hints(void)
 {
-    bpf_link__destroy(hooks.bpf->links.io_look);
-    hooks.bpf->links.io_look = NULL;
+    bpf_link__destroy(hooks.bpf->links.io_sample_hints);
+    hooks.bpf->links.io_sample_hints = NULL;
 }
 
 int64_t hooks_bytes_under_way(void)
@@ -237,7 +237,8 @@ static const enum shared_table shared_tables[] = {
 
 static void give_back(enum hook_map map, struct step *step)
 {
-    __atomic_fetch_sub(&hooks.bpf->bss->node_holdings.of[shared_tables[map]], 1, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&hooks.bpf->bss->node_quota_used.of[shared_tables[map]], 1,
+                       __ATOMIC_RELAXED);
     quota_release(step, shared_tables[map], 1);
 }
 
@@ -251,7 +252,7 @@ int hooks_sweep(struct collector *collector, enum hook_map map,
     struct io_bpf *bpf = hooks.bpf;
 
     /* The kernel walks every bucket, even of an empty map. */
-    if (map != MAP_QUICK_ROWS && bpf->bss->node_holdings.of[shared_tables[map]] == 0)
+    if (map != MAP_QUICK_ROWS && bpf->bss->node_quota_used.of[shared_tables[map]] == 0)
         return 0;
 
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,

@@ -28,10 +28,10 @@ bool hooks_are_attached(void);
 volatile struct cpu_meter *hooks_meter(int cpu);
 const struct bpf_map *hooks_alarms(void);
 
-/* The signs are gathered between these two calls, while they are `wanted`. */
-int hooks_begin_looking(struct error *error);
-void hooks_end_looking(void);
-volatile struct file_signs *hooks_signs(void);
+/* The hints are gathered between these two calls, while they are `wanted`. */
+int hooks_start_hints(struct error *error);
+void hooks_stop_hints(void);
+volatile struct io_hints *hooks_hints(void);
 /* Asked for by the file transfers that traced threads are in now; 0 if that cannot be found out. */
 int64_t hooks_bytes_under_way(void);
 

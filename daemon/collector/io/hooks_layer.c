@@ -1,7 +1,7 @@
 /* The pair of hooks on every system call, as an internal layer that the io and syscalls layers
  * need.
  *
- *   hooks, shapes        the BPF object, and what it is told about each call
+ *   hooks, syscall_specs the BPF object, and what it is told about each call
  *   governor, pacing     when the hooks are attached */
 #include "daemon/collector/io/files.h"
 #include "daemon/collector/io/hooks.h"

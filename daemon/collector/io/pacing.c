@@ -52,7 +52,7 @@ static void read_meters(struct governor_news *news)
 
     for (int cpu = 0; cpu < hooks.cpu_count; cpu++) {
         struct cpu_meter now = *hooks_meter(cpu), *last = &pacing.meters[cpu];
-        int64_t cost_ns = (int64_t)(now.spent_ns - last->spent_ns + now.looks_ns - last->looks_ns);
+        int64_t cost_ns = (int64_t)(now.spent_ns - last->spent_ns + now.hints_ns - last->hints_ns);
 
         governor_spend(pacing.governor, cpu, cost_ns);
         busiest_ns = value_max(busiest_ns, cost_ns);
@@ -63,9 +63,9 @@ static void read_meters(struct governor_news *news)
         coverage_of(step)->busiest_cpu_ns += (double)busiest_ns;
 }
 
-static int64_t take_sign(volatile struct file_sign *sign)
+static int64_t take_hint(volatile struct io_hint *hint)
 {
-    return (int64_t)__atomic_exchange_n(&sign->bytes, 0, __ATOMIC_RELAXED);
+    return (int64_t)__atomic_exchange_n(&hint->bytes, 0, __ATOMIC_RELAXED);
 }
 
 /* Says nothing of a neighbour but that there is one. */
@@ -114,21 +114,21 @@ static bool is_any_step_exact(void)
     return false;
 }
 
-static void set_sign_alarms(const struct governor_alarms *alarms)
+static void set_hint_alarms(const struct governor_alarms *alarms)
 {
-    volatile struct file_signs *signs = hooks_signs();
+    volatile struct io_hints *hints = hooks_hints();
     struct error error;
 
-    signs->moving.alarm_bytes = alarms->traced_bytes;
-    signs->suspected.alarm_bytes = alarms->suspected_bytes;
-    signs->wanted = alarms->traced_bytes < INT64_MAX;
-    if (signs->wanted && hooks_begin_looking(&error)) {
+    hints->moving.alarm_bytes = alarms->traced_bytes;
+    hints->suspected.alarm_bytes = alarms->suspected_bytes;
+    hints->wanted = alarms->traced_bytes < INT64_MAX;
+    if (hints->wanted && hooks_start_hints(&error)) {
         STEPS_FOR_EACH (step, pacing.collector, LAYER_SYSCALL_HOOKS)
             words_add(&coverage_of(step)->causes, error.text);
     }
     /* It stays through a trial, which will likely be brief. */
-    if (!signs->wanted && !(pacing.governor->attached && pacing.governor->on_trial))
-        hooks_end_looking();
+    if (!hints->wanted && !(pacing.governor->attached && pacing.governor->on_trial))
+        hooks_stop_hints();
 }
 
 static void obey_governor(void)
@@ -139,9 +139,9 @@ static void obey_governor(void)
     for (int cpu = 0; cpu < hooks.cpu_count; cpu++)
         hooks_meter(cpu)->alarm_ns =
             is_limited ? pacing.meters[cpu].spent_ns + alarms.spent_ns : NO_ALARM;
-    hooks_signs()->wanted = false;
+    hooks_hints()->wanted = false;
     place_hooks();
-    set_sign_alarms(&alarms);
+    set_hint_alarms(&alarms);
     alarm_set_timer(pacing.alarm, alarms.pause_ns);
 }
 
@@ -149,8 +149,8 @@ static void decide(bool exact)
 {
     struct governor_news news = {
         .exact = exact,
-        .traced_bytes = take_sign(&hooks_signs()->moving),
-        .suspected_bytes = take_sign(&hooks_signs()->suspected),
+        .traced_bytes = take_hint(&hooks_hints()->moving),
+        .suspected_bytes = take_hint(&hooks_hints()->suspected),
         .bytes_under_way = hooks_bytes_under_way,
     };
 
@@ -234,7 +234,7 @@ void pacing_remove_step(struct step *step)
     if (--pacing.step_count > 0)
         return;
     alarm_set_timer(pacing.alarm, INT64_MAX);
-    hooks_end_looking();
+    hooks_stop_hints();
     hooks_detach();
 }
 

@@ -9,7 +9,7 @@ struct step_io {
     struct catalog *catalog;
     struct use_reading *uses;
     struct tally_reading *tallies;
-    struct fate *fates;
+    struct path_change *path_changes;
 };
 
 /* And for each process. */

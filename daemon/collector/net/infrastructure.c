@@ -11,7 +11,7 @@ static const char programs[] = "srun sbatch salloc sattach sbcast scancel scontr
 
 static bool leads_to_slurmstepd(const struct step *step, const struct connection *connection)
 {
-    const struct buffer *ports = &step_net(step)->host_ports;
+    const struct buffer *ports = &step_net(step)->stepd_ports;
     char remote[INET6_ADDRSTRLEN];
 
     for (size_t i = 0; connection->is_client && i < ports->length / sizeof(uint16_t); i++) {

@@ -57,11 +57,11 @@ static void task_begin(void *self, struct step *step, struct process *process)
     struct net_layer *net = self;
     struct error ignored;
 
-    if (step_net(step)->knows_host_ports)
+    if (step_net(step)->knows_stepd_ports)
         return;
-    step_net(step)->knows_host_ports = true;
+    step_net(step)->knows_stepd_ports = true;
     net->bpf->bss->new_task = process->id;
-    iterator_run(net->bpf->links.list_host_ports, &step_net(step)->host_ports, &ignored);
+    iterator_run(net->bpf->links.list_stepd_ports, &step_net(step)->stepd_ports, &ignored);
 }
 
 /* Removes the entries of ended steps, whose sockets may stay open. */
@@ -85,10 +85,10 @@ static void unlist_sockets(const struct net_layer *net, const struct collector *
 
 static void step_end(void *self, struct step *step)
 {
-    if (step->shared->held.of[SHARED_SOCKETS] > 0)
+    if (step->shared->quota_used.of[SHARED_SOCKETS] > 0)
         unlist_sockets(self, step->collector);
     table_clear(open_connections(step));
-    buffer_free(&step_net(step)->host_ports);
+    buffer_free(&step_net(step)->stepd_ports);
     free(step_net(step));
 }
 
@@ -129,7 +129,7 @@ static void collect(void *self, struct collector *collector)
 
     STEPS_FOR_EACH (step, collector, LAYER_NET) {
         forget_open_connections(step);
-        any_sockets |= step->shared->held.of[SHARED_SOCKETS] > 0;
+        any_sockets |= step->shared->quota_used.of[SHARED_SOCKETS] > 0;
     }
     /* A scan walks every descriptor on the node, so skip it if no step has a socket. */
     net->bpf->bss->scan_number++;

@@ -5,8 +5,8 @@
 
 struct step_net {
     struct table open; /* the connections that were open at the last scan */
-    bool knows_host_ports;
-    struct buffer host_ports; /* those that its slurmstepd listens on, as uint16_t */
+    bool knows_stepd_ports;
+    struct buffer stepd_ports; /* those that its slurmstepd listens on, as uint16_t */
 };
 
 static inline struct step_net *step_net(const struct step *step)

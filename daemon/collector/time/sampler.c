@@ -33,13 +33,13 @@ struct sampler {
 };
 
 /* An entry takes some 130 bytes of the kernel's memory. */
-static void size_watches(struct time_bpf *bpf, int cpu_count)
+static void size_off_cpu_maps(struct time_bpf *bpf, int cpu_count)
 {
     __u32 threads = 2048 + 32 * cpu_count;
 
-    bpf->rodata->watch_quota = threads / 4;
-    bpf_map__set_max_entries(bpf->maps.watches, threads);
-    bpf_map__set_max_entries(bpf->maps.watch_queue, 2 * threads);
+    bpf->rodata->off_cpu_quota = threads / 4;
+    bpf_map__set_max_entries(bpf->maps.off_cpu_threads, threads);
+    bpf_map__set_max_entries(bpf->maps.off_cpu_queue, 2 * threads);
 }
 
 static int load_programs(struct sampler *sampler, const struct sampling_config *config,
@@ -52,7 +52,7 @@ static int load_programs(struct sampler *sampler, const struct sampling_config *
         return -1;
     bpf->rodata->time_layer_bit = LAYER_TIME;
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
-    size_watches(bpf, sampler->cpu_count);
+    size_off_cpu_maps(bpf, sampler->cpu_count);
     switches_prepare(bpf);
     instants_prepare(bpf);
     if (loader_load(loader, bpf->skeleton, error) < 0)
@@ -142,7 +142,7 @@ static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
     sampler->stage_over = allocated(evtimer_new(sampler->collector->loop, on_stage_over, sampler));
     sampler->instants =
         instants_create(sampler->bpf, sampler->collector, sampler->visit_sample, error);
-    sampler->bpf->bss->sentinels_checked_ns = ktime_now_ns();
+    sampler->bpf->bss->suspension_polled_ns = ktime_now_ns();
     if (!sampler->instants || switches_start(sampler->collector, job_id, error) < 0)
         return -1;
     if (time_bpf__attach(sampler->bpf) < 0)

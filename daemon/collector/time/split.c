@@ -181,36 +181,38 @@ static struct busy_time busy_time_of(const struct thread_times *times,
     return busy;
 }
 
-static int64_t glance_total(const struct glances *glances)
+static int64_t off_cpu_sample_total(const struct off_cpu_samples *off_cpu_samples)
 {
     int64_t total = 0;
 
     for (int i = 0; i < BLOCKED_ACTIVITIES; i++)
-        total += glances->of[i];
+        total += off_cpu_samples->of[i];
     return total;
 }
 
-/* Without a glance to go by, it is sleep. */
+/* Without an off-CPU sample to go by, it is sleep. */
 static void apportion_unhooked(struct thread_times *gained, const struct thread_report *report)
 {
-    int64_t total = glance_total(&report->glances);
+    int64_t total = off_cpu_sample_total(&report->off_cpu_samples);
 
     for (int i = 0; total && i < BLOCKED_ACTIVITIES; i++)
-        gained->blocked_ns[i] += scaled((int64_t)report->unhooked_ns, report->glances.of[i], total);
+        gained->blocked_ns[i] +=
+            scaled((int64_t)report->unhooked_ns, report->off_cpu_samples.of[i], total);
 }
 
 int64_t doubtful_wait_ns(const struct thread_report *report)
 {
-    int64_t total = glance_total(&report->glances);
+    int64_t total = off_cpu_sample_total(&report->off_cpu_samples);
 
-    if (!report->is_main && !report->outworks_main)
+    if (!report->is_main && !report->is_busier_than_main)
         return 0;
     if (!total)
         return (int64_t)report->unhooked_ns;
 
     bool has_library = report->used_mpi_library || report->used_gpu_library;
     return scaled((int64_t)report->unhooked_ns,
-                  has_library ? report->glances.without_caller : report->glances.unread_polls,
+                  has_library ? report->off_cpu_samples.without_caller
+                              : report->off_cpu_samples.unread_polls,
                   total);
 }
 
@@ -238,7 +240,7 @@ void process_clock_add(struct process_clock *clock, const struct thread_report *
 
     apportion_unhooked(&gained, report);
     /* MPI's and CUDA's own threads are always blocked inside those libraries. */
-    if (!report->is_main && !report->outworks_main)
+    if (!report->is_main && !report->is_busier_than_main)
         gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =
             gained.blocked_ns[ACTIVITY_NETWORK] = 0;
     add_to_chains(&clock->interval.chains, report, &gained);

@@ -71,7 +71,7 @@ void clocks_add_sample(struct process_clock *process, struct rank_clock *rank,
  * own. It apportions the CPU time of those that got none. */
 void process_clock_add(struct process_clock *clock, const struct thread_report *report,
                        struct sample_counts *brief);
-/* The part of a leading thread's waits whose kind is a guess: no glance found the thread blocked,
+/* The part of a leading thread's waits whose kind is a guess: no sample found the thread blocked,
  * one of its libraries may have asked for the wait, or it was a poll. */
 int64_t doubtful_wait_ns(const struct thread_report *report);
 /* Ends an interval in which the process lived for `span`, less `suspended_us`. `cpus`, here and

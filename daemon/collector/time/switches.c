@@ -46,13 +46,13 @@ static void drop_links(void)
 {
     struct time_bpf *bpf = switches.bpf;
 
-    bpf->bss->hooks_gone_ns = bpf->bss->hooks_gone_ns ?: ktime_now_ns();
+    bpf->bss->hooks_detached_ns = bpf->bss->hooks_detached_ns ?: ktime_now_ns();
     bpf_link__destroy(bpf->links.time_block);
     bpf_link__destroy(bpf->links.time_wake);
     bpf->links.time_block = bpf->links.time_wake = NULL;
 }
 
-/* A failure costs only accuracy: glances go on. */
+/* A failure costs only accuracy: off-CPU sampling goes on. */
 static void attach(void)
 {
     struct time_bpf *bpf = switches.bpf;
@@ -63,7 +63,7 @@ static void attach(void)
     if (bpf->links.time_wake)
         bpf->links.time_block = bpf_program__attach(bpf->progs.time_block);
     if (bpf->links.time_block)
-        bpf->bss->hooks_gone_ns = 0;
+        bpf->bss->hooks_detached_ns = 0;
     else
         drop_links();
 }

@@ -28,7 +28,7 @@ static int64_t period_ns;
 static struct error failure;
 
 /* A clock rather than a hardware counter: those belong to the job's own tools. It also ticks on
- * an idle CPU, which glances at blocked threads. */
+ * an idle CPU, which samples blocked threads. */
 static int open_timer(int cpu)
 {
     struct perf_event_attr clock = {

@@ -54,15 +54,15 @@ static int64_t bytes_under_way(void)
 static void decide_if_called_for(void)
 {
     struct governor_alarms alarms = governor_alarms(run.governor);
-    int64_t signs = run.governor->attached ? 0 : run.load.bulk_bytes + run.load.tiny_bytes;
+    int64_t hints = run.governor->attached ? 0 : run.load.bulk_bytes + run.load.tiny_bytes;
 
     if (run.untold.time_ns < alarms.pause_ns && run.untold.spent_ns < alarms.spent_ns &&
-        signs < alarms.suspected_bytes && !run.load.exact)
+        hints < alarms.suspected_bytes && !run.load.exact)
         return;
     governor_spend(run.governor, BUSY_CPU, run.untold.spent_ns);
     governor_decide(
         run.governor, run.now_ns,
-        &(struct governor_news){run.load.exact, run.untold.traced_bytes, signs, bytes_under_way});
+        &(struct governor_news){run.load.exact, run.untold.traced_bytes, hints, bytes_under_way});
     run.untold = (typeof(run.untold)){0};
     run.decisions++;
 }

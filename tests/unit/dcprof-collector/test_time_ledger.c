@@ -145,11 +145,11 @@ UNIT_TEST(short_bursts_are_apportioned_by_their_own_samples)
     assert_split(&rank.time, .compute_us = 4000000, .file_io_us = 1000000);
 }
 
-UNIT_TEST(glances_apportion_the_time_blocked_without_hooks)
+UNIT_TEST(off_cpu_samples_apportion_the_time_blocked_without_hooks)
 {
     REPORT(&parent, .is_main = true, .gained.blocked_ns = {[ACTIVITY_FILE] = MS(500)},
            .unhooked_ns = MS(4000),
-           .glances.of = {[ACTIVITY_OWN] = 10, [ACTIVITY_FILE] = 20, [ACTIVITY_GPU] = 10});
+           .off_cpu_samples.of = {[ACTIVITY_OWN] = 10, [ACTIVITY_FILE] = 20, [ACTIVITY_GPU] = 10});
     tick();
     assert_split(&rank.time, .file_io_us = 2500000, .gpu_wait_us = 1000000, .sleep_us = 1500000);
 }
@@ -192,7 +192,7 @@ UNIT_TEST(workers_speak_for_a_main_thread_that_waits_for_them)
 UNIT_TEST(a_lone_worker_keeps_its_waits)
 {
     MAIN_THREAD(&parent, .blocked_ns = {MS(5000)});
-    REPORT(&parent, .outworks_main = true, .gained.blocked_ns = {[ACTIVITY_GPU] = MS(3000)});
+    REPORT(&parent, .is_busier_than_main = true, .gained.blocked_ns = {[ACTIVITY_GPU] = MS(3000)});
     tick();
     assert_split(&rank.time, .gpu_wait_us = 3000000, .sleep_us = 2000000);
 }
@@ -437,7 +437,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_A_STEP(samples_apportion_cpu_time_and_the_rest_is_measured),
         ON_A_STEP(short_bursts_are_apportioned_by_their_own_samples),
-        ON_A_STEP(glances_apportion_the_time_blocked_without_hooks),
+        ON_A_STEP(off_cpu_samples_apportion_the_time_blocked_without_hooks),
         ON_A_STEP(idle_helpers_weigh_nothing),
         ON_A_STEP(a_team_of_threads_does_not_dilute_its_leaders_mpi),
         ON_A_STEP(workers_speak_for_a_main_thread_that_waits_for_them),

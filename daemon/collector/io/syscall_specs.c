@@ -1,4 +1,4 @@
-#include "daemon/collector/io/shapes.h"
+#include "daemon/collector/io/syscall_specs.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@
 
 struct shape_line {
     const char *calls;
-    struct call_shape shape;
+    struct syscall_spec spec;
 };
 
 /* Where the 32-bit calls differ. Their stat results are not read. */
@@ -23,7 +23,7 @@ static const struct shape_line narrow_shapes[] = {
     {"mmap", {.kind = CALL_OTHER}}, /* its arguments are in memory */
 };
 
-static const struct shape_line shapes[] = {
+static const struct shape_line syscall_specs[] = {
     {"read", {CALL_READ, .sized = 1, .first.fd = 1}},
     {"write", {CALL_WRITE, .sized = 1, .first.fd = 1}},
     {"readv", {CALL_READ, .first.fd = 1}},
@@ -80,11 +80,12 @@ static const struct shape_line shapes[] = {
 static const char *const quick_calls[QUICK_ROWS] = {"read",     "write", "pread64",
                                                     "pwrite64", "readv", "writev"};
 
-static const struct call_shape *find(const char *name, const struct shape_line *lines, size_t count)
+static const struct syscall_spec *find(const char *name, const struct shape_line *lines,
+                                       size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
         if (text_in_list(name, lines[i].calls))
-            return &lines[i].shape;
+            return &lines[i].spec;
     }
     return NULL;
 }
@@ -94,16 +95,16 @@ const char *call_name_of(int number)
     return syscall_name(number % NATIVE_CALLS, number >= NATIVE_CALLS);
 }
 
-struct call_shape call_shape_of(int number)
+struct syscall_spec syscall_spec_of(int number)
 {
     const char *name = call_name_of(number);
-    const struct call_shape *shape =
+    const struct syscall_spec *spec =
         number >= NATIVE_CALLS ? find(name, narrow_shapes, ARRAY_SIZE(narrow_shapes)) : NULL;
 
-    if (!shape)
-        shape = find(name, shapes, ARRAY_SIZE(shapes));
+    if (!spec)
+        spec = find(name, syscall_specs, ARRAY_SIZE(syscall_specs));
 
-    struct call_shape found = shape ? *shape : (struct call_shape){.kind = CALL_OTHER};
+    struct syscall_spec found = spec ? *spec : (struct syscall_spec){.kind = CALL_OTHER};
     for (int i = 0; i < QUICK_ROWS && name && number < NATIVE_CALLS; i++) {
         if (strcmp(name, quick_calls[i]) == 0)
             found.quick = i + 1;

@@ -4,6 +4,6 @@
 #include "bpf/io/io.h"
 
 /* `number` is below ALL_CALLS. */
-struct call_shape call_shape_of(int number);
+struct syscall_spec syscall_spec_of(int number);
 /* NULL for a call that is newer than the build's headers. */
 const char *call_name_of(int number);
