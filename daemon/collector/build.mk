@@ -26,9 +26,9 @@ $(B)/gen/%.skel.h: $(B)/obj/bpf/objects/%.bpf.o
 	$(Q)$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(Q)$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
 
-# The name of each type in the programs, without its flavour, and of their targets, for kernel_types.c.
+# For btf_excerpt.c: the programs' types, without their flavours, and their tracepoints.
 GENERATED += $(B)/gen/type_names.inc
-$(call objects,daemon/collector/kernel_types.c): $(B)/gen/type_names.inc
+$(call objects,daemon/collector/btf_excerpt.c): $(B)/gen/type_names.inc
 $(B)/gen/type_names.inc: $(SKELETONS)
 	$(Q)for object in $(patsubst $(B)/gen/%.skel.h,$(B)/obj/bpf/objects/%.bpf.linked.o,$^); do \
 		$(BPFTOOL) btf dump file $$object || exit; done >$@.dump

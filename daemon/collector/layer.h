@@ -12,7 +12,6 @@
 #include <event2/event.h>
 
 #include "daemon/collector/iterator.h"
-#include "daemon/collector/kernel_types.h"
 #include "daemon/collector/ktime.h"
 #include "daemon/collector/loader.h"
 #include "daemon/collector/step.h"

@@ -2,14 +2,19 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "daemon/collector/kernel_types.h"
+#include "daemon/collector/btf_excerpt.h"
 #include "lib/util/alloc.h"
 #include "shared.skel.h"
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 struct loader {
     struct shared_bpf *shared;
+    struct btf_excerpt *types;
+    struct bpf_object_open_opts options;
 };
 
 /* libbpf has one print function for the whole process, and other threads may be loading. */
@@ -22,14 +27,19 @@ static int log_warning(enum libbpf_print_level level, const char *format, va_lis
 
 struct loader *loader_create(void)
 {
+    struct loader *loader = xcalloc(1, sizeof *loader);
+
+    loader->options.sz = sizeof loader->options;
     libbpf_set_print(log_warning);
-    return xcalloc(1, sizeof(struct loader));
+    return loader;
 }
 
 void loader_destroy(struct loader *loader)
 {
-    if (loader)
-        shared_bpf__destroy(loader->shared);
+    if (!loader)
+        return;
+    shared_bpf__destroy(loader->shared);
+    btf_excerpt_destroy(loader->types);
     free(loader);
 }
 
@@ -37,12 +47,13 @@ int loader_prepare(struct loader *loader, struct error *error)
 {
     if (loader->shared)
         return 0;
-    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+    if (access(KERNEL_BTF, R_OK) < 0)
         return error_set(error, "the kernel has no BTF (it needs CONFIG_DEBUG_INFO_BTF)");
     loader->shared = shared_bpf__open_and_load();
     if (!loader->shared)
         return error_errno(error, "cannot make BPF maps (this takes Linux 5.18 and root)");
-    kernel_types_prepare();
+    loader->types = btf_excerpt_create(KERNEL_BTF);
+    loader->options.btf_custom_path = btf_excerpt_path(loader->types);
     return 0;
 }
 
@@ -53,8 +64,7 @@ int loader_shared_map_fd(const struct loader *loader, const char *name)
 
 const struct bpf_object_open_opts *loader_options(const struct loader *loader)
 {
-    (void)loader;
-    return kernel_types_options();
+    return &loader->options;
 }
 
 void *loader_check_opened(void *skeleton, struct error *error)
@@ -62,6 +72,25 @@ void *loader_check_opened(void *skeleton, struct error *error)
     if (!skeleton)
         error_errno(error, "cannot open the BPF programs");
     return skeleton;
+}
+
+static __u32 kernel_id(const struct loader *loader, int kind, const char *name)
+{
+    return loader->types ? btf_excerpt_kernel_id(loader->types, kind, name) : 0;
+}
+
+__u32 loader_struct_id(const struct loader *loader, const char *name)
+{
+    return kernel_id(loader, BTF_KIND_STRUCT, name);
+}
+
+void loader_make_optional(const struct loader *loader, struct bpf_program *program)
+{
+    char type[128];
+
+    snprintf(type, sizeof type, "btf_trace_%s",
+             bpf_program__section_name(program) + strlen("tp_btf/"));
+    bpf_program__set_autoload(program, kernel_id(loader, BTF_KIND_TYPEDEF, type) != 0);
 }
 
 int loader_load(const struct loader *loader, struct bpf_object_skeleton *skeleton,

@@ -27,6 +27,12 @@ int loader_shared_map_fd(const struct loader *loader, const char *name);
 const struct bpf_object_open_opts *loader_options(const struct loader *loader);
 void *loader_check_opened(void *skeleton, struct error *error);
 
+/* The ID of a struct in the kernel's BTF. A program that needs one must be told it, because
+ * bpf_core_type_id_kernel would give its ID in the excerpt (btf_excerpt.h). */
+__u32 loader_struct_id(const struct loader *loader, const char *name);
+/* Leaves out a tp_btf program if the kernel lacks its tracepoint. */
+void loader_make_optional(const struct loader *loader, struct bpf_program *program);
+
 /* Gives the object the shared maps in place of its own, and loads it. */
 int loader_load(const struct loader *loader, struct bpf_object_skeleton *skeleton,
                 struct error *error);

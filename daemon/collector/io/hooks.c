@@ -55,9 +55,9 @@ static int open_and_load(const struct loader *loader, bool casts, struct error *
         return error_errno(error, "cannot open the syscall hooks");
     hooks.cpu_count = cpus < METERED_CPUS ? cpus : METERED_CPUS;
     set_limits(bpf, cpus);
-    bpf->rodata->kernel_types = (struct kernel_type_ids){
-        kernel_type_id(BTF_KIND_STRUCT, "llist_node"), kernel_type_id(BTF_KIND_STRUCT, "file"),
-        kernel_type_id(BTF_KIND_STRUCT, "inode")};
+    bpf->rodata->kernel_types = (struct kernel_type_ids){loader_struct_id(loader, "llist_node"),
+                                                         loader_struct_id(loader, "file"),
+                                                         loader_struct_id(loader, "inode")};
     bpf->rodata->files_layer = LAYER_IO;
     bpf->rodata->calls_layer = LAYER_SYSCALLS;
     for (int number = 0; number < ALL_CALLS; number++)
@@ -65,8 +65,7 @@ static int open_and_load(const struct loader *loader, bool casts, struct error *
     bpf_program__set_autoattach(bpf->progs.io_enter, false);
     bpf_program__set_autoattach(bpf->progs.io_exit, false);
     bpf_program__set_autoattach(bpf->progs.io_sample_hints, false);
-    bpf_program__set_autoload(bpf->progs.io_ring,
-                              kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_io_uring_create"));
+    loader_make_optional(loader, bpf->progs.io_ring);
 
     if ((casts ? loader_load_quietly : loader_load)(loader, bpf->skeleton, error))
         return -1;

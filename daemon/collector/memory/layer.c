@@ -1,7 +1,6 @@
 /* Peak memory, its series, and kills for lack of it. It comes with the time and node layers. */
 #include "daemon/collector/layer.h"
 
-#include <bpf/btf.h>
 #include <unistd.h>
 
 #include "daemon/collector/memory/gauges.h"
@@ -44,8 +43,7 @@ static int load(void *self, struct collector *collector, struct error *error)
     bpf->rodata->memory_layer_bit = LAYER_MEMORY;
     bpf->rodata->kernel_charges_huge_pages =
         strstr(kernel_read(&memory->files, "/proc/mounts"), "memory_hugetlb_accounting") != NULL;
-    bpf_program__set_autoload(bpf->progs.memory_unmap,
-                              kernel_type_id(BTF_KIND_TYPEDEF, "btf_trace_ma_write") != 0);
+    loader_make_optional(collector->loader, bpf->progs.memory_unmap);
     return loader_load(collector->loader, bpf->skeleton, error);
 }
 
