@@ -24,12 +24,7 @@ struct local_run {
 
 static int unknown_layer(const char *name)
 {
-    struct buffer names = {0};
-
-    layer_list_names(&names, " and ");
-    int status = usage_error("no layer '%s': choose from %s", name, names.data);
-    buffer_free(&names);
-    return status;
+    return usage_error("no layer '%s': choose from %s", name, layer_list_names(" and ").text);
 }
 
 static int parse_layers(char *list, uint32_t *layers)

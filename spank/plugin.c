@@ -10,6 +10,7 @@
 #include <sys/random.h>
 
 #include "lib/util/clock.h"
+#include "lib/wire/layer_table.h"
 
 struct plugin plugin;
 
@@ -26,17 +27,20 @@ static int on_flag(int value, const char *list, int remote)
 
 void plugin_init(spank_t spank, int argc, char **argv)
 {
+    static char usage[512];
     static struct spank_option option = {
         .name = "dcprof",
         .arginfo = "LIST",
-        .usage =
-            "Profile the job. LIST is optional and may hold the layers net, time, node, io and "
-            "syscalls (default: all), and exact, quiet, interval=SECONDS or off.",
+        .usage = usage,
         .has_arg = 2,
         .cb = on_flag,
     };
     static const char config_key[] = "config=";
 
+    snprintf(usage, sizeof usage,
+             "Profile the job. LIST is optional and may hold the layers %s (default: all), and "
+             "exact, quiet, interval=SECONDS or off.",
+             layer_list_names(" and ").text);
     snprintf(plugin.config_path, sizeof plugin.config_path, "%s", config_default_path);
     for (int i = 0; i < argc; i++) {
         if (strncmp(argv[i], config_key, strlen(config_key)) == 0)

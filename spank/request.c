@@ -43,13 +43,9 @@ static int unknown_word(const char *text, struct error *error)
     size_t distance = spelling_distance(text, nearest);
     if (distance > 0 && distance <= 2 && distance < strlen(nearest))
         return error_set(error, "unknown word '%.40s'; did you mean '%s'?", text, nearest);
-
-    struct buffer layers = {0};
-    layer_list_names(&layers, ", ");
-    error_set(error, "unknown word '%.40s'; choose from %s, exact, quiet, interval=SECONDS and off",
-              text, layers.data);
-    buffer_free(&layers);
-    return -1;
+    return error_set(error,
+                     "unknown word '%.40s'; choose from %s, exact, quiet, interval=SECONDS and off",
+                     text, layer_list_names(", ").text);
 }
 
 static int add_word(char *text, struct profile_request *request, struct error *error)

@@ -1,6 +1,7 @@
 #include "lib/wire/layer_table.h"
 
-#include "lib/util/text.h"
+#include <stdio.h>
+#include <string.h>
 
 #define ROW(NAME, name, bit, comes_with) {LAYER_##NAME, (comes_with) ? NULL : #name, comes_with},
 const struct layer_row layer_table[LAYER_COUNT] = {LAYERS(ROW)};
@@ -12,21 +13,24 @@ _Static_assert(LAYER_COUNT <= 16, "event_header.layer has 16 bits");
 uint32_t layer_named(const char *name)
 {
     for (const struct layer_row *row = layer_table; row < layer_table + LAYER_COUNT; row++)
-        if (row->name && text_equal(name, row->name))
+        if (row->name && strcmp(name, row->name) == 0)
             return row->bit;
     return 0;
 }
 
-void layer_list_names(struct buffer *out, const char *last_separator)
+struct layer_list layer_list_names(const char *last_separator)
 {
+    struct layer_list list = {""};
     uint32_t left = LAYER_ALL;
 
     for (const struct layer_row *row = layer_table; left; row++) {
-        if (!row->name)
-            continue;
-        if (left != LAYER_ALL)
-            buffer_puts(out, left == row->bit ? last_separator : ", ");
-        buffer_puts(out, row->name);
+        size_t used = strlen(list.text);
+        const char *separator = left == row->bit ? last_separator : ", ";
+
+        if (row->name)
+            snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? separator : "",
+                     row->name);
         left &= ~row->bit;
     }
+    return list;
 }

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-#include "lib/util/buffer.h"
-
 /* X(NAME, name, bit, comes_with) makes LAYER_NAME, the word `name` for users and profiles, and, in
  * the collector only, a reference to `name_layer` (daemon/collector/layer.h).
  *
@@ -44,5 +42,10 @@ extern const struct layer_row layer_table[LAYER_COUNT];
 
 /* 0 if no layer has that name. */
 uint32_t layer_named(const char *name);
-/* Appends "net, time, ..." with `last_separator` before the last name. */
-void layer_list_names(struct buffer *out, const char *last_separator);
+
+struct layer_list {
+    char text[256];
+};
+/* "net, time, ..." with `last_separator` before the last name. It does not allocate, because that
+ * could abort the plugin's host. */
+struct layer_list layer_list_names(const char *last_separator);
