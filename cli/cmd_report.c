@@ -55,17 +55,13 @@ static bool measured_nothing(const struct profile *profile)
  * that says why. */
 static int explain_partial(const struct profile *profile, const char *name)
 {
-    const struct words *spots = &profile->quality.blind_spots;
-    const char *why = "Some nodes sent no final figures.";
+    struct node_loss loss = assembly_find_loss(profile);
 
-    for (size_t i = spots->count; i-- > 0;)
-        if (strncmp(spots->items[i], ASSEMBLY_LOSS_PREFIX, strlen(ASSEMBLY_LOSS_PREFIX)) == 0)
-            why = spots->items[i];
-    const char *reason = strstr(why, ": ");
-    if (measured_nothing(profile) && reason)
-        log_line("no profile of %s%s", name, reason);
+    if (measured_nothing(profile) && loss.reason)
+        log_line("no profile of %s: %s", name, loss.reason);
     else
-        log_line("the profile is incomplete. %s What there is: dcprof report %s", why, name);
+        log_line("the profile is incomplete. %s What there is: dcprof report %s",
+                 loss.sentence ?: "Some nodes sent no final figures.", name);
     return EXIT_FAILURE;
 }
 

@@ -10,6 +10,8 @@
 #include "lib/util/text.h"
 #include "lib/wire/pulse.h"
 
+#define LOSS_PREFIX "No final figures from "
+
 enum {
     NAMED_NODES = 3, /* in a sentence */
     MAX_REASONS = 8,
@@ -200,7 +202,7 @@ static void explain_loss(struct quality *quality, struct contributor *first, int
     struct buffer text = {0};
     int named = 0;
 
-    buffer_puts(&text, ASSEMBLY_LOSS_PREFIX);
+    buffer_puts(&text, LOSS_PREFIX);
     for (struct contributor *each = first; each; each = each->hh.next) {
         if (each->kind == PART_FINAL || !text_equal(each->loss, first->loss))
             continue;
@@ -217,6 +219,21 @@ static void explain_loss(struct quality *quality, struct contributor *first, int
                   first && first->loss ? first->loss : "Nothing more reached the server.");
     words_add(&quality->blind_spots, text.data);
     buffer_free(&text);
+}
+
+/* Stored profiles have the reason only in the sentence that explain_loss wrote. */
+struct node_loss assembly_find_loss(const struct profile *profile)
+{
+    const struct words *spots = &profile->quality.blind_spots;
+
+    for (size_t i = 0; i < spots->count; i++) {
+        if (strncmp(spots->items[i], LOSS_PREFIX, strlen(LOSS_PREFIX)) == 0) {
+            const char *colon = strstr(spots->items[i], ": ");
+
+            return (struct node_loss){spots->items[i], colon ? colon + 2 : NULL};
+        }
+    }
+    return (struct node_loss){0};
 }
 
 static int compare_contributors(const struct contributor *a, const struct contributor *b)

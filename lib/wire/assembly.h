@@ -3,9 +3,6 @@
 
 #include "lib/wire/batch.h"
 
-/* How each blind spot that explains a partial profile begins. */
-#define ASSEMBLY_LOSS_PREFIX "No final figures from "
-
 struct assembly *assembly_create(void);
 /* One that keeps of each part only what a pulse holds. */
 struct assembly *assembly_create_for_pulses(void);
@@ -29,3 +26,10 @@ struct profile *assembly_of_batch(struct batch *batch);
 /* A step's state, from how many of its nodes there are, have sent a final part, and have either
  * done that or been lost. */
 const char *assembly_state(int64_t nodes, int64_t final_nodes, int64_t ended_nodes, bool silent);
+
+/* Why a partial profile lacks some nodes: the first blind spot that assembly_finish wrote about
+ * that, and the reason at its end. They point into the profile, and are NULL if there is none. */
+struct node_loss {
+    const char *sentence, *reason;
+};
+struct node_loss assembly_find_loss(const struct profile *profile);
