@@ -1,4 +1,4 @@
-/* Statistics of every system call, and the tallies. */
+/* The syscalls layer: statistics of every system call. */
 #pragma once
 
 #include "bpf/io/thread.bpf.h"
@@ -15,13 +15,6 @@ struct {
     __type(key, __u32);
     __type(value, struct quick_row);
 } quick_rows SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct tally_key);
-    __type(value, __u64);
-} tallies SEC(".maps");
 
 enum {
     /* After so many calls a row is worth a copy for each CPU, which needs no atomic operations. */
@@ -117,26 +110,6 @@ static __always_inline void count_call(struct io_thread *thread, struct syscall_
         add_call(row, thread, bytes, false);
     else
         count_rare_call(thread, bytes);
-}
-
-__noinline int tally(struct io_thread *thread, __u32 kind, __u32 peer, __u64 amount)
-{
-    if (!thread)
-        return 0;
-
-    struct tally_key key = {thread->process, thread->step, kind, peer};
-    __u64 zero = 0;
-    __u64 *total = bpf_map_lookup_elem(&tallies, &key);
-    if (!total && has_room(key.step, SHARED_TALLIES)) {
-        if (!bpf_map_update_elem(&tallies, &key, &zero, BPF_NOEXIST))
-            charge_entries(key.step, SHARED_TALLIES, 1);
-        total = bpf_map_lookup_elem(&tallies, &key);
-    }
-    if (total)
-        __sync_fetch_and_add(total, amount);
-    else
-        step_lose_event(thread->step);
-    return 0;
 }
 
 /* The thread's calls since it was last asked; false if there are none. */

@@ -1,6 +1,7 @@
-/* What each kind of call adds to a file's figures. */
+/* The io layer: what each kind of call adds to a file's figures. */
 #pragma once
 
+#include "bpf/io/tallies.bpf.h"
 #include "bpf/io/uses.bpf.h"
 
 enum {
@@ -287,4 +288,26 @@ __noinline int note_other_file_call(struct io_thread *thread)
     if (!send_path_call(thread))
         note_in_slot(thread, spill_slot(thread, NULL), spec.kind);
     return 0;
+}
+
+/* Accounts for a call that has just returned. */
+static __always_inline void note_for_files(struct io_thread *thread, struct task_struct *task,
+                                           struct syscall_spec spec)
+{
+    /* Time spent waiting for a CPU does not count as the file system's. */
+    if (thread->latency_ns != UNTIMED)
+        thread->latency_ns =
+            max_s64(thread->latency_ns - (run_delay_ns(task) - thread->cpu_wait_ns), 0);
+    if ((spec.kind == CALL_READ || spec.kind == CALL_WRITE) && thread->result >= 0)
+        note_transfer(thread, task, spec.kind == CALL_WRITE, spec.first, spec.form);
+    else if (spec.kind >= CALL_READ)
+        note_other_file_call(thread);
+    else if (thread->result <= 0)
+        return;
+    else if (spec.kind == CALL_PEER_READ)
+        tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
+    else if (spec.kind == CALL_PEER_WRITE)
+        tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
+    else if (spec.kind == CALL_SUBMIT)
+        tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
 }

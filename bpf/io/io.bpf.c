@@ -1,6 +1,7 @@
 /* The io and syscalls layers. Only the first two programs cost anything for each call, and the
  * governor attaches and detaches them. bpf/io/io.h describes the maps. */
 #include "bpf/io/calls.bpf.h"
+#include "bpf/io/files.bpf.h"
 #include "bpf/io/hints.bpf.h"
 
 SEC("tp_btf/sys_enter")
@@ -30,27 +31,6 @@ int BPF_PROG(io_enter, struct pt_regs *regs, long raw_number)
         count_rare_call(thread, 0);
     }
     return 0;
-}
-
-static __always_inline void note_for_files(struct io_thread *thread, struct task_struct *task,
-                                           struct syscall_spec spec)
-{
-    /* Time spent waiting for a CPU does not count as the file system's. */
-    if (thread->latency_ns != UNTIMED)
-        thread->latency_ns =
-            max_s64(thread->latency_ns - (run_delay_ns(task) - thread->cpu_wait_ns), 0);
-    if ((spec.kind == CALL_READ || spec.kind == CALL_WRITE) && thread->result >= 0)
-        note_transfer(thread, task, spec.kind == CALL_WRITE, spec.first, spec.form);
-    else if (spec.kind >= CALL_READ)
-        note_other_file_call(thread);
-    else if (thread->result <= 0)
-        return;
-    else if (spec.kind == CALL_PEER_READ)
-        tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
-    else if (spec.kind == CALL_PEER_WRITE)
-        tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
-    else if (spec.kind == CALL_SUBMIT)
-        tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
 }
 
 /* A call that began before the hooks were attached still counts, though without a time. */
