@@ -6,9 +6,9 @@
 #include <utlist.h>
 
 #include "daemon/collector/io/figures.h"
-#include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/paths.h"
 #include "daemon/collector/io/startup.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 

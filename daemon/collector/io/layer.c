@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "daemon/collector/io/files.h"
-#include "daemon/collector/io/tallies.h"
+#include "daemon/collector/io/non_file_io.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"

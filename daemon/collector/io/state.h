@@ -1,7 +1,7 @@
 /* What the io layer keeps for each step. */
 #pragma once
 
-#include "daemon/collector/io/catalog.h"
+#include "daemon/collector/io/file_totals.h"
 #include "daemon/collector/layer.h"
 
 struct step_io {

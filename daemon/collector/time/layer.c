@@ -1,8 +1,8 @@
 /* The time layer: joins the sampler in the kernel to each step's ledger. */
 #include "daemon/collector/part.h"
-#include "daemon/collector/time/ledger.h"
+#include "daemon/collector/time/accounting.h"
 #include "daemon/collector/time/sampler.h"
-#include "daemon/collector/time/switches.h"
+#include "daemon/collector/time/scheduler_hooks.h"
 #include "daemon/collector/time/timers.h"
 #include "lib/util/clock.h"
 

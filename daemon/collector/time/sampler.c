@@ -7,7 +7,7 @@
 
 #include "daemon/collector/time/call_objects.h"
 #include "daemon/collector/time/library_kinds.h"
-#include "daemon/collector/time/switches.h"
+#include "daemon/collector/time/scheduler_hooks.h"
 #include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"

@@ -1,8 +1,8 @@
 /* The time layer's side in the kernel: its programs and their maps. */
 #pragma once
 
-#include "daemon/collector/time/instants.h"
-#include "daemon/collector/time/ledger.h"
+#include "daemon/collector/time/accounting.h"
+#include "daemon/collector/time/sample_logs.h"
 
 struct sampler *sampler_create(struct collector *collector, sample_visitor visit_sample,
                                struct error *error);

@@ -1,5 +1,5 @@
 /* The governor against simulated jobs, on a clock that moves in ticks. */
-#include "daemon/collector/io/governor.h"
+#include "daemon/collector/syscall_hooks/policy.h"
 #include "tests/unit/unit.h"
 
 #define MS INT64_C(1000000)

@@ -1,7 +1,7 @@
 /* The budget of the scheduler's hooks, on a made-up clock. */
 #include "tests/unit/unit.h"
 
-#include "daemon/collector/time/budget.h"
+#include "daemon/collector/time/scheduler_policy.h"
 #include "lib/util/clock.h"
 
 #define MS INT64_C(1000000)

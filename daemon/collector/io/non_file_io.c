@@ -1,9 +1,9 @@
-#include "daemon/collector/io/tallies.h"
+#include "daemon/collector/io/non_file_io.h"
 
 #include <stdlib.h>
 
 #include "daemon/collector/events.h"
-#include "daemon/collector/io/hooks.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
 #include "lib/util/alloc.h"
 
 /* An entry of the kernel's map, as last read. The ranks are kept, as they may outlive processes. */

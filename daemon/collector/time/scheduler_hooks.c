@@ -1,4 +1,4 @@
-#include "daemon/collector/time/switches.h"
+#include "daemon/collector/time/scheduler_hooks.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -6,8 +6,8 @@
 
 #include "bpf/time/time.h"
 #include "daemon/collector/alarm.h"
-#include "daemon/collector/call_cost.h"
-#include "daemon/collector/time/budget.h"
+#include "daemon/collector/budget/call_cost.h"
+#include "daemon/collector/time/scheduler_policy.h"
 #include "lib/util/clock.h"
 #include "time.skel.h"
 

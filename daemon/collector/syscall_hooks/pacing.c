@@ -1,12 +1,12 @@
-#include "daemon/collector/io/pacing.h"
+#include "daemon/collector/syscall_hooks/pacing.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "daemon/collector/alarm.h"
-#include "daemon/collector/io/governor.h"
-#include "daemon/collector/io/hooks.h"
 #include "daemon/collector/part.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
+#include "daemon/collector/syscall_hooks/policy.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 

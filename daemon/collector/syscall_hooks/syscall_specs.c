@@ -1,4 +1,4 @@
-#include "daemon/collector/io/syscall_specs.h"
+#include "daemon/collector/syscall_hooks/syscall_specs.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/collector/io/catalog.h"
+#include "daemon/collector/io/file_totals.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "daemon/collector/io/catalog.h"
+#include "daemon/collector/io/file_totals.h"
 #include "lib/util/alloc.h"
 #include "tests/unit/unit.h"
 

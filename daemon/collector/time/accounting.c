@@ -1,4 +1,4 @@
-#include "daemon/collector/time/ledger.h"
+#include "daemon/collector/time/accounting.h"
 
 #include <sys/param.h>
 #include <unistd.h>

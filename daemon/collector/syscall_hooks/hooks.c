@@ -1,4 +1,4 @@
-#include "daemon/collector/io/hooks.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/collector/call_cost.h"
-#include "daemon/collector/io/syscall_specs.h"
+#include "daemon/collector/budget/call_cost.h"
 #include "daemon/collector/quota.h"
+#include "daemon/collector/syscall_hooks/syscall_specs.h"
 #include "io.skel.h"
 #include "io_uncast.skel.h"
 #include "lib/util/alloc.h"

@@ -1,4 +1,4 @@
-#include "daemon/collector/io/governor.h"
+#include "daemon/collector/syscall_hooks/policy.h"
 
 #include <math.h>
 #include <stdlib.h>

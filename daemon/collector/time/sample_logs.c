@@ -1,4 +1,4 @@
-#include "daemon/collector/time/instants.h"
+#include "daemon/collector/time/sample_logs.h"
 
 #include <math.h>
 #include <sys/mman.h>

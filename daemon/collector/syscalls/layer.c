@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "daemon/collector/io/figures.h"
-#include "daemon/collector/io/hooks.h"
 #include "daemon/collector/io/state.h"
-#include "daemon/collector/io/syscall_specs.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
+#include "daemon/collector/syscall_hooks/syscall_specs.h"
 #include "lib/util/alloc.h"
 #include "lib/util/syscall_table.h"
 

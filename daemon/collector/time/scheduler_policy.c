@@ -1,4 +1,4 @@
-#include "daemon/collector/time/budget.h"
+#include "daemon/collector/time/scheduler_policy.h"
 
 #include <math.h>
 #include <sys/param.h>

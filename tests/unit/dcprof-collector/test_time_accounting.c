@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "daemon/collector/time/ledger.h"
+#include "daemon/collector/time/accounting.h"
 #include "lib/util/clock.h"
 #include "lib/util/cpu_list.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/collector/call_cost.h"
+#include "daemon/collector/budget/call_cost.h"
 
 #include <math.h>
 #include <sys/syscall.h>

@@ -4,8 +4,8 @@
  *   hooks, syscall_specs the BPF object, and what it is told about each call
  *   governor, pacing     when the hooks are attached */
 #include "daemon/collector/io/files.h"
-#include "daemon/collector/io/hooks.h"
-#include "daemon/collector/io/pacing.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
+#include "daemon/collector/syscall_hooks/pacing.h"
 
 static int load(void *self, struct collector *collector, struct error *error)
 {
