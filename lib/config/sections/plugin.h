@@ -5,7 +5,7 @@
     X(BOOL, enabled, "yes", "With no, the flag is accepted and nothing is profiled.")             \
     X(TEXT, users, "", "Who may profile: user names and @groups. Empty for everyone.")            \
     X(TEXT, partitions, "", "The partitions whose jobs may be profiled. Empty for all.")          \
-    X(TEXT, layers, "all", "The layers that jobs may have.")                                     \
+    X(TEXT, layers, "all", "The layers that jobs may have.")                                      \
     X(TEXT, default_layers, "",                                                                   \
       "Profile every job, quietly, with these. PARTITION:LIST words override a plain LIST.")      \
     X(TEXT, exact, "whole-node",                                                                  \

@@ -37,7 +37,7 @@ static volatile __s64 *user_quota(const struct step *step, enum shared_table tab
 /* As the BPF programs do. */
 static void charge(struct step *step, enum shared_table table, int64_t amount)
 {
-    step->shared->held.of[table] += amount;
+    step->shared->quota_used.of[table] += amount;
     *user_quota(step, table) += amount;
 }
 
