@@ -163,12 +163,12 @@ fd = make("old", 20); make("new", 30); os.rename("new", "old"); os.write(fd, b"x
 os.mkdir("a"); fd = make("a/kept", 40); os.rename("a", "b"); os.write(fd, b"x")
 os.close(make("again", 50)); os.unlink("again"); os.close(make("again", 1))
 """
-FATES = {"state.tmp": (4096, "state.dat"), "junk.dat": (100, True), "gone": (3, True),
-         "log": (11, "log.1"), "old": (21, None), "new": (30, "old"), "a/kept": (41, None),
-         "again": (51, None), "a": (0, "b"), "log.1": (0, "log.2")}
+FINAL_STATES = {"state.tmp": (4096, "state.dat"), "junk.dat": (100, True), "gone": (3, True),
+                "log": (11, "log.1"), "old": (21, None), "new": (30, "old"), "a/kept": (41, None),
+                "again": (51, None), "a": (0, "b"), "log.1": (0, "log.2")}
 
 
-def fates(profile, folder):
+def final_states(profile, folder):
     def short(path):
         return path and path.removeprefix(f"{folder}/")
     return {short(row["path"]): (row["write_bytes"], short(row["renamed_to"]) or row["deleted"])
@@ -178,12 +178,12 @@ def fates(profile, folder):
 @pytest.mark.parametrize("flags", ["", "-y", "-yy -xx"])
 def test_a_file_keeps_its_row_whatever_becomes_of_its_name(dcprof, tmp_path, flags):
     profile = load(dcprof, record(tmp_path, flags, NAMES))
-    assert fates(profile, tmp_path / "run") == FATES
+    assert final_states(profile, tmp_path / "run") == FINAL_STATES
 
 
 def test_so_it_does_where_strace_does_not_label_the_working_directory(dcprof, tmp_path):
     log = record(tmp_path, "-y", NAMES).read_text().replace(f"FDCWD<{tmp_path}/run>", "FDCWD")
-    assert fates(load(dcprof, "-", input=log), tmp_path / "run") == FATES
+    assert final_states(load(dcprof, "-", input=log), tmp_path / "run") == FINAL_STATES
 
 
 def test_and_whichever_way_leads_to_it(dcprof, tmp_path):
@@ -193,7 +193,7 @@ os.mkdir("real"); os.symlink("real", "link")
 open("link/one", "w").write("x"); os.unlink("link/one")
 open("two", "w").write("xx"); os.chdir("real"); os.rename("../two", "three")
 """))
-    assert fates(profile, tmp_path / "run") == {
+    assert final_states(profile, tmp_path / "run") == {
         "real": (0, None), "real/one": (1, True), "two": (2, "real/three")}
 
 

@@ -100,7 +100,7 @@ def test_a_poll_that_the_hooks_never_saw_is_in_doubt(make_collector):
 
 
 def test_a_flood_of_threads_leaves_room_to_watch_a_neighbours_waits(make_collector):
-    """A thread that finds no room is never glanced at, so all its waits count as sleep."""
+    """A thread that finds no room is never sampled off the CPU, so all its waits count as sleep."""
     collector = make_collector("scheduler_burst_s = 0")
     more_than_fit = 2100 + 32 * os.sysconf("SC_NPROCESSORS_CONF")
     flooder = Step(collector, 1, layers=LAYER_TIME)
