@@ -49,11 +49,11 @@ static __always_inline struct call_key key_of_call(const struct io_thread *threa
                              failed(thread) ? -thread->result : 0};
 }
 
-static __always_inline struct quick_row *quick_row_for(const struct io_thread *thread, __u8 place)
+static __always_inline struct quick_row *quick_row_for(const struct io_thread *thread, __u8 nth)
 {
-    __u32 index = bpf_get_smp_processor_id() * QUICK_ROWS + place - 1;
+    __u32 index = bpf_get_smp_processor_id() * QUICK_ROWS + nth - 1;
 
-    return place && !failed(thread) ? bpf_map_lookup_elem(&quick_rows, &index) : NULL;
+    return nth && !failed(thread) ? bpf_map_lookup_elem(&quick_rows, &index) : NULL;
 }
 
 /* Gives this CPU a row of its own for the call: the quick row, if no living step has it. */

@@ -33,20 +33,20 @@ static __always_inline __u64 transfer_bin(__u64 size)
 }
 
 /* The offset at which the transfer that has just ended began. */
-static __always_inline long long start_offset(const struct io_thread *thread, __u8 place, __u8 form,
+static __always_inline long long start_offset(const struct io_thread *thread, __u8 nth, __u8 form,
                                               const struct open_file *file)
 {
-    long long offset = argument(thread, place);
+    long long offset = argument(thread, nth);
 
     if (form == OFFSET_HALVES)
-        offset |= argument(thread, place + 1) << 32;
-    if (place && form >= OFFSET_POINTER && offset) {
+        offset |= argument(thread, nth + 1) << 32;
+    if (nth && form >= OFFSET_POINTER && offset) {
         long long end = 0;
 
         bpf_probe_read_user(&end, form == OFFSET_POINTER ? 8 : 4, (void *)offset);
         return end - thread->result;
     }
-    if (place && form < OFFSET_POINTER && offset >= 0)
+    if (nth && form < OFFSET_POINTER && offset >= 0)
         return offset;
     return file->position - thread->result;
 }

@@ -185,9 +185,9 @@ static __always_inline struct syscall_spec spec_of(__u32 number)
     return *(const struct syscall_spec *)opaque((__u64)&syscall_specs[opaque(number) % ALL_CALLS]);
 }
 
-static __always_inline __u64 argument(const struct io_thread *thread, __u8 place)
+static __always_inline __u64 argument(const struct io_thread *thread, __u8 nth)
 {
-    return thread->arguments[opaque(place) % ARGUMENT_PLACES];
+    return thread->arguments[opaque(nth) % ARGUMENT_PLACES];
 }
 
 static __always_inline bool failed(const struct io_thread *thread)

@@ -30,10 +30,10 @@ struct {
 /* The gauges at and above one cgroup. Each `cgroup` lives as long as that one does. */
 struct gauge_list {
     __u64 generation;
-    struct gauge_place {
+    struct gauge_ref {
         __u64 cgroup; /* its address; 0 for none */
         __u64 number;
-    } places[GAUGES_OF_A_CGROUP];
+    } refs[GAUGES_OF_A_CGROUP];
 };
 
 /* Caches search_gauges, by the address of a cgroup or of a folio's owner. A new cgroup may reuse an
@@ -72,8 +72,8 @@ __noinline int search_gauges(__u64 address, struct gauge_list *list)
         __u32 *number = bpf_map_lookup_elem(&gauge_numbers, &id);
 
         if (number) {
-            list->places[1] = list->places[0];
-            list->places[0] = (struct gauge_place){(__u64)cgroup, *number};
+            list->refs[1] = list->refs[0];
+            list->refs[0] = (struct gauge_ref){(__u64)cgroup, *number};
         }
         cgroup = BPF_CORE_READ(cgroup, parent);
     }
@@ -93,9 +93,9 @@ static __always_inline void find_gauges(__u64 address, bool is_owner, struct gau
 }
 
 /* NULL past the end of the list. */
-static __always_inline struct gauge *gauge_at(const struct gauge_place *place)
+static __always_inline struct gauge *gauge_at(const struct gauge_ref *ref)
 {
-    return place->cgroup ? &gauges[place->number % MAX_GAUGES] : NULL;
+    return ref->cgroup ? &gauges[ref->number % MAX_GAUGES] : NULL;
 }
 
 /* Raises the gauge's peaks to the cgroup's charge less its page cache.
@@ -129,14 +129,14 @@ __noinline int read_gauges(__u64 cgroup, bool may_be_at_peak, __s64 huge_change)
 
     find_gauges(cgroup, false, &list);
     for (int i = 0; i < GAUGES_OF_A_CGROUP; i++) {
-        struct gauge *gauge = gauge_at(&list.places[i]);
+        struct gauge *gauge = gauge_at(&list.refs[i]);
 
         if (!gauge)
             break;
         if (huge_change > 0)
             gauge->peak_huge = max_s64(
                 gauge->peak_huge, __sync_fetch_and_add(&gauge->huge, huge_change) + huge_change);
-        read_gauge(gauge, (void *)list.places[i].cgroup, may_be_at_peak);
+        read_gauge(gauge, (void *)list.refs[i].cgroup, may_be_at_peak);
         if (huge_change < 0)
             __sync_fetch_and_add(&gauge->huge, huge_change);
     }
@@ -153,7 +153,7 @@ static __always_inline void count_cache(struct folio *folio, bool added)
 
     find_gauges(owner, true, &list);
     for (int i = 0; i < GAUGES_OF_A_CGROUP; i++) {
-        struct gauge *gauge = gauge_at(&list.places[i]);
+        struct gauge *gauge = gauge_at(&list.refs[i]);
 
         if (!gauge)
             break;

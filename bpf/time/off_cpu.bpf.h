@@ -131,9 +131,9 @@ static __always_inline enum activity off_cpu_activity(struct off_cpu_entry *entr
         return ACTIVITY_FILE;
 
     bpf_probe_read_kernel(&keys, sizeof keys, &thread->call_site_keys);
-    __u64 place = find_call_site(&keys, call_site_key(&user));
-    if (place < CALL_SITES) {
-        bpf_probe_read_kernel(&before, sizeof before, &thread->call_sites[place].activity);
+    __u64 index = find_call_site(&keys, call_site_key(&user));
+    if (index < CALL_SITES) {
+        bpf_probe_read_kernel(&before, sizeof before, &thread->call_sites[index].activity);
     } else {
         entry->off_cpu_samples.without_caller++;
         entry->off_cpu_samples.unread_polls +=

@@ -82,9 +82,9 @@ static __always_inline __u32 call_site_key(const struct user_context *user)
 /* CALL_SITES if it is not there. */
 __noinline __u64 find_call_site(const struct call_site_keys *keys, __u32 key)
 {
-    for (int place = 0; keys && place < CALL_SITES; place++)
-        if (keys->of[place] == key)
-            return place;
+    for (int index = 0; keys && index < CALL_SITES; index++)
+        if (keys->of[index] == key)
+            return index;
     return CALL_SITES;
 }
 

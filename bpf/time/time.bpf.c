@@ -67,15 +67,15 @@ static __always_inline struct call_site *visit_call_site(struct thread *thread,
 {
     __u32 key = call_site_key(user);
     __u64 found = find_call_site(&thread->call_site_keys, key);
-    __u64 place = opaque(found < CALL_SITES ? found : thread->call_sites_seen++) % CALL_SITES;
-    struct call_site *site = &thread->call_sites[place];
+    __u64 index = opaque(found < CALL_SITES ? found : thread->call_sites_seen++) % CALL_SITES;
+    struct call_site *site = &thread->call_sites[index];
     struct caller *caller = &site->caller;
 
     if (found < CALL_SITES &&
         (caller->slot ? read_user_word(caller->slot) : user->link) == caller->return_address)
         return site;
 
-    thread->call_site_keys.of[place] = key;
+    thread->call_site_keys.of[index] = key;
     *caller = (struct caller){.kind = library_kind_at(user->ip), .return_address = user->link};
     if (caller->kind == LIBRARY_SYSTEM)
         find_caller(user, caller);
