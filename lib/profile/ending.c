@@ -6,6 +6,12 @@
 /* Slurm's signal reaches the nodes at different moments, and their clocks differ. A task that
  * failed this close to it may only have lost a peer. */
 #define SIGNAL_SPREAD_US US_PER_S
+/* A script that a step's failure ends does so within this time, which covers srun's summary. */
+#define SCRIPT_REACTION_US (30 * US_PER_S)
+
+enum {
+    SIGNAL_EXIT_CODES = 128 /* a shell reports signal N as this plus N */
+};
 
 int outcome_order(const char *outcome)
 {
@@ -66,9 +72,13 @@ static bool is_batch(const struct step_row *step)
 }
 
 /* A script exits with the status of its srun or mpirun. srun has one of its own, 1, for a step that
- * ran out of memory. */
+ * ran out of memory. A script that went on for long may have got the same code from a later
+ * command, unless that code stands for a signal. */
 static bool is_passed_on(const struct step_row *step, const struct step_row *batch)
 {
+    if (batch->exit_code <= SIGNAL_EXIT_CODES && known(step->end_us) &&
+        batch->end_us > step->end_us + SCRIPT_REACTION_US)
+        return false;
     return step->exit_code == batch->exit_code || step->failed_exit_code == batch->exit_code ||
            (text_equal(step->outcome, "out_of_memory") && batch->exit_code == 1);
 }

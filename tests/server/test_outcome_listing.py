@@ -73,6 +73,22 @@ def test_a_script_whose_own_node_was_lost_has_the_outcome_that_its_step_saw(serv
     assert server.profile(20)["job"]["outcome"] == "node_failure"
 
 
+OUT_OF_MEMORY = dict(exit_code=137, signal="SIGKILL", saw={"out_of_memory": True})
+
+
+@pytest.mark.parametrize("job, step, exit_code, later_s, expected", [
+    (21, OUT_OF_MEMORY, 1, 2, ("out_of_memory", "SIGKILL", 3, 137)),
+    (22, OUT_OF_MEMORY, 1, 900, ("failed", None, None, 1)),
+    (23, dict(exit_code=2), 2, 900, ("failed", None, None, 2)),
+    (24, dict(exit_code=139, signal="SIGSEGV"), 139, 900, ("signal", "SIGSEGV", 3, 139)),
+])
+def test_a_script_that_fails_long_after_its_step_has_its_own_ending(server, job, step, exit_code,
+                                                                    later_s, expected):
+    server.upload(ended(job, at=10, rank=3, seconds=10, **step))
+    server.upload(ended(job, exit_code, at=10 + later_s, step="batch", seconds=10 + later_s))
+    assert ending_of(server.profile(job)["job"]) == expected
+
+
 @pytest.mark.parametrize("job, steps, suspended_s", [
     (30, {"0": (0, 30, 5), "1": (40, 30, 3)}, 8),
     (31, {"0": (0, 30, 5), "1": (40, 30, 3), "2": (41, 29, 3)}, 8),
