@@ -104,10 +104,19 @@ static bool carry_on(struct memory_trend *trend, double seconds)
     return seconds == 0 || seen * UNEVENNESS >= expected;
 }
 
-static void consider(const struct history *history, int64_t from_us, int64_t to_us,
+static bool is_worse(const struct memory_trend *trend, const struct memory_trend *than)
+{
+    if (trend->is_running != than->is_running)
+        return trend->is_running;
+    return memory_trend_seconds_left(trend) < memory_trend_seconds_left(than);
+}
+
+/* `end_us` is NONE if the step or job still runs. */
+static void consider(const struct history *history, int64_t from_us, int64_t end_us,
                      struct least_growth least, struct memory_trend *worst)
 {
     double levels[SERIES_SLOTS], reads[SERIES_SLOTS];
+    int64_t to_us = value_min(end_us, history->node->end_us);
 
     if (!(seconds_between(from_us, to_us) >= least.seconds))
         return;
@@ -127,13 +136,15 @@ static void consider(const struct history *history, int64_t from_us, int64_t to_
     struct memory_trend trend = {
         .node = history->node,
         .seconds = seconds_between(from_us, to_us),
+        .seconds_since = seconds_between(to_us, history->node->end_us),
+        .is_running = !known(end_us),
         .bytes_per_s = all_per_s / history->nodes,
         .last_bytes = (levels[count - 1] + all_per_s * width_s / 2) / history->nodes,
         .is_loading = read_slots && is_near(mean(reads, 0, read_slots), all_per_s, LOADING_FACTOR),
     };
     if (carry_on(&trend, seconds_between(plotted_us, to_us)) &&
         trend.bytes_per_s * trend.seconds > fmax(least.bytes, LEAST_GROWTH * trend.last_bytes) &&
-        (!worst->node || memory_trend_seconds_left(&trend) < memory_trend_seconds_left(worst)))
+        (!worst->node || is_worse(&trend, worst)))
         *worst = trend;
 }
 
@@ -146,15 +157,14 @@ static void consider_steps(const struct profile *profile, const struct history *
     double in_steps_s = 0;
 
     TABLE_FOR_EACH (const struct step_row, step, &profile->steps) {
-        int64_t end_us = value_min(step->end_us, node->end_us);
-
         if (step->row.other || text_equal(step->step, "batch"))
             continue;
-        in_steps_s += seconds_between(step->start_us, end_us);
-        consider(history, step->start_us, end_us, least, worst);
+        in_steps_s += seconds_between(step->start_us, value_min(step->end_us, node->end_us));
+        consider(history, step->start_us, step->end_us, least, worst);
     }
     if (2 * in_steps_s < seconds_between(node->start_us, node->end_us))
-        consider(history, node->start_us, node->end_us, least, worst);
+        consider(history, node->start_us,
+                 text_equal(profile->state, "running") ? NONE : node->end_us, least, worst);
 }
 
 struct memory_trend memory_trend_find(const struct profile *profile, struct least_growth least)

@@ -64,7 +64,9 @@ def mib_in(pattern, text):
 
 
 def submit(cluster, script, *options):
-    return cluster.sbatch(f"set -e\n{script}\n{PRINT_KERNELS_PEAK}", *options, dcprof="node,quiet")
+    """Only exact counts tell reads of /dev/zero and pipes from those of cached files."""
+    return cluster.sbatch(f"set -e\n{script}\n{PRINT_KERNELS_PEAK}", *options,
+                          dcprof="node,io,exact,quiet")
 
 
 @pytest.fixture(scope="module")

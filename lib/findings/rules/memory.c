@@ -51,20 +51,23 @@ static bool is_per_cpu(const struct profile *profile, const struct node_row *nod
     return profile->job.memory_per_cpu > 0 && node->cpus > 0;
 }
 
-/* Up to what one would type. */
-static double round_up(double bytes)
-{
-    double unit = bytes > 4096 * MIB ? 1024 * MIB : 100 * MIB;
-
-    return unit * fmax(1, ceil(bytes / unit));
-}
-
-/* What the node gets once `bytes` is put as an option. */
-static double as_requested(const struct profile *profile, const struct node_row *node, double bytes)
+/* What the node gets once `bytes` is put as an option, rounded by ceil or floor to what one would
+ * type. */
+static double as_requested(const struct profile *profile, const struct node_row *node, double bytes,
+                           double (*to_whole)(double))
 {
     double shares = is_per_cpu(profile, node) ? (double)node->cpus : 1;
+    double unit = bytes / shares > 4096 * MIB ? 1024 * MIB : 100 * MIB;
 
-    return shares * round_up(bytes / shares);
+    return shares * unit * fmax(1, to_whole(bytes / shares / unit));
+}
+
+/* The most that a job can expect to be given there. */
+static double most_offered(const struct node_row *node)
+{
+    int64_t total_bytes = node->stats.node_wide.total_bytes;
+
+    return known(total_bytes) ? OFFERED_MEMORY_SHARE * (double)total_bytes : INFINITY;
 }
 
 /* Asks for that much on the node, in the way that the job did. NULL if the node is too small. */
@@ -72,12 +75,11 @@ static const char *offer(const struct profile *profile, const struct node_row *n
                          struct finding_draft *draft)
 {
     bool per_cpu = is_per_cpu(profile, node);
-    double total = as_requested(profile, node, bytes);
+    double total = as_requested(profile, node, bytes, ceil);
     double each = per_cpu ? total / (double)node->cpus : total;
     bool in_gib = each > 4096 * MIB;
 
-    if (known(node->stats.node_wide.total_bytes) && total > (double)node->memory_bytes &&
-        total > OFFERED_MEMORY_SHARE * (double)node->stats.node_wide.total_bytes)
+    if (total > (double)node->memory_bytes && total > most_offered(node))
         return NULL;
     return draft_offer(draft, "--mem%s=%.0f%s", per_cpu ? "-per-cpu" : "",
                        each / MIB / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
@@ -116,7 +118,8 @@ static void advise_on_growth(const struct analysis *analysis, const struct memor
                              bool needs_more, struct finding_draft *draft)
 {
     const struct profile *profile = analysis->profile;
-    double remaining_s = seconds_of_us(profile->job.time_limit_us) - analysis->wall_s;
+    double remaining_s =
+        seconds_of_us(profile->job.time_limit_us) - (analysis->wall_s - trend->seconds_since);
     double bytes = fmax(trend->last_bytes + trend->bytes_per_s * remaining_s,
                         (double)trend->node->memory_bytes);
     const char *option =
@@ -133,15 +136,16 @@ static void advise_on_growth(const struct analysis *analysis, const struct memor
 }
 
 /* A killed run has no upper bound. This allows for each task to fill all that the killed one had
- * allocated. */
+ * allocated, as far as the node has room: often only one of them needs that much. */
 static double guess_after_kill(const struct profile *profile, const struct node_row *node)
 {
     double given = (double)node->memory_bytes;
     double tasks = ceil((double)value_max(profile->job.task_count, 1) /
                         (double)value_max(profile->job.node_count, 1));
+    double allocated = tasks * (double)or_zero(node->stats.step.oom_allocated_bytes);
 
     return fmax(2 * given,
-                HEADROOM * tasks * (double)or_zero(node->stats.step.oom_allocated_bytes));
+                fmin(HEADROOM * allocated, as_requested(profile, node, most_offered(node), floor)));
 }
 
 static void advise_after_kill(const struct analysis *analysis, const struct node_row *node,
@@ -194,9 +198,10 @@ void check_memory_growth(struct analysis *analysis, struct finding_draft *draft)
     if (!trend.node || trend.is_loading || analysis_found(analysis, "out_of_memory"))
         return;
 
-    bool is_running = text_equal(profile->state, "running");
+    bool is_running = trend.is_running;
     double left_s = memory_trend_seconds_left(&trend);
-    bool time_ends_first = analysis->wall_s + left_s > seconds_of_us(profile->job.time_limit_us);
+    double full_at_s = analysis->wall_s - trend.seconds_since + left_s;
+    bool time_ends_first = full_at_s > seconds_of_us(profile->job.time_limit_us);
 
     if (left_s <= FORESIGHT * trend.seconds && !time_ends_first)
         draft->severity = "warning";
@@ -209,7 +214,7 @@ void check_memory_growth(struct analysis *analysis, struct finding_draft *draft)
         buffer_printf(&draft->message, " At this rate it %s the %s limit %s into the run%s.",
                       is_running && !time_ends_first ? "will reach" : "would reach",
                       units_bytes((double)trend.node->memory_bytes).text,
-                      units_seconds(analysis->wall_s + left_s).text,
+                      units_seconds(full_at_s).text,
                       time_ends_first ? ", after the time limit" : "");
     advise_on_growth(analysis, &trend, is_running && draft->severity, draft);
 }
@@ -260,19 +265,50 @@ static bool cpus_may_change(const struct profile *profile)
     return false;
 }
 
-/* With which the job is neither killed nor slowed: the page cache must still hold the files that it
- * maps or reads again and again. */
-static double enough_for(const struct node_row *node)
+/* The size of what the job read from its data files, with each byte counted once. */
+static double data_read_once(const struct profile *profile)
+{
+    double bytes = 0;
+
+    TABLE_FOR_EACH (const struct file_row, file, &profile->files) {
+        int64_t read_bytes = or_zero(file->use.read_bytes);
+
+        if (!file->content || text_equal(file->content, "data"))
+            bytes +=
+                (double)(file->row.other ? read_bytes : value_min(read_bytes, file->size_bytes));
+    }
+    return bytes;
+}
+
+/* The page cache that the job needs to run as fast as it did.
+ *
+ * Data enters the cache by being written, or read from storage. Whatever the job read beyond that
+ * came from the cache: it was read again, read back, or left there by an earlier run. Which data
+ * that was is not known, so room is kept for all of it. Without exact counts for files, reads from
+ * pipes and devices count too, which errs on the safe side. */
+static double cache_needed(const struct profile *profile, const struct node_row *node)
 {
     const struct counters *counters = &node->counters;
-    double peak = (double)node->stats.step.job_peak_memory_bytes;
+    bool is_exact = known(counters->io.file_read_bytes) && !node->row.lower_bound;
+    double read =
+        (double)or_zero(is_exact ? counters->io.file_read_bytes : counters->usage.read_bytes);
+    double written =
+        (double)or_zero(is_exact ? counters->io.file_write_bytes : counters->usage.write_bytes);
     double cached = (double)or_zero(node->stats.step.page_cache_bytes);
-    double read = (double)(known(counters->io.file_read_bytes) && !node->row.lower_bound
-                               ? counters->io.file_read_bytes
-                               : counters->usage.read_bytes);
+    double read_from_cache = read - fmax(cached - written, 0);
 
-    return HEADROOM * fmax(peak, (double)counters->usage.max_rss_bytes) +
-           (read >= 2 * cached ? cached : fmin(cached, STREAMING_BYTES));
+    if (read_from_cache <= STREAMING_BYTES)
+        return fmin(fmax(cached, read_from_cache), STREAMING_BYTES);
+    return fmax(cached, is_exact ? fmin(read, data_read_once(profile)) : read);
+}
+
+/* With which the job is neither killed nor slowed. Resident memory includes mapped files. */
+static double enough_for(const struct profile *profile, const struct node_row *node)
+{
+    double peak = (double)node->stats.step.job_peak_memory_bytes;
+
+    return HEADROOM * fmax(peak, (double)node->counters.usage.max_rss_bytes) +
+           cache_needed(profile, node);
 }
 
 /* What is enough for every node, as a request on `fullest`; NaN unless each has an upper bound. */
@@ -286,7 +322,7 @@ static double enough_for_all(const struct profile *profile, const struct node_ro
     TABLE_FOR_EACH (const struct node_row, node, single_nodes(profile)) {
         double scale = is_per_cpu(profile, node) ? (double)fullest->cpus / (double)node->cpus : 1;
 
-        most = fmax(most, scale * enough_for(node));
+        most = fmax(most, scale * enough_for(profile, node));
     }
     return most;
 }
@@ -307,7 +343,7 @@ void check_memory_unused(struct analysis *analysis, struct finding_draft *draft)
 
     if (!(used * 100 < given * config->memory_low_percent) ||
         given - used < (double)config->memory_unused_bytes ||
-        as_requested(profile, node, enough) >= given)
+        as_requested(profile, node, enough, ceil) >= given)
         return;
     describe_peak(node, draft);
     buffer_printf(&draft->advice,

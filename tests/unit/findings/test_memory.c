@@ -133,13 +133,14 @@ UNIT_TEST(other_shapes_are_no_growth)
         expect(job_of(shapes[i], 100), "memory_unused info --mem=5G");
 }
 
-static void add_step(struct profile *profile, int number, int start_s, int end_s)
+static struct step_row *add_step(struct profile *profile, int number, int start_s, int end_s)
 {
     struct step_row *step =
         profile_steps(profile, &(struct step_row){.step = (char[]){(char)('0' + number), 0}});
 
     step->start_us = start_s * US_PER_S;
     step->end_us = end_s * US_PER_S;
+    return step;
 }
 
 static double steep_step_then_leak(int second)
@@ -176,15 +177,18 @@ UNIT_TEST(a_short_or_loading_run_that_still_grows_gets_no_advice)
     expect(job_of(leak, 8), "");
 }
 
-static struct profile *running_leak(int64_t time_limit_s)
+static struct profile *still_running(struct profile *profile, int64_t time_limit_s)
 {
-    struct profile *profile = job_of(leak, 100);
-
     text_set(&profile->state, "running");
     text_set(&profile->job.outcome, NULL);
     profile->job.end_us = NONE;
     profile->job.time_limit_us = time_limit_s * US_PER_S;
     return profile;
+}
+
+static struct profile *running_leak(int64_t time_limit_s)
+{
+    return still_running(job_of(leak, 100), time_limit_s);
 }
 
 UNIT_TEST(more_memory_is_offered_only_if_it_lasts_until_the_time_limit)
@@ -209,6 +213,25 @@ UNIT_TEST(a_running_job_is_judged_as_it_is_now)
 {
     assert_contains(expect(leak_since_peaked_at(6000), "memory_growth warning"), "6.8 min into");
     expect(leak_since_peaked_at(4100), "");
+}
+
+static double leak_then_little(int second)
+{
+    return second < 100 ? leak(second) : 500;
+}
+
+UNIT_TEST(a_leak_in_a_step_that_has_ended_is_not_projected_onto_the_running_job)
+{
+    for (int seconds = 110; seconds <= 190; seconds += 80) {
+        struct profile *profile = still_running(job_of(leak_then_little, seconds), 1000);
+
+        add_step(profile, 0, 0, 100);
+        add_step(profile, 1, 100, seconds)->end_us = NONE;
+
+        const char *words = expect(profile, "memory_growth warning");
+        assert_contains(words, "grew steadily");
+        assert_contains(words, "would reach the 16 GiB limit 6.8 min into the run");
+    }
 }
 
 UNIT_TEST(less_is_not_advised_without_an_upper_bound_for_the_whole_job)
@@ -238,6 +261,39 @@ UNIT_TEST(room_is_kept_for_files_that_are_read_again)
     expect(reading(500, 500), "memory_unused info --mem=5G");
     expect(reading(3, 30), "memory_unused info --mem=8G");
     expect(reading(10, 30), "");
+}
+
+/* An earlier run has left the file in the cache. */
+static struct profile *reading_warm(int64_t size_gib, int64_t passes)
+{
+    struct profile *profile = reading(0, size_gib * passes);
+    struct file_row *file = profile_files(profile, &(struct file_row){.path = "/data/set"});
+
+    file->size_bytes = size_gib * GIB;
+    file->use.read_bytes = size_gib * passes * GIB;
+    return profile;
+}
+
+static struct profile *writing(int64_t cached_gib, int64_t read_gib, int64_t written_gib)
+{
+    struct profile *profile = reading(cached_gib, read_gib);
+
+    node_of(profile)->counters.io.file_write_bytes = written_gib * GIB;
+    return profile;
+}
+
+UNIT_TEST(room_is_kept_for_files_that_were_cached_already_or_are_read_back)
+{
+    struct profile *untraced = job_of(plateau, 100);
+
+    expect(reading_warm(40, 20), "");
+    expect(reading_warm(3, 20), "memory_unused info --mem=8G");
+    node_of(untraced)->counters.usage.read_bytes = 800 * GIB;
+    expect(untraced, "");
+    expect(writing(40, 40, 40), "");
+    expect(writing(3, 3, 3), "memory_unused info --mem=8G");
+    expect(writing(40, 0, 40), "memory_unused info --mem=5G");
+    expect(writing(80, 40, 40), "memory_unused info --mem=5G"); /* a copy */
 }
 
 UNIT_TEST(memory_per_cpu_is_advised_per_cpu)
@@ -273,6 +329,30 @@ UNIT_TEST(a_kill_far_below_the_request_is_not_blamed_on_it)
     assert_contains(expect(profile, "out_of_memory critical"), "held only 3.9 GiB");
 }
 
+/* One of 64 ranks had allocated 20 GiB. */
+static struct profile *killed_while_gathering(int64_t node_gib)
+{
+    struct profile *profile = job_of(plateau, 100);
+    struct step_resources *used = &node_of(profile)->stats.step;
+
+    profile->job.task_count = 64;
+    node_of(profile)->stats.node_wide.total_bytes = node_gib * GIB;
+    used->peak_memory_bytes = used->job_peak_memory_bytes = 16 * GIB;
+    used->oom_kills = 1;
+    used->oom_allocated_bytes = 20 * GIB;
+    return profile;
+}
+
+UNIT_TEST(the_guess_after_a_kill_is_no_more_than_the_node_offers)
+{
+    struct profile *per_cpu = killed_while_gathering(256);
+
+    expect(killed_while_gathering(256), "out_of_memory critical --mem=230G");
+    per_cpu->job.memory_per_cpu = 1;
+    expect(per_cpu, "out_of_memory critical --mem-per-cpu=57G");
+    assert_contains(expect(killed_while_gathering(32), "out_of_memory critical"), "Use nodes");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,11 +362,14 @@ int main(void)
         cmocka_unit_test(a_short_or_loading_run_that_still_grows_gets_no_advice),
         cmocka_unit_test(more_memory_is_offered_only_if_it_lasts_until_the_time_limit),
         cmocka_unit_test(a_running_job_is_judged_as_it_is_now),
+        cmocka_unit_test(a_leak_in_a_step_that_has_ended_is_not_projected_onto_the_running_job),
         cmocka_unit_test(less_is_not_advised_without_an_upper_bound_for_the_whole_job),
         cmocka_unit_test(room_is_kept_for_files_that_are_read_again),
+        cmocka_unit_test(room_is_kept_for_files_that_were_cached_already_or_are_read_back),
         cmocka_unit_test(memory_per_cpu_is_advised_per_cpu),
         cmocka_unit_test(more_is_advised_near_the_limit_if_the_node_has_it),
         cmocka_unit_test(a_kill_far_below_the_request_is_not_blamed_on_it),
+        cmocka_unit_test(the_guess_after_a_kill_is_no_more_than_the_node_offers),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
