@@ -29,7 +29,7 @@ static void digest_subject(const struct credential_subject *subject,
     EVP_MD_CTX_free(context);
 }
 
-static munge_ctx_t create_context(const struct site_config *site)
+munge_ctx_t credential_munge_context(const struct site_config *site)
 {
     munge_ctx_t context = allocated(munge_ctx_create());
 
@@ -72,7 +72,7 @@ static char *encode(const struct site_config *site, uid_t receiver,
                     const struct credential_subject *subject, struct error *error)
 {
     unsigned char digest[CREDENTIAL_DIGEST_BYTES];
-    munge_ctx_t context = create_context(site);
+    munge_ctx_t context = credential_munge_context(site);
     char *credential = NULL;
 
     digest_subject(subject, digest);
@@ -109,7 +109,7 @@ int credential_open(const struct site_config *site, const char *credential,
     if (strlen(credential) >= CREDENTIAL_MAX_BYTES)
         return error_set(error, "the credential is too long");
 
-    munge_ctx_t context = create_context(site);
+    munge_ctx_t context = credential_munge_context(site);
     void *payload = NULL;
     int length = 0, status = 0;
     munge_err_t code =

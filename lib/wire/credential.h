@@ -29,6 +29,9 @@ struct credential_claim {
     unsigned char digest[CREDENTIAL_DIGEST_BYTES];
 };
 
+/* A context for the site's munged, for munge_ctx_destroy. */
+struct munge_ctx *credential_munge_context(const struct site_config *site);
+
 /* Returns one line of text, to be freed. `receiver` is a user's name. Slurm would obey a credential
  * of root's, so none is made: root signs as the site's server_user. */
 char *credential_create(const struct site_config *site, const char *receiver,

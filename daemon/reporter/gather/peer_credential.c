@@ -4,21 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/util/alloc.h"
-
-static munge_ctx_t context_create(const struct site_config *site)
-{
-    munge_ctx_t context = allocated(munge_ctx_create());
-
-    if (*site->munge_socket)
-        munge_ctx_set(context, MUNGE_OPT_SOCKET, site->munge_socket);
-    return context;
-}
+#include "lib/wire/credential.h"
 
 char *peer_credential_create(const struct site_config *site, const struct peer_hello *hello,
                              struct error *error)
 {
-    munge_ctx_t context = context_create(site);
+    munge_ctx_t context = credential_munge_context(site);
     struct buffer payload = {0};
     char *credential = NULL;
 
@@ -37,7 +28,7 @@ char *peer_credential_create(const struct site_config *site, const struct peer_h
 int peer_credential_open(const struct site_config *site, const char *credential,
                          struct peer_hello *hello, struct error *error)
 {
-    munge_ctx_t context = context_create(site);
+    munge_ctx_t context = credential_munge_context(site);
     void *payload = NULL;
     int length = 0, result = 0;
     uid_t sender;
