@@ -7,18 +7,18 @@
 #include "lib/profile/json.h"
 #include "lib/util/text.h"
 
-struct field {
+struct field_ref {
     const struct column *column;
     void *record;     /* the struct that holds it */
     const char *rest; /* of the name, after a column that is not a record; or NULL */
 };
 
-static int find_field(dcprof_record record, const char *path, struct field *field)
+static int find_field(dcprof_record record, const char *path, struct field_ref *field)
 {
     const struct table *table = record.table;
     record_type type = table ? table->spec->columns : profile_columns;
 
-    *field = (struct field){.record = record.data, .rest = path};
+    *field = (struct field_ref){.record = record.data, .rest = path};
     while (record.data) {
         char name[64];
         int length = (int)strcspn(field->rest, ".");
@@ -46,7 +46,7 @@ static int wrong_type(const char *path, const char *wanted)
 static int get_number(dcprof_record record, const char *path, struct json_object **number)
 {
     const struct row *row = record.table ? record.data : NULL;
-    struct field field;
+    struct field_ref field;
 
     *number = NULL;
     if (row && (text_equal(path, "other") || text_equal(path, "lower_bound"))) {
@@ -96,7 +96,7 @@ int dcprof_get_real(dcprof_record record, const char *field, double *value)
 
 int dcprof_get_text(dcprof_record record, const char *field, const char **value)
 {
-    struct field found;
+    struct field_ref found;
 
     if (find_field(record, field, &found) < 0)
         return -1;
@@ -106,7 +106,7 @@ int dcprof_get_text(dcprof_record record, const char *field, const char **value)
     return *value != NULL;
 }
 
-static int find_settable(dcprof_record record, const char *path, struct field *field)
+static int find_settable(dcprof_record record, const char *path, struct field_ref *field)
 {
     if (find_field(record, path, field) < 0)
         return -1;
@@ -115,7 +115,7 @@ static int find_settable(dcprof_record record, const char *path, struct field *f
     return field->rest ? error_set(&api_failure, "%s is set by dcprof_observe", path) : 0;
 }
 
-static int assign(const struct field *field, struct json_object *value)
+static int assign(const struct field_ref *field, struct json_object *value)
 {
     int status = column_from_json(field->column, field->record, value, &api_failure);
 
@@ -125,7 +125,7 @@ static int assign(const struct field *field, struct json_object *value)
 
 int dcprof_set_int(dcprof_record record, const char *field, int64_t value)
 {
-    struct field found;
+    struct field_ref found;
 
     if (find_settable(record, field, &found) < 0)
         return -1;
@@ -135,7 +135,7 @@ int dcprof_set_int(dcprof_record record, const char *field, int64_t value)
 
 int dcprof_set_real(dcprof_record record, const char *field, double value)
 {
-    struct field found;
+    struct field_ref found;
     char text[400];
 
     if (find_settable(record, field, &found) < 0)
@@ -151,7 +151,7 @@ int dcprof_set_real(dcprof_record record, const char *field, double value)
 
 int dcprof_set_text(dcprof_record record, const char *field, const char *value)
 {
-    struct field found;
+    struct field_ref found;
 
     if (find_settable(record, field, &found) < 0)
         return -1;
@@ -163,7 +163,7 @@ int dcprof_set_text(dcprof_record record, const char *field, const char *value)
 
 int dcprof_observe(dcprof_record record, const char *field, int64_t value)
 {
-    struct field found;
+    struct field_ref found;
 
     if (find_settable(record, field, &found) < 0)
         return -1;

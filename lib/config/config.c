@@ -21,17 +21,17 @@ struct value_type {
     const char *expected;
 };
 
-struct key {
+struct setting {
     const char *name;
     const struct value_type *type;
     size_t offset;
     const char *initial;
 };
 
-struct section {
+struct config_section {
     const char *name;
     size_t offset;
-    const struct key *(*keys)(void); /* ends with a NULL name */
+    const struct setting *(*keys)(void); /* ends with a NULL name */
 };
 
 static bool read_text(const char *text, void *member)
@@ -82,20 +82,20 @@ static const struct value_type type_REAL = {read_real, "a number, 0 or more"};
 static const struct value_type type_BOOL = {read_bool, "yes or no"};
 
 #define KEY(type, name, initial, description) {#name, &type_##type, offsetof(self, name), initial},
-#define DEFINE_KEYS(section, KEYS)                       \
-    static const struct key *section##_keys(void)        \
-    {                                                    \
-        typedef struct section##_config self;            \
-        static const struct key keys[] = {KEYS(KEY){0}}; \
-        return keys;                                     \
+#define DEFINE_KEYS(section, KEYS)                           \
+    static const struct setting *section##_keys(void)        \
+    {                                                        \
+        typedef struct section##_config self;                \
+        static const struct setting keys[] = {KEYS(KEY){0}}; \
+        return keys;                                         \
     }
 CONFIG_SECTIONS(DEFINE_KEYS)
 
 #define SECTION(section, KEYS) {#section, offsetof(struct config, section), section##_keys},
-static const struct section sections[] = {CONFIG_SECTIONS(SECTION)};
+static const struct config_section sections[] = {CONFIG_SECTIONS(SECTION)};
 
-static bool assign(struct config *config, const struct section *section, const struct key *key,
-                   const char *text)
+static bool assign(struct config *config, const struct config_section *section,
+                   const struct setting *key, const char *text)
 {
     return key->type->parse(text, (char *)config + section->offset + key->offset);
 }
@@ -104,12 +104,12 @@ void config_set_defaults(struct config *config)
 {
     memset(config, 0, sizeof *config);
     for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-        for (const struct key *key = sections[i].keys(); key->name; key++)
+        for (const struct setting *key = sections[i].keys(); key->name; key++)
             assign(config, &sections[i], key, key->initial);
 }
 
 /* Only the first error is kept: later ones often follow from it. */
-struct reader {
+struct config_reader {
     struct config *config;
     FILE *file;
     int line;
@@ -120,12 +120,12 @@ struct reader {
 static int set_key(struct config *config, const char *section_name, const char *name,
                    const char *value, struct error *error)
 {
-    const struct section *nearest_section = NULL;
-    const struct key *nearest = NULL;
+    const struct config_section *nearest_section = NULL;
+    const struct setting *nearest = NULL;
     size_t nearest_cost = SIZE_MAX;
 
-    for (const struct section *s = sections; s < sections + ARRAY_SIZE(sections); s++) {
-        for (const struct key *key = s->keys(); key->name; key++) {
+    for (const struct config_section *s = sections; s < sections + ARRAY_SIZE(sections); s++) {
+        for (const struct setting *key = s->keys(); key->name; key++) {
             size_t cost = 2 * spelling_distance(name, key->name) + !!strcmp(section_name, s->name);
 
             if (cost < nearest_cost) {
@@ -160,7 +160,7 @@ static const char *unquoted(const char *value, char inside[CONFIG_TEXT_BYTES])
 
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
-    struct reader *reader = context;
+    struct config_reader *reader = context;
     char inside[CONFIG_TEXT_BYTES];
 
     if (!reader->error_line &&
@@ -200,7 +200,7 @@ static bool skip_excess(FILE *file)
 /* inih would split a long line silently, and take a file with CR line ends for one line. */
 static char *next_line(char *line, int size, void *context)
 {
-    struct reader *reader = context;
+    struct config_reader *reader = context;
 
     if (reader->error_line || !fgets(line, size, reader->file))
         return NULL;
@@ -223,7 +223,7 @@ static char *next_line(char *line, int size, void *context)
 
 int config_load(struct config *config, const char *path, struct error *error)
 {
-    struct reader reader = {.config = config, .error = error};
+    struct config_reader reader = {.config = config, .error = error};
 
     config_set_defaults(config);
     reader.file = fopen(path, "re");

@@ -83,8 +83,8 @@ enum storage {
 typedef const struct column *(*record_type)(void);
 
 struct column {
-    const char *name;        /* as in JSON */
-    struct json_slice spelt; /* its JSON_NAME */
+    const char *name;            /* as in JSON */
+    struct json_slice json_name; /* its JSON_NAME */
     enum column_type type;
     enum storage storage;
     enum column_merge merge;
@@ -110,7 +110,7 @@ const struct column *column_find(record_type type, const char *name, void **reco
 /* The place of `text` among a CHOICE column's words, or -1. */
 int column_choice(const struct column *column, const char *text);
 
-/* Each type's line in the manual above: (storage, C type, member suffix, JSON suffix). */
+/* Each type's line in the table above: (storage, C type, member suffix, JSON suffix). */
 #define TYPE_INT(F, ...) F(NUMBER, int64_t, , "", __VA_ARGS__)
 #define TYPE_BOOL TYPE_INT
 #define TYPE_RANK TYPE_INT

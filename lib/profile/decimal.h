@@ -14,5 +14,5 @@ enum {
 const char *decimal_format(wide_sum value, int places, char text[DECIMAL_BYTES]);
 /* Reads a valid JSON number from 0 to `max`. Further places are cut off. */
 bool decimal_parse(struct json_slice number, int places, wide_sum max, wide_sum *value);
-/* What strtod gives, sooner. Fails for a JSON number that is long or has a sign or an exponent. */
+/* As strtod, but faster. Fails for a JSON number that is long or has a sign or an exponent. */
 bool decimal_parse_short_real(struct json_slice number, double *real);

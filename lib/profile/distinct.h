@@ -7,8 +7,8 @@
 
 /* `*sample` is owned text, NULL at first. */
 void distinct_add(const char **sample, uint64_t digest);
-/* NULL is no sample. One that is malformed spoils the result, which then tells nothing. */
+/* NULL is no sample. If either is malformed, so is the result. */
 void distinct_merge(const char **into, const char *from);
-/* The count, which is known to lie between the two bounds; `most` if the sample tells nothing. A
- * bound that the sample cannot be told from is taken to be exact. */
+/* The count, which is known to lie between the two bounds; `most` without a valid sample. An
+ * estimate within the sample's error of a bound gives that bound. */
 int64_t distinct_count(const char *sample, int64_t least, int64_t most);

@@ -13,18 +13,6 @@ enum {
     SIGNAL_EXIT_CODES = 128 /* a shell reports signal N as this plus N */
 };
 
-int outcome_order(const char *outcome)
-{
-    struct job unused;
-
-    return column_choice(column_find(job_columns, "outcome", &(void *){&unused}), outcome);
-}
-
-bool outcome_is_bad(const char *outcome)
-{
-    return outcome && !text_equal(outcome, "completed");
-}
-
 static void set_outcome(struct job *job, const char *outcome, const struct task_failure *failure)
 {
     text_set(&job->outcome, outcome);

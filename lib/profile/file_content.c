@@ -11,7 +11,7 @@
 /* Each list is of pieces of a path. A piece that starts with ^ starts the path, and one that ends
  * with $ ends it. */
 
-/* Programs write these for their own ends: shared memory, sessions and locks. */
+/* Libraries write these for themselves: shared memory, sessions and locks. */
 static const char *const runtime_files[] = {
     "/ompi.",
     "/openmpi-sessions-",

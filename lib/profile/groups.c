@@ -135,6 +135,7 @@ static bool widen(const struct profile *profile, struct grouping *grouping,
     return coarser;
 }
 
+/* Counts new ranks and copies the outliers first, while their rows are still separate. */
 static void regroup(struct profile *profile, const struct groups *at_least)
 {
     struct groups *groups = &profile->groups;
@@ -155,6 +156,7 @@ void groups_apply(struct profile *profile)
     regroup(profile, &profile->groups);
 }
 
+/* Each takes on the grouping of the other. That may leave `a` coarser than `b`, hence the third. */
 void groups_align(struct profile *a, struct profile *b)
 {
     regroup(b, &a->groups);

@@ -1,5 +1,12 @@
 /* Keeps a profile's size independent of the job's. Past a limit, the RANK and NODE keys of a table
- * name contiguous groups; the ranks and nodes that stand out are first copied to outlier tables. */
+ * name contiguous groups; the ranks and nodes that stand out are first copied to outlier tables.
+ *
+ * Parts are merged in any order, so a row's group must follow from its own key alone. A rank is
+ * rounded down to a multiple of a power of two, and a node's name has its last characters replaced
+ * by `?`. Each coarser grouping is then made of whole finer groups, so two profiles can always be
+ * brought to the coarser of their groupings and merged exactly. Series are large, and so have a
+ * grouping of their own with a lower limit. A group's row has only sums, so each rank is added to
+ * its launch's distributions before it is grouped; a null `members` marks those yet to be added. */
 #pragma once
 
 #include "lib/profile/table.h"

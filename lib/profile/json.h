@@ -1,4 +1,4 @@
-/* A profile's one encoding. Readers pass over fields that they do not know and take a missing field
+/* Profiles as JSON. Readers pass over fields that they do not know and take a missing field
  * as null, so a new column needs no new schema version. */
 #pragma once
 

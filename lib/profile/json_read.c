@@ -27,7 +27,7 @@ static int read_column(struct json_scanner *scanner, const struct column *column
 {
     void *value = column_value(column, record);
 
-    /* Nearly every one is null already, and a histogram or a series is large. */
+    /* Clearing a histogram or a series is slow, and nearly every one is null already. */
     if (column->storage == STORAGE_NUMBER || !column_is_null(column, record))
         column_clear(column, record);
     if (json_scan_null(scanner) ||
@@ -38,7 +38,7 @@ static int read_column(struct json_scanner *scanner, const struct column *column
     return error_prefix(error, "%s", column->name);
 }
 
-/* By far the most common. */
+/* The quick way for whole numbers, which most values are. */
 static inline bool read_if_count(struct json_scanner *scanner, const struct column *column,
                                  void *record)
 {
@@ -58,7 +58,7 @@ static int read_in_order(struct json_scanner *scanner, record_type type, void *r
 
             if (status <= 0)
                 return status;
-        } else if (json_scan_if_text(scanner, column->spelt)) {
+        } else if (json_scan_if_text(scanner, column->json_name)) {
             if (!read_if_count(scanner, column, record) &&
                 read_column(scanner, column, record, error) < 0)
                 return -1;
@@ -72,12 +72,12 @@ static int read_in_order(struct json_scanner *scanner, record_type type, void *r
 static int read_any_member(struct json_scanner *scanner, record_type type, void *record,
                            struct row_marks *marks, struct error *error)
 {
-    struct json_slice spelt;
+    struct json_slice text;
 
-    if (!json_scan_name(scanner, &spelt))
+    if (!json_scan_name(scanner, &text))
         return json_scan_check(scanner, error);
 
-    char *name = xstrndup(spelt.data, spelt.length);
+    char *name = xstrndup(text.data, text.length);
     const struct column *column = column_find(type, name, &record);
     if (!column && marks) {
         record = marks;
@@ -176,8 +176,8 @@ static int read_fields(struct json_scanner *scanner, struct profile *profile, st
 {
     int status = json_scan_object(scanner) ? 0 : error_set(error, "expected a JSON object");
 
-    for (struct json_slice spelt; status == 0 && json_scan_member(scanner, &spelt);) {
-        char *name = xstrndup(spelt.data, spelt.length);
+    for (struct json_slice text; status == 0 && json_scan_member(scanner, &text);) {
+        char *name = xstrndup(text.data, text.length);
 
         status = read_field(scanner, name, profile, error);
         free(name);
@@ -198,7 +198,7 @@ struct profile *profile_scan_json(struct json_scanner *scanner, struct error *er
     profile->schema = NONE;
     int status = read_fields(scanner, profile, error);
 
-    /* A newer format explains any other complaint. */
+    /* A newer schema is the likely cause of any other error, so report that instead. */
     if (profile->schema > PROFILE_SCHEMA)
         status = error_set(error, "the profile has schema %" PRId64 ", and this dcprof reads %d",
                            profile->schema, PROFILE_SCHEMA);

@@ -37,10 +37,10 @@ static const struct measure node_measures[] = {
 };
 
 /* The most extreme rows so far, in order. */
-struct contest {
+struct top_rows {
     struct table *table;
     const struct measure *measure;
-    struct row *leaders[KEPT_BY_EACH_MEASURE];
+    struct row *rows[KEPT_BY_EACH_MEASURE];
     size_t count;
 };
 
@@ -49,26 +49,26 @@ static int64_t measured(const struct measure *measure, const void *row)
     return *(const int64_t *)((const char *)row + measure->offset);
 }
 
-static bool is_more_extreme(const struct contest *contest, const void *a, const void *b)
+static bool is_more_extreme(const struct top_rows *top, const void *a, const void *b)
 {
-    int64_t of_a = measured(contest->measure, a);
-    int64_t of_b = measured(contest->measure, b);
+    int64_t of_a = measured(top->measure, a);
+    int64_t of_b = measured(top->measure, b);
 
     if (of_a == of_b)
-        return table_compare_keys(a, b, contest->table) < 0;
-    return (of_a > of_b) == (contest->measure->end == HIGHEST);
+        return table_compare_keys(a, b, top->table) < 0;
+    return (of_a > of_b) == (top->measure->end == HIGHEST);
 }
 
-static void enter(struct contest *contest, struct row *row)
+static void top_rows_add(struct top_rows *top, struct row *row)
 {
-    size_t place = contest->count;
+    size_t place = top->count;
 
-    for (; place > 0 && is_more_extreme(contest, row, contest->leaders[place - 1]); place--)
+    for (; place > 0 && is_more_extreme(top, row, top->rows[place - 1]); place--)
         if (place < KEPT_BY_EACH_MEASURE)
-            contest->leaders[place] = contest->leaders[place - 1];
+            top->rows[place] = top->rows[place - 1];
     if (place < KEPT_BY_EACH_MEASURE)
-        contest->leaders[place] = row;
-    contest->count += contest->count < KEPT_BY_EACH_MEASURE;
+        top->rows[place] = row;
+    top->count += top->count < KEPT_BY_EACH_MEASURE;
 }
 
 /* A row may be among them several times. */
@@ -84,14 +84,14 @@ static struct extremes find_extremes(struct table *table, const struct measure *
     struct extremes extremes = {0};
 
     for (size_t m = 0; m < measure_count; m++) {
-        struct contest contest = {.table = table, .measure = &measures[m]};
+        struct top_rows top = {.table = table, .measure = &measures[m]};
 
         TABLE_FOR_EACH (struct row, row, table)
-            if (known(measured(contest.measure, row)))
-                enter(&contest, row);
-        for (size_t i = 0; i < contest.count; i++)
-            if (!contest.leaders[i]->other)
-                extremes.rows[extremes.count++] = contest.leaders[i];
+            if (known(measured(top.measure, row)))
+                top_rows_add(&top, row);
+        for (size_t i = 0; i < top.count; i++)
+            if (!top.rows[i]->other)
+                extremes.rows[extremes.count++] = top.rows[i];
     }
     return extremes;
 }

@@ -10,18 +10,18 @@
 #include "lib/util/text.h"
 
 enum {
-    HOPELESS_EXCESS = 8, /* times the rows that a profile keeps */
+    MAX_EXCESS = 8, /* times the rows that a profile keeps */
     LIGHT_FLOW_BYTES = 1 << 20,
 };
 
 /* Some flows of one role. */
-struct side {
+struct flow_list {
     struct flow_row **flows;
     size_t count;
 };
 
-/* Who is at one end, as far as that is certain. */
-struct party {
+/* Who owns one end of a connection. What is not certain is null. */
+struct owner {
     const char *node;
     const char *launch;
     int64_t rank;
@@ -47,14 +47,14 @@ static const char *scope_of(const struct flow_row *flow)
 }
 
 /* The flows between one client address and one server address. */
-struct route {
+struct address_pair {
     char *name;
-    struct side ends; /* of both roles */
+    struct flow_list ends; /* of both roles */
     size_t room, clients;
     UT_hash_handle hh;
 };
 
-static void name_route(const struct flow_row *flow, struct buffer *name)
+static void name_address_pair(const struct flow_row *flow, struct buffer *name)
 {
     const char *scope = scope_of(flow);
     const char *pieces[] = {is_client(flow) ? flow->local : flow->remote,
@@ -65,40 +65,40 @@ static void name_route(const struct flow_row *flow, struct buffer *name)
         buffer_append(name, pieces[i], strlen(pieces[i]) + 1);
 }
 
-static void add_to_route(struct route *route, struct flow_row *flow)
+static void add_to_pair(struct address_pair *pair, struct flow_row *flow)
 {
-    if (route->ends.count == route->room) {
-        route->room = 2 * route->room + 2;
-        route->ends.flows = xreallocarray(route->ends.flows, route->room, sizeof(void *));
+    if (pair->ends.count == pair->room) {
+        pair->room = 2 * pair->room + 2;
+        pair->ends.flows = xreallocarray(pair->ends.flows, pair->room, sizeof(void *));
     }
-    route->ends.flows[route->ends.count++] = flow;
-    route->clients += is_client(flow);
+    pair->ends.flows[pair->ends.count++] = flow;
+    pair->clients += is_client(flow);
 }
 
-static struct route *find_routes(const struct table *flows)
+static struct address_pair *group_by_addresses(const struct table *flows)
 {
-    struct route *routes = NULL, *route;
+    struct address_pair *pairs = NULL, *pair;
     struct buffer name = {0};
 
     TABLE_FOR_EACH (struct flow_row, flow, flows) {
         if (!can_pair(flow))
             continue;
-        name_route(flow, &name);
-        HASH_FIND(hh, routes, name.data, name.length, route);
-        if (!route) {
+        name_address_pair(flow, &name);
+        HASH_FIND(hh, pairs, name.data, name.length, pair);
+        if (!pair) {
             size_t length = name.length;
 
-            route = xcalloc(1, sizeof *route);
-            route->name = buffer_take(&name);
-            HASH_ADD_KEYPTR(hh, routes, route->name, length, route);
+            pair = xcalloc(1, sizeof *pair);
+            pair->name = buffer_take(&name);
+            HASH_ADD_KEYPTR(hh, pairs, pair->name, length, pair);
         }
-        add_to_route(route, flow);
+        add_to_pair(pair, flow);
     }
     buffer_free(&name);
-    return routes;
+    return pairs;
 }
 
-/* With `by_port` a channel is a port of a route, and without it the whole route. */
+/* With `by_port` a channel is one port of an address pair, and without it all its ports. */
 static int compare_channels(const struct flow_row *a, const struct flow_row *b, bool by_port)
 {
     return by_port ? (a->port > b->port) - (a->port < b->port) : 0;
@@ -113,38 +113,38 @@ static int compare_ends(const void *first, const void *second, void *by_port)
     return order ? order : is_client(b) - is_client(a);
 }
 
-static bool has_launch(struct side side, const char *launch)
+static bool has_launch(struct flow_list list, const char *launch)
 {
-    for (size_t i = 0; i < side.count; i++)
-        if (text_equal(side.flows[i]->launch, launch))
+    for (size_t i = 0; i < list.count; i++)
+        if (text_equal(list.flows[i]->launch, launch))
             return true;
     return false;
 }
 
-/* What the side's flows have in common. Launches reuse ports, so those of `launch` count first. */
-static struct party party_of(struct side side, const char *launch)
+/* The flows' common owner. Launches reuse ports, so those of `launch` count first. */
+static struct owner common_owner(struct flow_list list, const char *launch)
 {
-    bool only_launch = launch && has_launch(side, launch);
-    struct party party = {0};
+    bool only_launch = launch && has_launch(list, launch);
+    struct owner owner = {0};
     bool first = true;
 
-    for (size_t i = 0; i < side.count; i++) {
-        const struct flow_row *flow = side.flows[i];
+    for (size_t i = 0; i < list.count; i++) {
+        const struct flow_row *flow = list.flows[i];
 
         if (only_launch && !text_equal(flow->launch, launch))
             continue;
         if (first)
-            party = (struct party){flow->node, flow->launch, flow->rank};
-        if (!text_equal(party.node, flow->node))
-            party.node = NULL;
-        if (party.rank != flow->rank || !text_equal(party.launch, flow->launch))
-            party = (struct party){party.node, NULL, NONE};
+            owner = (struct owner){flow->node, flow->launch, flow->rank};
+        if (!text_equal(owner.node, flow->node))
+            owner.node = NULL;
+        if (owner.rank != flow->rank || !text_equal(owner.launch, flow->launch))
+            owner = (struct owner){owner.node, NULL, NONE};
         first = false;
     }
-    return party;
+    return owner;
 }
 
-static void add_link(struct table *links, struct party from, struct party to, int64_t bytes)
+static void add_link(struct table *links, struct owner from, struct owner to, int64_t bytes)
 {
     if (bytes <= 0)
         return;
@@ -160,44 +160,43 @@ static void add_link(struct table *links, struct party from, struct party to, in
     value_add(&link->bytes, bytes);
 }
 
-static void add_links(struct table *links, struct side counted, struct side peers)
+static void add_links(struct table *links, struct flow_list counted, struct flow_list peers)
 {
     for (size_t i = 0; i < counted.count; i++) {
         const struct flow_row *flow = counted.flows[i];
-        struct party self = {flow->node, flow->launch, flow->rank};
-        struct party peer = party_of(peers, flow->launch);
+        struct owner self = {flow->node, flow->launch, flow->rank};
+        struct owner peer = common_owner(peers, flow->launch);
 
         add_link(links, self, peer, flow->traffic.tx_bytes);
         add_link(links, peer, self, flow->traffic.rx_bytes);
     }
 }
 
-static struct traffic traffic_of(struct side side)
+static struct traffic traffic_of(struct flow_list list)
 {
     struct traffic total;
 
     record_init(traffic_columns, &total);
-    for (size_t i = 0; i < side.count; i++)
-        record_merge(traffic_columns, &total, &side.flows[i]->traffic);
+    for (size_t i = 0; i < list.count; i++)
+        record_merge(traffic_columns, &total, &list.flows[i]->traffic);
     return total;
 }
 
-static int64_t less(int64_t total, int64_t part)
+static int64_t subtract(int64_t total, int64_t part)
 {
     return known(total) ? or_zero(total - or_zero(part)) : NONE;
 }
 
-/* What the servers accepted beyond the clients' connections came from elsewhere: it stays a flow.
- */
-static struct flow_row *unexplained_flow(struct table *flows, struct side servers,
-                                         const struct traffic *sent)
+/* Connections that the servers accepted beyond the clients' came from elsewhere, and stay. */
+static struct flow_row *unpaired_remainder(struct table *flows, struct flow_list servers,
+                                           const struct traffic *sent)
 {
     struct traffic served = traffic_of(servers);
 
     if (served.connections <= sent->connections)
         return NULL;
 
-    struct party owner = party_of(servers, NULL);
+    struct owner owner = common_owner(servers, NULL);
     struct flow_row *rest = table_copy_row(flows, servers.flows[0]);
     text_set(&rest->launch, owner.launch);
     rest->rank = owner.rank;
@@ -206,23 +205,24 @@ static struct flow_row *unexplained_flow(struct table *flows, struct side server
             rest->port = NONE;
     rest->traffic = served;
     rest->traffic.connections -= sent->connections;
-    rest->traffic.tx_bytes = less(served.tx_bytes, sent->rx_bytes);
-    rest->traffic.rx_bytes = less(served.rx_bytes, sent->tx_bytes);
+    rest->traffic.tx_bytes = subtract(served.tx_bytes, sent->rx_bytes);
+    rest->traffic.rx_bytes = subtract(served.rx_bytes, sent->tx_bytes);
     rest->traffic.retransmits = served.retransmits == 0 ? 0 : NONE;
     return rest;
 }
 
-static void pair_channel(struct table *flows, struct table *links, struct side channel)
+static void pair_channel(struct table *flows, struct table *links, struct flow_list channel)
 {
-    struct side clients = {channel.flows, 0};
+    struct flow_list clients = {channel.flows, 0};
 
     while (clients.count < channel.count && is_client(channel.flows[clients.count]))
         clients.count++;
-    struct side servers = {channel.flows + clients.count, channel.count - clients.count};
+    struct flow_list servers = {channel.flows + clients.count, channel.count - clients.count};
     if (clients.count == 0 || servers.count == 0)
         return;
 
-    /* Ranks that share a port can be told apart from their own side, if they had one client. */
+    /* Links normally come from the clients' counts, which cannot tell apart several servers on one
+     * port. If a single client made all their connections, the servers' own counts can. */
     struct traffic sent = traffic_of(clients);
     if (clients.count == 1 && servers.count > 1 &&
         sent.connections == traffic_of(servers).connections)
@@ -230,7 +230,7 @@ static void pair_channel(struct table *flows, struct table *links, struct side c
     else
         add_links(links, clients, servers);
 
-    struct flow_row *rest = unexplained_flow(flows, servers, &sent);
+    struct flow_row *rest = unpaired_remainder(flows, servers, &sent);
     for (size_t i = 0; i < channel.count; i++)
         table_remove(flows, channel.flows[i]);
     if (rest)
@@ -238,7 +238,8 @@ static void pair_channel(struct table *flows, struct table *links, struct side c
 }
 
 /* With `by_port`, channels whose port is known; without, those where a flow has lost its port. */
-static void pair_route(struct table *flows, struct table *links, struct side ends, bool by_port)
+static void pair_by_channel(struct table *flows, struct table *links, struct flow_list ends,
+                            bool by_port)
 {
     struct flow_row **sorted = ends.flows;
 
@@ -249,22 +250,22 @@ static void pair_route(struct table *flows, struct table *links, struct side end
         while (end < ends.count && compare_channels(sorted[first], sorted[end], by_port) == 0)
             lost_port |= !known(sorted[end++]->port);
         if (lost_port != by_port)
-            pair_channel(flows, links, (struct side){sorted + first, end - first});
+            pair_channel(flows, links, (struct flow_list){sorted + first, end - first});
     }
 }
 
 static void pair_channels(struct table *flows, struct table *links, bool by_port)
 {
-    struct route *routes = find_routes(flows), *route = routes;
+    struct address_pair *pairs = group_by_addresses(flows), *pair = pairs;
 
-    HASH_CLEAR(hh, routes);
-    for (struct route *next; route; route = next) {
-        next = route->hh.next;
-        if (route->clients > 0 && route->clients < route->ends.count)
-            pair_route(flows, links, route->ends, by_port);
-        free(route->ends.flows);
-        free(route->name);
-        free(route);
+    HASH_CLEAR(hh, pairs);
+    for (struct address_pair *next; pair; pair = next) {
+        next = pair->hh.next;
+        if (pair->clients > 0 && pair->clients < pair->ends.count)
+            pair_by_channel(flows, links, pair->ends, by_port);
+        free(pair->ends.flows);
+        free(pair->name);
+        free(pair);
     }
 }
 
@@ -294,8 +295,7 @@ static void coarsen_flow(void *flow, const void *spec)
 void pairing_sum_flows_within_node(struct profile *part)
 {
     struct table *flows = &part->flows;
-    size_t share =
-        HOPELESS_EXCESS * flows->spec->limit / (size_t)value_max(part->job.node_count, 1);
+    size_t share = MAX_EXCESS * flows->spec->limit / (size_t)value_max(part->job.node_count, 1);
     size_t count = 0;
 
     if (table_count(flows) <= share)

@@ -1,4 +1,4 @@
-/* A profile's life and its look-ups. Combining and finishing are in merge.c. */
+/* Creating a profile, and looking things up in it. Combining and finishing are in merge.c. */
 #include "lib/profile/profile.h"
 
 #include <string.h>

@@ -1,7 +1,5 @@
 #include "lib/profile/progress.h"
 
-#include "lib/util/text.h"
-
 DEFINE_RECORD(job_progress, PROGRESS_COLUMNS);
 
 /* Up to this much, in each second, is no work. */
@@ -17,7 +15,7 @@ bool progress_is_made(const struct work_rates *rates, double ranks)
 
     if (rates->bytes > IDLE_BYTES || rates->file_calls > IDLE_FILE_CALLS)
         return true;
-    /* MPI spins while it waits, so there CPU time proves nothing. */
+    /* MPI spins while it waits, so in an MPI job CPU time is no sign of work. */
     return rates->mpi_us > 0 ? rates->compute_us > IDLE_COMPUTE_US + noise_us
                              : rates->cpu_us > IDLE_CPU_US + noise_us;
 }
@@ -38,5 +36,5 @@ void progress_restart(struct job_progress *progress, int64_t moment_us)
 
 bool progress_was_cut_short(const struct job *job)
 {
-    return job->exit_code > 0 || (job->outcome && !text_equal(job->outcome, "completed"));
+    return job->exit_code > 0 || outcome_is_bad(job->outcome);
 }

@@ -1,5 +1,5 @@
-/* A job from its steps: a merge, but for what steps share rather than add to. */
-#include "lib/profile/ending.h"
+/* Merges steps into a job. What steps share, such as the allocation, is counted once. */
+#include "lib/profile/profile.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
 
@@ -52,7 +52,7 @@ static void count_failed_step(struct job *job, const struct job *step)
                   outcome_is_bad(step->outcome) && !text_equal(step->step, "batch"));
 }
 
-/* A batch script speaks for its job. */
+/* The job takes its name, run and exit code from its batch script. */
 static void adopt_batch_step(struct profile *job)
 {
     TABLE_FOR_EACH (const struct step_row, step, &job->steps) {
@@ -90,7 +90,7 @@ static void drop_node_wide(struct profile *profile, struct node_row *node,
             table_remove(&profile->devices, device);
 }
 
-/* Steps that overlap on a node both saw its node-wide counters: only the longer view counts. */
+/* Steps that overlap on a node both saw its node-wide counters: keep those of the longer step. */
 static void count_nodes_once(struct profile *job, struct profile *step)
 {
     TABLE_FOR_EACH (struct node_row, added, &step->nodes) {

@@ -1,4 +1,4 @@
-/* A table's index: finding, adding and moving rows. Its order and bounds are in table_trim.c. */
+/* Finding, adding and moving a table's rows by their keys. Their weights are for table_trim.c. */
 #include "lib/profile/table.h"
 
 #include <stdlib.h>
@@ -12,18 +12,18 @@
 
 enum {
     CACHE_LINE_BYTES = 64,
-    KEY_ROOM = 104, /* after each row, which saves most an allocation for their encoded key */
+    KEY_ROOM = 104, /* bytes after each row for its encoded key; a longer one is allocated */
 };
 
 /* The bytes that identify a row: equal exactly when the keys are. */
-struct key {
+struct encoded_key {
     char *bytes;
     size_t length;
     unsigned hash;
-    char room[256]; /* where all but long ones fit, which saves a look-up an allocation */
+    char room[256]; /* holds all but long keys, so that a look-up need not allocate */
 };
 
-static inline void key_append(struct key *key, const void *bytes, size_t length)
+static inline void key_append(struct encoded_key *key, const void *bytes, size_t length)
 {
     if (key->length + length > sizeof key->room) {
         bool in_room = key->bytes == key->room;
@@ -36,7 +36,7 @@ static inline void key_append(struct key *key, const void *bytes, size_t length)
     key->length += length;
 }
 
-static inline void key_append_column(struct key *key, const struct column *column,
+static inline void key_append_column(struct encoded_key *key, const struct column *column,
                                      const struct row *row)
 {
     bool null = column_is_null(column, row);
@@ -49,7 +49,7 @@ static inline void key_append_column(struct key *key, const struct column *colum
         key_append(key, value, sizeof(int64_t));
 }
 
-static void key_encode(struct key *key, const struct table *table, const struct row *row)
+static void key_encode(struct encoded_key *key, const struct table *table, const struct row *row)
 {
     key->bytes = key->room;
     key->length = 0;
@@ -60,13 +60,13 @@ static void key_encode(struct key *key, const struct table *table, const struct 
     HASH_VALUE(key->bytes, key->length, key->hash);
 }
 
-static void key_free(struct key *key)
+static void key_free(struct encoded_key *key)
 {
     if (key->bytes != key->room)
         free(key->bytes);
 }
 
-static struct row *find_encoded(const struct table *table, const struct key *key)
+static struct row *find_encoded(const struct table *table, const struct encoded_key *key)
 {
     struct row *found;
 
@@ -75,7 +75,7 @@ static struct row *find_encoded(const struct table *table, const struct key *key
 }
 
 /* The row with the key that `row` has, or had, in another table. */
-static struct row *find_twin(const struct table *table, const struct row *row)
+static struct row *find_same_key(const struct table *table, const struct row *row)
 {
     struct row *found;
 
@@ -83,14 +83,14 @@ static struct row *find_twin(const struct table *table, const struct row *row)
     return found;
 }
 
-static void *keep_key(const struct table *table, struct row *row, const struct key *key)
+static void *store_key(const struct table *table, struct row *row, const struct encoded_key *key)
 {
     if (key->length > KEY_ROOM)
         return xmemdup(key->bytes, key->length);
     return memcpy((char *)row + table->spec->row_size, key->bytes, key->length);
 }
 
-static void free_kept_key(struct row *row)
+static void free_stored_key(struct row *row)
 {
     if (row->hh.keylen > KEY_ROOM)
         free((void *)row->hh.key);
@@ -99,7 +99,7 @@ static void free_kept_key(struct row *row)
 static void detach(struct table *table, struct row *row)
 {
     HASH_DELETE(hh, table->rows, row);
-    free_kept_key(row);
+    free_stored_key(row);
 }
 
 size_t table_count(const struct table *table)
@@ -109,7 +109,7 @@ size_t table_count(const struct table *table)
 
 void *table_find(const struct table *table, const void *key)
 {
-    struct key encoded;
+    struct encoded_key encoded;
 
     key_encode(&encoded, table, key);
     struct row *found = find_encoded(table, &encoded);
@@ -159,7 +159,7 @@ void table_free_row(const struct table *table, void *row)
     free(row);
 }
 
-static void absorb(const struct table *table, struct row *kept, struct row *added)
+static void merge_into(const struct table *table, struct row *kept, struct row *added)
 {
     record_merge(table->spec->columns, kept, added);
     kept->lower_bound |= added->lower_bound;
@@ -170,15 +170,15 @@ static void absorb(const struct table *table, struct row *kept, struct row *adde
 void *table_insert(struct table *table, void *row)
 {
     struct row *added = row;
-    struct key key;
+    struct encoded_key key;
 
     key_encode(&key, table, added);
     struct row *found = find_encoded(table, &key);
     table->lossy |= added->other;
     if (found) {
-        absorb(table, found, added);
+        merge_into(table, found, added);
     } else {
-        void *bytes = keep_key(table, added, &key);
+        void *bytes = store_key(table, added, &key);
 
         HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->rows, bytes, key.length, key.hash, added);
     }
@@ -228,7 +228,7 @@ void table_clear(struct table *table)
     struct table leaving = drop_index(table);
 
     TABLE_FOR_EACH (struct row, row, &leaving) {
-        free_kept_key(row);
+        free_stored_key(row);
         table_free_row(table, row);
     }
     table->lossy = false;
@@ -241,18 +241,18 @@ static void mark_unmatched(struct table *table, const struct table *partner)
         return;
     TABLE_FOR_EACH (struct row, row, table)
         if (!row->other && !row->lower_bound)
-            row->lower_bound = !find_twin(partner, row);
+            row->lower_bound = !find_same_key(partner, row);
 }
 
-/* The row takes its encoded key along. With `may_be_lost`, `into` may have folded its twin away. */
+/* The row takes its encoded key along. With `may_be_lost`, `into` may have folded that key away. */
 static void move_row(struct table *into, struct row *row, bool may_be_lost)
 {
-    struct row *found = find_twin(into, row);
+    struct row *found = find_same_key(into, row);
     UT_hash_handle was = row->hh;
 
     if (found) {
-        free_kept_key(row);
-        absorb(into, found, row);
+        free_stored_key(row);
+        merge_into(into, found, row);
     } else {
         row->lower_bound |= may_be_lost && !row->other;
         HASH_ADD_KEYPTR_BYHASHVALUE(hh, into->rows, was.key, was.keylen, was.hashv, row);
@@ -288,7 +288,7 @@ void table_move_rows(struct table *table, void **rows, size_t count,
 {
     struct row *other = NULL;
 
-    /* All leave before any returns, or a new key could meet an old one that is yet to change. */
+    /* Detach them all first, or a changed key could collide with one that has yet to change. */
     for (size_t i = 0; i < count; i++)
         detach(table, rows[i]);
     for (size_t i = 0; i < count; i++) {
@@ -301,10 +301,45 @@ void table_move_rows(struct table *table, void **rows, size_t count,
         if (!row->other)
             table_insert(table, row);
         else if (other)
-            absorb(table, other, row);
+            merge_into(table, other, row);
         else
             other = table_insert(table, row);
     }
+}
+
+struct ordering {
+    int (*compare)(const void *, const void *, void *);
+    void *context;
+};
+
+static int compare_pointed(const void *a, const void *b, void *context)
+{
+    const struct ordering *ordering = context;
+
+    return ordering->compare(*(void *const *)a, *(void *const *)b, ordering->context);
+}
+
+void **table_sorted(const struct table *table, int (*compare)(const void *, const void *, void *),
+                    void *context)
+{
+    void **rows = xcalloc(table_count(table), sizeof *rows);
+    size_t count = 0;
+
+    TABLE_FOR_EACH (struct row, row, table)
+        rows[count++] = row;
+    if (compare)
+        qsort_r(rows, count, sizeof *rows, compare_pointed, &(struct ordering){compare, context});
+    return rows;
+}
+
+int table_compare_keys(const void *a, const void *b, void *table)
+{
+    int order = ((const struct row *)a)->other - ((const struct row *)b)->other;
+
+    KEYS_FOR_EACH (column, ((struct table *)table)->spec->columns)
+        if (order == 0)
+            order = column_compare(column, a, b);
+    return order;
 }
 
 void table_rekey(struct table *table, void (*change)(void *row, const void *context),

@@ -1,6 +1,6 @@
 /* Records found by their key columns. A table is bounded by folding its lightest rows into one
- * marked `other`, so its sums stay exact. Rows keep their addresses until one is folded or moved.
- */
+ * marked `other`, so its sums stay exact. Rows keep their addresses until one is folded
+ * or moved. */
 #pragma once
 
 #include <uthash.h>
@@ -42,7 +42,7 @@ struct table_spec {
     /* The heaviest rows are kept. */
     double (*weight)(const void *row);
     bool heaviest_first; /* otherwise rows are listed by key */
-    /* Optional. Makes a light row's key less specific: a gentler loss than `other`. */
+    /* Optional. Makes a light row's key less specific, which loses less than folding it. */
     void (*coarsen)(void *row);
     /* Optional. Fills DERIVED columns at profile_finish, here or elsewhere in the profile. */
     void (*derive)(struct profile *profile);

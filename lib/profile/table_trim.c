@@ -1,4 +1,4 @@
-/* A table's order, and how it is kept within bounds. */
+/* Orders a table's rows by weight, and folds the lightest to keep it within bounds. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,46 +8,6 @@
 enum {
     MAX_PARTITIONS = 12
 };
-
-struct ordering {
-    int (*compare)(const void *, const void *, void *);
-    void *context;
-};
-
-static int compare_pointed(const void *a, const void *b, void *context)
-{
-    const struct ordering *ordering = context;
-
-    return ordering->compare(*(void *const *)a, *(void *const *)b, ordering->context);
-}
-
-void **table_sorted(const struct table *table, int (*compare)(const void *, const void *, void *),
-                    void *context)
-{
-    void **rows = xcalloc(table_count(table), sizeof *rows);
-    size_t count = 0;
-
-    TABLE_FOR_EACH (struct row, row, table)
-        rows[count++] = row;
-    if (compare)
-        qsort_r(rows, count, sizeof *rows, compare_pointed, &(struct ordering){compare, context});
-    return rows;
-}
-
-static int other_last(const struct row *a, const struct row *b)
-{
-    return a->other - b->other;
-}
-
-int table_compare_keys(const void *a, const void *b, void *table)
-{
-    int order = other_last(a, b);
-
-    KEYS_FOR_EACH (column, ((struct table *)table)->spec->columns)
-        if (order == 0)
-            order = column_compare(column, a, b);
-    return order;
-}
 
 struct weighed_row {
     double weight;
@@ -105,9 +65,9 @@ static void select_heaviest(struct table *table, struct weighed_row *rows, size_
         qsort_r(rows, count, sizeof *rows, heaviest_first, table);
 }
 
-/* As table_sorted, with the `spared` heaviest first, and never `other` among them. Each row is
+/* As table_sorted, with the `kept` heaviest first, and never `other` among them. Each row is
  * weighed once, not at each comparison. */
-static void **split_by_weight(struct table *table, size_t spared)
+static void **split_by_weight(struct table *table, size_t kept)
 {
     struct weighed_row *weighed = xreallocarray(NULL, table_count(table), sizeof *weighed);
     void **rows = xreallocarray(NULL, table_count(table), sizeof *rows);
@@ -116,7 +76,7 @@ static void **split_by_weight(struct table *table, size_t spared)
     TABLE_FOR_EACH (struct row, row, table)
         weighed[count++] =
             (struct weighed_row){row->other ? -INFINITY : table->spec->weight(row), row};
-    select_heaviest(table, weighed, count, spared);
+    select_heaviest(table, weighed, count, kept);
     for (size_t i = 0; i < count; i++)
         rows[i] = weighed[i].row;
     free(weighed);
@@ -127,7 +87,7 @@ static int compare_listed(struct row *a, struct row *b, struct table *table)
 {
     const struct table_spec *spec = table->spec;
 
-    if (!spec->heaviest_first || other_last(a, b))
+    if (!spec->heaviest_first || a->other != b->other)
         return table_compare_keys(a, b, table);
     return heaviest_first(&(struct weighed_row){spec->weight(a), a},
                           &(struct weighed_row){spec->weight(b), b}, table);
@@ -160,12 +120,12 @@ static void fold_row(void *folded, const void *spec)
     row->folded_rows = 1;
 }
 
-static void change_lightest(struct table *table, size_t spared,
+static void change_lightest(struct table *table, size_t kept,
                             void (*change)(void *row, const void *spec))
 {
-    void **rows = split_by_weight(table, spared);
+    void **rows = split_by_weight(table, kept);
 
-    table_move_rows(table, rows + spared, table_count(table) - spared, change, table->spec);
+    table_move_rows(table, rows + kept, table_count(table) - kept, change, table->spec);
     table->lossy = true;
     free(rows);
 }

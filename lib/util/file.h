@@ -6,8 +6,7 @@
 #include "lib/util/buffer.h"
 #include "lib/util/error.h"
 
-/* Appends the file to `out`; one of more than `limit` bytes is an error. Works on /proc and pipes.
- */
+/* Appends the file to `out`; more than `limit` bytes is an error. Works on /proc and pipes. */
 int file_read(const char *path, size_t limit, struct buffer *out, struct error *error);
 int file_read_fd(int fd, size_t limit, struct buffer *out, struct error *error);
 

@@ -56,8 +56,7 @@ static void note_member(struct gzip_members *members, struct gzip_member member)
     members->each[members->count++] = member;
 }
 
-/* Inflates the members that are sound and fit in `room`. Returns how much of the input they took.
- */
+/* Inflates the valid members that fit in `room`. Returns how much of the input they took. */
 static size_t inflate_quickly(const char *data, size_t length, size_t room, struct buffer *out,
                               struct gzip_members *members)
 {

@@ -216,7 +216,9 @@ static bool take_escape(struct json_scanner *scanner)
 
 #define IN_EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-/* Sets the top bit of the lowest byte that is below `limit`, and perhaps of higher ones. */
+/* Sets the top bit of the lowest byte that is below `limit`. Subtracting wraps such a byte past
+ * 0x80, and `~bytes` leaves out those that were there already. The borrow may mark higher bytes
+ * wrongly, so only the lowest mark counts. To find a given byte, XOR it to 0 and use limit 1. */
 static inline uint64_t mark_byte_below(uint64_t bytes, unsigned limit)
 {
     return (bytes - IN_EACH_BYTE(limit)) & ~bytes & IN_EACH_BYTE(0x80);

@@ -8,7 +8,14 @@
  *         while (json_scan_element(&scanner))
  *             json_scan_skip(&scanner);
  *     return json_scan_end(&scanner, 0, error);
- */
+ *
+ * A fault moves the scanner to the end of the text, so every loop stops by itself and a caller
+ * checks once, at the end. The scanner keeps no stack: the caller's own recursion knows whether it
+ * is in an object or an array, and `depth` only bounds that recursion against hostile input.
+ *
+ * Nearly all input was written by dcprof, with members in a known order and no spaces. The
+ * json_scan_if_ calls guess that and compare bytes directly. A wrong guess consumes nothing, and
+ * the caller then uses the general call, so they change the speed but never the result. */
 #pragma once
 
 #include <stdbool.h>
@@ -74,7 +81,7 @@ struct json_slice json_scan_skip(struct json_scanner *scanner);
 bool json_slice_is(struct json_slice slice, const char *text);
 
 /* Short cuts, for what makes up most of a profile. Each takes what it is asked for if that comes
- * next, spelt plainly and with no space before it, and otherwise changes nothing. */
+ * next, written plainly and with no space before it, and otherwise changes nothing. */
 
 #define JSON_LITERAL(text) ((struct json_slice){text, sizeof text - 1})
 /* How a member begins. */

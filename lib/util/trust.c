@@ -13,7 +13,7 @@ enum {
 };
 
 /* Resolves a path the way the kernel does, one name at a time. */
-struct walk {
+struct path_walk {
     char done[PATH_MAX]; /* has no links; empty for the root */
     char rest[PATH_MAX];
     int links;
@@ -42,7 +42,7 @@ static int check_entry(const char *path, uid_t owner, bool is_last, struct stat 
     return 0;
 }
 
-static void go_up(struct walk *walk)
+static void go_up(struct path_walk *walk)
 {
     char *slash = strrchr(walk->done, '/');
 
@@ -51,7 +51,7 @@ static void go_up(struct walk *walk)
 }
 
 /* Moves the next name from `rest` to `done`. */
-static int advance(struct walk *walk, struct error *error)
+static int advance(struct path_walk *walk, struct error *error)
 {
     char *name = walk->rest + strspn(walk->rest, "/");
     size_t length = strcspn(name, "/"), used = strlen(walk->done);
@@ -67,7 +67,7 @@ static int advance(struct walk *walk, struct error *error)
     return 0;
 }
 
-static int follow_link(struct walk *walk, struct error *error)
+static int follow_link(struct path_walk *walk, struct error *error)
 {
     char target[PATH_MAX];
     ssize_t length = readlink(walk->done, target, sizeof target);
@@ -87,7 +87,7 @@ static int follow_link(struct walk *walk, struct error *error)
     return 0;
 }
 
-static int start_walk(struct walk *walk, const char *path, struct error *error)
+static int start_walk(struct path_walk *walk, const char *path, struct error *error)
 {
     char folder[PATH_MAX] = "";
 
@@ -102,7 +102,7 @@ static int start_walk(struct walk *walk, const char *path, struct error *error)
 
 int trust_path(const char *path, uid_t owner, struct error *error)
 {
-    struct walk walk = {0};
+    struct path_walk walk = {0};
     struct stat status;
 
     if (start_walk(&walk, path, error) < 0)

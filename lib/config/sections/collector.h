@@ -1,4 +1,4 @@
-/* [collector]: the process and net layers, and the collector's life. */
+/* [collector]: the process and net layers, and when the collector ends. */
 #pragma once
 
 // clang-format off

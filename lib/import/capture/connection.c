@@ -12,8 +12,7 @@ bool connection_began_here(const struct tcp_connection *connection)
     return connection->flags[connection->client] & TH_SYN && connection->has_client;
 }
 
-/* The client's first plain ACK ends the handshake: a full round trip, wherever it is watched from.
- */
+/* The client's first plain ACK ends the handshake: one round trip, wherever it is captured. */
 static bool ends_handshake(const struct tcp_connection *connection, const struct segment *segment)
 {
     return segment->from == connection->client && !(connection->flags[segment->from] & TH_ACK) &&

@@ -293,8 +293,7 @@ static int choose_ip_version(struct cursor *cursor)
     return version == 4 ? ETH_P_IP : version == 6 ? ETH_P_IPV6 : omit(cursor, OMITTED_NOT_IP, 0);
 }
 
-/* A tunnel may use any port. It shows by an IP header whose length matches the rest.
- */
+/* A tunnel may use any port, so look for an IP header whose length matches what is left. */
 static bool holds_ip_packet(const struct cursor *cursor)
 {
     int64_t length = read16(cursor->at + 4);

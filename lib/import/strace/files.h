@@ -1,12 +1,10 @@
-/* The files that a log names. Their counters are flushed to the profile a few thousand at a time.
- */
+/* The files that a log names. Their counters go to the profile a few thousand at a time. */
 #pragma once
 
 #include "lib/import/strace/paths.h"
 #include "lib/profile/profile.h"
 
-/* The calls of one process in one second, on a path that may prove to be no file (corrections.c).
- */
+/* One process's calls in one second, on a path that may prove to be no file (corrections.c). */
 struct provisional_calls {
     int64_t pid, rank, start_us; /* of the process */
     int64_t second;

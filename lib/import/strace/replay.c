@@ -48,8 +48,7 @@ static void note_failure(struct call *call)
         act_fail_on_file(call);
 }
 
-/* Without -T, a call that was resumed lasted until then, and any other until its task's next line.
- */
+/* Without -T, a resumed call lasted until it resumed, and any other until its task's next line. */
 static void time_call(struct task *task, const struct strace_event *event)
 {
     bool stamped = task->log->reader.precise && known(task->begun_ns);

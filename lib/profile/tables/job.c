@@ -1,4 +1,4 @@
-#include "lib/profile/ending.h"
+#include "lib/profile/profile.h"
 #include "lib/util/text.h"
 
 DEFINE_RECORD(task_failure, TASK_FAILURE_COLUMNS);
@@ -7,6 +7,18 @@ DEFINE_RECORD(job, JOB_COLUMNS);
 DEFINE_RECORD(part, PART_COLUMNS);
 DEFINE_RECORD(quality, QUALITY_COLUMNS);
 DEFINE_RECORD(step_row, STEP_COLUMNS);
+
+int outcome_order(const char *outcome)
+{
+    struct job unused;
+
+    return column_choice(column_find(job_columns, "outcome", &(void *){&unused}), outcome);
+}
+
+bool outcome_is_bad(const char *outcome)
+{
+    return outcome && !text_equal(outcome, "completed");
+}
 
 enum {
     NOTABLE_MEMORY_BYTES = 64 << 20

@@ -114,4 +114,10 @@ DECLARE_RECORD(part, PART_COLUMNS);
 DECLARE_RECORD(quality, QUALITY_COLUMNS);
 DECLARE_ROW(step_row, STEP_COLUMNS);
 
+/* An outcome's place in JOB_OUTCOMES, where the later outranks the earlier; -1 if it is none of
+ * them. */
+int outcome_order(const char *outcome);
+/* Whether it has ended, and is known not to have completed. */
+bool outcome_is_bad(const char *outcome);
+
 #define JOB_TABLES(X) X(steps, step_row)
