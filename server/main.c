@@ -1,4 +1,4 @@
-/* dcprof-server: the options, and the chores that they ask for instead of serving. */
+/* dcprof-server: the options, and the commands that they run instead of serving. */
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -143,11 +143,12 @@ static int delete_user(const struct config *config, const char *name, struct err
     return 0;
 }
 
-typedef int (*chore)(const struct config *config, const char *argument, struct error *error);
+typedef int (*command_function)(const struct config *config, const char *argument,
+                                struct error *error);
 
 int main(int argc, char **argv)
 {
-    static const chore chores[] = {serve, back_up, restore, delete_user};
+    static const command_function commands[] = {serve, back_up, restore, delete_user};
     static const struct option options[] = {
         {"backup", required_argument, NULL, 1},
         {"restore", required_argument, NULL, 2},
@@ -186,7 +187,8 @@ int main(int argc, char **argv)
     umask(0077);
     if (trust_setting("the configuration", path, geteuid(), &error) < 0 ||
         config_load(&config, path, &error) < 0 || become_server_user(&config.site, &error) < 0 ||
-        check_paths(&config.server, &error) < 0 || chores[chosen](&config, argument, &error) < 0) {
+        check_paths(&config.server, &error) < 0 ||
+        commands[chosen](&config, argument, &error) < 0) {
         log_line("%s", error.text);
         return EXIT_FAILURE;
     }

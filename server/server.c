@@ -1,4 +1,4 @@
-/* The server's life, from its secrets to a graceful stop. */
+/* Starts the server's parts, waits for a signal, and stops them. */
 #include "server/server.h"
 
 #include <curl/curl.h>
@@ -13,20 +13,14 @@
 #include "lib/util/log.h"
 #include "lib/util/secret.h"
 #include "server/http/listener.h"
-#include "server/merge/merger.h"
 #include "server/merge/premerge.h"
+#include "server/routes/handlers.h"
 #include "server/tasks/tasks.h"
 
 enum {
     SMALL_UPLOADS = 8, /* at once */
     MIN_PROXY_SECRET_BYTES = 16,
 };
-
-void server_ring_job_bells(struct server *server)
-{
-    for (size_t i = 0; i < JOB_BELLS; i++)
-        bell_ring(&server->job_bells[i]);
-}
 
 static char *prefix_of(const char *url)
 {
@@ -73,7 +67,6 @@ static int prepare(struct server *server, struct error *error)
     server->prefix = prefix_of(config->site.url);
     server->browser_prefix = prefix_of(server->browser_url);
     server->started_us = clock_monotonic_us();
-    server->merger = merger_create();
     server->premerge = premerge_create();
     init_upload_slots(server);
     if (account_by_name(config->site.reporter_user, &reporter, error) < 0)
@@ -88,10 +81,10 @@ static int prepare(struct server *server, struct error *error)
 static void announce_stop(struct server *server)
 {
     server->stopping = true;
-    server_ring_job_bells(server);
-    bell_ring(&server->merge_bell);
-    bell_ring(&server->forward_bell);
-    bell_ring(&server->stop_bell);
+    server_notify_all_jobs(server);
+    notifier_notify(&server->merge_notifier);
+    notifier_notify(&server->forward_notifier);
+    notifier_notify(&server->stop_notifier);
 }
 
 static int serve(struct server *server, const sigset_t *stop_signals, struct error *error)
@@ -127,11 +120,11 @@ int server_run(const struct config *config, struct error *error)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 
     server->config = config;
+    server->routes = route_table;
     int status = prepare(server, error) < 0 ? -1 : serve(server, &stop_signals, error);
 
     store_close(server->store);
     premerge_destroy(server->premerge);
-    merger_destroy(server->merger);
     free(server->proxy_secret);
     free(server->prefix);
     free(server->browser_prefix);

@@ -9,11 +9,12 @@
 #include <stdatomic.h>
 
 #include "lib/config/config.h"
+#include "server/merge/limiter.h"
 #include "server/notifier.h"
 #include "server/token.h"
 
 enum {
-    JOB_BELLS = 1021
+    JOB_NOTIFIERS = 1021
 };
 
 /* X(name, description), for /metrics. */
@@ -38,8 +39,9 @@ struct metrics {
 
 struct server {
     const struct config *config;
+    const struct route *routes;
     struct store *store;
-    struct merger *merger;
+    struct merge_limiter merge_limiter;
     struct premerge *premerge;
     struct token_key token_key;
     char *proxy_secret; /* NULL without a login proxy */
@@ -48,21 +50,25 @@ struct server {
     int64_t reporter_uid;
     int64_t started_us;                 /* monotonic */
     sem_t small_uploads, large_uploads; /* bound the memory that decoded uploads take */
-    sem_t large_decoders;               /* more than there are CPUs only spoil each other's cache */
+    sem_t large_decoders; /* at most one for each CPU: more only evict each other's cache */
 
     atomic_bool stopping;
-    struct bell job_bells[JOB_BELLS];
-    struct bell merge_bell, forward_bell, stop_bell;
+    struct notifier job_notifiers[JOB_NOTIFIERS];
+    struct notifier merge_notifier, forward_notifier, stop_notifier;
     struct metrics metrics;
 };
 
-/* Rings when there is news of the job, array or heterogeneous job with that ID, and of some others.
- */
-static inline struct bell *server_job_bell(struct server *server, int64_t id)
+/* Notified of uploads for the job, array or heterogeneous job with that ID. IDs share them. */
+static inline struct notifier *server_job_notifier(struct server *server, int64_t id)
 {
-    return &server->job_bells[id % JOB_BELLS];
+    return &server->job_notifiers[id % JOB_NOTIFIERS];
 }
 
-void server_ring_job_bells(struct server *server);
+static inline void server_notify_all_jobs(struct server *server)
+{
+    for (size_t i = 0; i < JOB_NOTIFIERS; i++)
+        notifier_notify(&server->job_notifiers[i]);
+}
+
 /* Serves until SIGTERM or SIGINT. */
 int server_run(const struct config *config, struct error *error);

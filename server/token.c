@@ -51,7 +51,8 @@ int token_key_load(struct token_key *key, const char *database, struct error *er
     return status;
 }
 
-void token_sign(const struct token_key *key, const struct link *link, char token[TOKEN_BYTES])
+void token_sign(const struct token_key *key, const struct browser_link *link,
+                char token[TOKEN_BYTES])
 {
     char *grant = xasprintf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, link->id,
                             link->uid, link->job, link->created_us, link->expires_us);
@@ -65,7 +66,7 @@ void token_sign(const struct token_key *key, const struct link *link, char token
 }
 
 int token_verify(const struct token_key *key, struct store *store, const char *token,
-                 struct link *link, struct error *error)
+                 struct browser_link *link, struct error *error)
 {
     char genuine[TOKEN_BYTES];
 

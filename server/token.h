@@ -16,7 +16,8 @@ struct token_key {
 /* From DATABASE.key, which is made if it is missing. */
 int token_key_load(struct token_key *key, const char *database, struct error *error);
 
-void token_sign(const struct token_key *key, const struct link *link, char token[TOKEN_BYTES]);
+void token_sign(const struct token_key *key, const struct browser_link *link,
+                char token[TOKEN_BYTES]);
 /* Returns 1 with the link if the token is genuine and in force; else 0, or -1. */
 int token_verify(const struct token_key *key, struct store *store, const char *token,
-                 struct link *link, struct error *error);
+                 struct browser_link *link, struct error *error);

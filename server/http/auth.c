@@ -26,22 +26,22 @@ static bool in_group(const struct account *account, const char *group)
 }
 
 /* Root's client signs as the server's user, so those two are one admin. */
-static void become(struct request *request, int64_t uid, int proof)
+static void set_viewer(struct request *request, int64_t uid, int method)
 {
     const struct server_config *config = &request->server->config->server;
     struct viewer *viewer = &request->viewer;
     struct account account;
     struct error ignored;
 
-    viewer->proof = proof;
-    viewer->sight.uid = uid == geteuid() ? 0 : uid;
-    viewer->sight.everyone = viewer->admin = viewer->sight.uid == 0;
+    viewer->method = method;
+    viewer->scope.uid = uid == geteuid() ? 0 : uid;
+    viewer->scope.everyone = viewer->admin = viewer->scope.uid == 0;
     if (request->route->access == ACCESS_REPORTER ||
-        account_by_uid((uid_t)viewer->sight.uid, &account, &ignored) < 0)
+        account_by_uid((uid_t)viewer->scope.uid, &account, &ignored) < 0)
         return;
     snprintf(viewer->name, sizeof viewer->name, "%s", account.name);
     viewer->admin |= in_group(&account, config->admin_group);
-    viewer->sight.everyone = viewer->admin || in_group(&account, config->support_group);
+    viewer->scope.everyone = viewer->admin || in_group(&account, config->support_group);
 }
 
 static bool by_munge(struct request *request, const char *credential)
@@ -51,12 +51,12 @@ static bool by_munge(struct request *request, const char *credential)
     if (credential_open(&request->server->config->site, credential, &request->claim, &error) < 0)
         return errno == EAGAIN ? refuse_for_now(request, &error)
                                : refuse(request, 401, "%s", error.text);
-    become(request, request->claim.uid, PROOF_MUNGE);
+    set_viewer(request, request->claim.uid, AUTH_MUNGE);
     return true;
 }
 
 /* Returns as token_verify does, and has refused the request for -1. */
-static int verify(struct request *request, const char *token, struct link *link)
+static int verify(struct request *request, const char *token, struct browser_link *link)
 {
     struct server *server = request->server;
     struct error error;
@@ -70,17 +70,17 @@ static int verify(struct request *request, const char *token, struct link *link)
 static int by_token(struct request *request, const char *token)
 {
     struct viewer *viewer = &request->viewer;
-    struct link link;
+    struct browser_link link;
     int result = verify(request, token, &link);
 
     if (result <= 0)
         return result;
     snprintf(known(link.job) ? viewer->share : viewer->token, TOKEN_BYTES, "%s", token);
     if (known(link.job)) {
-        viewer->sight.shared_job = link.job;
-        viewer->proof = viewer->proof ? viewer->proof : PROOF_LINK;
+        viewer->scope.shared_job = link.job;
+        viewer->method = viewer->method ? viewer->method : AUTH_LINK;
     } else {
-        become(request, link.uid, PROOF_LINK);
+        set_viewer(request, link.uid, AUTH_LINK);
     }
     return 1;
 }
@@ -103,7 +103,7 @@ static void by_proxy(struct request *request)
     /* A web login that happens to be called root or dcprof-server is not that account. */
     if (name && account_by_name(name, &account, &ignored) == 0 && account.uid != 0 &&
         account.uid != geteuid())
-        become(request, account.uid, PROOF_PROXY);
+        set_viewer(request, account.uid, AUTH_PROXY);
 }
 
 /* Each shared job has its own cookie, which leaves a login and other shares in place. */
@@ -122,7 +122,7 @@ static bool by_browser(struct request *request)
 
     if (is_from_proxy(request))
         by_proxy(request);
-    if (!request->viewer.proof && by_token(request, request_cookie(request, LOGIN_COOKIE)) < 0)
+    if (!request->viewer.method && by_token(request, request_cookie(request, LOGIN_COOKIE)) < 0)
         return false;
     return !share_cookie_name(job ? job : request->captures[0], cookie) ||
            by_token(request, request_cookie(request, cookie)) >= 0;
@@ -162,16 +162,16 @@ bool auth_admit(struct request *request)
         return true;
     if (!identify(request))
         return false;
-    if (!viewer->proof)
+    if (!viewer->method)
         return refuse(request, 401,
                       "you are not signed in: run `dcprof login` on the cluster and open its link");
     if (access == ACCESS_REPORTER &&
-        (viewer->proof != PROOF_MUNGE || request->claim.uid != request->server->reporter_uid))
+        (viewer->method != AUTH_MUNGE || request->claim.uid != request->server->reporter_uid))
         return refuse(request, 403, "only %s may upload",
                       request->server->config->site.reporter_user);
-    if (access == ACCESS_COMMAND && viewer->proof != PROOF_MUNGE)
+    if (access == ACCESS_COMMAND && viewer->method != AUTH_MUNGE)
         return refuse(request, 403, "only the dcprof command may do this");
-    if (access == ACCESS_STAFF && !viewer->sight.everyone)
+    if (access == ACCESS_STAFF && !viewer->scope.everyone)
         return refuse(request, 403, "only admins and support staff may see this");
     return true;
 }
@@ -182,29 +182,29 @@ bool auth_confirm(struct request *request)
                                          route_below_prefix(request->server, request->target),
                                          request->body.data, request->body.length};
 
-    return request->viewer.proof != PROOF_MUNGE || credential_covers(&request->claim, &subject) ||
+    return request->viewer.method != AUTH_MUNGE || credential_covers(&request->claim, &subject) ||
            refuse(request, 401, "the credential was made for another request");
 }
 
-static bool is_in_force(struct server *server, const char *token)
+static bool is_valid(struct server *server, const char *token)
 {
-    struct link link;
+    struct browser_link link;
     struct error ignored;
 
     return !token[0] || token_verify(&server->token_key, server->store, token, &link, &ignored) > 0;
 }
 
-bool auth_still_holds(const struct request *request)
+bool auth_is_still_valid(const struct request *request)
 {
-    return is_in_force(request->server, request->viewer.token) &&
-           is_in_force(request->server, request->viewer.share);
+    return is_valid(request->server, request->viewer.token) &&
+           is_valid(request->server, request->viewer.share);
 }
 
 bool auth_set_cookie(struct request *request, const char *token, const char *job)
 {
     bool secure = strncmp(request->server->browser_url, "https:", strlen("https:")) == 0;
     char cookie[COOKIE_NAME_BYTES] = LOGIN_COOKIE;
-    struct link link;
+    struct browser_link link;
     int result = verify(request, token, &link);
 
     if (result < 0)

@@ -1,4 +1,4 @@
-/* Who is asking: by MUNGE, by a link's token, or by the word of the site's login proxy. */
+/* Who is asking: by MUNGE, by a link's token, or by a header from the site's login proxy. */
 #pragma once
 
 #include "server/http/request.h"
@@ -8,7 +8,7 @@ bool auth_admit(struct request *request);
 /* Once the body is in: refuses a MUNGE credential that was made for another request. */
 bool auth_confirm(struct request *request);
 /* For a request that lasts: whether its links are still in force. */
-bool auth_still_holds(const struct request *request);
+bool auth_is_still_valid(const struct request *request);
 
 /* Gives the browser the cookie that stands for a link's token, or refuses a bad token. `job` is the
  * job's name in the link's path, if it has one. */

@@ -16,31 +16,31 @@ enum {
 
 #define NO_DEADLINE INT64_MAX
 
-struct connection {
+struct client_connection {
     struct connections *all;
     int fd;
     struct in6_addr peer;
     _Atomic int64_t deadline_us;
-    struct connection *prev, *next;
+    struct client_connection *prev, *next;
 };
 
 struct connections {
     struct server *server;
     pthread_mutex_t lock;
-    struct connection *list;
+    struct client_connection *list;
     pthread_t watcher;
-    struct bell done;
+    struct notifier done;
 };
 
 static void *watch(void *argument)
 {
     struct connections *all = argument;
 
-    while (!bell_wait(&all->done, 0, clock_monotonic_us() + WATCH_US)) {
+    while (!notifier_wait(&all->done, 0, clock_monotonic_us() + WATCH_US)) {
         int64_t now_us = clock_monotonic_us();
 
         pthread_mutex_lock(&all->lock);
-        for (struct connection *each = all->list; each; each = each->next) {
+        for (struct client_connection *each = all->list; each; each = each->next) {
             if (each->deadline_us > now_us)
                 continue;
             each->deadline_us = NO_DEADLINE;
@@ -65,7 +65,7 @@ struct connections *connections_create(struct server *server)
 
 void connections_destroy(struct connections *all)
 {
-    bell_ring(&all->done);
+    notifier_notify(&all->done);
     pthread_join(all->watcher, NULL);
     free(all);
 }
@@ -85,7 +85,7 @@ static int64_t count_from(struct connections *all, struct in6_addr address)
     int64_t count = 0;
 
     pthread_mutex_lock(&all->lock);
-    for (const struct connection *each = all->list; each; each = each->next)
+    for (const struct client_connection *each = all->list; each; each = each->next)
         count += IN6_ARE_ADDR_EQUAL(&each->peer, &address);
     pthread_mutex_unlock(&all->lock);
     return count;
@@ -103,9 +103,10 @@ bool connections_have_room(struct connections *all, const struct sockaddr *peer)
     return room;
 }
 
-struct connection *connection_opened(struct connections *all, int fd, const struct sockaddr *peer)
+struct client_connection *connection_opened(struct connections *all, int fd,
+                                            const struct sockaddr *peer)
 {
-    struct connection *connection = xcalloc(1, sizeof *connection);
+    struct client_connection *connection = xcalloc(1, sizeof *connection);
 
     connection->all = all;
     connection->fd = fd;
@@ -118,7 +119,7 @@ struct connection *connection_opened(struct connections *all, int fd, const stru
     return connection;
 }
 
-void connection_closed(struct connection *connection)
+void connection_closed(struct client_connection *connection)
 {
     struct connections *all = connection->all;
 
@@ -129,19 +130,19 @@ void connection_closed(struct connection *connection)
     free(connection);
 }
 
-void connection_start_deadline(struct connection *connection)
+void connection_start_deadline(struct client_connection *connection)
 {
     double timeout_s = fmin(connection->all->server->config->server.request_timeout_s, INT32_MAX);
 
     connection->deadline_us = clock_monotonic_us() + (int64_t)(timeout_s * US_PER_S);
 }
 
-void connection_stop_deadline(struct connection *connection)
+void connection_stop_deadline(struct client_connection *connection)
 {
     connection->deadline_us = NO_DEADLINE;
 }
 
-bool connection_has_hung_up(const struct connection *connection)
+bool connection_has_hung_up(const struct client_connection *connection)
 {
     return poll(&(struct pollfd){connection->fd, POLLRDHUP, 0}, 1, 0) > 0;
 }

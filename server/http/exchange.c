@@ -21,7 +21,7 @@ void *exchange_begin(void *context, const char *target, struct MHD_Connection *h
     request->connection =
         MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->target = xstrdup(target ? target : "");
-    request->viewer.sight = (struct sight){.uid = NONE, .shared_job = NONE};
+    request->viewer.scope = (struct access_scope){.uid = NONE, .shared_job = NONE};
     request->waiter = NONE;
     connection_start_deadline(request->connection);
     exchanges->open++;
@@ -105,9 +105,9 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
         return;
     connection_start_deadline(request->connection);
     waiting_end(request);
-    for (size_t i = 0; i < MAX_REPLY_BELLS; i++)
-        if (request->reply.bells[i])
-            bell_ring(request->reply.bells[i]);
+    for (size_t i = 0; i < MAX_REPLY_NOTIFIERS; i++)
+        if (request->reply.notifiers[i])
+            notifier_notify(request->reply.notifiers[i]);
     if (request->reply.stream)
         request->reply.stream->destroy(request->reply.stream);
     for (size_t i = 0; i < MAX_REPLY_HEADERS; i++)

@@ -9,17 +9,17 @@
 enum {
     MAX_CAPTURES = 2,
     MAX_REPLY_HEADERS = 3,
-    MAX_REPLY_BELLS = 4,
+    MAX_REPLY_NOTIFIERS = 4,
 };
 
 struct viewer {
     enum {
-        PROOF_NONE,
-        PROOF_MUNGE,
-        PROOF_LINK,
-        PROOF_PROXY
-    } proof;
-    struct sight sight;
+        AUTH_NONE,
+        AUTH_MUNGE,
+        AUTH_LINK,
+        AUTH_PROXY
+    } method;
+    struct access_scope scope;
     bool admin;
     char name[256];          /* empty for the holder of a shared link */
     char token[TOKEN_BYTES]; /* of a login link, */
@@ -27,10 +27,10 @@ struct viewer {
 };
 
 /* A body that is made while it is sent. */
-struct stream {
+struct reply_stream {
     /* Blocks until it has appended something. Returns false after the last piece. */
-    bool (*next)(struct stream *stream, struct buffer *out);
-    void (*destroy)(struct stream *stream);
+    bool (*next)(struct reply_stream *stream, struct buffer *out);
+    void (*destroy)(struct reply_stream *stream);
 };
 
 struct reply {
@@ -38,12 +38,13 @@ struct reply {
     const char *content_type;
     struct buffer body;
     bool gzipped;
-    struct stream *stream;
+    struct reply_stream *stream;
     struct {
         const char *name;
         char *value;
     } headers[MAX_REPLY_HEADERS];
-    struct bell *bells[MAX_REPLY_BELLS]; /* rung afterwards, or those they wake would delay it */
+    struct notifier
+        *notifiers[MAX_REPLY_NOTIFIERS]; /* notified after sending: woken threads would delay it */
 };
 
 struct request {
@@ -58,7 +59,7 @@ struct request {
 
     /* For this folder. */
     struct MHD_Connection *http;
-    struct connection *connection;
+    struct client_connection *connection;
     char *target; /* as it was sent, with the query */
     struct credential_claim claim;
     struct buffer unsent; /* of a stream */

@@ -65,7 +65,7 @@ bool route_find(struct request *request)
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
     const struct route *other_method = NULL;
 
-    for (const struct route *route = routes; route->method; route++) {
+    for (const struct route *route = request->server->routes; route->method; route++) {
         if (!match(route->path, target, NULL))
             continue;
         if (strcmp(route->method, method) != 0) {

@@ -1,4 +1,4 @@
-/* Matching a request to a row of the table in server/routes/table.c. */
+/* Matching a request to one of the server's routes. The first match counts. */
 #pragma once
 
 #include "server/http/request.h"
@@ -20,9 +20,6 @@ struct route {
     const char *content_type;
     const char *summary;
 };
-
-/* The first match counts. Ends with a NULL method. */
-extern const struct route routes[];
 
 /* Sets the request's route and captures, or refuses it. */
 bool route_find(struct request *request);

@@ -8,7 +8,7 @@
 #include "server/http/connections.h"
 
 /* Those who hold only a shared link count by its job, beyond every uid. */
-#define FIRST_GUEST (INT64_C(1) << 32)
+#define FIRST_SHARED_LINK (INT64_C(1) << 32)
 
 struct waiter {
     int64_t who;
@@ -42,12 +42,12 @@ static int64_t count_wait(int64_t who, int change)
 
 bool waiting_begin(struct request *request)
 {
-    const struct sight *sight = &request->viewer.sight;
+    const struct access_scope *scope = &request->viewer.scope;
     int64_t limit = request->server->config->server.max_waits_per_user;
 
     if (known(request->waiter))
         return true;
-    request->waiter = known(sight->uid) ? sight->uid : FIRST_GUEST + sight->shared_job;
+    request->waiter = known(scope->uid) ? scope->uid : FIRST_SHARED_LINK + scope->shared_job;
     request->server->metrics.waits++;
     if (count_wait(request->waiter, 1) <= limit)
         return true;
@@ -63,16 +63,16 @@ void waiting_end(struct request *request)
     request->server->metrics.waits--;
 }
 
-enum wakening waiting_for(struct request *request, struct bell *bell, uint64_t count,
-                          int64_t until_us)
+enum wait_result waiting_for(struct request *request, struct notifier *notifier, uint64_t count,
+                             int64_t until_us)
 {
-    for (bool rung = false;;) {
+    for (bool notified = false;;) {
         int64_t now_us = clock_monotonic_us();
 
         if (request->server->stopping || connection_has_hung_up(request->connection))
-            return WOKEN_TO_END;
-        if (rung || now_us >= until_us)
-            return now_us < until_us ? WOKEN_BY_BELL : WOKEN_BY_DEADLINE;
-        rung = bell_wait(bell, count, value_min(until_us, now_us + US_PER_S));
+            return WAIT_ABORTED;
+        if (notified || now_us >= until_us)
+            return now_us < until_us ? WAIT_NOTIFIED : WAIT_TIMED_OUT;
+        notified = notifier_wait(notifier, count, value_min(until_us, now_us + US_PER_S));
     }
 }

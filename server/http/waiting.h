@@ -1,4 +1,5 @@
-/* Requests that wait for news. Each holds a thread and a connection, so a user has an allowance. */
+/* Requests that wait for an upload. Each holds a thread and a connection, so a user has an
+ * allowance. */
 #pragma once
 
 #include "server/http/request.h"
@@ -7,12 +8,12 @@
 bool waiting_begin(struct request *request);
 void waiting_end(struct request *request);
 
-enum wakening {
-    WOKEN_BY_BELL,
-    WOKEN_BY_DEADLINE,
-    WOKEN_TO_END, /* the client has gone, or the server is stopping */
+enum wait_result {
+    WAIT_NOTIFIED,
+    WAIT_TIMED_OUT,
+    WAIT_ABORTED, /* the client has gone, or the server is stopping */
 };
 
-/* As bell_wait. */
-enum wakening waiting_for(struct request *request, struct bell *bell, uint64_t count,
-                          int64_t until_us);
+/* As notifier_wait. */
+enum wait_result waiting_for(struct request *request, struct notifier *notifier, uint64_t count,
+                             int64_t until_us);

@@ -55,7 +55,7 @@ struct job_merge job_merge_begin(bool running)
                               .waits_until_us = NONE};
 }
 
-/* The ranks of a step that is over wait no longer. */
+/* Ranks that were waiting when their step ended must not count as still waiting in the job. */
 static void forget_past_waits(struct job_merge *merge, struct profile *step)
 {
     struct job_progress *added = &step->progress, *job = &merge->current->progress;

@@ -1,5 +1,7 @@
 /* A running step or job has two profiles: one of its checkpoints, in which all figures are of one
- * moment, and the current one, in which the totals of its newest pulses lie over those tables. */
+ * moment, and the current one, in which the totals of its newest pulses are combined with those
+ * tables. Readers get the current one. Rules that weigh a table against the totals get the first,
+ * because figures of different moments would give wrong ratios. */
 #pragma once
 
 #include "lib/profile/profile.h"

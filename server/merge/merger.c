@@ -1,9 +1,6 @@
 #include "server/merge/merger.h"
 
-#include <utlist.h>
-
 #include "lib/findings/running.h"
-#include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/gzip.h"
 #include "lib/util/text.h"
@@ -14,75 +11,14 @@
 #include "server/store/site.h"
 
 enum {
-    SMALL_MERGES = 4, /* at once, of steps and of jobs; this bounds the memory */
-    LARGE_MERGES = 2,
     COSTLY_US = 50000,
-    REST_FACTOR = 10, /* after a costly merge, so that one job takes at most a tenth of a CPU */
+    REST_FACTOR = 10, /* times the cost, so that one job takes at most a tenth of a CPU */
     MIN_HISTORY_JOBS = 3,
-    REFRESH_BUDGET_US = 250000, /* for the running jobs on one page of a list */
 };
 
-struct claim {
-    struct subject subject;
-    bool large;
-    struct claim *next;
-};
-
-struct merger {
-    pthread_mutex_t lock;
-    pthread_cond_t released;
-    struct claim *claims; /* the merges under way */
-};
-
-/* What this thread has spent on merging checkpoints. They rest by themselves, and must not keep the
- * pulses from being merged. */
+/* The time that this thread has spent on merging checkpoints. Those have their own `rest_until_us`,
+ * so it is left out of the cost of the step or job, whose pulses are cheap to merge. */
 static _Thread_local int64_t checkpoints_cost_us;
-
-struct merger *merger_create(void)
-{
-    struct merger *merger = xcalloc(1, sizeof *merger);
-
-    pthread_mutex_init(&merger->lock, NULL);
-    pthread_cond_init(&merger->released, NULL);
-    return merger;
-}
-
-void merger_destroy(struct merger *merger)
-{
-    free(merger);
-}
-
-/* The kinds are counted apart, because a merge waits for those that it is made of. */
-static bool must_wait(const struct merger *merger, const struct claim *wanted)
-{
-    int alike = 0;
-
-    for (const struct claim *claim = merger->claims; claim; claim = claim->next) {
-        if (claim->subject.kind != wanted->subject.kind)
-            continue;
-        if (claim->subject.key == wanted->subject.key)
-            return true;
-        alike += claim->large == wanted->large;
-    }
-    return alike >= (wanted->large ? LARGE_MERGES : SMALL_MERGES);
-}
-
-static void acquire(struct merger *merger, struct claim *claim)
-{
-    pthread_mutex_lock(&merger->lock);
-    while (must_wait(merger, claim))
-        pthread_cond_wait(&merger->released, &merger->lock);
-    LL_PREPEND(merger->claims, claim);
-    pthread_mutex_unlock(&merger->lock);
-}
-
-static void release(struct merger *merger, struct claim *claim)
-{
-    pthread_mutex_lock(&merger->lock);
-    LL_DELETE(merger->claims, claim);
-    pthread_cond_broadcast(&merger->released);
-    pthread_mutex_unlock(&merger->lock);
-}
 
 static struct profile *unpack(const struct buffer *packed, struct error *error)
 {
@@ -156,9 +92,10 @@ static bool has_ended(struct server *server, struct subject step, struct merge_s
 }
 
 /* A running step's merge may take a minute, and an ended one's hardly any time. So if the step ends
- * meanwhile it starts again, and updates `status`. Sets `*judged` to its checkpoints, or NULL. */
+ * meanwhile it starts again, and updates `status`. Sets `*for_rules` to its checkpoints, if the
+ * rules can be run on them. */
 static struct profile *merge_step(struct server *server, struct subject step,
-                                  struct merge_status *status, struct profile **judged,
+                                  struct merge_status *status, struct profile **for_rules,
                                   struct error *error)
 {
     if (!status->running)
@@ -170,7 +107,7 @@ static struct profile *merge_step(struct server *server, struct subject step,
     if (current && text_equal(current->state, "running")) {
         current_add_tables(current, checkpoints);
         if (current_can_judge(checkpoints))
-            *judged = checkpoints;
+            *for_rules = checkpoints;
         else
             profile_destroy(checkpoints);
         return current;
@@ -203,7 +140,7 @@ static int add_step(struct server *server, struct job_merge *merge, int64_t key,
 }
 
 static struct profile *merge_job(struct server *server, int64_t key, enum freshness freshness,
-                                 bool running, struct profile **judged, struct error *error)
+                                 bool running, struct profile **for_rules, struct error *error)
 {
     struct job_merge merge = job_merge_begin(running);
     int64_t *steps;
@@ -219,18 +156,18 @@ static struct profile *merge_job(struct server *server, int64_t key, enum freshn
         return NULL;
     }
     job_merge_finish(&merge);
-    *judged = merge.checkpoints;
+    *for_rules = merge.checkpoints;
     return merge.current;
 }
 
-struct history {
+struct mount_history {
     struct store *store;
     int64_t job;
 };
 
 static bool usual_latency(const char *mount, struct usual_latency *usual, void *data)
 {
-    const struct history *history = data;
+    const struct mount_history *history = data;
     struct file_use use;
     struct error ignored;
 
@@ -241,21 +178,21 @@ static bool usual_latency(const char *mount, struct usual_latency *usual, void *
     return jobs >= MIN_HISTORY_JOBS;
 }
 
-/* `judged` is a running subject's checkpoints, or NULL. */
-static void evaluate(struct server *server, struct profile *profile, struct profile *judged,
+/* `for_rules` is a running subject's checkpoints, or NULL. */
+static void evaluate(struct server *server, struct profile *profile, struct profile *for_rules,
                      int64_t job)
 {
     const struct findings_config *config = &server->config->findings;
-    struct history history = {server->store, job};
+    struct mount_history history = {server->store, job};
     struct findings_context context = {usual_latency, &history};
 
     if (!text_equal(profile->state, "running")) {
         findings_evaluate(profile, config, &context);
         return;
     }
-    if (judged)
-        findings_evaluate(judged, config, &context);
-    findings_evaluate_running(profile, judged, config, &context);
+    if (for_rules)
+        findings_evaluate(for_rules, config, &context);
+    findings_evaluate_running(profile, for_rules, config, &context);
 }
 
 static void pack(struct profile *profile, struct buffer *packed)
@@ -274,22 +211,22 @@ static struct profile *merge(struct server *server, struct subject subject,
                              struct buffer *packed, struct error *error)
 {
     int64_t began_us = clock_monotonic_us() - checkpoints_cost_us;
-    struct profile *profile, *judged = NULL;
+    struct profile *profile, *for_rules = NULL;
 
     if (subject.kind == SUBJECT_JOB)
         profile = merge_job(server, subject.key, freshness == FRESH_AND_SAVED ? freshness : FRESH,
-                            status->running, &judged, error);
+                            status->running, &for_rules, error);
     else if (subject.kind == SUBJECT_STEP)
-        profile = merge_step(server, subject, status, &judged, error);
+        profile = merge_step(server, subject, status, &for_rules, error);
     else
         profile = assemble(server, subject.key, CHECKPOINTS, error);
     if (!profile)
         return NULL;
     if (subject.kind != SUBJECT_CHECKPOINTS) {
-        evaluate(server, profile, judged, status->job);
+        evaluate(server, profile, for_rules, status->job);
         server->metrics.merges++;
     }
-    profile_destroy(judged);
+    profile_destroy(for_rules);
     pack(profile, packed);
 
     int64_t cost_us = clock_monotonic_us() - checkpoints_cost_us - began_us;
@@ -308,7 +245,7 @@ static struct profile *merge(struct server *server, struct subject subject,
         return NULL;
     }
     if (result.forward)
-        bell_ring(&server->forward_bell);
+        notifier_notify(&server->forward_notifier);
     return profile;
 }
 
@@ -331,15 +268,16 @@ static int bring_up_to_date(struct server *server, struct subject subject, enum 
     int result = load(server, subject, freshness, &status, packed, error);
 
     if (result == 0) {
-        struct claim claim = {.subject = subject, .large = status.large};
+        struct active_merge active = {.subject = subject, .large = status.large};
 
-        acquire(server->merger, &claim);
+        limiter_acquire(&server->merge_limiter, &active);
         bool had_cache = heap_set_cache(true);
+        /* Another thread may have merged it during the wait. */
         result = load(server, subject, freshness, &status, packed, error);
         if (result == 0 && !(*merged = merge(server, subject, freshness, &status, packed, error)))
             result = -1;
         heap_set_cache(had_cache);
-        release(server->merger, &claim);
+        limiter_release(&server->merge_limiter, &active);
     }
     return result < 0 ? -1 : 0;
 }
@@ -364,40 +302,4 @@ struct profile *merger_profile(struct server *server, struct subject subject,
         profile = unpack(&packed, error);
     buffer_free(&packed);
     return profile;
-}
-
-/* Returns whether it merged the job. */
-static bool refresh_row(struct server *server, struct json_object *row, int64_t deadline_us)
-{
-    struct subject job = {SUBJECT_JOB, NONE};
-    struct buffer packed = {0};
-    struct error ignored;
-    bool large;
-
-    if (!text_equal(json_object_get_string(json_object_object_get(row, "state")), "running") ||
-        store_outdated_job(server->store,
-                           json_object_get_string(json_object_object_get(row, "cluster")),
-                           json_object_get_int64(json_object_object_get(row, "id")),
-                           json_object_get_string(json_object_object_get(row, "run")), &job.key,
-                           &large, &ignored) < 0 ||
-        !known(job.key))
-        return false;
-    if (large || clock_monotonic_us() > deadline_us) {
-        store_hasten_job(server->store, job.key, clock_wall_us(), &ignored);
-        return false;
-    }
-
-    int status = merger_fetch(server, job, FRESH, &packed, &ignored);
-    buffer_free(&packed);
-    return status == 0;
-}
-
-bool merger_refresh_list(struct server *server, struct json_object *rows)
-{
-    int64_t deadline_us = clock_monotonic_us() + REFRESH_BUDGET_US;
-    bool merged = false;
-
-    for (size_t i = 0; i < json_object_array_length(rows); i++)
-        merged |= refresh_row(server, json_object_array_get_idx(rows, i), deadline_us);
-    return merged;
 }

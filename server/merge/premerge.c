@@ -14,7 +14,7 @@ enum {
 };
 
 /* A step has one slot that it may use, and does without if another step has it. */
-struct slot {
+struct premerge_slot {
     pthread_mutex_t lock;
     int64_t step;
     struct assembly *assembly;
@@ -22,7 +22,7 @@ struct slot {
 };
 
 struct premerge {
-    struct slot slots[SLOTS];
+    struct premerge_slot slots[SLOTS];
     _Atomic int64_t weight;
 };
 
@@ -44,7 +44,7 @@ void premerge_destroy(struct premerge *premerge)
 
 void premerge_add(struct premerge *premerge, int64_t step, struct assembly *finals, int64_t bytes)
 {
-    struct slot *slot = &premerge->slots[step % SLOTS];
+    struct premerge_slot *slot = &premerge->slots[step % SLOTS];
 
     pthread_mutex_lock(&slot->lock);
     int64_t growth = value_min(bytes, MAX_ENTRY_WEIGHT - slot->weight);
@@ -64,7 +64,7 @@ void premerge_add(struct premerge *premerge, int64_t step, struct assembly *fina
         assembly_destroy(finals);
 }
 
-static struct assembly *empty_slot(struct premerge *premerge, struct slot *slot)
+static struct assembly *empty_slot(struct premerge *premerge, struct premerge_slot *slot)
 {
     struct assembly *assembly = slot->assembly;
 
@@ -76,7 +76,7 @@ static struct assembly *empty_slot(struct premerge *premerge, struct slot *slot)
 
 struct assembly *premerge_take(struct premerge *premerge, int64_t step)
 {
-    struct slot *slot = &premerge->slots[step % SLOTS];
+    struct premerge_slot *slot = &premerge->slots[step % SLOTS];
 
     pthread_mutex_lock(&slot->lock);
     struct assembly *assembly = slot->step == step ? empty_slot(premerge, slot) : NULL;
@@ -86,7 +86,7 @@ struct assembly *premerge_take(struct premerge *premerge, int64_t step)
 
 void premerge_expire(struct premerge *premerge)
 {
-    for (struct slot *slot = premerge->slots; slot < premerge->slots + SLOTS; slot++) {
+    for (struct premerge_slot *slot = premerge->slots; slot < premerge->slots + SLOTS; slot++) {
         pthread_mutex_lock(&slot->lock);
         if (clock_monotonic_us() - slot->used_us > MAX_IDLE_S * US_PER_S)
             assembly_destroy(empty_slot(premerge, slot));

@@ -1,7 +1,10 @@
-/* What the rows of table.c call. The reply begins as 200 with the row's content type. */
+/* The routes and their handlers. A handler's reply begins as 200 with the row's content type. */
 #pragma once
 
-#include "server/http/request.h"
+#include "server/http/route.h"
+
+/* Ends with a NULL method. */
+extern const struct route route_table[];
 
 void handle_upload(struct request *request);
 void handle_profile(struct request *request);

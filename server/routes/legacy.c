@@ -23,7 +23,7 @@ static bool find_subject(struct request *request, struct subject *subject)
         return true;
     }
     subject->kind = SUBJECT_JOB;
-    if (store_newest_job(request->server->store, request->viewer.sight.uid, &subject->key, &error) <
+    if (store_newest_job(request->server->store, request->viewer.scope.uid, &subject->key, &error) <
         0)
         return refuse_for_now(request, &error);
     return known(subject->key) ||

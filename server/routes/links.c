@@ -26,7 +26,7 @@ static bool find_own_job(struct request *request, struct target *target)
         return true;
     if (!target_parse(request, job, NULL, target) || !target_find(request, target))
         return false;
-    return request->viewer.admin || target->found.uid == request->viewer.sight.uid ||
+    return request->viewer.admin || target->found.uid == request->viewer.scope.uid ||
            refuse(request, 403, "only its owner or an admin may share a job");
 }
 
@@ -45,7 +45,8 @@ static bool read_lifetime(struct request *request, bool shared, int64_t *lifetim
                   max_s / (shared ? DAY_S : HOUR_S), shared ? "days" : "hours");
 }
 
-static struct json_object *describe_link(const struct server *server, const struct link *link,
+static struct json_object *describe_link(const struct server *server,
+                                         const struct browser_link *link,
                                          const struct target *target)
 {
     struct json_object *answer = allocated(json_object_new_object());
@@ -80,8 +81,8 @@ void handle_create_link(struct request *request)
         !read_lifetime(request, known(target.found.job), &lifetime_us))
         return;
 
-    struct link link = {
-        .uid = request->viewer.sight.uid, .job = target.found.job, .created_us = clock_wall_us()};
+    struct browser_link link = {
+        .uid = request->viewer.scope.uid, .job = target.found.job, .created_us = clock_wall_us()};
     link.expires_us = link.created_us + lifetime_us;
     if (store_add_link(request->server->store, &link, &error) < 0)
         refuse_for_now(request, &error);
@@ -96,7 +97,7 @@ void handle_list_links(struct request *request)
     struct error error;
 
     reply_json(request,
-               store_list_links(request->server->store, request->viewer.sight.uid, clock_wall_us(),
+               store_list_links(request->server->store, request->viewer.scope.uid, clock_wall_us(),
                                 &error),
                &error);
 }
@@ -117,7 +118,7 @@ void handle_revoke_links(struct request *request)
     }
     selection.job = target.found.job;
     selection.logins_only = !id && !known(selection.job);
-    selection.uid = viewer->admin && !selection.logins_only ? NONE : viewer->sight.uid;
+    selection.uid = viewer->admin && !selection.logins_only ? NONE : viewer->scope.uid;
 
     int count = store_revoke_links(request->server->store, &selection, &error);
     if (count < 0)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/profile/ending.h"
 #include "lib/util/account.h"
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 #include "lib/util/text.h"
 #include "server/heap.h"
 #include "server/merge/merger.h"
@@ -16,6 +16,7 @@
 enum {
     DEFAULT_PAGE = 50,
     MAX_PAGE = 1000,
+    REFRESH_BUDGET_US = 250000, /* for the running jobs on one page of a list */
 };
 
 /* The uid has an index and outlives a renaming; the stored name finds users who have left. */
@@ -32,16 +33,16 @@ static void filter_by_user(struct job_filter *filter, const char *name)
 
 static bool read_owner(struct request *request, struct job_filter *filter)
 {
-    const struct sight *sight = &request->viewer.sight;
+    const struct access_scope *scope = &request->viewer.scope;
     bool mine = false, all = false;
 
     if (!request_flag(request, "mine", &mine) || !request_flag(request, "all", &all))
         return false;
-    if (!known(sight->uid))
+    if (!known(scope->uid))
         return refuse(request, 403, "a shared link shows only its own job");
-    if (all && !sight->everyone)
+    if (all && !scope->everyone)
         return refuse(request, 403, "only admins and support staff may list everyone's jobs");
-    filter->uid = mine || !sight->everyone ? sight->uid : NONE;
+    filter->uid = mine || !scope->everyone ? scope->uid : NONE;
     filter_by_user(filter, request_query(request, "user"));
     return true;
 }
@@ -76,6 +77,44 @@ static bool read_outcomes(struct request *request, struct job_filter *filter)
     return true;
 }
 
+/* Returns whether it merged the job. */
+static bool refresh_row(struct server *server, struct json_object *row, int64_t deadline_us)
+{
+    struct subject job = {SUBJECT_JOB, NONE};
+    struct buffer packed = {0};
+    struct error ignored;
+    bool large;
+
+    if (!text_equal(json_object_get_string(json_object_object_get(row, "state")), "running") ||
+        store_outdated_job(server->store,
+                           json_object_get_string(json_object_object_get(row, "cluster")),
+                           json_object_get_int64(json_object_object_get(row, "id")),
+                           json_object_get_string(json_object_object_get(row, "run")), &job.key,
+                           &large, &ignored) < 0 ||
+        !known(job.key))
+        return false;
+    if (large || clock_monotonic_us() > deadline_us) {
+        store_make_job_due(server->store, job.key, clock_wall_us(), &ignored);
+        return false;
+    }
+
+    int status = merger_fetch(server, job, FRESH, &packed, &ignored);
+    buffer_free(&packed);
+    return status == 0;
+}
+
+/* Brings the running jobs among a list's rows up to date, and leaves what would take long to the
+ * background. Returns whether the list is worth reading again. */
+static bool refresh_running_jobs(struct server *server, struct json_object *rows)
+{
+    int64_t deadline_us = clock_monotonic_us() + REFRESH_BUDGET_US;
+    bool merged = false;
+
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        merged |= refresh_row(server, json_object_array_get_idx(rows, i), deadline_us);
+    return merged;
+}
+
 void handle_list(struct request *request)
 {
     struct error error;
@@ -101,7 +140,7 @@ void handle_list(struct request *request)
 
     heap_set_cache(true); /* a search allocates for each job that it looks at */
     struct json_object *page = store_list_jobs(request->server->store, &filter, &error);
-    if (page && merger_refresh_list(request->server, json_object_object_get(page, "jobs"))) {
+    if (page && refresh_running_jobs(request->server, json_object_object_get(page, "jobs"))) {
         json_object_put(page);
         page = store_list_jobs(request->server->store, &filter, &error);
     }
@@ -114,17 +153,17 @@ void handle_list(struct request *request)
 
 void handle_me(struct request *request)
 {
-    static const char *const proofs[] = {
-        [PROOF_MUNGE] = "munge", [PROOF_LINK] = "link", [PROOF_PROXY] = "proxy"};
+    static const char *const methods[] = {
+        [AUTH_MUNGE] = "munge", [AUTH_LINK] = "link", [AUTH_PROXY] = "proxy"};
     const struct viewer *viewer = &request->viewer;
     struct json_object *me = allocated(json_object_new_object());
 
     json_object_object_add(me, "user", json_from_text(viewer->name[0] ? viewer->name : NULL));
     json_object_object_add(
-        me, "uid", known(viewer->sight.uid) ? json_object_new_int64(viewer->sight.uid) : NULL);
-    json_object_object_add(me, "staff", json_object_new_boolean(viewer->sight.everyone));
+        me, "uid", known(viewer->scope.uid) ? json_object_new_int64(viewer->scope.uid) : NULL);
+    json_object_object_add(me, "staff", json_object_new_boolean(viewer->scope.everyone));
     json_object_object_add(me, "admin", json_object_new_boolean(viewer->admin));
-    json_object_object_add(me, "via", json_from_text(proofs[viewer->proof]));
+    json_object_object_add(me, "via", json_from_text(methods[viewer->method]));
     json_object_object_add(me, "version", json_from_text(DCPROF_VERSION));
     reply_json(request, me, NULL);
 }

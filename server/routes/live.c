@@ -13,18 +13,18 @@
 
 enum {
     HEARTBEAT_S = 10,
-    GATHERING_US = 100000, /* the least time between reads that were not full */
+    MIN_READ_INTERVAL_US = 100000, /* the least time between reads that were not full */
 };
 
 struct live {
-    struct stream stream;
+    struct reply_stream stream;
     struct request *request;
-    struct bell *bell;
+    struct notifier *notifier;
     struct event_cursor cursor;
     int64_t linger_until_us; /* for a further step of a job that has ended, if nothing was sent */
     int64_t next_read_us;    /* 0 unless the last read took all that there was */
-    uint64_t rings;          /* before that read */
-    bool greeted;
+    uint64_t seen_count;     /* before that read */
+    bool sent_retry;
     struct buffer *out;
 };
 
@@ -45,35 +45,35 @@ static int read_events(struct live *live)
     struct server *server = live->request->server;
     struct error ignored;
 
-    bell_wait(&server->stop_bell, 0, live->next_read_us);
-    live->rings = bell_count(live->bell);
-    if (!auth_still_holds(live->request))
+    notifier_wait(&server->stop_notifier, 0, live->next_read_us);
+    live->seen_count = notifier_count(live->notifier);
+    if (!auth_is_still_valid(live->request))
         return -1;
 
     int count = store_read_events(server->store, &live->cursor, append_event, live, &ignored);
-    live->next_read_us = count < EVENTS_PER_READ ? clock_monotonic_us() + GATHERING_US : 0;
+    live->next_read_us = count < EVENTS_PER_READ ? clock_monotonic_us() + MIN_READ_INTERVAL_US : 0;
     return count;
 }
 
-static bool await_news(struct live *live, int64_t heartbeat_us)
+static bool await_events(struct live *live, int64_t heartbeat_us)
 {
     int64_t until_us = value_min(heartbeat_us, live->cursor.state ? live->linger_until_us : NONE);
 
     return !live->next_read_us ||
-           waiting_for(live->request, live->bell, live->rings, until_us) != WOKEN_TO_END;
+           waiting_for(live->request, live->notifier, live->seen_count, until_us) != WAIT_ABORTED;
 }
 
-static bool next_piece(struct stream *stream, struct buffer *out)
+static bool next_piece(struct reply_stream *stream, struct buffer *out)
 {
     struct live *live = (struct live *)stream;
     int64_t heartbeat_us = clock_monotonic_us() + HEARTBEAT_S * US_PER_S;
 
     live->out = out;
-    if (!live->greeted)
+    if (!live->sent_retry)
         buffer_puts(out, "retry: 1000\n\n");
-    live->greeted = true;
+    live->sent_retry = true;
     do {
-        if (!await_news(live, heartbeat_us) || read_events(live) < 0)
+        if (!await_events(live, heartbeat_us) || read_events(live) < 0)
             return false;
         if (live->cursor.state && clock_monotonic_us() >= live->linger_until_us) {
             buffer_printf(out, "event: end\ndata: {\"state\":\"%s\"}\n\n", live->cursor.state);
@@ -85,7 +85,7 @@ static bool next_piece(struct stream *stream, struct buffer *out)
     return true;
 }
 
-static void destroy(struct stream *stream)
+static void destroy(struct reply_stream *stream)
 {
     free(stream);
 }
@@ -115,9 +115,9 @@ void handle_live(struct request *request)
         return;
 
     struct live *live = xcalloc(1, sizeof *live);
-    live->stream = (struct stream){next_piece, destroy};
+    live->stream = (struct reply_stream){next_piece, destroy};
     live->request = request;
-    live->bell = target.bell;
+    live->notifier = target.notifier;
     live->linger_until_us = known(target.found.step) ? 0 : target.deadline_us;
     live->cursor = (struct event_cursor){.job = target.found.job,
                                          .step = target.found.step,

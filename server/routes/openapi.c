@@ -3,7 +3,6 @@
 
 #include "lib/profile/json.h"
 #include "lib/util/alloc.h"
-#include "server/http/route.h"
 #include "server/routes/handlers.h"
 
 static const struct parameter {
@@ -129,7 +128,7 @@ void handle_openapi(struct request *request)
 {
     struct json_object *document = allocated(json_tokener_parse(frame));
 
-    for (const struct route *route = routes; route->method; route++) {
+    for (const struct route *route = request->server->routes; route->method; route++) {
         char method[8] = "";
 
         for (size_t i = 0; route->method[i]; i++)

@@ -1,5 +1,4 @@
 /* Every route. The OpenAPI description is made from this table. */
-#include "server/http/route.h"
 #include "server/routes/handlers.h"
 
 #define JSON "application/json"
@@ -8,7 +7,7 @@
 #define WINDOW "since until limit"
 
 // clang-format off
-const struct route routes[] = {
+const struct route route_table[] = {
     {"POST", "/api/v1/jobs/{id}/steps/{step}", ACCESS_REPORTER, handle_upload, "", JSON,
      "Upload a batch of parts. Idempotent, and answered only once it is durable."},
     {"GET", "/api/v1/jobs", ACCESS_VIEWER, handle_list,

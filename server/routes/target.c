@@ -15,7 +15,7 @@ bool target_parse(struct request *request, const char *job, const char *step, st
     char *name = xasprintf("%s%s%s", job, step ? "." : "", step ? step : "");
     int64_t wait_us = 0;
 
-    *target = (struct target){.lookup = {.sight = request->viewer.sight,
+    *target = (struct target){.lookup = {.scope = request->viewer.scope,
                                          .cluster = request_query(request, "cluster"),
                                          .run = request_query(request, "run")}};
     bool valid = job_name_parse(name, &target->lookup.name) ||
@@ -24,7 +24,7 @@ bool target_parse(struct request *request, const char *job, const char *step, st
     free(name);
     if (!valid || !request_seconds(request, "wait", &wait_us))
         return false;
-    target->bell = server_job_bell(request->server, target->lookup.name.id);
+    target->notifier = server_job_notifier(request->server, target->lookup.name.id);
     target->deadline_us = clock_monotonic_us() + value_min(wait_us, MAX_WAIT_S * US_PER_S);
     return true;
 }
@@ -33,7 +33,7 @@ static bool look(struct request *request, struct target *target)
 {
     struct error error;
 
-    target->rings = bell_count(target->bell);
+    target->seen_count = notifier_count(target->notifier);
     return store_find(request->server->store, &target->lookup, &target->found, &error) == 0 ||
            refuse_for_now(request, &error);
 }
@@ -68,7 +68,7 @@ static bool wait_and_look(struct request *request, struct target *target, int64_
 {
     if (!waiting_begin(request))
         return false;
-    if (waiting_for(request, target->bell, target->rings, until_us) == WOKEN_TO_END)
+    if (waiting_for(request, target->notifier, target->seen_count, until_us) == WAIT_ABORTED)
         return refuse(request, 503, "the server is stopping");
     return look(request, target);
 }

@@ -7,8 +7,8 @@
 struct target {
     struct lookup lookup;
     struct found found;
-    struct bell *bell;
-    uint64_t rings;      /* when it was last looked for */
+    struct notifier *notifier;
+    uint64_t seen_count; /* the notifier's, at the last look-up */
     int64_t deadline_us; /* monotonic; when the request's `wait` is over */
 };
 
@@ -17,7 +17,7 @@ bool target_parse(struct request *request, const char *job, const char *step,
                   struct target *target);
 /* Looks for it, until the deadline if need be. If it is not there, the refusal says why. */
 bool target_find(struct request *request, struct target *target);
-/* Looks again after news, or at `until_us`. */
+/* Looks again after an upload, or at `until_us`. */
 bool target_await(struct request *request, struct target *target, int64_t until_us);
 
 struct subject target_subject(const struct target *target);

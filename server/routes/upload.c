@@ -19,14 +19,14 @@ enum {
     USUAL_BATCH_BYTES = 5 << 20, /* inflated; a reporter sends no more */
 };
 
-struct upload {
+struct decoded_upload {
     struct buffer inflated;
     struct gzip_members members;
     struct json_slice text; /* that, or a body that came plain */
     struct batch batch;
 };
 
-static bool inflate_body(struct request *request, struct upload *upload)
+static bool inflate_body(struct request *request, struct decoded_upload *upload)
 {
     const struct buffer *body = &request->body;
     struct error error;
@@ -41,7 +41,7 @@ static bool inflate_body(struct request *request, struct upload *upload)
     return true;
 }
 
-static bool read_batch(struct request *request, struct upload *upload)
+static bool read_batch(struct request *request, struct decoded_upload *upload)
 {
     struct error error;
 
@@ -51,20 +51,20 @@ static bool read_batch(struct request *request, struct upload *upload)
 
 static bool check_address(struct request *request, const struct job *job)
 {
-    char *spelt = xasprintf("0.%s", job->step);
+    char *text = xasprintf("0.%s", job->step);
     struct job_name name;
     int64_t id;
-    bool valid = job_name_parse(spelt, &name) &&
+    bool valid = job_name_parse(text, &name) &&
                  parse_int(request->captures[0], 0, UINT32_MAX, &id) && id == job->id &&
                  text_equal(request->captures[1], job->step);
 
-    free(spelt);
+    free(text);
     return valid || refuse(request, 422, "the parts are not of the job and step in the path");
 }
 
-/* A reporter sends each part as a gzip member, with a newline after it, which is stored as it is.
- */
-static void pack_part(const struct upload *upload, struct json_slice text, struct buffer *packed)
+/* A reporter sends each part and a newline as a gzip member, which is stored as it is. */
+static void pack_part(const struct decoded_upload *upload, struct json_slice text,
+                      struct buffer *packed)
 {
     size_t offset = (size_t)(text.data - upload->text.data);
     const struct gzip_member *member = gzip_member_at(&upload->members, offset);
@@ -75,37 +75,37 @@ static void pack_part(const struct upload *upload, struct json_slice text, struc
         gzip_compress_quickly(text.data, text.length, packed);
 }
 
-static struct arrival *prepare_arrivals(const struct upload *upload)
+static struct incoming_part *prepare_incoming(const struct decoded_upload *upload)
 {
     const struct batch *batch = &upload->batch;
-    struct arrival *arrivals = xcalloc(batch->count, sizeof *arrivals);
+    struct incoming_part *incoming = xcalloc(batch->count, sizeof *incoming);
 
     for (size_t i = 0; i < batch->count; i++) {
         const struct batch_part *part = &batch->parts[i];
 
-        arrivals[i].part = part;
-        pack_part(upload, part->text, &arrivals[i].packed);
+        incoming[i].part = part;
+        pack_part(upload, part->text, &incoming[i].packed);
         if (part->kind != PART_LOST)
-            arrivals[i].event = pulse_describe(part->profile);
+            incoming[i].event = pulse_describe(part->profile);
     }
-    return arrivals;
+    return incoming;
 }
 
-static void announce(struct request *request, const struct job *job, bool running)
+static void notify_after_reply(struct request *request, const struct job *job, bool running)
 {
-    const int64_t ids[MAX_REPLY_BELLS - 1] = {job->id, job->array_job_id, job->het_job_id};
-    struct bell **bells = request->reply.bells;
+    const int64_t ids[MAX_REPLY_NOTIFIERS - 1] = {job->id, job->array_job_id, job->het_job_id};
+    struct notifier **notifiers = request->reply.notifiers;
 
     for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
         if (known(ids[i]))
-            *bells++ = server_job_bell(request->server, ids[i]);
+            *notifiers++ = server_job_notifier(request->server, ids[i]);
     if (!running)
-        *bells = &request->server->merge_bell;
+        *notifiers = &request->server->merge_notifier;
 }
 
-/* They meet each other first, because only one upload at a time can add to the whole step. */
+/* Merges the batch's parts with each other first, because adding to the step's takes a lock. */
 static void premerge_finals(struct server *server, int64_t step, struct batch *batch,
-                            const struct arrival *arrivals)
+                            const struct incoming_part *incoming)
 {
     struct assembly *finals = NULL;
     int64_t bytes = 0;
@@ -113,7 +113,7 @@ static void premerge_finals(struct server *server, int64_t step, struct batch *b
     for (size_t i = 0; i < batch->count; i++) {
         struct batch_part *part = &batch->parts[i];
 
-        if (!arrivals[i].stored || part->kind != PART_FINAL)
+        if (!incoming[i].stored || part->kind != PART_FINAL)
             continue;
         finals = finals ? finals : assembly_create();
         assembly_add(finals, part->profile, batch->gather);
@@ -126,32 +126,33 @@ static void premerge_finals(struct server *server, int64_t step, struct batch *b
     premerge_add(server->premerge, step, finals, bytes);
 }
 
-static void store_batch(struct request *request, struct upload *upload)
+static void store_batch(struct request *request, struct decoded_upload *upload)
 {
     struct batch *batch = &upload->batch;
     struct server *server = request->server;
-    struct arrival *arrivals = prepare_arrivals(upload);
-    struct receipt receipt;
+    struct incoming_part *incoming = prepare_incoming(upload);
+    struct step_status step_status;
     struct error error;
-    int status = store_add_parts(server->store, server->config, batch->gather, arrivals,
-                                 batch->count, clock_wall_us(), &receipt, &error);
+    int status = store_add_parts(server->store, server->config, batch->gather, incoming,
+                                 batch->count, clock_wall_us(), &step_status, &error);
 
     if (status == 0) {
-        announce(request, &batch->parts->profile->job, text_equal(receipt.state, "running"));
-        premerge_finals(server, receipt.step, batch, arrivals);
+        notify_after_reply(request, &batch->parts->profile->job,
+                           text_equal(step_status.state, "running"));
+        premerge_finals(server, step_status.step, batch, incoming);
     }
     for (size_t i = 0; i < batch->count; i++) {
-        buffer_free(&arrivals[i].packed);
-        free(arrivals[i].event);
+        buffer_free(&incoming[i].packed);
+        free(incoming[i].event);
     }
-    free(arrivals);
+    free(incoming);
     if (status < 0) {
         refuse_for_now(request, &error);
         return;
     }
     server->metrics.uploaded_parts += (int64_t)batch->count;
     server->metrics.uploaded_bytes += (int64_t)upload->text.length;
-    buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", receipt.state);
+    buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", step_status.state);
 }
 
 static void take_slot(sem_t *slots)
@@ -160,22 +161,22 @@ static void take_slot(sem_t *slots)
         ;
 }
 
-static bool decode(struct request *request, struct upload *upload)
+static bool decode(struct request *request, struct decoded_upload *upload)
 {
     return inflate_body(request, upload) && read_batch(request, upload) &&
            check_address(request, &upload->batch.parts->profile->job);
 }
 
-/* `decoders` is NULL for a small body. A batch of the usual size makes way for the next before it
+/* `decoders` is NULL for a small body. A batch of the usual size releases its decoder before it
  * waits for the disk, which keeps the CPUs busy. */
 static void take_upload(struct request *request, sem_t *decoders)
 {
-    struct upload upload = {0};
+    struct decoded_upload upload = {0};
 
     if (decoders)
         take_slot(decoders);
-    bool valid = decode(request, &upload), makes_way = upload.text.length <= USUAL_BATCH_BYTES;
-    if (decoders && makes_way)
+    bool valid = decode(request, &upload), releases_early = upload.text.length <= USUAL_BATCH_BYTES;
+    if (decoders && releases_early)
         sem_post(decoders);
     if (valid)
         store_batch(request, &upload);
@@ -186,7 +187,7 @@ static void take_upload(struct request *request, sem_t *decoders)
     buffer_free(&upload.inflated);
     free(upload.members.each);
     buffer_free(&request->body);
-    if (decoders && !makes_way)
+    if (decoders && !releases_early)
         sem_post(decoders);
 }
 

@@ -1,5 +1,4 @@
-/* Whole copies of the database. Both check what they copy, and leave the target alone on failure.
- */
+/* Copies of the database. Both check what they copy, and leave the target alone on failure. */
 #pragma once
 
 #include "lib/util/error.h"

@@ -20,19 +20,19 @@ enum {
 };
 
 /* A writer whose work is done, but not yet committed. */
-struct pledge {
-    bool settled;
+struct pending_commit {
+    bool done;
     int status;
     struct error *error;
-    struct pledge *next;
+    struct pending_commit *next;
 };
 
 struct store {
     struct db writer;
     atomic_int queued_writers;
-    struct pledge *pledges; /* with their count, under the writer's lock */
-    int pledge_count;
-    pthread_cond_t settled;
+    struct pending_commit *pending_commits; /* with their count, under the writer's lock */
+    int pending_count;
+    pthread_cond_t committed;
     struct db readers[READERS];
     sem_t free_readers;
 };
@@ -56,7 +56,7 @@ struct db *db_write(struct store *store, enum db_durability durability)
     store->queued_writers++;
     pthread_mutex_lock(&db->in_use);
     store->queued_writers--;
-    if (store->pledges) {
+    if (store->pending_commits) {
         DB_RUN(db, "SAVEPOINT joined");
         return db;
     }
@@ -86,44 +86,45 @@ static void commit_or_roll_back(struct db *db)
 }
 
 /* Ends the writer's transaction, with the same outcome for all who wait on it. */
-static int settle(struct store *store, struct error *error)
+static int commit_all(struct store *store, struct error *error)
 {
     commit_or_roll_back(&store->writer);
 
     int status = take_status(&store->writer, error);
-    for (struct pledge *pledge = store->pledges; pledge; pledge = pledge->next) {
-        pledge->settled = true;
-        pledge->status = status;
+    for (struct pending_commit *pending = store->pending_commits; pending;
+         pending = pending->next) {
+        pending->done = true;
+        pending->status = status;
         if (status < 0)
-            *pledge->error = *error;
+            *pending->error = *error;
     }
-    store->pledges = NULL;
-    store->pledge_count = 0;
-    pthread_cond_broadcast(&store->settled);
+    store->pending_commits = NULL;
+    store->pending_count = 0;
+    pthread_cond_broadcast(&store->committed);
     return status;
 }
 
-static int await_settlement(struct store *store, struct error *error)
+static int await_commit(struct store *store, struct error *error)
 {
-    struct pledge pledge = {.error = error, .next = store->pledges};
+    struct pending_commit pending = {.error = error, .next = store->pending_commits};
 
-    store->pledges = &pledge;
-    store->pledge_count++;
-    while (!pledge.settled)
-        pthread_cond_wait(&store->settled, &store->writer.in_use);
-    return pledge.status;
+    store->pending_commits = &pending;
+    store->pending_count++;
+    while (!pending.done)
+        pthread_cond_wait(&store->committed, &store->writer.in_use);
+    return pending.status;
 }
 
-/* The others' work stands, unless the failure made SQLite roll back everything. */
-static int withdraw(struct store *store, struct error *error)
+/* Commits the other writers' work, unless the failure made SQLite roll back everything. */
+static int roll_back_own_work(struct store *store, struct error *error)
 {
     struct db *db = &store->writer;
     struct error theirs;
 
     if (sqlite3_exec(db->connection, "ROLLBACK TO joined", NULL, NULL, NULL) != SQLITE_OK)
-        return settle(store, error);
+        return commit_all(store, error);
     take_status(db, error);
-    settle(store, &theirs);
+    commit_all(store, &theirs);
     return -1;
 }
 
@@ -131,14 +132,14 @@ static int end_writing(struct store *store, struct error *error)
 {
     struct db *db = &store->writer;
 
-    if (store->pledges)
+    if (store->pending_commits)
         DB_RUN(db, "RELEASE joined");
-    if (db->failed && store->pledges)
-        return withdraw(store, error);
+    if (db->failed && store->pending_commits)
+        return roll_back_own_work(store, error);
     if (!db->failed && db->durability == DB_DURABLE && store->queued_writers > 0 &&
-        store->pledge_count < MAX_JOINED_WRITERS)
-        return await_settlement(store, error);
-    return settle(store, error);
+        store->pending_count < MAX_JOINED_WRITERS)
+        return await_commit(store, error);
+    return commit_all(store, error);
 }
 
 static int end_reading(struct db *db, struct error *error)
@@ -165,8 +166,8 @@ int db_run_alone(struct store *store, const char *sql, const struct db_value *va
     struct db *db = &store->writer;
 
     pthread_mutex_lock(&db->in_use);
-    if (store->pledges)
-        settle(store, error);
+    if (store->pending_commits)
+        commit_all(store, error);
     db_run(db, db_query(db, sql, values));
 
     int status = take_status(db, error);
@@ -206,7 +207,7 @@ struct store *db_connect(const char *path, struct error *error)
     struct store *store = xcalloc(1, sizeof *store);
     int status = connect_to(store, &store->writer, path, error);
 
-    pthread_cond_init(&store->settled, NULL);
+    pthread_cond_init(&store->committed, NULL);
     sem_init(&store->free_readers, 0, READERS);
     for (size_t i = 0; i < READERS && status == 0; i++)
         status = connect_to(store, &store->readers[i], path, error);

@@ -1,28 +1,9 @@
-/* Reading a query's rows. */
+/* A query's rows as JSON. */
 #include <errno.h>
 #include <stdio.h>
 
-#include "lib/profile/value.h"
 #include "lib/util/alloc.h"
 #include "server/store/db.h"
-
-int64_t db_column_int(sqlite3_stmt *row, int column)
-{
-    return sqlite3_column_type(row, column) == SQLITE_NULL ? NONE
-                                                           : sqlite3_column_int64(row, column);
-}
-
-const char *db_column_text(sqlite3_stmt *row, int column)
-{
-    return (const char *)sqlite3_column_text(row, column);
-}
-
-void db_column_append(sqlite3_stmt *row, int column, struct buffer *out)
-{
-    const void *data = sqlite3_column_blob(row, column);
-
-    buffer_append(out, data, (size_t)sqlite3_column_bytes(row, column));
-}
 
 static struct json_object *column_json(sqlite3_stmt *row, int column)
 {

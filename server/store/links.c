@@ -3,7 +3,7 @@
 #include "lib/profile/value.h"
 #include "server/store/db.h"
 
-int store_add_link(struct store *store, struct link *link, struct error *error)
+int store_add_link(struct store *store, struct browser_link *link, struct error *error)
 {
     struct db *db = db_write(store, DB_DURABLE);
 
@@ -18,7 +18,8 @@ int store_add_link(struct store *store, struct link *link, struct error *error)
     return db_end(db, error);
 }
 
-int store_find_link(struct store *store, struct link *link, int64_t now_us, struct error *error)
+int store_find_link(struct store *store, struct browser_link *link, int64_t now_us,
+                    struct error *error)
 {
     struct db *db = db_read(store);
     sqlite3_stmt *row = DB_QUERY(
@@ -27,8 +28,8 @@ int store_find_link(struct store *store, struct link *link, int64_t now_us, stru
     bool found = db_next(db, row);
 
     if (found)
-        *link = (struct link){link->id, db_column_int(row, 0), db_column_int(row, 1),
-                              db_column_int(row, 2), db_column_int(row, 3)};
+        *link = (struct browser_link){link->id, db_column_int(row, 0), db_column_int(row, 1),
+                                      db_column_int(row, 2), db_column_int(row, 3)};
     return db_end(db, error) < 0 ? -1 : found;
 }
 

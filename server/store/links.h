@@ -8,7 +8,7 @@ enum {
     MAX_LINKS_PER_USER = 1000
 };
 
-struct link {
+struct browser_link {
     int64_t id;
     int64_t uid; /* who made it */
     int64_t job; /* the key of the one job that it shows; NONE for a login */
@@ -16,9 +16,10 @@ struct link {
 };
 
 /* Sets the ID; to NONE if the user has too many. */
-int store_add_link(struct store *store, struct link *link, struct error *error);
+int store_add_link(struct store *store, struct browser_link *link, struct error *error);
 /* Returns 1 if the link with that ID is in force, and fills in the rest; else 0, or -1. */
-int store_find_link(struct store *store, struct link *link, int64_t now_us, struct error *error);
+int store_find_link(struct store *store, struct browser_link *link, int64_t now_us,
+                    struct error *error);
 /* Returns an array. */
 struct json_object *store_list_links(struct store *store, int64_t uid, int64_t now_us,
                                      struct error *error);

@@ -29,8 +29,8 @@ static void find_job(struct db *db, const struct lookup *lookup, struct found *f
                                   : FIND_JOB("id = ?1", "");
     sqlite3_stmt *row =
         DB_QUERY(db, sql, db_int(name->id), db_int(value_max(name->array_task, name->het_offset)),
-                 db_int(lookup->sight.everyone), db_int(lookup->sight.uid),
-                 db_int(lookup->sight.shared_job), db_text(lookup->cluster), db_text(lookup->run));
+                 db_int(lookup->scope.everyone), db_int(lookup->scope.uid),
+                 db_int(lookup->scope.shared_job), db_text(lookup->cluster), db_text(lookup->run));
 
     if (!db_next(db, row))
         return;

@@ -7,14 +7,14 @@
 #include "server/store/store.h"
 
 /* Whose jobs can be seen. */
-struct sight {
+struct access_scope {
     bool everyone;
     int64_t uid;        /* NONE for nobody's */
     int64_t shared_job; /* a key, or NONE */
 };
 
 struct lookup {
-    struct sight sight;
+    struct access_scope scope;
     struct job_name name;
     const char *cluster; /* NULL for any */
     const char *run;     /* likewise */

@@ -129,7 +129,7 @@ int store_outdated_job(struct store *store, const char *cluster, int64_t id, con
     return db_end(db, error);
 }
 
-int store_hasten_job(struct store *store, int64_t job, int64_t now_us, struct error *error)
+int store_make_job_due(struct store *store, int64_t job, int64_t now_us, struct error *error)
 {
     struct db *db = db_write(store, DB_REDOABLE);
 

@@ -49,8 +49,8 @@ int store_list_steps(struct store *store, int64_t job, int64_t **steps, size_t *
 /* The key of a running job that has pulses or parts which its merge lacks, or NONE. */
 int store_outdated_job(struct store *store, const char *cluster, int64_t id, const char *run,
                        int64_t *job, bool *large, struct error *error);
-/* Makes its merge due as soon as it has rested. */
-int store_hasten_job(struct store *store, int64_t job, int64_t now_us, struct error *error);
+/* Makes its merge due at its `rest_until_us`. */
+int store_make_job_due(struct store *store, int64_t job, int64_t now_us, struct error *error);
 
 /* The small or large job whose merge is most overdue, or NONE. */
 int store_due_job(struct store *store, bool large, int64_t now_us, int64_t *job,

@@ -17,7 +17,7 @@ enum {
 #define MAX_INTERVAL_US (86400 * US_PER_S)
 
 /* A step's row, as an upload changes it. */
-struct step {
+struct step_state {
     int64_t key, job;
     int64_t node_count, heard_nodes, ended_nodes, final_nodes, interval_us;
     int64_t event_count; /* of its job */
@@ -25,19 +25,19 @@ struct step {
     int64_t merge_delay_us;   /* while its job runs; NONE if nothing calls for a merge */
     int64_t stalled_since_us; /* of a node that has just been idle for as long as a stall */
     bool was_running;
-    bool sealed;  /* complete, and its parts have been dropped */
-    bool heard;   /* something was not a repeat */
-    bool changed; /* a merge would differ */
-    bool ending;  /* by a final part */
+    bool parts_dropped; /* it is complete, and retention has deleted its parts */
+    bool has_new_part;  /* one that is not a repeat */
+    bool changed;       /* a merge would differ */
+    bool ending;        /* by a final part */
 };
 
-struct node {
+struct node_state {
     enum part_kind kind;
     int64_t round, newest_round, last_us, progress_us;
     bool lost;
 };
 
-static struct step read_step(struct db *db, int64_t key)
+static struct step_state read_step(struct db *db, int64_t key)
 {
     sqlite3_stmt *row =
         DB_QUERY(db,
@@ -48,8 +48,8 @@ static struct step read_step(struct db *db, int64_t key)
                  db_int(key));
 
     if (!db_next(db, row))
-        return (struct step){.sealed = true};
-    return (struct step){
+        return (struct step_state){.parts_dropped = true};
+    return (struct step_state){
         .key = key,
         .job = db_column_int(row, 0),
         .node_count = db_column_int(row, 1),
@@ -61,11 +61,11 @@ static struct step read_step(struct db *db, int64_t key)
         .merge_delay_us = NONE,
         .stalled_since_us = NONE,
         .was_running = db_column_int(row, 7),
-        .sealed = db_column_int(row, 8),
+        .parts_dropped = db_column_int(row, 8),
     };
 }
 
-static struct node read_node(struct db *db, struct step *step, const char *name)
+static struct node_state read_node(struct db *db, struct step_state *step, const char *name)
 {
     sqlite3_stmt *row = DB_QUERY(db,
                                  "SELECT kind, round, newest_round, last_us, progress_us, lost"
@@ -73,15 +73,16 @@ static struct node read_node(struct db *db, struct step *step, const char *name)
                                  db_int(step->key), db_text(name));
 
     if (db_next(db, row))
-        return (struct node){db_column_int(row, 0), db_column_int(row, 1), db_column_int(row, 2),
-                             db_column_int(row, 3), db_column_int(row, 4), db_column_int(row, 5)};
+        return (struct node_state){db_column_int(row, 0), db_column_int(row, 1),
+                                   db_column_int(row, 2), db_column_int(row, 3),
+                                   db_column_int(row, 4), db_column_int(row, 5)};
     DB_RUN(db, "INSERT INTO step_nodes (step, node, job) VALUES (?, ?, ?)", db_int(step->key),
            db_text(name), db_int(step->job));
     step->heard_nodes++;
-    return (struct node){PART_LOST, NONE, NONE, NONE, NONE, false};
+    return (struct node_state){PART_LOST, NONE, NONE, NONE, NONE, false};
 }
 
-static void call_for_merge(struct step *step, const struct batch_part *part)
+static void request_merge(struct step_state *step, const struct batch_part *part)
 {
     int64_t delay_us = RUNNING_MERGE_DELAY_S * US_PER_S;
 
@@ -92,11 +93,11 @@ static void call_for_merge(struct step *step, const struct batch_part *part)
         step->merge_delay_us = value_min(step->merge_delay_us, delay_us);
 }
 
-static void keep_part(struct db *db, struct step *step, const struct node *node,
-                      struct arrival *arrival, const char *gather)
+static void keep_part(struct db *db, struct step_state *step, const struct node_state *node,
+                      struct incoming_part *incoming, const char *gather)
 {
-    const struct part *part = &arrival->part->profile->part;
-    enum part_kind kind = arrival->part->kind;
+    const struct part *part = &incoming->part->profile->part;
+    enum part_kind kind = incoming->part->kind;
 
     if (kind == PART_CHECKPOINT && node->kind == PART_PULSE && node->round > part->round)
         DB_RUN(db,
@@ -105,7 +106,7 @@ static void keep_part(struct db *db, struct step *step, const struct node *node,
                db_int(node->round), db_int(step->key), db_text(part->node));
     DB_RUN(db, "REPLACE INTO parts (step, node, lost, gather, packed) VALUES (?, ?, ?, ?, ?)",
            db_int(step->key), db_text(part->node), db_int(kind == PART_LOST), db_text(gather),
-           db_blob(&arrival->packed));
+           db_blob(&incoming->packed));
     if (kind == PART_LOST)
         DB_RUN(db, "UPDATE step_nodes SET lost = 1 WHERE step = ? AND node = ?", db_int(step->key),
                db_text(part->node));
@@ -115,36 +116,37 @@ static void keep_part(struct db *db, struct step *step, const struct node *node,
 
     step->final_nodes += kind == PART_FINAL;
     step->ended_nodes += (kind == PART_FINAL || kind == PART_LOST) && !node->lost;
-    call_for_merge(step, arrival->part);
+    request_merge(step, incoming->part);
     if (kind != PART_LOST && node->newest_round > node->round)
         DB_RUN(db, "DELETE FROM pulses WHERE step = ? AND node = ? AND (? OR round < ?)",
                db_int(step->key), db_text(part->node), db_int(kind == PART_FINAL),
                db_int(part->round));
     step->ending |= kind == PART_FINAL;
-    arrival->stored = step->changed = step->heard = true;
+    incoming->stored = step->changed = step->has_new_part = true;
 }
 
 /* A pulse that is newer than the node's checkpoint is kept beside it. */
-static void keep_pulse(struct db *db, const struct step *step, const struct arrival *arrival)
+static void keep_pulse(struct db *db, const struct step_state *step,
+                       const struct incoming_part *incoming)
 {
-    const struct part *part = &arrival->part->profile->part;
+    const struct part *part = &incoming->part->profile->part;
 
     DB_RUN(db, "REPLACE INTO pulses (step, node, round, packed) VALUES (?, ?, ?, ?)",
-           db_int(step->key), db_text(part->node), db_int(part->round), db_blob(&arrival->packed));
+           db_int(step->key), db_text(part->node), db_int(part->round), db_blob(&incoming->packed));
 }
 
 /* The live stream and the site view take the newest figures, whatever the part's kind. */
-static void keep_figures(struct db *db, struct step *step, const struct node *node,
-                         const struct arrival *arrival)
+static void keep_figures(struct db *db, struct step_state *step, const struct node_state *node,
+                         const struct incoming_part *incoming)
 {
-    const struct profile *part = arrival->part->profile;
+    const struct profile *part = incoming->part->profile;
     const struct counters *counters = &part->totals.counters;
     int64_t last_us = value_max(part->job.updated_us, part->job.end_us);
     int64_t before_us = value_max(node->last_us, part->job.start_us);
     int64_t event = event_id(step->job, ++step->event_count);
 
     DB_RUN(db, "INSERT INTO events (id, step, node, data) VALUES (?, ?, ?, ?)", db_int(event),
-           db_int(step->key), db_text(part->part.node), db_text(arrival->event));
+           db_int(step->key), db_text(part->part.node), db_text(incoming->event));
     DB_RUN(db,
            "UPDATE step_nodes SET newest_round = ?, newest_event = ?, start_us = ?, last_us = ?,"
            "  cpu_us = ?, tcp_bytes = ?, retransmits = ?, read_bytes = ?, write_bytes = ?,"
@@ -157,14 +159,14 @@ static void keep_figures(struct db *db, struct step *step, const struct node *no
            db_int(counters->io.file_time_ns), db_int(part->progress.last_us), db_int(step->key),
            db_text(part->part.node));
 
-    if (arrival->part->kind == PART_PULSE && known(before_us) && last_us > before_us) {
+    if (incoming->part->kind == PART_PULSE && known(before_us) && last_us > before_us) {
         int64_t rounds = value_max(1, part->part.round - or_zero(node->newest_round));
         int64_t interval_us = value_min((last_us - before_us) / rounds, MAX_INTERVAL_US);
 
         step->interval_us = value_max(step->interval_us, interval_us);
     }
     step->last_us = value_max(step->last_us, last_us);
-    step->heard = true;
+    step->has_new_part = true;
 }
 
 static bool is_idle(int64_t progress_us, int64_t now_us, const struct config *config)
@@ -173,12 +175,12 @@ static bool is_idle(int64_t progress_us, int64_t now_us, const struct config *co
            (double)(now_us - progress_us) >= config->findings.stall_seconds * US_PER_S;
 }
 
-static void add_part(struct db *db, const struct config *config, struct step *step,
-                     struct arrival *arrival, const char *gather)
+static void add_part(struct db *db, const struct config *config, struct step_state *step,
+                     struct incoming_part *incoming, const char *gather)
 {
-    const struct profile *part = arrival->part->profile;
-    enum part_kind kind = arrival->part->kind;
-    struct node node = read_node(db, step, part->part.node);
+    const struct profile *part = incoming->part->profile;
+    enum part_kind kind = incoming->part->kind;
+    struct node_state node = read_node(db, step, part->part.node);
 
     if (node.kind == PART_FINAL)
         return;
@@ -186,12 +188,12 @@ static void add_part(struct db *db, const struct config *config, struct step *st
         value_max(step->node_count, value_max(part->job.node_count, step->heard_nodes));
     if (kind == PART_LOST ? !node.lost
                           : part_supersedes(kind, part->part.round, node.kind, node.round))
-        keep_part(db, step, &node, arrival, gather);
+        keep_part(db, step, &node, incoming, gather);
     if (kind != PART_FINAL && (kind == PART_LOST || part->part.round <= node.newest_round))
         return;
-    keep_figures(db, step, &node, arrival);
-    if (kind == PART_PULSE && !arrival->stored)
-        keep_pulse(db, step, arrival);
+    keep_figures(db, step, &node, incoming);
+    if (kind == PART_PULSE && !incoming->stored)
+        keep_pulse(db, step, incoming);
     if (is_idle(part->progress.last_us, part->job.updated_us, config) &&
         !is_idle(node.progress_us, node.last_us, config))
         step->stalled_since_us = value_max(step->stalled_since_us, part->progress.last_us);
@@ -208,7 +210,7 @@ static void update_job_state(struct db *db, int64_t job)
 }
 
 /* Whether the last of the job's nodes to do any work has now been idle for as long as a stall. */
-static bool has_stalled(struct db *db, const struct step *step)
+static bool has_stalled(struct db *db, const struct step_state *step)
 {
     return known(step->stalled_since_us) &&
            !DB_NUMBER(db,
@@ -225,12 +227,12 @@ static void schedule_merge(struct db *db, int64_t job, int64_t now_us, int64_t d
            db_int(job), db_int(now_us), db_int(delay_us), db_int(INT64_MAX));
 }
 
-static void write_step(struct db *db, const struct server_config *config, const struct step *step,
-                       const char *state, int64_t now_us)
+static void write_step(struct db *db, const struct server_config *config,
+                       const struct step_state *step, const char *state, int64_t now_us)
 {
     bool running = text_equal(state, "running");
     bool changed = step->changed || running != step->was_running;
-    int64_t patience_us =
+    int64_t silence_us =
         value_max((int64_t)(config->silence_s * US_PER_S), SILENT_INTERVALS * step->interval_us);
     int64_t kept = value_max(config->live_events,
                              EVENTS_KEPT_PER_NODE * value_min(step->node_count, INT32_MAX));
@@ -241,7 +243,7 @@ static void write_step(struct db *db, const struct server_config *config, const 
            "  version = version + ? WHERE key = ?",
            db_text(state), db_int(step->node_count), db_int(step->heard_nodes),
            db_int(step->ended_nodes), db_int(step->final_nodes), db_int(step->interval_us),
-           db_int(running ? now_us + patience_us : NONE),
+           db_int(running ? now_us + silence_us : NONE),
            db_int(text_equal(state, "complete") ? now_us : NONE), db_int(changed),
            db_int(step->key));
     DB_RUN(
@@ -258,7 +260,8 @@ static void write_step(struct db *db, const struct server_config *config, const 
                db_int(kept), db_int(EVENTS_KEPT_PER_NODE), db_int(step->job));
     if (changed)
         update_job_state(db, step->job);
-    /* While final parts pour in, a merge would decode them all again and be out of date at once. */
+    /* While final parts are arriving, a merge would decode them all again and be out of date at
+     * once. */
     if (running && step->ending)
         DB_RUN(db, "UPDATE jobs SET due_us = NULL WHERE key = ?", db_int(step->job));
     if (known(step->merge_delay_us))
@@ -268,19 +271,20 @@ static void write_step(struct db *db, const struct server_config *config, const 
 }
 
 int store_add_parts(struct store *store, const struct config *config, const char *gather,
-                    struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
-                    struct error *error)
+                    struct incoming_part *incoming, size_t count, int64_t now_us,
+                    struct step_status *step_status, struct error *error)
 {
     struct db *db = db_write(store, DB_DURABLE);
-    struct step step = read_step(db, attempts_step_for(db, &arrivals->part->profile->job, now_us));
+    struct step_state step =
+        read_step(db, attempts_step_for(db, &incoming->part->profile->job, now_us));
 
-    for (size_t i = 0; i < count && !step.sealed; i++)
-        add_part(db, config, &step, &arrivals[i], gather);
-    receipt->step = step.key;
-    receipt->state = assembly_state(step.node_count, step.final_nodes, step.ended_nodes,
-                                    !step.heard && !step.was_running);
-    if (step.heard)
-        write_step(db, &config->server, &step, receipt->state, now_us);
+    for (size_t i = 0; i < count && !step.parts_dropped; i++)
+        add_part(db, config, &step, &incoming[i], gather);
+    step_status->step = step.key;
+    step_status->state = assembly_state(step.node_count, step.final_nodes, step.ended_nodes,
+                                        !step.has_new_part && !step.was_running);
+    if (step.has_new_part)
+        write_step(db, &config->server, &step, step_status->state, now_us);
     return db_end(db, error);
 }
 

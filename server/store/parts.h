@@ -6,22 +6,22 @@
 #include "server/store/store.h"
 
 /* A part, with what was costly to prepare before the transaction. */
-struct arrival {
+struct incoming_part {
     const struct batch_part *part;
     struct buffer packed;
     char *event; /* for the live stream; NULL for a lost part */
     bool stored; /* set if it was newer than what was held */
 };
 
-struct receipt {
+struct step_status {
     int64_t step; /* its key */
     const char *state;
 };
 
 /* Idempotent, and durable on return. */
 int store_add_parts(struct store *store, const struct config *config, const char *gather,
-                    struct arrival *arrivals, size_t count, int64_t now_us, struct receipt *receipt,
-                    struct error *error);
+                    struct incoming_part *incoming, size_t count, int64_t now_us,
+                    struct step_status *step_status, struct error *error);
 
 /* Walks a step's parts by node, a node's figures before its loss. Start with `{0}`. */
 struct stored_part {

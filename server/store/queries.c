@@ -111,6 +111,24 @@ int64_t db_run(struct db *db, sqlite3_stmt *statement)
     return db->failed ? 0 : sqlite3_changes(db->connection);
 }
 
+int64_t db_column_int(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? NONE
+                                                           : sqlite3_column_int64(row, column);
+}
+
+const char *db_column_text(sqlite3_stmt *row, int column)
+{
+    return (const char *)sqlite3_column_text(row, column);
+}
+
+void db_column_append(sqlite3_stmt *row, int column, struct buffer *out)
+{
+    const void *data = sqlite3_column_blob(row, column);
+
+    buffer_append(out, data, (size_t)sqlite3_column_bytes(row, column));
+}
+
 int64_t db_number(struct db *db, sqlite3_stmt *row)
 {
     int64_t number = db_next(db, row) ? db_column_int(row, 0) : NONE;

@@ -38,8 +38,8 @@ static const struct load_queries {
 } mount_queries = LOAD_QUERIES(FILE_AMOUNTS, "mount_loads WHERE mount = ?3", "time_ns"),
   node_queries = LOAD_QUERIES(NODE_AMOUNTS, "step_nodes WHERE node = ?3", "cpu_s");
 
-static sqlite3_stmt *ask(struct db *db, const char *sql, const struct window *window,
-                         const char *name)
+static sqlite3_stmt *query_window(struct db *db, const char *sql, const struct window *window,
+                                  const char *name)
 {
     return DB_QUERY(db, sql, db_int(window->since_us), db_int(window->until_us), db_text(name),
                     db_int(window->limit));
@@ -58,7 +58,7 @@ static struct window week_before(const struct window *window)
 static struct json_object *answer_for(struct db *db, const struct window *window)
 {
     struct json_object *answer =
-        one_row(db, ask(db, "SELECT ?1 / 1e6 AS since, ?2 / 1e6 AS until", window, NULL));
+        one_row(db, query_window(db, "SELECT ?1 / 1e6 AS since, ?2 / 1e6 AS until", window, NULL));
 
     return answer ? answer : allocated(json_object_new_object());
 }
@@ -73,11 +73,12 @@ struct json_object *store_site_load(struct store *store, const char *mount, cons
     struct json_object *answer = answer_for(db, window);
 
     json_object_object_add(answer, mount ? "mount" : "node", json_from_text(name));
-    json_object_object_add(answer, "window", one_row(db, ask(db, queries->total, window, name)));
+    json_object_object_add(answer, "window",
+                           one_row(db, query_window(db, queries->total, window, name)));
     json_object_object_add(answer, "week_before",
-                           one_row(db, ask(db, queries->total, &before, name)));
+                           one_row(db, query_window(db, queries->total, &before, name)));
     json_object_object_add(answer, "jobs",
-                           db_rows_to_json(db, ask(db, queries->by_job, window, name)));
+                           db_rows_to_json(db, query_window(db, queries->by_job, window, name)));
     return db_end_with(db, answer, error);
 }
 
@@ -118,7 +119,7 @@ struct json_object *store_site_nodes(struct store *store, const struct window *w
     struct json_object *answer = answer_for(db, window);
 
     json_object_object_add(answer, "nodes",
-                           db_rows_to_json(db, ask(db, sql, window, "straggler_node")));
+                           db_rows_to_json(db, query_window(db, sql, window, "straggler_node")));
     return db_end_with(db, answer, error);
 }
 

@@ -10,8 +10,7 @@ struct window {
     int64_t limit; /* rows in an answer */
 };
 
-/* Which jobs loaded the mount or else the node, and how its latency compares with the week before.
- */
+/* Which jobs loaded the mount or else the node, and its latency against the week before. */
 struct json_object *store_site_load(struct store *store, const char *mount, const char *node,
                                     const struct window *window, struct error *error);
 /* Mounts by the time spent in them. */

@@ -1,4 +1,4 @@
-/* The server's memory. Only this folder knows that it is SQLite; each of its other headers is one
+/* The server's database. Only this folder knows that it is SQLite; each of its other headers is one
  * subject. Any thread may call anything, and each call is one transaction.
  *
  * A *job* here is one attempt at a Slurm job, and a *step* one run of a step. Each has a `key`,

@@ -45,8 +45,8 @@ static char *idempotency_header(const struct buffer *body)
     return xasprintf("Idempotency-Key: %s", text);
 }
 
-static int post(struct task *task, const struct delivery *delivery, struct http_response *response,
-                struct error *error)
+static int post(struct background_task *task, const struct delivery *delivery,
+                struct http_response *response, struct error *error)
 {
     const char *url = task->server->config->server.forward_url;
     char *header = idempotency_header(&delivery->packed);
@@ -67,7 +67,7 @@ static int post(struct task *task, const struct delivery *delivery, struct http_
 }
 
 /* Returns when to try again, or NONE. */
-static int64_t deliver(struct task *task, const struct delivery *delivery)
+static int64_t deliver(struct background_task *task, const struct delivery *delivery)
 {
     struct metrics *metrics = &task->server->metrics;
     struct http_response response;
@@ -90,7 +90,7 @@ static int64_t deliver(struct task *task, const struct delivery *delivery)
     return clock_wall_us() + delay_us;
 }
 
-int task_forward(struct task *task, struct error *error)
+int task_forward(struct background_task *task, struct error *error)
 {
     struct store *store = task->server->store;
     struct delivery delivery = {0};

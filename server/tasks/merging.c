@@ -29,18 +29,18 @@ static int merge_due_job(struct server *server, bool large, struct error *error)
     return result < 0 ? -1 : 1;
 }
 
-int task_merge_small(struct task *task, struct error *error)
+int task_merge_small(struct background_task *task, struct error *error)
 {
     return merge_due_job(task->server, false, error);
 }
 
-int task_merge_large(struct task *task, struct error *error)
+int task_merge_large(struct background_task *task, struct error *error)
 {
     return merge_due_job(task->server, true, error);
 }
 
-/* Time for which the server was down is not the nodes' silence. */
-int task_end_silent_steps(struct task *task, struct error *error)
+/* Nodes cannot report while the server is down, so wait for `silence_s` after a start. */
+int task_end_silent_steps(struct background_task *task, struct error *error)
 {
     struct server *server = task->server;
     double uptime_s = (double)(clock_monotonic_us() - server->started_us) / US_PER_S;
@@ -51,8 +51,8 @@ int task_end_silent_steps(struct task *task, struct error *error)
     int count = store_end_silent_steps(server->store, clock_wall_us(), error);
     if (count > 0) {
         server->metrics.silent_steps += count;
-        server_ring_job_bells(server);
-        bell_ring(&server->merge_bell);
+        server_notify_all_jobs(server);
+        notifier_notify(&server->merge_notifier);
     }
     return count < 0 ? -1 : 0;
 }

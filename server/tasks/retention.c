@@ -10,7 +10,7 @@ enum {
     DAY_S = 86400,
     KEEP_PARTS_S = 3600, /* after a step is complete */
     ROUND_S = 60,
-    BREATH_US = 2000, /* between transactions, for uploads to take the lock */
+    PAUSE_US = 2000, /* between transactions, for uploads to take the lock */
 };
 
 static int delete_some(struct server *server, struct error *error)
@@ -30,14 +30,14 @@ static int delete_some(struct server *server, struct error *error)
     return count;
 }
 
-int task_retain(struct task *task, struct error *error)
+int task_retain(struct background_task *task, struct error *error)
 {
     if (clock_monotonic_us() < task->next_us)
         return 0;
 
     int count = delete_some(task->server, error);
     if (count > 0) {
-        bell_wait(&task->server->stop_bell, 0, clock_monotonic_us() + BREATH_US);
+        notifier_wait(&task->server->stop_notifier, 0, clock_monotonic_us() + PAUSE_US);
         return count;
     }
     premerge_expire(task->server->premerge);

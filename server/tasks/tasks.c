@@ -14,27 +14,27 @@ enum {
 };
 
 struct tasks {
-    struct task each[MAX_TASKS];
+    struct background_task each[MAX_TASKS];
     size_t count;
     struct http_client *endpoint;
 };
 
 static void *run_task(void *argument)
 {
-    struct task *task = argument;
+    struct background_task *task = argument;
     struct server *server = task->server;
     struct error error;
 
-    for (uint64_t rings; rings = bell_count(task->bell), !server->stopping;) {
+    for (uint64_t seen_count; seen_count = notifier_count(task->notifier), !server->stopping;) {
         int result = task->work(task, &error);
 
         if (result < 0 && !server->stopping) {
             log_line("%s: %s", task->name, error.text);
             server->metrics.task_failures++;
-            bell_wait(&server->stop_bell, 0,
-                      clock_monotonic_us() + PAUSE_AFTER_FAILURE_S * US_PER_S);
+            notifier_wait(&server->stop_notifier, 0,
+                          clock_monotonic_us() + PAUSE_AFTER_FAILURE_S * US_PER_S);
         } else if (result == 0) {
-            bell_wait(task->bell, rings, clock_monotonic_us() + US_PER_S);
+            notifier_wait(task->notifier, seen_count, clock_monotonic_us() + US_PER_S);
         }
     }
     return NULL;
@@ -61,12 +61,14 @@ static int connect_endpoint(struct tasks *tasks, struct server *server, struct e
 
 struct tasks *tasks_start(struct server *server, struct error *error)
 {
-    const struct task wanted[MAX_TASKS] = {
-        {.work = task_merge_small, .name = "merging", .bell = &server->merge_bell},
-        {.work = task_merge_large, .name = "merging", .bell = &server->stop_bell},
-        {.work = task_end_silent_steps, .name = "ending silent steps", .bell = &server->stop_bell},
-        {.work = task_retain, .name = "deleting old jobs", .bell = &server->stop_bell},
-        {.work = task_forward, .name = "forwarding", .bell = &server->forward_bell},
+    const struct background_task wanted[MAX_TASKS] = {
+        {.work = task_merge_small, .name = "merging", .notifier = &server->merge_notifier},
+        {.work = task_merge_large, .name = "merging", .notifier = &server->stop_notifier},
+        {.work = task_end_silent_steps,
+         .name = "ending silent steps",
+         .notifier = &server->stop_notifier},
+        {.work = task_retain, .name = "deleting old jobs", .notifier = &server->stop_notifier},
+        {.work = task_forward, .name = "forwarding", .notifier = &server->forward_notifier},
     };
     struct tasks *tasks = xcalloc(1, sizeof *tasks);
 
@@ -75,7 +77,7 @@ struct tasks *tasks_start(struct server *server, struct error *error)
         return NULL;
     }
     for (; tasks->count < MAX_TASKS; tasks->count++) {
-        struct task *task = &tasks->each[tasks->count];
+        struct background_task *task = &tasks->each[tasks->count];
 
         *task = wanted[tasks->count];
         task->server = server;

@@ -6,11 +6,11 @@
 
 enum {
     SLEEPERS = 24,
-    RINGS = 200,
+    ROUNDS = 200,
     PATIENCE_S = 60,
 };
 
-static struct bell news, heard;
+static struct notifier started_round, woken;
 static atomic_int started, overslept;
 
 /* Every third gives up again and again, and so leaves from anywhere in the queue. */
@@ -18,27 +18,28 @@ static void *follow(void *unused)
 {
     bool restless = started++ % 3 == 0;
 
-    for (uint64_t rings = 0; rings < RINGS; rings++) {
+    for (uint64_t round = 0; round < ROUNDS; round++) {
         int64_t deadline_us = clock_monotonic_us() + PATIENCE_S * US_PER_S;
 
-        while (!bell_wait(&news, rings, restless ? clock_monotonic_us() + 50 : deadline_us))
+        while (!notifier_wait(&started_round, round,
+                              restless ? clock_monotonic_us() + 50 : deadline_us))
             ;
         overslept += clock_monotonic_us() >= deadline_us;
-        bell_ring(&heard);
+        notifier_notify(&woken);
     }
     return unused;
 }
 
-UNIT_TEST(each_ring_wakes_every_sleeper)
+UNIT_TEST(each_notification_wakes_every_sleeper)
 {
     pthread_t threads[SLEEPERS];
 
     for (int i = 0; i < SLEEPERS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, follow, NULL), 0);
-    for (uint64_t rings = 1; rings <= RINGS; rings++) {
-        bell_ring(&news);
-        for (uint64_t count; (count = bell_count(&heard)) < rings * SLEEPERS;)
-            assert_true(bell_wait(&heard, count, clock_monotonic_us() + PATIENCE_S * US_PER_S));
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        notifier_notify(&started_round);
+        for (uint64_t count; (count = notifier_count(&woken)) < round * SLEEPERS;)
+            assert_true(notifier_wait(&woken, count, clock_monotonic_us() + PATIENCE_S * US_PER_S));
         assert_int_equal(overslept, 0);
     }
     for (int i = 0; i < SLEEPERS; i++)
@@ -47,7 +48,7 @@ UNIT_TEST(each_ring_wakes_every_sleeper)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_ring_wakes_every_sleeper)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_notification_wakes_every_sleeper)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
