@@ -54,5 +54,7 @@ HOOK(exit)
         stepd_finish(spank);
     else if (spank_context() == S_CTX_LOCAL)
         srun_finish();
+    else if (spank_context() == S_CTX_ALLOCATOR)
+        submit_finish();
     return ESPANK_SUCCESS;
 }

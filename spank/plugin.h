@@ -50,6 +50,8 @@ void plugin_make_run_id(char *run, size_t size);
 
 /* submit.c: sbatch, salloc and srun. Returns the LIST that was asked for, or NULL. */
 const char *submit_export_request(void);
+/* As sbatch or salloc exits. */
+void submit_finish(void);
 
 /* srun.c */
 void srun_prepare(void);

@@ -247,7 +247,6 @@ static void print_batch_last_line(void)
     char job[64];
     bool has_printed_reason = marker_has(step->key.uid, step->key.job_id, MARKER_NO_SUMMARY);
 
-    marker_clear(step->key.uid, step->key.job_id);
     if (step->array_task_id >= 0)
         snprintf(job, sizeof job, "%" PRId64 "_%" PRId64, step->array_job_id, step->array_task_id);
     else
@@ -307,6 +306,9 @@ static enum slurm_state ask_why_it_ended(spank_t spank)
 
 void stepd_finish(spank_t spank)
 {
+    /* Even if the script is not profiled, since its steps may have been. */
+    if (job_facts_is_script(&step->key))
+        marker_clear(step->key.uid, step->key.job_id);
     if (stepd.connection < 0)
         return;
     if (stepd.status == PROFILING && stepd.has_tasks) {

@@ -1,7 +1,10 @@
 /* sbatch, salloc and srun: checks what the user asked for, and exports it to the job. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "spank/marker.h"
 #include "spank/plugin.h"
 #include "spank/request.h"
 
@@ -43,4 +46,14 @@ const char *submit_export_request(void)
         setenv(ENV_USER_LIST, list, true);
     setenv(ENV_LIST, list, true);
     return getenv(ENV_LIST);
+}
+
+/* salloc has put its own job's ID in the environment. For sbatch, it would be an enclosing job's.
+ */
+void submit_finish(void)
+{
+    const char *job_id = getenv("SLURM_JOB_ID");
+
+    if (job_id && strcmp(program_invocation_short_name, "salloc") == 0)
+        marker_clear(getuid(), (uint32_t)strtoul(job_id, NULL, 10));
 }

@@ -224,8 +224,22 @@ def test_a_script_prints_the_summaries_of_its_first_steps_and_of_those_that_fail
     assert job.output.count("only if they fail") == job.output.count("more steps have failed") == 1
     assert job.output.endswith(f"dcprof report {job.id}\n")
     assert (len(profile["steps"]), profile["job"]["failed_steps"]) == (15, 7)
-    assert not site.run("sh", "-c", f"ls -A /tmp | grep told-.*-{job.id}-", node="n1",
-                        check=False).stdout
+    assert not markers(site, "n1", job.id)
+
+
+def markers(site, node, job):
+    return re.findall(rf"told-\d+-{job}-.*", site.run("ls", "-A", "/tmp", node=node).stdout)
+
+
+def test_no_markers_are_left_by_a_plain_sbatch_by_salloc_or_by_an_old_job(site):
+    job = site.sbatch("touch -d '2 days ago' /tmp/.dcprof-told-$UID-999999-0-0\n"
+                      "srun --dcprof true; ls -A /tmp", "-wn1", dcprof=None).wait()
+    assert f"-{job.id}-1-0" in job.output
+    wait_until(lambda: not markers(site, "n1", job.id), "the script's markers to go")
+    assert not markers(site, "n1", 999999)
+    allocation = site.run("salloc", "bash", "-c", "echo $SLURM_JOB_ID; "
+                          "touch /tmp/.dcprof-told-$UID-$SLURM_JOB_ID-0-0")
+    assert not markers(site, "login", int(allocation.stdout))
 
 
 def test_time_limits(overdue):
