@@ -182,7 +182,7 @@ def test_a_jobs_files_and_links_are_never_opened_or_followed(site):
     (folder / "roots").chmod(0o600)
     with counting_opens(folder) as opened:
         job = site.sbatch(f"""cd {folder}; echo 123 >own; mv own moved; ln -s roots link
-            stat -L link >/dev/null; ln -s $PWD/roots /tmp/.dcprof-told-{USER1}-$SLURM_JOB_ID""",
+            stat -L link >/dev/null; ln -s $PWD/roots /tmp/.dcprof-told-$UID-$SLURM_JOB_ID-0-0""",
                           "-wn1", dcprof="exact").wait()
         assert f"{folder}/own" in [row["path"] for row in job.profile()["files"]]
         assert opened() == ["own"]
