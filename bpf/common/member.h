@@ -60,6 +60,7 @@ struct quota_usage {
 struct ending_marks {
     __u32 slurm_pid; /* the step's slurmstepd, in the collector's PID namespace */
     __u32 out_of_memory;
+    __u64 kill_signal;                  /* the one at killed_ns */
     __u64 signalled_ns, killed_ns;      /* the first of each, from slurmstepd */
     __u64 interrupted_ns, continued_ns; /* the last of each */
     __u64 last_task_end_ns;

@@ -25,10 +25,12 @@ static __always_inline void note_slurm_signal(struct ending_marks *marks, int si
     }
     if (!marks->signalled_ns)
         marks->signalled_ns = now;
-    if (signal == SIGINT)
+    if (signal == SIGINT) {
         marks->interrupted_ns = now;
-    else if (!marks->killed_ns && (signal == SIGKILL || follows_continue))
+    } else if (!marks->killed_ns && (signal == SIGKILL || follows_continue)) {
+        marks->kill_signal = signal;
         marks->killed_ns = now;
+    }
 }
 
 /* For the last thread of a process, whose own exit code is 0 if it ended while another crashed. */

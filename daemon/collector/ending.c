@@ -1,5 +1,6 @@
 #include "daemon/collector/ending.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
@@ -17,6 +18,26 @@ static const char *const slurm_state_names[] = {
     [SLURM_STATE_PREEMPTED] = "preempted", [SLURM_STATE_NODE_FAILURE] = "node_failure",
 };
 
+/* When a rank calls MPI_Abort, Slurm's PMI server has the step killed with SIGKILL, by the same
+ * request as `scancel JOB.STEP` makes. That signal races the rank's own exit. */
+static bool may_be_mpi_abort(const struct step *step, uint64_t killed_ns)
+{
+    return step->has_pmi && killed_ns == step->shared->ending.killed_ns &&
+           step->shared->ending.kill_signal == SIGKILL;
+}
+
+/* SIGKILL cannot be caught, so a rank that still exits with a code of its own was already aborting.
+ */
+static bool is_due_to_kill(const struct step *step, const struct failure *failure,
+                           uint64_t killed_ns)
+{
+    bool has_own_code = WIFEXITED(failure->wait_status) &&
+                        WEXITSTATUS(failure->wait_status) != exit_code_of(SIGKILL);
+
+    return killed_ns && failure->time_ns >= killed_ns &&
+           !(may_be_mpi_abort(step, killed_ns) && has_own_code);
+}
+
 void ending_note_process(struct step *step, const struct process *process,
                          const struct usage_event *last_event)
 {
@@ -31,7 +52,7 @@ void ending_note_process(struct step *step, const struct process *process,
     struct failure cause = failure_cause(&own, &process->child_failure);
     struct process *parent = step_process(step, process->parent_id);
 
-    if (!cause.wait_status)
+    if (!cause.wait_status || is_due_to_kill(step, &cause, step->shared->ending.killed_ns))
         return;
     if (process->is_task) {
         if (!step->first_failure.time_ns || cause.time_ns < step->first_failure.time_ns)
@@ -112,7 +133,8 @@ void ending_finish_step(struct step *step, enum slurm_state slurm_state)
         text_set(&facts->slurm_state, slurm_state_names[slurm_state]);
     facts->signalled_us = signalled_ns ? wall_us_of_ktime(signalled_ns) : NONE;
     facts->killed = killed_ns != 0;
+    facts->may_be_mpi_abort = may_be_mpi_abort(step, killed_ns);
     facts->out_of_memory = step->tracked ? (int64_t)step->shared->ending.out_of_memory : NONE;
-    if (failure->time_ns && (!killed_ns || failure->time_ns < killed_ns))
+    if (failure->time_ns && !is_due_to_kill(step, failure, killed_ns))
         describe_failure(failure, &facts->first_failure);
 }

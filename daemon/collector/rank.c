@@ -125,6 +125,9 @@ void rank_assign(struct step *step, struct process *process, const struct variab
     struct rank_identity identity;
     enum rank_verdict verdict = rank_identify(process, variables, &identity);
 
+    if (process->is_task)
+        step->has_pmi |=
+            variables[VARIABLE_PMIX_RANK].digest || variables[VARIABLE_PMI_RANK].digest;
     if (process->rank && process->lineage.role == ROLE_LAUNCHER)
         remove_wrapper(step, process->rank);
     if (verdict == RANK_LAUNCHER)

@@ -104,6 +104,7 @@ struct step {
     /* The core's own. */
     bool tracked; /* false if the process tracker did not load; then only some layers work */
     bool has_had_task;
+    bool has_pmi;           /* Slurm serves PMI or PMIx to its tasks, as with srun --mpi */
     uint32_t chosen_layers; /* requested and applicable, with the internal ones */
     uint32_t inapplicable_layers;
     struct failure first_failure;      /* of its tasks, traced to the process that caused it */

@@ -1,5 +1,7 @@
 #include "lib/profile/ending.h"
 
+#include <signal.h>
+
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
 
@@ -34,7 +36,7 @@ static const char *outcome_on_nodes(const struct profile *profile)
     if (known(facts->signalled_us) && !facts->slurm_state)
         return NULL;
     if (facts->killed > 0)
-        return "cancelled";
+        return facts->may_be_mpi_abort > 0 ? "signal" : "cancelled";
     /* The tasks of a missing node may have failed. */
     return profile->job.exit_code == 0 && !text_equal(profile->state, "partial") ? "completed"
                                                                                  : NULL;
@@ -42,16 +44,23 @@ static const char *outcome_on_nodes(const struct profile *profile)
 
 static void derive_from_nodes(struct profile *profile)
 {
+    /* All that is certain if Slurm killed every MPI rank before one could exit. */
+    static const struct task_failure sigkill = {
+        .rank = NONE, .signal = "SIGKILL", .exit_code = SIGNAL_EXIT_CODES + SIGKILL};
     const struct ending_facts *facts = &profile->job.ending;
     const struct task_failure *failure = &facts->first_failure;
 
-    if (!facts->slurm_state || text_equal(facts->slurm_state, "running"))
-        set_outcome(&profile->job, outcome_on_nodes(profile), failure);
-    else if (text_equal(facts->slurm_state, "out_of_memory") ||
-             failure->time_us < facts->signalled_us - SIGNAL_SPREAD_US)
+    if (!facts->slurm_state || text_equal(facts->slurm_state, "running")) {
+        const char *outcome = outcome_on_nodes(profile);
+        bool is_only_sigkill = text_equal(outcome, "signal") && !known(failure->time_us);
+
+        set_outcome(&profile->job, outcome, is_only_sigkill ? &sigkill : failure);
+    } else if (text_equal(facts->slurm_state, "out_of_memory") ||
+               failure->time_us < facts->signalled_us - SIGNAL_SPREAD_US) {
         set_outcome(&profile->job, facts->slurm_state, failure);
-    else
+    } else {
         set_outcome(&profile->job, facts->slurm_state, NULL);
+    }
 }
 
 static bool is_batch(const struct step_row *step)

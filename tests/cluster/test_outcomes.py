@@ -124,6 +124,23 @@ def test_a_script_names_what_it_failed_from(failing, name):
     check(failing[name], SCRIPTS[name][1], *SCRIPTS[name][2])
 
 
+# What MPI_Abort says to Slurm's PMI server. This rank then waits, and so loses the race.
+PMI_ABORT = """[ $PMI_RANK = 0 ] || {
+    echo cmd=init pmi_version=1 pmi_subversion=1; read <&$PMI_FD; echo cmd=abort exitcode=7
+    } >&$PMI_FD; exec sleep 600"""
+ONLY_SIGKILL = ("signal", "SIGKILL", None, 137)
+
+
+@pytest.mark.parametrize("nodes", ["n1", "n1,n2"])
+def test_mpi_abort_is_not_taken_for_scancel(site, nodes):
+    """Slurm's SIGKILL races the exit of the rank that aborts."""
+    racing, overtaken = (site.start_srun("-w", nodes, "-n2", *command) for command in (
+        ["--mpi=pmix", "mpi_crash", "abort"], ["--mpi=pmi2", "bash", "-c", PMI_ABORT]))
+    assert ending_of(racing.wait(check=False).profile()["job"]) in [("failed", None, 1, 7),
+                                                                    ONLY_SIGKILL]
+    assert ending_of(overtaken.wait(check=False).profile()["job"]) == ONLY_SIGKILL
+
+
 def test_out_of_memory(site):
     if not (site.state / "cgroups").read_text():
         pytest.skip("Slurm has no cgroups in a sandbox on this host")
@@ -143,10 +160,13 @@ def test_scancel_and_ctrl_c(site):
         "-J", interrupted.name, "bash", "-c", SLEEPS)
     jobs.append(interrupted)
     script = site.sbatch(f"srun bash -c '{SLEEPS}'; true")
+    mpi_job = site.start_srun("--mpi=pmix", "bash", "-c", SLEEPS)
+    jobs.append(mpi_job)
     for job in *jobs, script:
         ready(job)
     assert wait_until(whole.profile_so_far)["job"]["outcome"] is None
     site.run("scancel", whole.id)
+    site.run("scancel", "--signal=KILL", mpi_job.id)
     site.run("scancel", "--signal=USR1", signalled.id)
     site.run("scancel", "--signal=TERM", terminated.id)
     site.run("scancel", f"{script.id}.0")
@@ -154,6 +174,7 @@ def test_scancel_and_ctrl_c(site):
     site.run("kill", "-INT", (site.work / "srun.pid").read_text().strip())
 
     check(whole, "CANCELLED", "cancelled")
+    check(mpi_job, "CANCELLED", "cancelled")
     check(interrupted, "CANCELLED", "cancelled")
     check(signalled, "FAILED", "signal", "SIGUSR1", 0, 138)
     check(terminated, "FAILED", "signal", "SIGTERM", 0, 143)

@@ -48,6 +48,9 @@ NODES = {
         [dict(), dict(exit_code=137, at=3, rank=1, signal="SIGKILL",
                       saw={"slurm_state": "out_of_memory", "out_of_memory": True})],
         ("out_of_memory", "SIGKILL", 1, 137)),
+    "an MPI_Abort that Slurm's SIGKILL overtook": (
+        [dict(exit_code=137, saw={**killed("running", 9), "may_be_mpi_abort": True}),
+         dict(exit_code=137, saw=killed(None, 9))], ("signal", "SIGKILL", None, 137)),
     "a kill with no word from the controller": (
         [dict(), dict(saw=killed(None, 9))], (None, None, None, None)),
     "a missing node": ([dict(), dict(kind="lost")], (None, None, None, None)),

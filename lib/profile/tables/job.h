@@ -16,6 +16,8 @@
       "What Slurm's controller said as the tasks ended; null if it was not asked, or was silent.") \
     X(TIME, signalled, MIN, "s", "When Slurm first sent its tasks SIGINT, SIGTERM or SIGKILL.") \
     X(BOOL, killed, MAX, "", "Slurm's signals were those with which it ends a step.") \
+    X(BOOL, may_be_mpi_abort, MAX, "", \
+      "It was a SIGKILL to MPI ranks, which Slurm sends for MPI_Abort and for scancel JOB.STEP alike.") \
     X(BOOL, out_of_memory, MAX, "", "The kernel killed one of its processes for lack of memory.") \
     X(EARLIEST, first_failure, task_failure, "", "The first task to fail, unless Slurm killed it.")
 
