@@ -1,6 +1,8 @@
-/* Wakes the collector, so that it need not poll. daemon/collector/alarm.h is the other end. */
+/* The BPF side of a governor (daemon/collector/budget/governor.h): the hooks charge their cost to a
+ * meter, and wake the collector so that it need not poll. */
 #pragma once
 
+#include "bpf/common/governor.h"
 #include "bpf/common/kernel.bpf.h"
 #include "bpf/common/member.h"
 
@@ -12,6 +14,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, ALARM_RING_BYTES);
 } alarms SEC(".maps");
+
+struct hook_state hook_state;
 
 /* If the ring is full, the collector has been woken already. */
 static __always_inline void raise_alarm(void)
@@ -29,4 +33,10 @@ static __always_inline void raise_alarm_at(__u64 *limit, __u64 value)
         return;
     *limit = NO_ALARM;
     raise_alarm();
+}
+
+static __always_inline void charge_meter(struct hook_meter *meter, __u64 cost_ns)
+{
+    meter->spent_ns += cost_ns;
+    raise_alarm_at(&meter->alarm_ns, meter->spent_ns);
 }

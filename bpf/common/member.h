@@ -11,8 +11,6 @@ enum {
     METERED_CPUS = 1024, /* any more share their meters */
 };
 
-#define NO_ALARM (~0ULL)
-
 /* What the kernel counts for each thread by itself. */
 enum usage_figure {
     USAGE_PROCESSES,

@@ -96,7 +96,7 @@ static __always_inline __u64 suspected_bytes(struct task_struct *task, struct io
         suspected = min_u64(
             take_rise(&last->storage_bytes, task->ioac.read_bytes + task->ioac.write_bytes), bytes);
     last->bytes_since_positions += bytes;
-    if (last->window == window &&
+    if (last->window == hook_state.window &&
         (!last->bytes_since_positions || now_ns - last->positions_ns < POSITIONS_PERIOD_NS))
         return suspected;
 
@@ -105,8 +105,8 @@ static __always_inline __u64 suspected_bytes(struct task_struct *task, struct io
     last->positions_ns = now_ns;
     last->bytes_since_positions = 0;
     /* Skip bytes that the syscall hooks have already counted in their last window. */
-    if (last->window != window) {
-        last->window = window;
+    if (last->window != hook_state.window) {
+        last->window = hook_state.window;
         return 0;
     }
     return moved > suspected ? moved : suspected;

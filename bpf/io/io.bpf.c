@@ -66,9 +66,6 @@ int BPF_PROG(io_exit, struct pt_regs *regs, long result)
     return 0;
 }
 
-/* Set by the layer. */
-bool hooks_are_detached;
-
 /* The kernel looks for room for a mapping in mmap, and for AIO's ring in io_setup. That is rare
  * enough to watch at all times, so neither way of moving bytes is missed while the hooks are
  * detached. */
@@ -80,7 +77,7 @@ int io_mapping(void *unused)
     __u32 number = call_number(task, raw_call_number(regs));
     __u8 kind = spec_of(number).kind;
 
-    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hooks_are_detached))
+    if (kind != CALL_AIO_SETUP && !(kind == CALL_MAP && hook_state.detached_ns))
         return 0;
 
     struct io_thread *thread = traced_thread(task);
@@ -142,7 +139,7 @@ int io_sample_hints(void *unused)
 {
     struct cpu_meter *meter = this_meter();
 
-    meter->hints_ns += meter->bystander_ns / 2; /* the cost of entering one program */
+    meter->hooks.background_ns += meter->bystander_ns / 2; /* the cost of entering one program */
     if (!hints.wanted)
         return 0;
 
@@ -151,7 +148,7 @@ int io_sample_hints(void *unused)
         return 0;
     meter->last_hint_ns = now_ns;
     sample_hints(now_ns);
-    meter->hints_ns += bpf_ktime_get_ns() - now_ns;
+    meter->hooks.background_ns += bpf_ktime_get_ns() - now_ns;
     return 0;
 }
 

@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "bpf/common/governor.h"
 #include "bpf/common/member.h"
 #include "lib/util/access_pattern.h"
 
@@ -139,13 +140,12 @@ struct io_thread {
 
 /* What the hooks have cost one CPU, and what they have seen on it. */
 struct cpu_meter {
-    __u64 spent_ns;   /* by the syscall hooks */
-    __u64 alarm_ns;   /* the collector is woken when that reaches this */
+    struct hook_meter hooks;
     __u64 file_bytes; /* moved by transfers that were not tiny */
     __u32 leader;     /* the step that made most of the recent calls; 0 for bystanders */
     __u32 lead;       /* by how many calls */
     __u32 traced_ns, bystander_ns; /* the cost of a call */
-    __u64 hints_ns, last_hint_ns;  /* spent on sampling hints, and when that was last done */
+    __u64 last_hint_ns;            /* when hints were last sampled */
     __u8 rest_of_cache_line[8];
 };
 

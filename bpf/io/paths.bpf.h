@@ -68,7 +68,7 @@ static __always_inline struct event_buffer *buffer_begin(const struct io_thread 
     if (!buffer)
         return NULL;
     struct cpu_meter *meter = this_meter();
-    meter->spent_ns += (__u64)PATH_COST * meter->traced_ns;
+    meter->hooks.spent_ns += (__u64)PATH_COST * meter->traced_ns;
     buffer->length = 0;
     __builtin_memset(&buffer->event, 0, offsetof(struct path_event, text));
     buffer->event.header = (struct event_header){thread->process, thread->step, files_layer, type};

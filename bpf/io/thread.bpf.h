@@ -23,9 +23,6 @@ const volatile struct syscall_spec syscall_specs[ALL_CALLS];
 const volatile __u32 files_layer, calls_layer; /* enum layer */
 const volatile struct quota_usage node_limits;
 
-/* Rises each time the hooks are attached: what a thread recorded in an earlier window is out of
- * date. */
-__u32 window;
 __u64 last_serial;
 struct quota_usage node_quota_used; /* charged by the hooks, and released by the layer */
 struct cpu_meter meters[METERED_CPUS] __attribute__((aligned(64)));
@@ -127,7 +124,7 @@ static __noinline struct io_thread *admit_thread(struct task_struct *task)
     }
     if (thread->calibrating)
         return thread;
-    if (!step || thread->window != window) {
+    if (!step || thread->window != hook_state.window) {
         thread->entered_ns = 0;
         thread->left_ns = 0;
         thread->cred = 0;
@@ -140,7 +137,7 @@ static __noinline struct io_thread *admit_thread(struct task_struct *task)
     thread->step = member->step;
     thread->layers = step->layers;
     thread->cred = (__u64)task->cred;
-    thread->window = window;
+    thread->window = hook_state.window;
     return thread;
 }
 
@@ -151,7 +148,7 @@ static __always_inline struct io_thread *traced_thread(struct task_struct *task)
         return NULL;
 
     struct io_thread *thread = thread_of(task);
-    if (thread && thread->cred == (__u64)task->cred && thread->window == window &&
+    if (thread && thread->cred == (__u64)task->cred && thread->window == hook_state.window &&
         (step_of(thread->step) || thread->calibrating))
         return thread;
     return admit_thread(task);
@@ -168,8 +165,7 @@ static __always_inline void meter_call(__u32 step)
 {
     struct cpu_meter *meter = this_meter();
 
-    meter->spent_ns += step ? meter->traced_ns : meter->bystander_ns;
-    raise_alarm_at(&meter->alarm_ns, meter->spent_ns);
+    charge_meter(&meter->hooks, step ? meter->traced_ns : meter->bystander_ns);
     if (meter->leader == step)
         meter->lead += meter->lead < MAX_LEAD;
     else if (meter->lead)

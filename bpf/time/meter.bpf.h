@@ -7,8 +7,6 @@
 
 struct time_meter time_meters[METERED_CPUS] __attribute__((aligned(64)));
 
-/* When the scheduler's hooks were last detached; 0 while they are attached. */
-__u64 hooks_detached_ns;
 /* The cost of entering and leaving a hook, which the hook cannot time itself. */
 const volatile __u64 hook_entry_ns;
 
@@ -20,9 +18,6 @@ static __always_inline struct time_meter *this_meter(void)
 /* Each run of a scheduler's hook ends here. */
 static __always_inline int meter_hook(__u64 work_ns)
 {
-    struct time_meter *meter = this_meter();
-
-    meter->hooks_ns += hook_entry_ns + work_ns;
-    raise_alarm_at(&meter->alarm_ns, meter->hooks_ns);
+    charge_meter(&this_meter()->hooks, hook_entry_ns + work_ns);
     return 0;
 }

@@ -41,7 +41,7 @@ static __always_inline void end_block(struct thread *thread, __u64 now_ns)
     __u64 activity = opaque(__sync_lock_test_and_set(&thread->blocked_in, 0) - 1);
     if (activity < BLOCKED_ACTIVITIES)
         thread->blocked_ns[activity] +=
-            max_s64(hooks_detached_ns ?: now_ns, thread->blocked_since_ns);
+            max_s64(hook_state.detached_ns ?: now_ns, thread->blocked_since_ns);
 }
 
 /* Files come first, so that MPI-IO is file I/O; then the library that asked for the work. */
@@ -134,7 +134,7 @@ int BPF_PROG(time_block, bool preempted, struct task_struct *task)
     struct thread *thread = !preempted && task->__state ? thread_of(task) : NULL;
     struct member *member = thread ? timed_member(task) : NULL;
 
-    if (!member || hooks_detached_ns)
+    if (!member || hook_state.detached_ns)
         return meter_hook(0);
 
     __u64 now_ns = bpf_ktime_get_ns();
@@ -165,7 +165,7 @@ int time_unhook(struct bpf_iter__task *context)
 
     if (!member)
         return 0;
-    end_block(thread, hooks_detached_ns);
+    end_block(thread, hook_state.detached_ns);
     thread->was_unhooked = thread->unhooked = true;
     off_cpu_add(task, thread, member);
     return 0;
@@ -248,7 +248,7 @@ static __always_inline void infer_bursts(struct task_struct *task, struct thread
     __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_sample_ns;
     __u64 blocks = task->nvcsw - thread->blocks_at_sample;
 
-    if (hooks_detached_ns && thread->cpu_at_sample_ns && cpu_ns < blocks * SHORT_BURST_NS &&
+    if (hook_state.detached_ns && thread->cpu_at_sample_ns && cpu_ns < blocks * SHORT_BURST_NS &&
         activity < ACTIVITIES) {
         thread->burst_ns += cpu_ns;
         thread->burst_samples[activity] += sample_weight;
@@ -294,7 +294,7 @@ static __always_inline void sample_running_thread(struct sample_log *log, bool i
     if (member->foreign)
         return;
     end_block(thread, now_ns);
-    if (hooks_detached_ns)
+    if (hook_state.detached_ns)
         off_cpu_add(task, thread, member);
     else
         thread->unhooked = false;
@@ -342,7 +342,7 @@ static __always_inline struct thread *start_thread(struct task_struct *task)
         thread->start_cpu_ns = thread->cpu_at_block_ns = task->se.sum_exec_runtime;
         thread->start_delay_ns = thread->charged_delay_ns = run_delay_ns(task);
         thread->sleep_mark = 2 * task->nvcsw;
-        thread->was_unhooked = thread->unhooked = hooks_detached_ns != 0;
+        thread->was_unhooked = thread->unhooked = hook_state.detached_ns != 0;
     }
     if (thread)
         offer_for_polling(task, member);

@@ -1,6 +1,7 @@
 /* What the time layer's programs share with the collector. */
 #pragma once
 
+#include "bpf/common/governor.h"
 #include "bpf/common/member.h"
 
 enum {
@@ -97,10 +98,9 @@ struct sample_log {
 
 /* What the layer has cost one CPU. */
 struct time_meter {
-    __u64 hooks_ns;
-    __u64 alarm_ns; /* the collector is woken once hooks_ns reaches this */
+    struct hook_meter hooks;
     __u64 ticks, samples_ns;
-    __u8 rest_of_cache_line[32];
+    __u8 rest_of_cache_line[24];
 };
 
 /* How often a thread was found blocked, and in what, while the scheduler hooks were detached. */

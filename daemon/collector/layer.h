@@ -33,6 +33,8 @@ struct layer_ops {
 
     /* Once at the start, before the collector drops its capabilities. */
     void (*prepare)(void *self, const struct config *config);
+    /* Frees what `prepare` made, at exit. */
+    void (*release)(void *self);
     /* False if the step has nothing for the layer to measure, such as a GPU. The layer is then not
      * loaded for it, and its profile lists the layer neither as on nor as off. */
     bool (*applies)(void *self, const struct step *step);

@@ -27,6 +27,8 @@ void layers_destroy(struct collector *collector)
 
         if (layer->is_loaded && layer->ops->unload)
             layer->ops->unload(layer->self);
+        if (layer->ops->release)
+            layer->ops->release(layer->self);
         free(layer->self);
     }
     free(collector->layers);

@@ -1,5 +1,5 @@
-/* The measure by which the layers calibrate their hooks. */
+/* Times a system call, so that the layers can work out what their hooks cost on this machine. */
 #pragma once
 
-/* What a system call that does nothing now takes. */
+/* What a call that does nothing takes, with whatever hooks are attached now. */
 double call_cost_ns(void);

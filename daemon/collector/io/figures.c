@@ -1,18 +1,6 @@
 #include "daemon/collector/io/figures.h"
 
-/* Bins are 32 bits wide and may wrap; their differences are right all the same. */
-static void subtract_bins(__u32 *bins, const __u32 *before, int count)
-{
-    for (int i = 0; i < count; i++)
-        bins[i] -= before[i];
-}
-
-/* The extremes stay: they are true of the sum that the increase is added to. */
-static void subtract_spread(struct spread *spread, const struct spread *before)
-{
-    spread->sum -= before->sum;
-    subtract_bins(spread->bins, before->bins, LATENCY_BINS);
-}
+#include "daemon/collector/syscall_hooks/histograms.h"
 
 void figures_take_use(struct use_figures *now, struct use_figures *before)
 {
@@ -25,60 +13,19 @@ void figures_take_use(struct use_figures *now, struct use_figures *before)
         struct transfers *moved = &now->moved[direction];
 
         moved->bytes -= before->moved[direction].bytes;
-        subtract_bins(moved->sizes, before->moved[direction].sizes, TRANSFER_BINS);
-        subtract_spread(&moved->latency, &before->moved[direction].latency);
+        bins_subtract(moved->sizes, before->moved[direction].sizes, TRANSFER_BINS);
+        spread_subtract(&moved->latency, &before->moved[direction].latency);
     }
     *before = reading;
-}
-
-void figures_take_call(struct call_figures *now, struct call_figures *before)
-{
-    struct call_figures reading = *now;
-
-    now->count -= before->count;
-    now->bytes -= before->bytes;
-    subtract_spread(&now->latency, &before->latency);
-    subtract_spread(&now->gap, &before->gap);
-    *before = reading;
-}
-
-static int64_t count_bins(const __u32 *bins, int count)
-{
-    int64_t total = 0;
-
-    for (int i = 0; i < count; i++)
-        total += bins[i];
-    return total;
-}
-
-static void add_bins(struct histogram *into, const __u32 *bins, int count, __u64 sum,
-                     __u64 min_plus_1, __u64 max)
-{
-    if (!known(into->count))
-        *into = HISTOGRAM_EMPTY;
-    if (!min_plus_1)
-        return;
-    for (int i = 0; i < count; i++)
-        into->bins[i] += bins[i];
-    into->count += count_bins(bins, count);
-    into->sum += sum;
-    into->min = value_min(into->min, (int64_t)min_plus_1 - 1);
-    /* A reading may fall between the writes of the two extremes. */
-    into->max = value_max(into->max, value_max((int64_t)max, into->min));
-}
-
-void figures_add_spread(struct histogram *into, const struct spread *spread)
-{
-    add_bins(into, spread->bins, LATENCY_BINS, spread->sum, spread->min_plus_1, spread->max);
 }
 
 static void add_transfers(const struct transfers *moved, int64_t *calls, int64_t *bytes,
                           struct histogram *sizes, struct histogram *latency_ns)
 {
-    *calls += count_bins(moved->sizes, TRANSFER_BINS);
+    *calls += bins_total(moved->sizes, TRANSFER_BINS);
     *bytes += (int64_t)moved->bytes;
-    add_bins(sizes, moved->sizes, TRANSFER_BINS, moved->bytes, moved->min_plus_1, moved->max);
-    figures_add_spread(latency_ns, &moved->latency);
+    bins_add_to(sizes, moved->sizes, TRANSFER_BINS, moved->bytes, moved->min_plus_1, moved->max);
+    spread_add_to(latency_ns, &moved->latency);
 }
 
 void figures_add_use(struct file_use *into, const struct use_figures *figures)
@@ -114,8 +61,8 @@ struct io_counters figures_sum_up(const struct use_figures *figures)
         .file_write_bytes = written->bytes,
         .file_calls = figures->opens + figures->closes + figures->stats + figures->seeks +
                       figures->syncs + figures->others + figures->errors +
-                      count_bins(read->sizes, TRANSFER_BINS) +
-                      count_bins(written->sizes, TRANSFER_BINS),
+                      bins_total(read->sizes, TRANSFER_BINS) +
+                      bins_total(written->sizes, TRANSFER_BINS),
         .file_time_ns =
             figures->sync_ns + figures->metadata_ns + read->latency.sum + written->latency.sum,
     };

@@ -29,11 +29,6 @@ struct path_change {
     struct path_change *prev, *next;
 };
 
-static struct {
-    uint64_t finished_uses; /* when the last one began */
-    size_t pending_path_changes;
-} sweep;
-
 static void plot_for_rank(struct step *step, const struct catalog_entry *entry, const char *metric,
                           int64_t bytes)
 {
@@ -112,9 +107,10 @@ static bool is_on_behalf_of_others(const struct process *process, const struct p
            (by_serving_thread || !text_equal(place->mount->type, "fuse"));
 }
 
-static void add_path_change(struct step_io *state, const struct place *place, char *renamed_to,
+static void add_path_change(struct step *step, const struct place *place, char *renamed_to,
                             int64_t time_us)
 {
+    struct step_io *state = step_io(step);
     struct path_change *path_change = xcalloc(1, sizeof *path_change);
 
     *path_change = (struct path_change){.place = *place, .time_us = time_us};
@@ -122,7 +118,7 @@ static void add_path_change(struct step_io *state, const struct place *place, ch
     if (renamed_to)
         path_change->renamed_to = path_hide(renamed_to, state->catalog->mounts.config->hide);
     DL_APPEND(state->path_changes, path_change);
-    sweep.pending_path_changes++;
+    io_layer_of(step->collector)->pending_path_changes++;
 }
 
 static void apply_path_changes(struct step_io *state)
@@ -177,9 +173,9 @@ static void handle_path_call(struct step *step, const struct path_event *event, 
     if (error && (kind == CALL_OPEN || kind == CALL_STAT))
         catalog_fail_lookup(state->catalog, place.path, error, (int64_t)event->call.latency_ns);
     else if (!error && kind == CALL_UNLINK)
-        add_path_change(state, &place, NULL, time_us);
+        add_path_change(step, &place, NULL, time_us);
     else if (!error && kind == CALL_RENAME)
-        add_path_change(state, &place, path_of_event(event, size, 1, &unused), time_us);
+        add_path_change(step, &place, path_of_event(event, size, 1, &unused), time_us);
     free(place.path);
 }
 
@@ -274,9 +270,10 @@ static int64_t visit_use(struct collector *collector, const void *key, const voi
 
 void files_sweep(struct collector *collector)
 {
+    struct io_layer *io = io_layer_of(collector);
     struct error error;
 
-    sweep.finished_uses = hooks_finished_uses();
+    io->finished_uses = hooks_finished_uses(collector);
 
     int status = hooks_sweep(collector, MAP_USES, visit_use, &error);
     STEPS_FOR_EACH (step, collector, LAYER_IO) {
@@ -284,19 +281,22 @@ void files_sweep(struct collector *collector)
             step_blind_spot(step, "Figures for files are incomplete: %s.", error.text);
         apply_path_changes(step_io(step));
     }
-    sweep.pending_path_changes = 0;
+    io->pending_path_changes = 0;
 }
 
 void files_sweep_if_due(struct collector *collector)
 {
-    if (hooks_finished_uses() / SWEEP_BATCH != sweep.finished_uses / SWEEP_BATCH ||
-        sweep.pending_path_changes >= SWEEP_BATCH)
+    struct io_layer *io = io_layer_of(collector);
+
+    if (hooks_finished_uses(collector) / SWEEP_BATCH != io->finished_uses / SWEEP_BATCH ||
+        io->pending_path_changes >= SWEEP_BATCH)
         files_sweep(collector);
 }
 
 void files_sweep_for(struct collector *collector, const struct process *process)
 {
-    if (process_io(process)->named_uses > 0 && hooks_finished_uses() != sweep.finished_uses)
+    if (process_io(process)->named_uses > 0 &&
+        hooks_finished_uses(collector) != io_layer_of(collector)->finished_uses)
         files_sweep(collector);
 }
 

@@ -8,17 +8,13 @@
 
 #include "daemon/collector/io/files.h"
 #include "daemon/collector/io/non_file_io.h"
+#include "daemon/collector/syscall_hooks/hooks.h"
 #include "lib/util/alloc.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"
 
 enum {
     MAX_MOUNT_TABLE_BYTES = 1 << 20
-};
-
-struct io_layer {
-    struct files_config settings;
-    char kernel_name[sizeof "01234567-89ab"];
 };
 
 static int load(void *self, struct collector *collector, struct error *error)
@@ -53,6 +49,7 @@ static int step_begin(void *self, struct step *step, struct error *error)
     struct step_io *state = LAYER_STATE(step, LAYER_IO) = xcalloc(1, sizeof *state);
 
     (void)error;
+    hooks_of(step->collector)->on_alarm = files_sweep_if_due;
     reload_settings(io, step->collector->config_path);
     state->settings = io->settings;
     state->catalog = catalog_create(&state->settings, io->kernel_name);

@@ -1,8 +1,15 @@
-/* What the io layer keeps for each step. */
+/* What the io layer keeps for the node, for each step and for each process. */
 #pragma once
 
 #include "daemon/collector/io/file_totals.h"
 #include "daemon/collector/layer.h"
+
+struct io_layer {
+    struct files_config settings;
+    char kernel_name[sizeof "01234567-89ab"]; /* the start of the boot ID */
+    uint64_t finished_uses;                   /* when the last sweep began */
+    size_t pending_path_changes;              /* of all steps */
+};
 
 struct step_io {
     struct files_config settings;
@@ -12,12 +19,16 @@ struct step_io {
     struct path_change *path_changes;
 };
 
-/* And for each process. */
 struct process_io {
     int64_t named_uses;
     int64_t loaded_us; /* when it last opened a piece of software; 0 before that */
     bool serves_fuse;
 };
+
+static inline struct io_layer *io_layer_of(const struct collector *collector)
+{
+    return LAYER_STATE(collector, LAYER_IO);
+}
 
 static inline struct process_io *process_io(const struct process *process)
 {
@@ -29,14 +40,3 @@ static inline struct step_io *step_io(const struct step *step)
 {
     return step ? LAYER_STATE(step, LAYER_IO) : NULL;
 }
-
-/* Frees a uthash table whose entries own nothing. */
-#define HASH_FREE_ALL(head)                  \
-    do {                                     \
-        typeof(head) entry_ = (head), next_; \
-        HASH_CLEAR(hh, head);                \
-        for (; entry_; entry_ = next_) {     \
-            next_ = entry_->hh.next;         \
-            free(entry_);                    \
-        }                                    \
-    } while (0)

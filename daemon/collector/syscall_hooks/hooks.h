@@ -1,46 +1,45 @@
-/* The BPF object of the io and syscalls layers: loading it, attaching its two costly programs, and
- * reading its maps. */
+/* The BPF object that the io and syscalls layers share: loading it, measuring what its hooks cost,
+ * and reading its maps. */
 #pragma once
 
 #include "bpf/io/io.h"
-#include "daemon/collector/layer.h"
-#include "daemon/collector/loader.h"
+#include "daemon/collector/budget/governor.h"
+#include "daemon/collector/syscall_hooks/policy.h"
 
-struct io_bpf;
+/* The layer's instance. */
+struct syscall_hooks {
+    /* The io layer sets it, since the hooks also raise an alarm when many uses are done. */
+    void (*on_alarm)(struct collector *collector);
 
-struct hooks {
+    /* Its own. */
+    struct collector *collector;
     struct io_bpf *bpf;
-    int cpu_count;                  /* of those that have a meter */
-    double bare_ns;                 /* what the simplest call takes without them */
-    double traced_ns, bystander_ns; /* what the hooks add to a call, measured at load */
+    struct governor *governor;
+    struct syscall_policy policy;
+    struct cpu_reading {
+        uint64_t file_bytes;
+        uint32_t leader;
+    } last_read[METERED_CPUS];
+    double bare_ns;   /* what the simplest call takes without the hooks */
+    double traced_ns; /* what they add to a call of a traced thread */
 };
 
-extern struct hooks hooks;
+static inline struct syscall_hooks *hooks_of(const struct collector *collector)
+{
+    return LAYER_STATE(collector, LAYER_SYSCALL_HOOKS);
+}
 
-int hooks_load(const struct loader *loader, struct error *error);
-void hooks_unload(void);
-
-/* Each does nothing if the hooks are already so. */
-int hooks_attach(struct error *error);
-void hooks_detach(void);
-bool hooks_are_attached(void);
-
-volatile struct cpu_meter *hooks_meter(int cpu);
-const struct bpf_map *hooks_alarms(void);
-
-/* The hints are gathered between these two calls, while they are `wanted`. */
-int hooks_start_hints(struct error *error);
-void hooks_stop_hints(void);
-volatile struct io_hints *hooks_hints(void);
-/* Asked for by the file transfers that traced threads are in now; 0 if that cannot be found out. */
-int64_t hooks_bytes_under_way(void);
+/* The caller destroys `bpf`, after a failure too. */
+int hooks_load(struct syscall_hooks *hooks, struct error *error);
+/* Tells the hooks what to charge for a call, and leaves them attached. */
+int hooks_calibrate(struct syscall_hooks *hooks, struct error *error);
 
 /* Shows `visit` each living thread that has made calls since the last time. */
 int hooks_visit_threads(struct collector *collector, record_visitor visit, struct error *error);
 /* How many runs of the hooks the kernel has skipped because one was under way on that CPU. */
-int64_t hooks_missed_runs(void);
+int64_t hooks_missed_runs(const struct syscall_hooks *hooks);
 /* Uses that threads have finished with, since loading. */
-uint64_t hooks_finished_uses(void);
+uint64_t hooks_finished_uses(const struct collector *collector);
 
 enum hook_map {
     MAP_CALLS,
@@ -53,8 +52,19 @@ enum {
     KEEP_ENTRY = -1
 };
 
-/* Shows `visit` each entry. It returns KEEP_ENTRY or, to delete it, the step that holds it;
- * only an entry that no thread will write again may go. */
+/* Shows `visit` each entry. It returns KEEP_ENTRY or, to delete the entry, the ID of the step whose
+ * quota it counts against. Only an entry that no thread will write again may be deleted. */
 int hooks_sweep(struct collector *collector, enum hook_map map,
                 int64_t (*visit)(struct collector *collector, const void *key, const void *value),
                 struct error *error);
+
+/* Frees a uthash table whose entries own nothing, such as the last readings of a map. */
+#define HASH_FREE_ALL(head)                  \
+    do {                                     \
+        typeof(head) entry_ = (head), next_; \
+        HASH_CLEAR(hh, head);                \
+        for (; entry_; entry_ = next_) {     \
+            next_ = entry_->hh.next;         \
+            free(entry_);                    \
+        }                                    \
+    } while (0)

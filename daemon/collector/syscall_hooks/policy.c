@@ -1,248 +1,212 @@
 #include "daemon/collector/syscall_hooks/policy.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
-#include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 
 #define MS INT64_C(1000000)
 
-/* File I/O counts from this many bytes, which fade by half in HALF_LIFE_NS. */
+/* File I/O counts from this many recent bytes. Bytes fade by half in HALF_LIFE_NS. */
 #define IO_BYTES (48 * 1024)
 #define HALF_LIFE_NS (30 * MS)
-/* A window outlasts the I/O by this much, to bridge the pauses within a checkpoint. */
+/* The hooks outlast the I/O by this much, to bridge the pauses within a checkpoint. */
 #define LINGER_NS (150 * MS)
 #define TRIAL_NS NS_PER_S
 #define FIRST_BACKOFF_NS (500 * MS)
 #define LAST_BACKOFF_NS (8 * NS_PER_S)
-/* Below this reserve, no window opens. */
+/* Below this reserve, the hooks do not return even for file I/O. */
 #define OVERDRAFT_RESERVE (-0.75)
-/* Waking the collector costs a few percent of this. */
+/* The least spending between two alarms. Waking the collector costs a few percent of it. */
 #define LEAST_SPENDING_NS MS
 
-struct governor *governor_create(int cpu_count, double budget, int64_t capacity_ns, int64_t now_ns)
+void syscall_policy_init(struct syscall_policy *policy, struct budget *budget)
 {
-    struct governor *governor = xcalloc(1, sizeof *governor);
-
-    *governor = (struct governor){
-        .attached = true,
-        .budget = budget,
-        .capacity_ns = capacity_ns,
-        .cpu_count = cpu_count,
-        .buckets = xcalloc(cpu_count, sizeof *governor->buckets),
-        .now_ns = now_ns,
-        .last_io_ns = now_ns - LINGER_NS,
-    };
-    for (int cpu = 0; cpu < cpu_count; cpu++)
-        governor->buckets[cpu].level_ns = capacity_ns;
-    return governor;
+    *policy = (struct syscall_policy){.budget = budget, .decided_ns = budget->now_ns};
 }
 
-void governor_destroy(struct governor *governor)
+/* The lowest bucket's level, as a part of its capacity: 1 is full, and -1 the deepest overdraft. */
+static double reserve(const struct syscall_policy *policy)
 {
-    if (governor)
-        free(governor->buckets);
-    free(governor);
+    return (double)budget_lowest_ns(policy->budget) / (double)policy->budget->capacity_ns;
 }
 
-void governor_spend(struct governor *governor, int cpu, int64_t cost_ns)
+/* Decisions may be minutes apart. What attached hooks saw is therefore taken to be spread evenly
+ * over that time, and only its last half-life counts. Hints are always recent. */
+static void add_recent_io(struct syscall_policy *policy, const struct recent_io *io)
 {
-    governor->buckets[cpu].level_ns -= cost_ns;
-}
-
-static int lowest_cpu(const struct governor *governor)
-{
-    int lowest = 0;
-
-    for (int cpu = 1; cpu < governor->cpu_count; cpu++) {
-        if (governor->buckets[cpu].level_ns < governor->buckets[lowest].level_ns)
-            lowest = cpu;
-    }
-    return lowest;
-}
-
-/* The lowest bucket's level: 1 is full, and -1 the deepest debt. */
-static double reserve(const struct governor *governor)
-{
-    return (double)governor->buckets[lowest_cpu(governor)].level_ns / (double)governor->capacity_ns;
-}
-
-/* What an exact step spends is not held against those that come after it. */
-static void pass_time(struct governor *governor, int64_t now_ns, const struct governor_news *news)
-{
-    double elapsed_ns = (double)(now_ns - governor->now_ns);
+    double elapsed_ns = (double)(policy->budget->now_ns - policy->decided_ns);
     double fading = exp2(-elapsed_ns / HALF_LIFE_NS);
-    /* What the hooks saw is spread over the time since the last decision; hints are fresh. */
-    double recent = governor->attached ? HALF_LIFE_NS / fmax(elapsed_ns, HALF_LIFE_NS) : 1;
+    double recent =
+        policy->budget->allows_hooks ? HALF_LIFE_NS / fmax(elapsed_ns, HALF_LIFE_NS) : 1;
 
-    for (int cpu = 0; cpu < governor->cpu_count; cpu++) {
-        struct bucket *bucket = &governor->buckets[cpu];
-
-        bucket->level_ns += llround(elapsed_ns * governor->budget);
-        if (bucket->level_ns > governor->capacity_ns || news->exact)
-            bucket->level_ns = governor->capacity_ns;
-    }
-    governor->traced_bytes = governor->traced_bytes * fading + recent * (double)news->traced_bytes;
-    governor->suspected_bytes = governor->suspected_bytes * fading + (double)news->suspected_bytes;
-    governor->now_ns = now_ns;
+    policy->traced_bytes = policy->traced_bytes * fading + recent * (double)io->traced_bytes;
+    policy->suspected_bytes = policy->suspected_bytes * fading + (double)io->suspected_bytes;
+    policy->decided_ns = policy->budget->now_ns;
 }
 
-/* A trial may spend little, unless the refill would otherwise run over. */
-static void begin_trial(struct governor *governor)
+/* A trial may spend more when the buckets are nearly full, as their refill would be lost anyway. */
+static void begin_trial(struct syscall_policy *policy)
 {
-    for (int cpu = 0; cpu < governor->cpu_count; cpu++)
-        governor->buckets[cpu].peak_ns = governor->buckets[cpu].level_ns;
-    governor->allowance_ns = governor->capacity_ns / (reserve(governor) > 0.9 ? 8 : 50);
-    governor->attached = governor->on_trial = true;
-    governor->changed_ns = governor->now_ns;
+    struct budget *budget = policy->budget;
+
+    for (int cpu = 0; cpu < budget->cpu_count; cpu++)
+        policy->peaks_ns[cpu] = budget->levels_ns[cpu];
+    policy->allowance_ns = budget->capacity_ns / (reserve(policy) > 0.9 ? 8 : 50);
+    budget->allows_hooks = policy->on_trial = true;
+    policy->changed_ns = budget->now_ns;
 }
 
-static void trust(struct governor *governor)
+static void allow_fully(struct syscall_policy *policy)
 {
-    governor->attached = true;
-    governor->on_trial = false;
-    governor->backoff_ns = 0;
+    policy->budget->allows_hooks = true;
+    policy->on_trial = false;
+    policy->backoff_ns = 0;
 }
 
-static void detach(struct governor *governor, int cpu)
+static void back_off(struct syscall_policy *policy, int cpu)
 {
-    int64_t doubled_ns = governor->backoff_ns ? 2 * governor->backoff_ns : FIRST_BACKOFF_NS;
-
-    governor->attached = false;
-    governor->drained_cpu = cpu;
-    governor->changed_ns = governor->now_ns;
-    governor->backoff_ns = doubled_ns < LAST_BACKOFF_NS ? doubled_ns : LAST_BACKOFF_NS;
-    governor->suspected_bytes = 0;
+    policy->budget->allows_hooks = false;
+    policy->drained_cpu = cpu;
+    policy->changed_ns = policy->budget->now_ns;
+    policy->backoff_ns = MIN(2 * policy->backoff_ns ?: FIRST_BACKOFF_NS, LAST_BACKOFF_NS);
+    policy->suspected_bytes = 0;
 }
 
-/* A transfer is counted when it returns, so a long one keeps the window open. */
-static void leave(struct governor *governor, int cpu, const struct governor_news *news)
+static void note_io(struct syscall_policy *policy)
 {
-    if (news->bytes_under_way && news->bytes_under_way() >= IO_BYTES) {
-        governor->last_io_ns = governor->now_ns;
-        begin_trial(governor);
+    policy->io_until_ns = policy->budget->now_ns + LINGER_NS;
+}
+
+/* A transfer is counted when it returns, so the hooks must stay until a long one has. */
+static void back_off_unless_in_transfer(struct syscall_policy *policy, int cpu,
+                                        const struct recent_io *io)
+{
+    if (io->bytes_under_way(io->context) >= IO_BYTES) {
+        note_io(policy);
+        begin_trial(policy);
     } else {
-        detach(governor, cpu);
+        back_off(policy, cpu);
     }
 }
 
-static void judge_trial(struct governor *governor, const struct governor_news *news)
+static void judge_trial(struct syscall_policy *policy, const struct recent_io *io)
 {
-    for (int cpu = 0; cpu < governor->cpu_count; cpu++) {
-        struct bucket *bucket = &governor->buckets[cpu];
+    const struct budget *budget = policy->budget;
 
-        if (bucket->level_ns > bucket->peak_ns)
-            bucket->peak_ns = bucket->level_ns;
-        if (bucket->peak_ns - bucket->level_ns > governor->allowance_ns) {
-            leave(governor, cpu, news);
+    for (int cpu = 0; cpu < budget->cpu_count; cpu++) {
+        policy->peaks_ns[cpu] = MAX(policy->peaks_ns[cpu], budget->levels_ns[cpu]);
+        if (policy->peaks_ns[cpu] - budget->levels_ns[cpu] > policy->allowance_ns) {
+            back_off_unless_in_transfer(policy, cpu, io);
             return;
         }
     }
-    if (governor->now_ns - governor->changed_ns >= TRIAL_NS && reserve(governor) >= 0.5)
-        trust(governor);
+    if (budget->now_ns - policy->changed_ns >= TRIAL_NS && reserve(policy) >= 0.5)
+        allow_fully(policy);
 }
 
-static void decide_while_attached(struct governor *governor, const struct governor_news *news)
+/* During file I/O each decision begins a new trial, so that the allowance never runs out. */
+static void decide_while_attached(struct syscall_policy *policy, const struct recent_io *io)
 {
-    if (governor->traced_bytes >= IO_BYTES) {
-        governor->last_io_ns = governor->now_ns;
-        governor->false_alarm = false;
+    if (policy->traced_bytes >= IO_BYTES) {
+        note_io(policy);
+        policy->false_alarm = false;
     }
 
-    bool in_io = governor->now_ns - governor->last_io_ns < LINGER_NS;
-    if (reserve(governor) <= -1)
-        detach(governor, lowest_cpu(governor));
-    else if (in_io && (governor->on_trial || reserve(governor) <= 0))
-        begin_trial(governor);
-    else if (governor->on_trial)
-        judge_trial(governor, news);
-    else if (reserve(governor) <= 0)
-        leave(governor, lowest_cpu(governor), news);
+    bool in_io = policy->budget->now_ns < policy->io_until_ns;
+    if (reserve(policy) <= -1)
+        back_off(policy, budget_lowest_cpu(policy->budget));
+    else if (in_io && (policy->on_trial || reserve(policy) <= 0))
+        begin_trial(policy);
+    else if (policy->on_trial)
+        judge_trial(policy, io);
+    else if (reserve(policy) <= 0)
+        back_off_unless_in_transfer(policy, budget_lowest_cpu(policy->budget), io);
 }
 
-static bool can_overdraw(const struct governor *governor)
+static bool can_overdraw(const struct syscall_policy *policy)
 {
-    return reserve(governor) > OVERDRAFT_RESERVE;
+    return reserve(policy) > OVERDRAFT_RESERVE;
 }
 
-/* Signs that proved empty last time get no credit. */
-static double reserve_for_suspicion(const struct governor *governor)
+/* After a false alarm, a mere suspicion may not overdraw the budget. */
+static double reserve_for_suspicion(const struct syscall_policy *policy)
 {
-    return governor->false_alarm ? 0.25 : OVERDRAFT_RESERVE;
+    return policy->false_alarm ? 0.25 : OVERDRAFT_RESERVE;
 }
 
-static bool heeds_suspicion(const struct governor *governor)
+static bool acts_on_suspicion(const struct syscall_policy *policy)
 {
-    return reserve(governor) > reserve_for_suspicion(governor);
+    return reserve(policy) > reserve_for_suspicion(policy);
 }
 
-static int64_t time_to_trial_ns(const struct governor *governor)
+static int64_t time_to_trial_ns(const struct syscall_policy *policy)
 {
-    return governor->changed_ns + governor->backoff_ns - governor->now_ns;
+    return policy->changed_ns + policy->backoff_ns - policy->budget->now_ns;
 }
 
-static void decide_while_detached(struct governor *governor)
+static void decide_while_detached(struct syscall_policy *policy)
 {
-    if ((governor->traced_bytes >= IO_BYTES && can_overdraw(governor)) ||
-        (governor->suspected_bytes >= IO_BYTES && heeds_suspicion(governor))) {
-        governor->last_io_ns = governor->now_ns;
-        governor->false_alarm = true;
-        begin_trial(governor);
-    } else if (time_to_trial_ns(governor) <= 0 && can_overdraw(governor)) {
-        begin_trial(governor);
+    if ((policy->traced_bytes >= IO_BYTES && can_overdraw(policy)) ||
+        (policy->suspected_bytes >= IO_BYTES && acts_on_suspicion(policy))) {
+        note_io(policy);
+        policy->false_alarm = true; /* until the hooks see the I/O */
+        begin_trial(policy);
+    } else if (time_to_trial_ns(policy) <= 0 && can_overdraw(policy)) {
+        begin_trial(policy);
     }
 }
 
-void governor_decide(struct governor *governor, int64_t now_ns, const struct governor_news *news)
+void syscall_policy_decide(struct syscall_policy *policy, const struct recent_io *io, bool exact)
 {
-    pass_time(governor, now_ns, news);
-    if (news->exact)
-        trust(governor);
-    else if (governor->attached)
-        decide_while_attached(governor, news);
-    else
-        decide_while_detached(governor);
-}
-
-void governor_welcome(struct governor *governor)
-{
-    if (reserve(governor) > 0)
-        trust(governor);
-}
-
-static int64_t time_to_reserve_ns(const struct governor *governor, double wanted)
-{
-    double missing_ns = (wanted - reserve(governor)) * (double)governor->capacity_ns;
-
-    return llround(fmin(missing_ns / governor->budget, 3600.0 * NS_PER_S)) + MS;
-}
-
-struct governor_alarms governor_alarms(const struct governor *governor)
-{
-    struct governor_alarms alarms = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
-
-    if (governor->attached) {
-        int64_t step_ns = governor->capacity_ns / (reserve(governor) < 0.125 ? 100 : 8);
-
-        if (governor->on_trial) {
-            step_ns = governor->allowance_ns / 2;
-            alarms.pause_ns = TRIAL_NS;
-        }
-        alarms.spent_ns = MAX(step_ns, LEAST_SPENDING_NS);
-        return alarms;
+    add_recent_io(policy, io);
+    if (exact) {
+        budget_raise_to(policy->budget, policy->budget->capacity_ns);
+        allow_fully(policy);
+    } else if (policy->budget->allows_hooks) {
+        decide_while_attached(policy, io);
+    } else {
+        decide_while_detached(policy);
     }
-    if (!can_overdraw(governor)) {
-        alarms.pause_ns = time_to_reserve_ns(governor, OVERDRAFT_RESERVE);
-        return alarms;
-    }
-    alarms.traced_bytes = IO_BYTES;
-    alarms.pause_ns = time_to_trial_ns(governor);
-    if (heeds_suspicion(governor))
-        alarms.suspected_bytes = IO_BYTES;
-    else
-        alarms.pause_ns =
-            MIN(alarms.pause_ns, time_to_reserve_ns(governor, reserve_for_suspicion(governor)));
-    return alarms;
+}
+
+void syscall_policy_admit_step(struct syscall_policy *policy)
+{
+    if (reserve(policy) > 0)
+        allow_fully(policy);
+}
+
+static int64_t time_to_reserve_ns(const struct syscall_policy *policy, double wanted)
+{
+    int64_t level_ns = llround(wanted * (double)policy->budget->capacity_ns);
+
+    return budget_time_to_exceed_ns(policy->budget, level_ns) + MS;
+}
+
+static int64_t wait_while_detached_ns(const struct syscall_policy *policy)
+{
+    if (!can_overdraw(policy))
+        return time_to_reserve_ns(policy, OVERDRAFT_RESERVE);
+    if (acts_on_suspicion(policy))
+        return time_to_trial_ns(policy);
+    return MIN(time_to_trial_ns(policy), time_to_reserve_ns(policy, reserve_for_suspicion(policy)));
+}
+
+/* Alarms come more often as a bucket nears empty, so that it is not overdrawn by much. */
+struct next_decision syscall_policy_next(const struct syscall_policy *policy)
+{
+    int64_t portion_ns = policy->budget->capacity_ns / (reserve(policy) < 0.125 ? 100 : 8);
+
+    if (!policy->budget->allows_hooks)
+        return (struct next_decision){wait_while_detached_ns(policy), NEVER};
+    if (policy->on_trial)
+        return (struct next_decision){TRIAL_NS, MAX(policy->allowance_ns / 2, LEAST_SPENDING_NS)};
+    return (struct next_decision){NEVER, MAX(portion_ns, LEAST_SPENDING_NS)};
+}
+
+struct hint_limits syscall_policy_hint_limits(const struct syscall_policy *policy)
+{
+    if (policy->budget->allows_hooks || !can_overdraw(policy))
+        return (struct hint_limits){NEVER, NEVER};
+    return (struct hint_limits){IO_BYTES, acts_on_suspicion(policy) ? IO_BYTES : NEVER};
 }

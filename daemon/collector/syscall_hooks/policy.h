@@ -1,59 +1,48 @@
-/* Decides when the syscall hooks may be attached. It is told the time and the costs, and touches
- * nothing itself.
+/* When the syscall hooks may be attached. File I/O is what they are mostly for, so the policy saves
+ * the budget for it.
  *
- * Each CPU has a bucket that refills at the budget's rate, and each call draws its cost. When one
- * is empty the hooks go. They return on trial, ever more rarely while a storm lasts, and at once
- * for file I/O, which may overdraw a bucket by its own size. The debt is repaid, so over time the
- * cost stays within the budget. */
+ * The hooks are detached when any CPU's bucket is empty. After a pause they return on trial: they
+ * may then spend only a little, and stay if that lasts them a second. Each failed trial doubles the
+ * pause, so a program that polls in a loop costs almost nothing. They also return at once when
+ * there are hints of file I/O, and for as long as that I/O lasts they may overdraw a bucket by its
+ * capacity. The refill repays the debt, so over time the cost stays within the budget. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "daemon/collector/budget/budget.h"
 
-struct bucket {
-    int64_t level_ns;
-    int64_t peak_ns; /* the highest level of this trial */
-};
-
-struct governor {
-    bool attached;
-    int drained_cpu; /* the one that last made the hooks go */
+struct syscall_policy {
+    bool on_trial;
+    int drained_cpu; /* the one whose bucket last made the hooks go */
 
     /* Its own. */
-    double budget;
-    int64_t capacity_ns;
-    int cpu_count;
-    struct bucket *buckets;
-    int64_t now_ns, changed_ns, last_io_ns, backoff_ns, allowance_ns;
-    double traced_bytes, suspected_bytes; /* recent, fading */
-    bool on_trial, false_alarm;
+    struct budget *budget;
+    int64_t decided_ns, changed_ns, io_until_ns, backoff_ns;
+    int64_t allowance_ns;                 /* what this trial may spend */
+    int64_t peaks_ns[METERED_CPUS];       /* each bucket's highest level during this trial */
+    double traced_bytes, suspected_bytes; /* recent file I/O; older bytes fade away */
+    bool false_alarm; /* the last hints that brought the hooks back led to no I/O */
 };
 
-/* What has happened since the last decision. */
-struct governor_news {
-    bool exact;              /* a step holds the hooks on */
-    int64_t traced_bytes;    /* file I/O that is certain: seen by the hooks, or under way */
-    int64_t suspected_bytes; /* hints of it while they are away */
-    /* Optional and slow: the bytes of transfers that have yet to return. Asked before the hooks go.
-     */
-    int64_t (*bytes_under_way)(void);
+/* File I/O since the last decision. */
+struct recent_io {
+    int64_t traced_bytes;    /* certain: seen by the hooks, or in a call that is under way */
+    int64_t suspected_bytes; /* only hinted at, while the hooks were detached */
+    /* The bytes of transfers that have yet to return. It is slow, and called only just before the
+     * hooks would be detached. */
+    int64_t (*bytes_under_way)(void *context);
+    void *context;
 };
 
-/* What calls for the next decision, whichever comes first. INT64_MAX means never. */
-struct governor_alarms {
-    int64_t pause_ns;
-    int64_t spent_ns; /* by any one CPU */
+/* The hinted bytes that call for a decision; NEVER if the policy would not act on them. */
+struct hint_limits {
     int64_t traced_bytes, suspected_bytes;
 };
 
-/* `budget` is a share of each CPU, such as 0.01. It starts full and attached. */
-struct governor *governor_create(int cpu_count, double budget, int64_t capacity_ns, int64_t now_ns);
-void governor_destroy(struct governor *governor);
+void syscall_policy_init(struct syscall_policy *policy, struct budget *budget);
+/* Sets budget->allows_hooks. Call it after budget_advance. */
+void syscall_policy_decide(struct syscall_policy *policy, const struct recent_io *io, bool exact);
+/* Allows the hooks for the start of a new step, unless a bucket is empty. */
+void syscall_policy_admit_step(struct syscall_policy *policy);
 
-void governor_spend(struct governor *governor, int cpu, int64_t cost_ns);
-/* Sets `attached`. */
-void governor_decide(struct governor *governor, int64_t now_ns, const struct governor_news *news);
-/* Gives a new step's start its chance, unless a bucket is in debt. */
-void governor_welcome(struct governor *governor);
-
-struct governor_alarms governor_alarms(const struct governor *governor);
+struct next_decision syscall_policy_next(const struct syscall_policy *policy);
+struct hint_limits syscall_policy_hint_limits(const struct syscall_policy *policy);

@@ -6,13 +6,13 @@
 #include "lib/util/syscall_table.h"
 #include "lib/util/text.h"
 
-struct shape_line {
+struct spec_row {
     const char *calls;
     struct syscall_spec spec;
 };
 
 /* Where the 32-bit calls differ. Their stat results are not read. */
-static const struct shape_line narrow_shapes[] = {
+static const struct spec_row compat_specs[] = {
     {"pread64", {CALL_READ, OFFSET_HALVES, .sized = 1, .first = {.fd = 1, .offset = 4}}},
     {"pwrite64", {CALL_WRITE, OFFSET_HALVES, .sized = 1, .first = {.fd = 1, .offset = 4}}},
     {"preadv preadv2", {CALL_READ, OFFSET_HALVES, .first = {.fd = 1, .offset = 4}}},
@@ -23,7 +23,7 @@ static const struct shape_line narrow_shapes[] = {
     {"mmap", {.kind = CALL_OTHER}}, /* its arguments are in memory */
 };
 
-static const struct shape_line syscall_specs[] = {
+static const struct spec_row syscall_specs[] = {
     {"read", {CALL_READ, .sized = 1, .first.fd = 1}},
     {"write", {CALL_WRITE, .sized = 1, .first.fd = 1}},
     {"readv", {CALL_READ, .first.fd = 1}},
@@ -80,12 +80,11 @@ static const struct shape_line syscall_specs[] = {
 static const char *const quick_calls[QUICK_ROWS] = {"read",     "write", "pread64",
                                                     "pwrite64", "readv", "writev"};
 
-static const struct syscall_spec *find(const char *name, const struct shape_line *lines,
-                                       size_t count)
+static const struct syscall_spec *find(const char *name, const struct spec_row *rows, size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
-        if (text_in_list(name, lines[i].calls))
-            return &lines[i].spec;
+        if (text_in_list(name, rows[i].calls))
+            return &rows[i].spec;
     }
     return NULL;
 }
@@ -99,7 +98,7 @@ struct syscall_spec syscall_spec_of(int number)
 {
     const char *name = call_name_of(number);
     const struct syscall_spec *spec =
-        number >= NATIVE_CALLS ? find(name, narrow_shapes, ARRAY_SIZE(narrow_shapes)) : NULL;
+        number >= NATIVE_CALLS ? find(name, compat_specs, ARRAY_SIZE(compat_specs)) : NULL;
 
     if (!spec)
         spec = find(name, syscall_specs, ARRAY_SIZE(syscall_specs));

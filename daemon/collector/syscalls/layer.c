@@ -2,8 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/collector/io/figures.h"
-#include "daemon/collector/io/state.h"
+#include "daemon/collector/syscall_hooks/histograms.h"
 #include "daemon/collector/syscall_hooks/hooks.h"
 #include "daemon/collector/syscall_hooks/syscall_specs.h"
 #include "lib/util/alloc.h"
@@ -87,10 +86,22 @@ static void add_to_profile(struct profile *profile, const struct call_reading *r
         value_add(&stats->mapped_bytes, (int64_t)increase->bytes);
         value_add(&totals->mapped_bytes, (int64_t)increase->bytes);
     }
-    figures_add_spread(&stats->latency_ns, &increase->latency);
-    figures_add_spread(&stats->gap_ns, &increase->gap);
-    figures_add_spread(&totals->syscall_latency_ns, &increase->latency);
-    figures_add_spread(&totals->syscall_gap_ns, &increase->gap);
+    spread_add_to(&stats->latency_ns, &increase->latency);
+    spread_add_to(&stats->gap_ns, &increase->gap);
+    spread_add_to(&totals->syscall_latency_ns, &increase->latency);
+    spread_add_to(&totals->syscall_gap_ns, &increase->gap);
+}
+
+/* Makes `now` the increase over `before`, and `before` what `now` was. */
+static void take_increase(struct call_figures *now, struct call_figures *before)
+{
+    struct call_figures reading = *now;
+
+    now->count -= before->count;
+    now->bytes -= before->bytes;
+    spread_subtract(&now->latency, &before->latency);
+    spread_subtract(&now->gap, &before->gap);
+    *before = reading;
 }
 
 static int64_t visit_row(struct collector *collector, const void *key, const void *value)
@@ -106,7 +117,7 @@ static int64_t visit_row(struct collector *collector, const void *key, const voi
     struct call_reading *reading = reading_of(state, key);
     if (memcmp(&increase, &reading->figures, sizeof increase) == 0)
         return KEEP_ENTRY;
-    figures_take_call(&increase, &reading->figures);
+    take_increase(&increase, &reading->figures);
     add_to_profile(step->profile, reading, &increase);
     state->unplotted.count += increase.count;
     state->unplotted.latency_ns += increase.latency.sum;
@@ -114,7 +125,7 @@ static int64_t visit_row(struct collector *collector, const void *key, const voi
     return KEEP_ENTRY;
 }
 
-/* Its key differs from that of the row that the CPU may also have in the other map. */
+/* The hash map may have a row for the same call and CPU, so this one's reading gets another key. */
 static int64_t visit_quick_row(struct collector *collector, const void *index, const void *value)
 {
     struct quick_row row = *(const struct quick_row *)value;

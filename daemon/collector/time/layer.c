@@ -2,21 +2,12 @@
 #include "daemon/collector/part.h"
 #include "daemon/collector/time/accounting.h"
 #include "daemon/collector/time/sampler.h"
-#include "daemon/collector/time/scheduler_hooks.h"
-#include "daemon/collector/time/timers.h"
 #include "lib/util/clock.h"
 
 struct time_layer {
     struct sampler *sampler;
     int64_t cost_before_ns[STEP_SLOTS], caught_up_us[STEP_SLOTS];
 };
-
-static void prepare(void *self, const struct config *config)
-{
-    (void)self;
-    timers_open(config->sampling.rate_hz);
-    switches_calibrate();
-}
 
 static void on_sample(struct collector *collector, const struct cpu_sample *sample)
 {
@@ -26,19 +17,32 @@ static void on_sample(struct collector *collector, const struct cpu_sample *samp
         ledger_add_sample(step, sample);
 }
 
+static void prepare(void *self, const struct config *config)
+{
+    struct time_layer *time = self;
+
+    time->sampler = sampler_create(&config->sampling, on_sample);
+}
+
+static void release(void *self)
+{
+    struct time_layer *time = self;
+
+    sampler_destroy(time->sampler);
+}
+
 static int load(void *self, struct collector *collector, struct error *error)
 {
     struct time_layer *time = self;
 
-    time->sampler = sampler_create(collector, on_sample, error);
-    return time->sampler ? 0 : -1;
+    return sampler_load(time->sampler, collector, error);
 }
 
 static void unload(void *self)
 {
     struct time_layer *time = self;
 
-    sampler_destroy(time->sampler);
+    sampler_unload(time->sampler);
 }
 
 static int step_begin(void *self, struct step *step, struct error *error)
@@ -133,6 +137,7 @@ const struct layer_ops time_layer = {
     .loads_in_parallel = true,
     .needs_members = true,
     .prepare = prepare,
+    .release = release,
     .load = load,
     .unload = unload,
     .step_begin = step_begin,

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "daemon/collector/events.h"
-#include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "time.skel.h"
@@ -18,6 +17,7 @@
 struct instants {
     struct collector *collector;
     struct time_bpf *bpf;
+    const struct timers *timers;
     sample_visitor visit;
     struct event *period_over;
     struct sample_log *logs;
@@ -82,12 +82,12 @@ static void describe_restart(int cpu, void *context)
 static void restart(struct instants *instants)
 {
     double spread = 0.5 + fmod((double)++instants->restarts * GOLDEN_RATIO, 1);
-    double period_ns = spread * (double)(timers_period_ns() * instants->slowdown);
+    double period_ns = spread * (double)(instants->timers->period_ns * instants->slowdown);
     int64_t length_us = llround(TICKS_PER_PERIOD * period_ns / 1000);
 
     instants->period_ns = llround(period_ns);
     instants->bpf->bss->sample_weight = length_us / (int64_t)TICKS_PER_PERIOD;
-    timers_restart((int64_t)instants->period_ns, describe_restart, instants);
+    timers_restart(instants->timers, (int64_t)instants->period_ns, describe_restart, instants);
     event_add(instants->period_over, &(struct timeval){length_us / US_PER_S, length_us % US_PER_S});
 }
 
@@ -109,8 +109,9 @@ void instants_slow_down(struct instants *instants, int factor)
     restart(instants);
 }
 
-struct instants *instants_create(struct time_bpf *bpf, struct collector *collector,
-                                 sample_visitor visit, struct error *error)
+struct instants *instants_create(struct time_bpf *bpf, const struct timers *timers,
+                                 struct collector *collector, sample_visitor visit,
+                                 struct error *error)
 {
     int cpu_count = (int)bpf_map__max_entries(bpf->maps.sample_logs);
     struct sample_log *logs = mmap(NULL, cpu_count * sizeof *logs, PROT_READ | PROT_WRITE,
@@ -125,6 +126,7 @@ struct instants *instants_create(struct time_bpf *bpf, struct collector *collect
     *instants = (struct instants){
         .collector = collector,
         .bpf = bpf,
+        .timers = timers,
         .visit = visit,
         .period_over = allocated(evtimer_new(collector->loop, on_period_over, instants)),
         .logs = logs,

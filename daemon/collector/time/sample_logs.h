@@ -7,6 +7,7 @@
 
 #include "bpf/time/time.h"
 #include "daemon/collector/layer.h"
+#include "daemon/collector/time/timers.h"
 
 struct time_bpf;
 
@@ -16,8 +17,9 @@ typedef void (*sample_visitor)(struct collector *collector, const struct cpu_sam
 /* Between the opening and the loading of the programs. */
 void instants_prepare(struct time_bpf *bpf);
 /* Before the timers start. Once they have, call instants_slow_down. */
-struct instants *instants_create(struct time_bpf *bpf, struct collector *collector,
-                                 sample_visitor visit, struct error *error);
+struct instants *instants_create(struct time_bpf *bpf, const struct timers *timers,
+                                 struct collector *collector, sample_visitor visit,
+                                 struct error *error);
 void instants_destroy(struct instants *instants);
 
 /* Makes the mean period so many times that of the configured rate. */

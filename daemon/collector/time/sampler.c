@@ -8,11 +8,16 @@
 #include "daemon/collector/time/call_objects.h"
 #include "daemon/collector/time/library_kinds.h"
 #include "daemon/collector/time/scheduler_hooks.h"
-#include "daemon/collector/time/timers.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
 #include "time.skel.h"
+
+/* Room for the threads that off-CPU sampling follows. */
+enum {
+    SAMPLED_THREADS_BASE = 2048,
+    SAMPLED_THREADS_PER_CPU = 32,
+};
 
 /* The error of a share depends on the count of samples, so an older step needs them less often.
  * These stages keep it where the first leaves it. Each lasts so many times `full_rate_s`. */
@@ -21,11 +26,13 @@ static const struct stage {
 } stages[] = {{1, 1}, {4, 3}, {8, 0}};
 
 struct sampler {
+    struct timers timers;
+    uint64_t hook_entry_ns;
+    struct scheduler_hooks hooks;
     struct collector *collector;
     struct time_bpf *bpf;
     sample_visitor visit_sample;
     struct instants *instants;
-    int cpu_count;
     const struct stage *stage;
     struct event *stage_over;
     int64_t interrupt_ns, cost_ns;
@@ -35,50 +42,51 @@ struct sampler {
 /* An entry takes some 130 bytes of the kernel's memory. */
 static void size_off_cpu_maps(struct time_bpf *bpf, int cpu_count)
 {
-    __u32 threads = 2048 + 32 * cpu_count;
+    __u32 threads = SAMPLED_THREADS_BASE + SAMPLED_THREADS_PER_CPU * cpu_count;
 
     bpf->rodata->off_cpu_quota = threads / 4;
     bpf_map__set_max_entries(bpf->maps.off_cpu_threads, threads);
     bpf_map__set_max_entries(bpf->maps.off_cpu_queue, 2 * threads);
 }
 
-static int load_programs(struct sampler *sampler, const struct sampling_config *config,
-                         struct error *error)
+struct sampler *sampler_create(const struct sampling_config *config, sample_visitor visit_sample)
 {
-    const struct loader *loader = sampler->collector->loader;
-    struct time_bpf *bpf = sampler->bpf = LOADER_OPEN(loader, time, error);
+    struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
+    timers_open(&sampler->timers, config->rate_hz);
+    sampler->hook_entry_ns = scheduler_hooks_measure_entry_ns();
+    sampler->visit_sample = visit_sample;
+    return sampler;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    timers_close(&sampler->timers);
+    free(sampler);
+}
+
+int sampler_load(struct sampler *sampler, struct collector *collector, struct error *error)
+{
+    sampler->collector = collector;
+    sampler->interrupt_ns = timers_measure_interrupt_ns(&sampler->timers);
+
+    struct time_bpf *bpf = sampler->bpf = LOADER_OPEN(collector->loader, time, error);
     if (!bpf)
         return -1;
     bpf->rodata->time_layer_bit = LAYER_TIME;
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
-    size_off_cpu_maps(bpf, sampler->cpu_count);
-    switches_prepare(bpf);
+    size_off_cpu_maps(bpf, metered_cpu_count());
+    scheduler_hooks_prepare(&sampler->hooks, collector, bpf, sampler->hook_entry_ns);
     instants_prepare(bpf);
-    if (loader_load(loader, bpf->skeleton, error) < 0)
+    if (loader_load(collector->loader, bpf->skeleton, error) < 0)
         return -1;
-    return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), config, error);
-}
-
-struct sampler *sampler_create(struct collector *collector, sample_visitor visit_sample,
-                               struct error *error)
-{
-    struct sampler *sampler = xcalloc(1, sizeof *sampler);
-
-    sampler->collector = collector;
-    sampler->visit_sample = visit_sample;
-    sampler->cpu_count = MAX(MIN(libbpf_num_possible_cpus(), METERED_CPUS), 1);
-    sampler->interrupt_ns = timers_measure_interrupt_ns();
-    if (load_programs(sampler, &collector->config->sampling, error) == 0)
-        return sampler;
-    sampler_destroy(sampler);
-    return NULL;
+    return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), &collector->config->sampling,
+                              error);
 }
 
 static void stop(struct sampler *sampler)
 {
-    timers_stop();
-    switches_stop();
+    timers_stop(&sampler->timers);
     instants_destroy(sampler->instants);
     sampler->instants = NULL;
     if (sampler->stage_over)
@@ -88,13 +96,12 @@ static void stop(struct sampler *sampler)
         time_bpf__detach(sampler->bpf);
 }
 
-void sampler_destroy(struct sampler *sampler)
+void sampler_unload(struct sampler *sampler)
 {
-    if (!sampler)
-        return;
+    governor_destroy(sampler->hooks.governor);
     stop(sampler);
     time_bpf__destroy(sampler->bpf);
-    free(sampler);
+    sampler->bpf = NULL;
 }
 
 static void enter_stage(struct sampler *sampler, const struct stage *stage)
@@ -124,12 +131,13 @@ void sampler_refresh(struct sampler *sampler)
 
 int64_t sampler_cost_ns(struct sampler *sampler)
 {
+    int cpu_count = metered_cpu_count();
     int64_t most_ns = 0;
 
-    for (int cpu = 0; cpu < sampler->cpu_count; cpu++) {
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
         const struct time_meter *meter = &sampler->bpf->bss->time_meters[cpu];
-        int64_t total_ns =
-            (int64_t)(meter->hooks_ns + meter->samples_ns + meter->ticks * sampler->interrupt_ns);
+        int64_t total_ns = (int64_t)(meter->hooks.spent_ns + meter->samples_ns +
+                                     meter->ticks * sampler->interrupt_ns);
 
         most_ns = MAX(most_ns, total_ns - sampler->counted_ns[cpu]);
         sampler->counted_ns[cpu] = total_ns;
@@ -137,17 +145,17 @@ int64_t sampler_cost_ns(struct sampler *sampler)
     return sampler->cost_ns += most_ns;
 }
 
-static int start(struct sampler *sampler, uint32_t job_id, struct error *error)
+static int start(struct sampler *sampler, struct error *error)
 {
     sampler->stage_over = allocated(evtimer_new(sampler->collector->loop, on_stage_over, sampler));
-    sampler->instants =
-        instants_create(sampler->bpf, sampler->collector, sampler->visit_sample, error);
+    sampler->instants = instants_create(sampler->bpf, &sampler->timers, sampler->collector,
+                                        sampler->visit_sample, error);
     sampler->bpf->bss->suspension_polled_ns = ktime_now_ns();
-    if (!sampler->instants || switches_start(sampler->collector, job_id, error) < 0)
+    if (!sampler->instants || scheduler_hooks_start(&sampler->hooks, error) < 0)
         return -1;
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
-    return timers_start(sampler->bpf->progs.time_sample, error);
+    return timers_start(&sampler->timers, sampler->bpf->progs.time_sample, error);
 }
 
 int sampler_step_begin(struct sampler *sampler, const struct step *step, struct error *error)
@@ -158,14 +166,15 @@ int sampler_step_begin(struct sampler *sampler, const struct step *step, struct 
     if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot,
                             &(struct time_step){0}, BPF_ANY) < 0)
         return error_errno(error, "cannot clear the step's counters");
-    if (!shared->timed_step_count && start(sampler, step->request.key.job_id, error) < 0) {
+    if (!shared->timed_step_count && start(sampler, error) < 0) {
         stop(sampler);
         return -1;
     }
     shared->timed_steps[shared->timed_step_count] = step->id;
     shared->timed_step_count++;
     sampler_refresh(sampler);
-    switches_review();
+    /* Without the hooks, off-CPU sampling does their work. */
+    governor_add_step(sampler->hooks.governor, step, &(struct error){0});
     return 0;
 }
 
@@ -195,10 +204,9 @@ void sampler_step_end(struct sampler *sampler, uint32_t step)
     for (__u32 i = 0; i < shared->timed_step_count; i++)
         if (shared->timed_steps[i] == step)
             shared->timed_steps[i] = shared->timed_steps[--shared->timed_step_count];
+    governor_remove_step(sampler->hooks.governor);
     if (!shared->timed_step_count)
         stop(sampler);
-    else
-        switches_review();
 }
 
 void sampler_read_instants(struct sampler *sampler)
@@ -209,7 +217,7 @@ void sampler_read_instants(struct sampler *sampler)
 
 int sampler_scan(struct sampler *sampler, record_visitor visit, struct error *error)
 {
-    switches_review();
+    governor_update(sampler->hooks.governor);
     return iterator_visit(sampler->collector, sampler->bpf->links.time_scan,
                           sizeof(struct thread_report), visit, error);
 }

@@ -4,9 +4,12 @@
 #include "daemon/collector/time/accounting.h"
 #include "daemon/collector/time/sample_logs.h"
 
-struct sampler *sampler_create(struct collector *collector, sample_visitor visit_sample,
-                               struct error *error);
+/* Before the collector drops its capabilities. */
+struct sampler *sampler_create(const struct sampling_config *config, sample_visitor visit_sample);
 void sampler_destroy(struct sampler *sampler);
+/* It does not use the event loop. After a failure, call sampler_unload. */
+int sampler_load(struct sampler *sampler, struct collector *collector, struct error *error);
+void sampler_unload(struct sampler *sampler);
 
 /* The programs run while any step has begun and not ended. */
 int sampler_step_begin(struct sampler *sampler, const struct step *step, struct error *error);

@@ -1,18 +1,20 @@
-/* The time layer's two hooks in the scheduler, which cost every context switch on the node and so
- * come and go as their budget allows. */
+/* The time layer's two hooks in the scheduler, which measure each sleep. They add a cost to every
+ * context switch on the node, and so run under a governor. */
 #pragma once
 
-#include "daemon/collector/layer.h"
+#include "daemon/collector/budget/governor.h"
 
-struct time_bpf;
+struct scheduler_hooks {
+    struct collector *collector;
+    struct time_bpf *bpf;
+    struct governor *governor; /* NULL until the first step */
+};
 
-/* Before any layer has attached hooks, which would spoil the measure. */
-void switches_calibrate(void);
-/* Before the programs are loaded. */
-void switches_prepare(struct time_bpf *bpf);
-
-/* For the node's first step. After a failure, call switches_stop. */
-int switches_start(struct collector *collector, uint32_t job_id, struct error *error);
-void switches_stop(void);
-/* Attaches or detaches the hooks, as the budget and the steps now have it. */
-void switches_review(void);
+/* What it costs to enter and leave a hook. Call it before any layer has attached hooks on system
+ * calls, which would spoil the measurement. */
+uint64_t scheduler_hooks_measure_entry_ns(void);
+/* Between the opening and the loading of the programs. */
+void scheduler_hooks_prepare(struct scheduler_hooks *hooks, struct collector *collector,
+                             struct time_bpf *bpf, uint64_t entry_ns);
+/* Creates the governor if there is none yet. Call it on the event loop's thread. */
+int scheduler_hooks_start(struct scheduler_hooks *hooks, struct error *error);

@@ -19,17 +19,14 @@ enum {
     TRIAL_INTERRUPTS = 9,
 };
 
-static struct timer {
+struct timer {
     int fd, cpu;
     struct bpf_link *link;
-} * timers;
-static size_t timer_count;
-static int64_t period_ns;
-static struct error failure;
+};
 
-/* A clock rather than a hardware counter: those belong to the job's own tools. It also ticks on
- * an idle CPU, which samples blocked threads. */
-static int open_timer(int cpu)
+/* This uses a software clock, and leaves the hardware counters to the job's own tools. The clock
+ * also ticks on an idle CPU, where it samples blocked threads. */
+static int open_timer(int cpu, int64_t period_ns)
 {
     struct perf_event_attr clock = {
         .size = sizeof clock,
@@ -42,7 +39,7 @@ static int open_timer(int cpu)
     return (int)syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static int open_all(int64_t rate_hz, struct error *error)
+static int open_all(struct timers *timers, int64_t rate_hz, struct error *error)
 {
     int cpu_count = libbpf_num_possible_cpus();
 
@@ -50,13 +47,13 @@ static int open_all(int64_t rate_hz, struct error *error)
         return error_set(error, "[sampling] rate_hz must be from 1 to %d", MAX_RATE_HZ);
     if (cpu_count < 0)
         return error_errno(error, "cannot count the CPUs");
-    period_ns = NS_PER_S / rate_hz;
-    timers = xcalloc(cpu_count, sizeof *timers);
+    timers->period_ns = NS_PER_S / rate_hz;
+    timers->all = xcalloc(cpu_count, sizeof *timers->all);
     for (int cpu = 0; cpu < cpu_count; cpu++) {
-        int fd = open_timer(cpu);
+        int fd = open_timer(cpu, timers->period_ns);
 
         if (fd >= 0)
-            timers[timer_count++] = (struct timer){.fd = fd, .cpu = cpu};
+            timers->all[timers->count++] = (struct timer){.fd = fd, .cpu = cpu};
         else if (errno == EACCES)
             return error_set(error, "this kernel.perf_event_paranoid allows no sampling timer "
                                     "unless the collector starts with CAP_SYS_ADMIN");
@@ -66,9 +63,16 @@ static int open_all(int64_t rate_hz, struct error *error)
     return 0;
 }
 
-void timers_open(int64_t rate_hz)
+void timers_open(struct timers *timers, int64_t rate_hz)
 {
-    open_all(rate_hz, &failure);
+    open_all(timers, rate_hz, &timers->failure);
+}
+
+void timers_close(struct timers *timers)
+{
+    for (size_t i = 0; i < timers->count; i++)
+        close(timers->all[i].fd);
+    free(timers->all);
 }
 
 static void set_period(const struct timer *timer, uint64_t ns)
@@ -76,16 +80,12 @@ static void set_period(const struct timer *timer, uint64_t ns)
     ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &ns);
 }
 
-int64_t timers_period_ns(void)
+void timers_restart(const struct timers *timers, int64_t period_ns,
+                    void (*before)(int cpu, void *context), void *context)
 {
-    return period_ns;
-}
-
-void timers_restart(int64_t new_period_ns, void (*before)(int cpu, void *context), void *context)
-{
-    for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
+    for (struct timer *timer = timers->all; timer < timers->all + timers->count; timer++) {
         before(timer->cpu, context);
-        set_period(timer, new_period_ns);
+        set_period(timer, period_ns);
     }
 }
 
@@ -109,30 +109,30 @@ static int compare_gaps(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-int64_t timers_measure_interrupt_ns(void)
+int64_t timers_measure_interrupt_ns(const struct timers *timers)
 {
     int64_t gaps_ns[TRIAL_INTERRUPTS];
-    struct timer *timer = timers;
+    struct timer *timer = timers->all;
 
-    for (int cpu = sched_getcpu(); timer < timers + timer_count && timer->cpu != cpu;)
+    for (int cpu = sched_getcpu(); timer < timers->all + timers->count && timer->cpu != cpu;)
         timer++;
-    if (timer == timers + timer_count)
+    if (timer == timers->all + timers->count)
         return 0;
     set_period(timer, TRIAL_PERIOD_NS);
     ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
     for (int i = 0; i < TRIAL_INTERRUPTS; i++)
         gaps_ns[i] = longest_gap_ns();
     ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
-    set_period(timer, period_ns);
+    set_period(timer, timers->period_ns);
     qsort(gaps_ns, TRIAL_INTERRUPTS, sizeof *gaps_ns, compare_gaps);
     return gaps_ns[TRIAL_INTERRUPTS / 2];
 }
 
-int timers_start(const struct bpf_program *program, struct error *error)
+int timers_start(struct timers *timers, const struct bpf_program *program, struct error *error)
 {
-    if (failure.text[0])
-        return error_set(error, "%s", failure.text);
-    for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
+    if (timers->failure.text[0])
+        return error_set(error, "%s", timers->failure.text);
+    for (struct timer *timer = timers->all; timer < timers->all + timers->count; timer++) {
         int copy = fcntl(timer->fd, F_DUPFD_CLOEXEC, 0); /* a link closes what it is given */
 
         if (copy >= 0 && (timer->link = bpf_program__attach_perf_event(program, copy)))
@@ -145,9 +145,9 @@ int timers_start(const struct bpf_program *program, struct error *error)
     return 0;
 }
 
-void timers_stop(void)
+void timers_stop(struct timers *timers)
 {
-    for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
+    for (struct timer *timer = timers->all; timer < timers->all + timers->count; timer++) {
         bpf_link__destroy(timer->link);
         timer->link = NULL;
     }

@@ -1,4 +1,4 @@
-/* The governor against simulated jobs, on a clock that moves in ticks. */
+/* The policy of the syscall hooks against simulated jobs, on a clock that moves in ticks. */
 #include "daemon/collector/syscall_hooks/policy.h"
 #include "tests/unit/unit.h"
 
@@ -22,7 +22,8 @@ struct load {
 };
 
 static struct {
-    struct governor *governor;
+    struct budget budget;
+    struct syscall_policy policy;
     int64_t now_ns, attached_ns, spent_ns, seen_bytes;
     struct load load;
     int64_t decisions;
@@ -31,38 +32,44 @@ static struct {
     } untold; /* since the last decision */
 } run;
 
+static void start_with_rate(double rate)
+{
+    run = (typeof(run)){0};
+    budget_init(&run.budget, CPUS, rate, capacity_ns, 0);
+    syscall_policy_init(&run.policy, &run.budget);
+}
+
 static int begin(void **state)
 {
     (void)state;
-    run = (typeof(run)){.governor = governor_create(CPUS, 0.01, capacity_ns, 0)};
+    start_with_rate(0.01);
     return 0;
 }
 
-static int end(void **state)
+static int64_t bytes_under_way(void *unused)
 {
-    (void)state;
-    governor_destroy(run.governor);
-    return 0;
-}
-
-static int64_t bytes_under_way(void)
-{
+    (void)unused;
     return run.load.is_in_transfer ? MEBIBYTE : 0;
 }
 
-/* The governor hears of nothing until one of its own alarms goes off. */
+static void spend(int64_t cost_ns, int64_t now_ns)
+{
+    budget_advance(&run.budget, (int64_t[CPUS]){[BUSY_CPU] = cost_ns}, now_ns);
+}
+
+/* The policy hears of nothing until one of its own alarms goes off. */
 static void decide_if_called_for(void)
 {
-    struct governor_alarms alarms = governor_alarms(run.governor);
-    int64_t hints = run.governor->attached ? 0 : run.load.bulk_bytes + run.load.tiny_bytes;
+    struct next_decision next = syscall_policy_next(&run.policy);
+    int64_t hints = run.budget.allows_hooks ? 0 : run.load.bulk_bytes + run.load.tiny_bytes;
 
-    if (run.untold.time_ns < alarms.pause_ns && run.untold.spent_ns < alarms.spent_ns &&
-        hints < alarms.suspected_bytes && !run.load.exact)
+    if (run.untold.time_ns < next.after_ns && run.untold.spent_ns < next.after_spending_ns &&
+        hints < syscall_policy_hint_limits(&run.policy).suspected_bytes && !run.load.exact)
         return;
-    governor_spend(run.governor, BUSY_CPU, run.untold.spent_ns);
-    governor_decide(
-        run.governor, run.now_ns,
-        &(struct governor_news){run.load.exact, run.untold.traced_bytes, hints, bytes_under_way});
+    spend(run.untold.spent_ns, run.now_ns);
+    syscall_policy_decide(
+        &run.policy, &(struct recent_io){run.untold.traced_bytes, hints, bytes_under_way, NULL},
+        run.load.exact);
     run.untold = (typeof(run.untold)){0};
     run.decisions++;
 }
@@ -71,7 +78,7 @@ static void simulate(int64_t duration_ns, struct load load)
 {
     run.load = load;
     for (int64_t until_ns = run.now_ns + duration_ns; run.now_ns < until_ns;) {
-        if (run.governor->attached) {
+        if (run.budget.allows_hooks) {
             int64_t cost_ns = (int64_t)(load.cost * (double)tick_ns);
 
             run.untold.spent_ns += cost_ns;
@@ -103,10 +110,10 @@ UNIT_TEST(a_job_within_the_budget_is_never_interrupted)
 UNIT_TEST(one_busy_cpu_empties_its_own_bucket)
 {
     simulate(790 * MS, (struct load){.cost = 0.26});
-    assert_true(run.governor->attached);
+    assert_true(run.budget.allows_hooks);
     simulate(20 * MS, (struct load){.cost = 0.26});
-    assert_false(run.governor->attached);
-    assert_int_equal(run.governor->drained_cpu, BUSY_CPU);
+    assert_false(run.budget.allows_hooks);
+    assert_int_equal(run.policy.drained_cpu, BUSY_CPU);
 }
 
 UNIT_TEST(an_endless_storm_is_sampled_within_the_budget)
@@ -194,8 +201,7 @@ UNIT_TEST(decisions_are_rare_whether_calls_are_few_or_endless)
 
 UNIT_TEST(a_budget_of_nothing_ends_with_the_first_bucket)
 {
-    governor_destroy(run.governor);
-    run.governor = governor_create(CPUS, 0, capacity_ns, 0);
+    start_with_rate(0);
     simulate(3600 * S, (struct load){.cost = 0.3, .bulk_bytes = MEBIBYTE});
     assert_in_range(run.spent_ns, capacity_ns, 2 * capacity_ns + tick_ns);
     assert_in_range(run.decisions, 1, 200);
@@ -204,18 +210,18 @@ UNIT_TEST(a_budget_of_nothing_ends_with_the_first_bucket)
 UNIT_TEST(a_new_step_is_traced_at_once_unless_there_is_debt)
 {
     simulate(810 * MS, (struct load){.cost = 0.26});
-    governor_spend(run.governor, BUSY_CPU, 10 * MS);
-    governor_welcome(run.governor);
-    assert_false(run.governor->attached);
+    spend(10 * MS, run.budget.now_ns);
+    syscall_policy_admit_step(&run.policy);
+    assert_false(run.budget.allows_hooks);
     simulate(7 * S, (struct load){.cost = 0.3});
-    assert_false(run.governor->attached);
-    governor_welcome(run.governor);
-    assert_true(run.governor->attached);
+    assert_false(run.budget.allows_hooks);
+    syscall_policy_admit_step(&run.policy);
+    assert_true(run.budget.allows_hooks);
 }
 
 int main(void)
 {
-#define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
+#define TEST(name) cmocka_unit_test_setup(name, begin)
     const struct CMUnitTest tests[] = {
         TEST(a_job_within_the_budget_is_never_interrupted),
         TEST(one_busy_cpu_empties_its_own_bucket),

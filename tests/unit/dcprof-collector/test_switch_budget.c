@@ -8,7 +8,14 @@
 #define RATE 0.0002
 #define BURST_NS (10 * MS)
 
-static struct switch_budget budget;
+static struct budget budget;
+static struct next_decision next;
+
+static void decide(const int64_t *spent_ns, int64_t now_ns)
+{
+    budget_advance(&budget, spent_ns, now_ns);
+    next = scheduler_policy_decide(&budget);
+}
 
 /* What the hooks take of the second of two CPUs in an hour, if they take `share` of it while they
  * are attached and the collector acts `late_ns` after each alarm. */
@@ -17,7 +24,7 @@ static int64_t spent_in_an_hour(double share, int64_t late_ns, int *returns)
     int64_t now_ns = 0, total_ns = 0;
 
     *returns = 0;
-    switch_budget_init(&budget, 2, RATE, BURST_NS, now_ns);
+    budget_init(&budget, 2, RATE, BURST_NS, now_ns);
     while (now_ns < 3600 * NS_PER_S) {
         int64_t spent_ns[2] = {0};
 
@@ -27,10 +34,10 @@ static int64_t spent_in_an_hour(double share, int64_t late_ns, int *returns)
             now_ns += pause_ns;
             total_ns += spent_ns[1] = (int64_t)((double)pause_ns * share);
         } else {
-            now_ns += switch_budget_wait_ns(&budget);
+            now_ns += next.after_ns;
             ++*returns;
         }
-        switch_budget_settle(&budget, spent_ns, now_ns);
+        decide(spent_ns, now_ns);
     }
     return total_ns;
 }
@@ -56,10 +63,10 @@ UNIT_TEST(the_hooks_stay_while_they_cost_less_than_the_budget)
 
 UNIT_TEST(no_burst_keeps_them_off)
 {
-    switch_budget_init(&budget, 1, RATE, 0, 0);
-    switch_budget_settle(&budget, (int64_t[]){0}, 3600 * NS_PER_S);
+    budget_init(&budget, 1, RATE, 0, 0);
+    decide((int64_t[]){0}, 3600 * NS_PER_S);
     assert_false(budget.allows_hooks);
-    assert_true(switch_budget_wait_ns(&budget) > 3600 * NS_PER_S);
+    assert_true(next.after_ns > 3600 * NS_PER_S);
 }
 
 int main(void)
