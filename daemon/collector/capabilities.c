@@ -1,6 +1,7 @@
 #include "daemon/collector/capabilities.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
@@ -16,16 +17,16 @@ static bool holds(cap_t set, cap_value_t capability)
     return value == CAP_SET;
 }
 
-int capabilities_drop(uint64_t also, struct error *error)
+int capabilities_drop(struct error *error)
 {
     cap_t held = allocated(cap_get_proc());
     cap_t kept = allocated(cap_init());
     int result = 0;
 
     /* Some container runtimes know only the older capability, which implies the two. */
-    uint64_t wanted =
-        also | (holds(held, CAP_BPF) && holds(held, CAP_PERFMON) ? BIT(CAP_BPF) | BIT(CAP_PERFMON)
-                                                                 : BIT(CAP_SYS_ADMIN));
+    uint64_t wanted = holds(held, CAP_BPF) && holds(held, CAP_PERFMON)
+                          ? BIT(CAP_BPF) | BIT(CAP_PERFMON)
+                          : BIT(CAP_SYS_ADMIN);
 
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
         if (wanted & BIT(capability) && holds(held, capability)) {

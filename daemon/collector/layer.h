@@ -20,8 +20,6 @@
 struct layer_ops {
     /* The size of the layer's instance. The core allocates it, zeroed, and passes it as `self`. */
     size_t size;
-    /* 1 << CAP_X for each capability that it needs beyond CAP_BPF and CAP_PERFMON. */
-    uint64_t capabilities;
     /* It is off for a step unless the process tracker works. */
     bool needs_members;
     /* It is off for a step, for the same reason, if this layer of an earlier row is. */

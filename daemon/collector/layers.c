@@ -34,15 +34,6 @@ void layers_destroy(struct collector *collector)
     free(collector->layers);
 }
 
-uint64_t layers_capabilities(const struct collector *collector)
-{
-    uint64_t capabilities = 0;
-
-    LAYERS_FOR_EACH (layer, collector)
-        capabilities |= layer->ops->capabilities;
-    return capabilities;
-}
-
 static void choose_layers(struct step *step)
 {
     LAYERS_FOR_EACH (layer, step->collector)

@@ -27,8 +27,6 @@ struct layer_instance {
 /* Makes an instance of each layer, and calls its `prepare`. */
 void layers_create(struct collector *collector, const struct layer_ops *const ops[LAYER_COUNT]);
 void layers_destroy(struct collector *collector);
-/* Those that any layer needs, as in struct layer_ops. */
-uint64_t layers_capabilities(const struct collector *collector);
 
 /* Decides which layers a new step should have, and loads those that are not loaded yet. */
 void layers_load(struct step *step);

@@ -9,7 +9,6 @@
 
 #include "daemon/collector/capabilities.h"
 #include "daemon/collector/collector.h"
-#include "daemon/collector/layers.h"
 #include "daemon/collector/step_socket.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -145,7 +144,7 @@ static int run(const char *config_path, struct error *error)
 
     struct event_base *loop = create_loop();
     struct collector *collector = collector_create(&config, config_path, loop, layer_ops);
-    int status = capabilities_drop(layers_capabilities(collector), error);
+    int status = capabilities_drop(error);
 
     if (status == 0)
         status = serve(collector);
