@@ -32,8 +32,8 @@ int capabilities_drop(struct error *error)
         if (wanted & BIT(capability) && holds(held, capability)) {
             cap_set_flag(kept, CAP_PERMITTED, 1, &capability, CAP_SET);
             cap_set_flag(kept, CAP_EFFECTIVE, 1, &capability, CAP_SET);
-        } else if (holds(held, CAP_SETPCAP)) {
-            cap_drop_bound(capability);
+        } else if (holds(held, CAP_SETPCAP) && cap_drop_bound(capability) < 0) {
+            result = error_errno(error, "cannot give up capabilities");
         }
     }
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || cap_set_proc(kept) < 0)
