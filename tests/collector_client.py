@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from harness import BIN, PATIENCE_S, wait_until
-from internals import c_struct, constants
+from internals import c_struct, constant, constants
 from local_run import environment
 
 PROTOCOLS = "lib/wire/part_frame.h"  # which includes the plugin's messages
@@ -19,7 +19,9 @@ VERSION, STEP_BEGIN, TASK_BEGIN, STEP_END, LAYER_NET, LAYER_TIME, IO_AND_SYSCALL
     "LAYER_TIME", "LAYER_IO | LAYER_SYSCALLS")
 Header, RunKey, StepBegin, TaskBegin, Reply, Frame = (c_struct(PROTOCOLS, name) for name in (
     "step_header", "run_key", "step_begin", "task_begin", "step_reply", "part_frame"))
-ROOM_FOR_FILES = 4096 + 32 * int(os.sysconf("SC_NPROCESSORS_CONF"))
+CPUS = os.sysconf("SC_NPROCESSORS_CONF")
+ROOM_FOR_FILES = constant("daemon/collector/syscall_hooks/hooks.c",
+                          f"FILE_USES_BASE + FILE_USES_PER_CPU * {CPUS}")
 
 
 def header(kind, version=VERSION):

@@ -1,15 +1,15 @@
 """The time layer within its budget: without the scheduler's hooks, and at a falling rate."""
 import itertools
 import json
-import os
 import subprocess
 import sys
 import time
 
 import pytest
 
-from collector_client import LAYER_TIME, Step, finish, start
+from collector_client import CPUS, LAYER_TIME, Step, finish, start
 from harness import PATIENCE_S, WORKLOADS, wait_until
+from internals import constant
 from local_run import environment
 
 RUN_S = 2
@@ -102,7 +102,8 @@ def test_a_poll_that_the_hooks_never_saw_is_in_doubt(make_collector):
 def test_a_flood_of_threads_leaves_room_to_watch_a_neighbours_waits(make_collector):
     """A thread that finds no room is never sampled off the CPU, so all its waits count as sleep."""
     collector = make_collector("scheduler_burst_s = 0")
-    more_than_fit = 2100 + 32 * os.sysconf("SC_NPROCESSORS_CONF")
+    more_than_fit = 50 + constant("daemon/collector/time/sampler.c",
+                                  f"SAMPLED_THREADS_BASE + SAMPLED_THREADS_PER_CPU * {CPUS}")
     flooder = Step(collector, 1, layers=LAYER_TIME)
     flood = start(flooder.add_task(sys.executable, "-Sc", f"""
 import _thread, time
