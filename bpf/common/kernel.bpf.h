@@ -28,6 +28,15 @@ static __always_inline __u64 min_u64(__u64 a, __u64 b)
     return a < b ? a : b;
 }
 
+/* For a process that exits. The kernel also sets oom_mm for one that needs memory while it is
+ * exiting anyway, so the signal is tested too. */
+static __always_inline bool is_killed_for_memory(struct task_struct *task)
+{
+    struct signal_struct *group = BPF_CORE_READ(task, signal);
+
+    return BPF_CORE_READ(group, group_exit_code) == SIGKILL && BPF_CORE_READ(group, oom_mm);
+}
+
 /* 0 if the page is not in memory: a BPF program may not wait for it. */
 static __always_inline __u64 read_user_word(__u64 address)
 {

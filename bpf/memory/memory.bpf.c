@@ -186,10 +186,9 @@ int BPF_PROG(memory_exit, struct task_struct *task)
         return 0;
 
     struct step_memory *step = step_memory_of(process);
-    struct mm_struct *killed = signal->oom_mm;
-    if (step && is_main && killed) {
+    if (step && is_main && is_killed_for_memory(task)) {
         __sync_fetch_and_add(&step->oom_kills, 1);
-        step->allocated_by_killed = max_s64(step->allocated_by_killed, killed->data_vm);
+        step->allocated_by_killed = max_s64(step->allocated_by_killed, signal->oom_mm->data_vm);
     }
     if (mm && !process->ended)
         update_process(task, process, mm);

@@ -40,8 +40,7 @@ static __always_inline void note_process_end(struct task_struct *task, bool is_t
     struct signal_struct *group = BPF_CORE_READ(task, signal);
 
     event->wait_status = BPF_CORE_READ(group, group_exit_code) ?: BPF_CORE_READ(task, exit_code);
-    /* The kernel also marks a process that needs memory while it exits anyway. */
-    event->out_of_memory = event->wait_status == SIGKILL && BPF_CORE_READ(group, oom_mm);
+    event->out_of_memory = is_killed_for_memory(task);
     if (event->out_of_memory)
         marks->out_of_memory = true;
     if (is_task)
