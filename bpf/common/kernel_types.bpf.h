@@ -46,6 +46,10 @@ enum cgroup_subsys_id {
     memory_cgrp_id
 };
 
+enum node_stat_item {
+    NR_SLAB_RECLAIMABLE_B
+};
+
 enum pageflags {
     PG_head
 };
@@ -248,9 +252,14 @@ struct page_counter {
     unsigned long watermark;
 };
 
+struct memcg_vmstats {
+    long state[1];
+};
+
 /* It begins with its cgroup_subsys_state. */
 struct mem_cgroup {
     struct page_counter memory;
+    struct memcg_vmstats *vmstats;
 };
 
 struct obj_cgroup {

@@ -102,6 +102,27 @@ static __always_inline __u64 cgroup_of_owner(__u64 owner)
     return owner;
 }
 
+/* A memory cgroup's statistics were within it until Linux 6.1, and are behind a pointer since. From
+ * 6.10 on they leave out some of enum node_stat_item, but none that comes before this one. */
+struct mem_cgroup___embedded {
+    struct memcg_vmstats vmstats;
+} __attribute__((preserve_access_index));
+
+static __always_inline __s64 reclaimable_slab_bytes(__u64 address)
+{
+    struct mem_cgroup___embedded *embedded = (void *)address;
+    struct mem_cgroup *cgroup = (void *)address;
+    struct memcg_vmstats *stats = bpf_core_field_exists(cgroup->vmstats)
+                                      ? BPF_CORE_READ(cgroup, vmstats)
+                                      : &embedded->vmstats;
+    long *state = (void *)stats + bpf_core_field_offset(stats->state);
+    long bytes = 0;
+
+    bpf_probe_read_kernel(&bytes, sizeof bytes,
+                          state + bpf_core_enum_value(enum node_stat_item, NR_SLAB_RECLAIMABLE_B));
+    return bytes;
+}
+
 /* The freezer marks a task in one of three places. */
 static __always_inline bool is_frozen(struct task_struct *task)
 {

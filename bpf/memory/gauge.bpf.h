@@ -98,7 +98,7 @@ static __always_inline struct gauge *gauge_at(const struct gauge_ref *ref)
     return ref->cgroup ? &gauges[ref->number % MAX_GAUGES] : NULL;
 }
 
-/* Raises the gauge's peaks to the cgroup's charge less its page cache.
+/* Raises the gauge's peak to the cgroup's charge less its page cache.
  *
  * The watermark is the kernel's own peak of the charge. If it has risen, a peak came and went since
  * the last reading, and is used in place of the present charge. The cache was then about what it is
@@ -115,10 +115,11 @@ static __always_inline void read_gauge(struct gauge *gauge, struct mem_cgroup *c
         if (gauge->watermark) /* else it may be from before the gauge */
             charged = watermark;
         gauge->watermark = watermark;
+        gauge->cgroup = (__u64)cgroup;
     }
     if (charged)
-        peaks_raise(&gauge->peaks,
-                    charged - max_s64(cache_before, gauge_cache(gauge)) + gauge->huge);
+        peak_raise(&gauge->recent_peak,
+                   charged - max_s64(cache_before, gauge_cache(gauge)) + gauge->huge);
 }
 
 /* Reads the gauges at and above a cgroup. Huge pages are added before the reading and taken off

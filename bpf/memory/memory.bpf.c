@@ -57,7 +57,7 @@ static __always_inline void account(struct task_struct *task, struct process_mem
     if (step) {
         __s64 held = __sync_fetch_and_add(&step->held, change) + change;
 
-        peaks_raise(&step->peaks, max_s64(held, private) + shared);
+        peak_raise(&step->recent_peak, max_s64(held, private) + shared);
     }
     read_gauges(cgroup_of_task(task), true,
                 kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
@@ -129,6 +129,16 @@ int BPF_PROG(memory_cache_delete, struct folio *folio)
         count_cache(folio, false);
     else
         read_gauges(cgroup_of_owner(owner_of_folio(folio)), true, 0);
+    return 0;
+}
+
+/* Not attached: the collector runs it, because cgroup v1 has no file with this figure. */
+SEC("raw_tp")
+int BPF_PROG(memory_read_slab, __u64 index)
+{
+    struct gauge *gauge = &gauges[index % MAX_GAUGES];
+
+    gauge->slab_bytes = reclaimable_slab_bytes(gauge->cgroup);
     return 0;
 }
 

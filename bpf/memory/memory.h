@@ -7,22 +7,20 @@ enum {
     MAX_GAUGES = 2 * STEP_SLOTS, /* each step's cgroup, and its job's */
 };
 
-struct peaks {
-    __s64 overall;
-    __s64 recent; /* since the collector last cleared it */
-};
-
-/* One memory cgroup, with all that are below it. */
+/* One memory cgroup, with all that are below it. The collector clears each `recent_peak` as it
+ * takes it. */
 struct gauge {
-    struct peaks peaks;               /* of all that is charged to it but page cache, plus `huge` */
+    __s64 recent_peak;                /* of all that is charged to it but page cache, plus `huge` */
     __s64 cache_added, cache_removed; /* the latter starts at minus what was there before */
     __s64 huge, peak_huge;            /* hugetlb pages, where the kernel does not charge them */
-    __s64 watermark; /* the kernel's own peak, with page cache, when it was last read */
+    __s64 watermark;  /* the kernel's own peak, with page cache, when it was last read */
+    __u64 cgroup;     /* its address, from the first reading on */
+    __s64 slab_bytes; /* the answer of memory_read_slab */
 };
 
 /* The sum over a step's processes, which is known even without a cgroup. */
 struct step_memory {
-    struct peaks peaks;
+    __s64 recent_peak;
     __s64 held;
     __u64 oom_kills;
     __s64 allocated_by_killed; /* the most by one process, touched or not */
@@ -33,10 +31,8 @@ static inline __s64 gauge_cache(const volatile struct gauge *gauge)
     return gauge->cache_added - gauge->cache_removed;
 }
 
-static inline void peaks_raise(struct peaks *peaks, __s64 pages)
+static inline void peak_raise(__s64 *peak, __s64 pages)
 {
-    if (pages > peaks->recent)
-        peaks->recent = pages;
-    if (pages > peaks->overall)
-        peaks->overall = pages;
+    if (pages > *peak)
+        *peak = pages;
 }

@@ -112,6 +112,21 @@ def test_page_cache_neither_counts_nor_hides_a_peak(limited, runs, name):
     assert_advice_works(profile, again, 500)
 
 
+def test_the_kernels_cache_of_names_neither_counts_nor_hides_a_peak(limited):
+    """Each name that is looked for takes 192 bytes, even if there is no such file."""
+    needs_page_cache(limited.work)
+    look_up = "import os; any(os.access(str(name) + 'x', os.F_OK) for name in range(400000))"
+    folder = "$SLURM_JOB_ID.names"
+    job = submit(limited, f'mkdir {folder}; cd {folder}; python3 -c "{look_up}"\n'
+                 f"hold_memory 30 private; sleep 1.5; rmdir $PWD", "--mem=1G")
+    profile = job.wait().profile()
+    node = profile["nodes"][0]
+    assert node["kernel_cache_bytes"] >= 70 * MIB
+    assert 30 * MIB <= node["peak_memory_bytes"] <= node["job_peak_memory_bytes"] <= 45 * MIB
+    assert int(job.output) - node["page_cache_bytes"] - 4 * MIB <= \
+        node["peak_memory_bytes"] + node["kernel_cache_bytes"]
+
+
 def test_one_step_of_a_job_is_not_told_to_ask_for_less(limited):
     job = submit(limited, f"srun hold_memory 10 private; {SCRIPTS['a memfd']}", "--mem=2G")
     assert memory_finding(job.wait().profile(0)) is None

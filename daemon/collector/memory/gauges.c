@@ -78,14 +78,52 @@ void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge)
 
 /* The cache may grow or shrink while the file is read. Subtract the larger of its sizes before and
  * after, so that page cache is not counted as the job's memory. */
-void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files)
+static void read_charge(struct cgroup_gauge *gauge, struct kernel_files *files)
 {
     int64_t cache_before = gauge_cache(gauge->counts);
     int64_t charged_bytes = memory_cgroup_charged_bytes(&gauge->cgroup, files);
 
     if (known(charged_bytes))
-        peaks_raise(&gauge->counts->peaks, charged_bytes / getpagesize() + gauge->counts->huge -
-                                               value_max(cache_before, gauge_cache(gauge->counts)));
+        peak_raise(&gauge->counts->recent_peak,
+                   charged_bytes / getpagesize() + gauge->counts->huge -
+                       value_max(cache_before, gauge_cache(gauge->counts)));
+}
+
+static void read_slab(struct gauge_table *table, struct cgroup_gauge *gauge,
+                      struct kernel_files *files)
+{
+    int64_t bytes = memory_cgroup_kernel_bytes(&gauge->cgroup, files);
+    __u64 index = gauge->counts - table->bpf->bss->gauges;
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &index, .ctx_size_in = sizeof index);
+
+    if (!known(bytes))
+        return;
+    if (!gauge->cgroup.unified) {
+        bpf_prog_test_run_opts(bpf_program__fd(table->bpf->progs.memory_read_slab), &run);
+        bytes = value_min(bytes, value_max(gauge->counts->slab_bytes, 0));
+    }
+    gauge->slab = bytes / getpagesize();
+    gauge->peak_slab = value_max(gauge->peak_slab, gauge->slab);
+}
+
+/* The slab is known only at each call, and not at the moment of the peak. Taking off the larger of
+ * its sizes before and after is right when the slab alone changes. A brief peak of other memory may
+ * come out too low by that change, but never below `mapped`; and `peak` plus `peak_slab` is always
+ * an upper bound. */
+int64_t gauge_take_peak(struct gauge_table *table, struct cgroup_gauge *gauge,
+                        struct kernel_files *files, int64_t mapped)
+{
+    int64_t slab_before = gauge->slab;
+
+    read_charge(gauge, files);
+
+    int64_t with_slab = __atomic_exchange_n(&gauge->counts->recent_peak, 0, __ATOMIC_RELAXED);
+    read_slab(table, gauge, files);
+
+    int64_t pages =
+        value_max(with_slab - value_max(slab_before, gauge->slab), value_min(with_slab, mapped));
+    gauge->peak = value_max(gauge->peak, pages);
+    return pages;
 }
 
 void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files)

@@ -11,6 +11,8 @@ struct cgroup_gauge {
     uint64_t id;
     size_t references;
     int64_t cache_at_check;
+    /* In pages. The slab is the kernel's reclaimable memory: dentries, inodes and buffer heads. */
+    int64_t peak, slab, peak_slab;
 };
 
 struct gauge_table {
@@ -24,8 +26,10 @@ struct cgroup_gauge *gauge_open(struct gauge_table *table, struct kernel_files *
 /* Does nothing with NULL. */
 void gauge_close(struct gauge_table *table, struct cgroup_gauge *gauge);
 
-/* Raises its peaks to what the cgroup holds now. */
-void gauge_read(struct cgroup_gauge *gauge, struct kernel_files *files);
+/* The peak in pages since the last call, without page cache or slab; also raises `peak`. `mapped`
+ * is what processes are known to have held in that time. */
+int64_t gauge_take_peak(struct gauge_table *table, struct cgroup_gauge *gauge,
+                        struct kernel_files *files, int64_t mapped);
 /* Corrects its count of the page cache, which can drift, from memory.stat. That file lags behind,
  * so this is done only if the cache has hardly changed since the last check. */
 void gauge_check(struct cgroup_gauge *gauge, struct kernel_files *files);

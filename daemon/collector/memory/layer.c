@@ -23,6 +23,7 @@ struct memory_layer {
 struct step_gauges {
     struct step_memory *counts;      /* shared with the BPF programs */
     struct cgroup_gauge *step, *job; /* NULL without a cgroup */
+    int64_t peak, unplotted_peak;    /* in pages */
     int64_t plotted_until_us;
 };
 
@@ -55,9 +56,20 @@ static void unload(void *self)
     kernel_files_free(&memory->files);
 }
 
-static struct peaks *peaks_of(const struct step_gauges *gauges)
+static void take_peaks(void *self, struct step *step)
 {
-    return gauges->step ? &gauges->step->counts->peaks : &gauges->counts->peaks;
+    struct memory_layer *memory = self;
+    struct step_gauges *gauges = gauges_of(step);
+    int64_t pages =
+        value_max(__atomic_exchange_n(&gauges->counts->recent_peak, 0, __ATOMIC_RELAXED),
+                  gauges->counts->held);
+
+    if (gauges->step)
+        pages = gauge_take_peak(&memory->table, gauges->step, &memory->files, pages);
+    if (gauges->job)
+        gauge_take_peak(&memory->table, gauges->job, &memory->files, 0);
+    gauges->peak = value_max(gauges->peak, pages);
+    gauges->unplotted_peak = value_max(gauges->unplotted_peak, pages);
 }
 
 /* Extends the series with the peak since the last call, not the current value. Samples of memory
@@ -67,20 +79,18 @@ static void plot(struct memory_layer *memory, struct step *step, int64_t now_us)
     struct step_gauges *gauges = gauges_of(step);
     int64_t from_us = value_max(gauges->plotted_until_us, step->start_us);
 
+    take_peaks(memory, step);
     if (now_us <= from_us)
         return;
-    if (gauges->step)
-        gauge_read(gauges->step, &memory->files);
-    else
-        peaks_raise(peaks_of(gauges), gauges->counts->held);
 
-    int64_t pages = __atomic_exchange_n(&peaks_of(gauges)->recent, 0, __ATOMIC_RELAXED);
+    int64_t pages = gauges->unplotted_peak;
     int64_t byte_s = (int64_t)((__int128)pages * getpagesize() * (now_us - from_us) / US_PER_S);
 
     series_spread(profile_job_series(step->profile, MEMORY_METRIC), from_us, now_us, byte_s);
     series_spread(profile_node_series(step->profile, step->request.node, MEMORY_METRIC), from_us,
                   now_us, byte_s);
     gauges->plotted_until_us = now_us;
+    gauges->unplotted_peak = 0;
 }
 
 static void on_second(evutil_socket_t fd, short what, void *self)
@@ -158,10 +168,8 @@ static void tick(void *self, struct step *step)
     plot(memory, step, step->tick_us);
     if (gauges->step)
         gauge_check(gauges->step, &memory->files);
-    if (gauges->job) {
-        gauge_read(gauges->job, &memory->files);
+    if (gauges->job)
         gauge_check(gauges->job, &memory->files);
-    }
 }
 
 static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
@@ -177,13 +185,14 @@ static void fill(void *self, struct step *step, struct profile *part, enum part_
     if (resources->oom_kills)
         resources->oom_allocated_bytes = gauges->counts->allocated_by_killed * page_bytes;
     resources->peak_memory_bytes =
-        value_max(peaks_of(gauges)->overall * page_bytes,
+        value_max(gauges->peak * page_bytes,
                   value_min(or_zero(node->counters.usage.max_rss_bytes), UNCOUNTED_BYTES));
     if (!job)
         return;
     resources->job_peak_memory_bytes =
-        value_max(job->counts->peaks.overall * page_bytes, resources->peak_memory_bytes);
+        value_max(job->peak * page_bytes, resources->peak_memory_bytes);
     resources->page_cache_bytes = gauges->step->counts->cache_added * page_bytes;
+    resources->kernel_cache_bytes = value_max(job->peak_slab, gauges->step->peak_slab) * page_bytes;
     resources->huge_page_bytes = job->counts->peak_huge * page_bytes;
 }
 
@@ -196,6 +205,7 @@ const struct layer_ops memory_layer = {
     .unload = unload,
     .step_begin = step_begin,
     .task_begin = task_begin,
+    .task_end = take_peaks, /* while the cgroup can still be read */
     .step_end = step_end,
     .tick = tick,
     .fill = fill,

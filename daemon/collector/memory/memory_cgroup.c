@@ -30,6 +30,15 @@ int64_t memory_cgroup_charged_bytes(const struct memory_cgroup *cgroup, struct k
     return scaled_number(kernel_read(files, "%s/memory.%s", cgroup->path, name), 1);
 }
 
+int64_t memory_cgroup_kernel_bytes(const struct memory_cgroup *cgroup, struct kernel_files *files)
+{
+    const char *text = kernel_read(files, "%s/memory.stat", cgroup->path);
+
+    if (cgroup->unified)
+        return value_of_key(text, "slab_reclaimable");
+    return scaled_number(kernel_read(files, "%s/memory.kmem.usage_in_bytes", cgroup->path), 1);
+}
+
 int64_t memory_cgroup_cache_bytes(const struct memory_cgroup *cgroup, struct kernel_files *files)
 {
     const char *text = kernel_read(files, "%s/memory.stat", cgroup->path);

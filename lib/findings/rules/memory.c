@@ -302,13 +302,14 @@ static double cache_needed(const struct profile *profile, const struct node_row 
     return fmax(cached, is_exact ? fmin(read, data_read_once(profile)) : read);
 }
 
-/* With which the job is neither killed nor slowed. Resident memory includes mapped files. */
+/* With which the job is neither killed nor slowed. Resident memory includes mapped files.
+ * The peak is an upper bound only together with the kernel's caches. */
 static double enough_for(const struct profile *profile, const struct node_row *node)
 {
     double peak = (double)node->stats.step.job_peak_memory_bytes;
 
     return HEADROOM * fmax(peak, (double)node->counters.usage.max_rss_bytes) +
-           cache_needed(profile, node);
+           (double)or_zero(node->stats.step.kernel_cache_bytes) + cache_needed(profile, node);
 }
 
 /* What is enough for every node, as a request on `fullest`; NaN unless each has an upper bound. */

@@ -21,6 +21,8 @@
       "That of all the job's steps together, by the kernel's count; null without a cgroup.") \
     X(INT, huge_page_bytes, MAX, "B", "Its peak in hugetlb pages, where --mem does not limit them.") \
     X(INT, page_cache_bytes, SUM, "B", "File data that it brought into the page cache.") \
+    X(INT, kernel_cache_bytes, MAX, "B", \
+      "The most that the job had in the kernel's caches of names, inodes and blocks; in no peak.") \
     X(SECONDS, throttled, SUM, "s", "Time for which its CPU quota held it back.") \
     X(INT, oom_kills, SUM, "", "Its processes that were killed for lack of memory.") \
     X(INT, oom_allocated_bytes, MAX, "B", "The most that one of those had allocated, touched or not.") \

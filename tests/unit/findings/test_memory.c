@@ -296,6 +296,14 @@ UNIT_TEST(room_is_kept_for_files_that_were_cached_already_or_are_read_back)
     expect(writing(80, 40, 40), "memory_unused info --mem=5G"); /* a copy */
 }
 
+UNIT_TEST(room_is_kept_for_the_kernels_caches)
+{
+    struct profile *profile = job_of(plateau, 100);
+
+    node_of(profile)->stats.step.kernel_cache_bytes = 2 * GIB;
+    expect(profile, "memory_unused info --mem=7G");
+}
+
 UNIT_TEST(memory_per_cpu_is_advised_per_cpu)
 {
     struct profile *profile = job_of(plateau, 100);
@@ -366,6 +374,7 @@ int main(void)
         cmocka_unit_test(less_is_not_advised_without_an_upper_bound_for_the_whole_job),
         cmocka_unit_test(room_is_kept_for_files_that_are_read_again),
         cmocka_unit_test(room_is_kept_for_files_that_were_cached_already_or_are_read_back),
+        cmocka_unit_test(room_is_kept_for_the_kernels_caches),
         cmocka_unit_test(memory_per_cpu_is_advised_per_cpu),
         cmocka_unit_test(more_is_advised_near_the_limit_if_the_node_has_it),
         cmocka_unit_test(a_kill_far_below_the_request_is_not_blamed_on_it),
