@@ -45,7 +45,7 @@ enum shared_table {
     SHARED_LIBRARIES,
     SHARED_USES,
     SHARED_CALL_ROWS,
-    SHARED_TALLIES,
+    SHARED_NON_FILE_IO,
     SHARED_TABLES,
 };
 

@@ -1,7 +1,7 @@
 /* The io layer: what each kind of call adds to a file's figures. */
 #pragma once
 
-#include "bpf/io/tallies.bpf.h"
+#include "bpf/io/non_file_io.bpf.h"
 #include "bpf/io/uses.bpf.h"
 
 enum {
@@ -305,9 +305,9 @@ static __always_inline void note_for_files(struct io_thread *thread, struct task
     else if (thread->result <= 0)
         return;
     else if (spec.kind == CALL_PEER_READ)
-        tally(thread, TALLY_READ_FROM_PEER, thread->arguments[1], thread->result);
+        count_non_file_io(thread, NON_FILE_READ_FROM_PEER, thread->arguments[1], thread->result);
     else if (spec.kind == CALL_PEER_WRITE)
-        tally(thread, TALLY_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
+        count_non_file_io(thread, NON_FILE_WRITTEN_TO_PEER, thread->arguments[1], thread->result);
     else if (spec.kind == CALL_SUBMIT)
-        tally(thread, TALLY_ASYNC_REQUESTS, 0, thread->result);
+        count_non_file_io(thread, NON_FILE_ASYNC_REQUESTS, 0, thread->result);
 }

@@ -84,7 +84,7 @@ int io_mapping(void *unused)
     if (!thread || !(thread->layers & files_layer))
         return 0;
     if (kind == CALL_AIO_SETUP) {
-        tally(thread, TALLY_AIO_CONTEXTS, 0, 1);
+        count_non_file_io(thread, NON_FILE_AIO_CONTEXTS, 0, 1);
         return 0;
     }
     read_arguments(thread->arguments, regs, number >= NATIVE_CALLS);
@@ -100,7 +100,7 @@ int io_ring(void *unused)
     struct io_thread *thread = traced_thread(bpf_get_current_task_btf());
 
     if (thread && thread->layers & files_layer)
-        tally(thread, TALLY_IO_URINGS, 0, 1);
+        count_non_file_io(thread, NON_FILE_IO_URINGS, 0, 1);
     return 0;
 }
 

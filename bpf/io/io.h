@@ -1,9 +1,9 @@
 /* What the syscall hooks share with the io layer.
  *
- *   calls     a row for each step, call and errno; a busy one gets a copy for each CPU
- *   uses      one thread's use of one open file; the layer deletes it once it is USE_DONE
- *   tallies   a process's counts of bytes and requests that concern no file
- *   events    the name of each use, and each call that is given a path rather than a descriptor
+ *   calls         a row for each step, call and errno; a busy one gets a copy for each CPU
+ *   uses          one thread's use of one open file; the layer deletes it once it is USE_DONE
+ *   non_file_io   a process's counts of bytes and requests that concern no file
+ *   events        the name of each use, and each call that is given a path rather than a descriptor
  *
  * Figures only rise, and the layer counts the difference from its last reading.
  *
@@ -191,18 +191,18 @@ struct quick_row {
     struct call_figures figures;
 };
 
-enum tally_kind {
-    TALLY_READ_FROM_PEER,
-    TALLY_WRITTEN_TO_PEER,
-    TALLY_ASYNC_REQUESTS,
-    TALLY_IO_URINGS,
-    TALLY_AIO_CONTEXTS,
+enum non_file_kind {
+    NON_FILE_READ_FROM_PEER,
+    NON_FILE_WRITTEN_TO_PEER,
+    NON_FILE_ASYNC_REQUESTS,
+    NON_FILE_IO_URINGS,
+    NON_FILE_AIO_CONTEXTS,
 };
 
-struct tally_key {
+struct non_file_key {
     __u64 process;
     __u32 step;
-    __u32 kind; /* enum tally_kind */
+    __u32 kind; /* enum non_file_kind */
     __u64 peer; /* its pid */
 };
 

@@ -257,21 +257,21 @@ static __always_inline void infer_bursts(struct task_struct *task, struct thread
     thread->blocks_at_sample += blocks;
 }
 
-/* The timers of all CPUs tick together, and an instant is the number of such a tick. A tick from
- * before the timer's restart has none. A late tick may round to the same instant as the next one,
+/* The timers of all CPUs tick together, and each such tick has a number. A tick from
+ * before the timer's restart has none. A late tick may round to the same number as the next one,
  * and is logged only once. */
 static __always_inline void log_sample(struct sample_log *log, struct task_struct *task,
                                        const struct member *member, __u64 now_ns)
 {
     __u64 tick = (now_ns - log->started_ns + log->period_ns / 2) / log->period_ns;
-    __u64 instant = log->first_instant + tick;
+    __u64 timer_tick = log->first_tick + tick;
 
     if (!tick || now_ns < log->started_ns ||
-        log->samples[opaque(log->count - 1) % LOGGED_SAMPLES].instant == instant)
+        log->samples[opaque(log->count - 1) % LOGGED_SAMPLES].timer_tick == timer_tick)
         return;
     log->samples[opaque(log->count) % LOGGED_SAMPLES] = (struct cpu_sample){
         .process = member->process,
-        .instant = instant,
+        .timer_tick = timer_tick,
         .step = member->step,
         .weight_us = sample_weight,
         .is_main = task->pid == task->tgid && !member->counts_as_ancestor,

@@ -82,7 +82,7 @@ struct time_step {
 /* A thread that a timer found running. */
 struct cpu_sample {
     __u64 process;
-    __u64 instant; /* the same on all CPUs for ticks that came together */
+    __u64 timer_tick; /* the same on all CPUs for ticks that came together */
     __u32 step;
     __u32 weight_us : 30;
     __u32 is_main : 1;
@@ -91,7 +91,7 @@ struct cpu_sample {
 
 /* One for each CPU. The collector sets the first three each time that it restarts the timer. */
 struct sample_log {
-    __u64 started_ns, period_ns, first_instant;
+    __u64 started_ns, period_ns, first_tick;
     __u64 count; /* ever logged */
     struct cpu_sample samples[LOGGED_SAMPLES];
 };

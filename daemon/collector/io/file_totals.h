@@ -1,4 +1,4 @@
-/* A step's files, directories, mounts and failed look-ups, in bounded memory. Whatever is entered
+/* A step's files, directories, mounts and failed look-ups, in bounded memory. Whatever is added
  * counts on its mount and in its directory; it counts for its file too, or once the file has been
  * folded, in `other`. */
 #pragma once
@@ -8,11 +8,11 @@
 #include "daemon/collector/step.h"
 #include "lib/util/seen_set.h"
 
-struct catalog {
+struct file_totals {
     struct mounts mounts;
 
     /* Its own. */
-    struct catalog_file *files;
+    struct listed_file *files;
     struct file_row *other;
     struct table directories, failed_lookups;
     struct seen_set seen;
@@ -20,16 +20,17 @@ struct catalog {
     bool other_has_mapped_data;
 };
 
-enum place_kind {
-    PLACE_FILE,
-    PLACE_DIRECTORY,
-    PLACE_ENTRY,    /* a name in a directory, of unknown type */
-    PLACE_MISSING,  /* a path that may lead nowhere: it counts only on the mount */
-    PLACE_NAMELESS, /* many files, whose names there was no room for */
+enum target_kind {
+    TARGET_FILE,
+    TARGET_DIRECTORY,
+    TARGET_ENTRY,    /* a name in a directory, of unknown type */
+    TARGET_MISSING,  /* a path that may lead nowhere: it counts only on the mount */
+    TARGET_NAMELESS, /* many files, whose names there was no room for */
 };
 
-struct place {
-    enum place_kind kind;
+/* What a call worked on. */
+struct io_target {
+    enum target_kind kind;
     char *path; /* as shown; NULL if nameless */
     struct mount *mount;
     uint64_t digest;     /* of the real path and the volume */
@@ -37,10 +38,11 @@ struct place {
 };
 
 /* Takes over `path`. */
-struct place catalog_place(const struct catalog *catalog, enum place_kind kind, char *path,
-                           struct mount *mount);
+struct io_target file_totals_target(const struct file_totals *totals, enum target_kind kind,
+                                    char *path, struct mount *mount);
 
-struct catalog_entry {
+/* What one process did to a target in a span of time. */
+struct file_activity {
     const struct use_figures *figures;
     int64_t from_us, to_us;
     uint64_t process;
@@ -51,16 +53,17 @@ struct catalog_entry {
     enum mapping mapping;
 };
 
-struct catalog *catalog_create(const struct files_config *config, const char *kernel);
-void catalog_destroy(struct catalog *catalog);
+struct file_totals *file_totals_create(const struct files_config *config, const char *kernel);
+void file_totals_destroy(struct file_totals *totals);
 
-void catalog_enter(struct catalog *catalog, const struct place *place,
-                   const struct catalog_entry *entry);
-void catalog_fail_lookup(struct catalog *catalog, const char *path, int error, int64_t time_ns);
+void file_totals_add(struct file_totals *totals, const struct io_target *target,
+                     const struct file_activity *activity);
+void file_totals_add_failed_lookup(struct file_totals *totals, const char *path, int error,
+                                   int64_t time_ns);
 /* Notes that a listed file was moved or, with `renamed_to` NULL, deleted. */
-void catalog_note_path_change(struct catalog *catalog, const struct place *place,
-                              const char *renamed_to, int64_t time_us);
+void file_totals_note_path_change(struct file_totals *totals, const struct io_target *target,
+                                  const char *renamed_to, int64_t time_us);
 
 /* Whether the job has mapped any of its data, so that bytes have gone uncounted. */
-bool catalog_has_mapped_data(const struct catalog *catalog);
-void catalog_fill(const struct catalog *catalog, const char *node, struct profile *part);
+bool file_totals_have_mapped_data(const struct file_totals *totals);
+void file_totals_fill(const struct file_totals *totals, const char *node, struct profile *part);

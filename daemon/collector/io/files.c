@@ -15,7 +15,7 @@
 /* A use in the kernel's map, as last read. */
 struct use_reading {
     uint64_t serial;
-    struct place place;
+    struct io_target target;
     struct use_figures *figures; /* NULL until it has been read */
     uint64_t read_until_ns;
     UT_hash_handle hh;
@@ -23,41 +23,42 @@ struct use_reading {
 
 /* A rename or an unlink waits for the next sweep, which may be the first to list its file. */
 struct path_change {
-    struct place place;
+    struct io_target target;
     char *renamed_to;
     int64_t time_us;
     struct path_change *prev, *next;
 };
 
-static void plot_for_rank(struct step *step, const struct catalog_entry *entry, const char *metric,
-                          int64_t bytes)
+static void add_to_rank_series(struct step *step, const struct file_activity *activity,
+                               const char *metric, int64_t bytes)
 {
-    if (entry->rank && bytes > 0)
-        series_spread(
-            profile_rank_series(step->profile, entry->rank->launch, entry->rank->number, metric),
-            entry->from_us, entry->to_us, bytes);
+    if (activity->rank && bytes > 0)
+        series_spread(profile_rank_series(step->profile, activity->rank->launch,
+                                          activity->rank->number, metric),
+                      activity->from_us, activity->to_us, bytes);
 }
 
-static void enter(struct step *step, struct process *process, const struct place *place,
-                  struct catalog_entry *entry)
+static void add_activity(struct step *step, struct process *process, const struct io_target *target,
+                         struct file_activity *activity)
 {
-    struct io_counters amounts = figures_sum_up(entry->figures);
+    struct io_counters amounts = figures_sum_up(activity->figures);
 
-    entry->process = process->id;
-    entry->rank = process->rank ? &process->rank->key : NULL;
-    catalog_enter(step_io(step)->catalog, place, entry);
+    activity->process = process->id;
+    activity->rank = process->rank ? &process->rank->key : NULL;
+    file_totals_add(step_io(step)->totals, target, activity);
     record_merge(io_counters_columns, &process->counters.io, &amounts);
-    plot_for_rank(step, entry, "file_read_bytes", amounts.file_read_bytes);
-    plot_for_rank(step, entry, "file_write_bytes", amounts.file_write_bytes);
+    add_to_rank_series(step, activity, "file_read_bytes", amounts.file_read_bytes);
+    add_to_rank_series(step, activity, "file_write_bytes", amounts.file_write_bytes);
     table_bound(&step->profile->series);
 }
 
-static struct use_reading *add_reading(struct step_io *state, uint64_t serial, struct place place)
+static struct use_reading *add_reading(struct step_io *state, uint64_t serial,
+                                       struct io_target target)
 {
     struct use_reading *reading = xcalloc(1, sizeof *reading);
 
     reading->serial = serial;
-    reading->place = place;
+    reading->target = target;
     HASH_ADD(hh, state->uses, serial, sizeof serial, reading);
     return reading;
 }
@@ -65,7 +66,7 @@ static struct use_reading *add_reading(struct step_io *state, uint64_t serial, s
 static void drop_reading(struct step_io *state, struct use_reading *reading)
 {
     HASH_DEL(state->uses, reading);
-    free(reading->place.path);
+    free(reading->target.path);
     free(reading->figures);
     free(reading);
 }
@@ -73,10 +74,9 @@ static void drop_reading(struct step_io *state, struct use_reading *reading)
 static void handle_name(struct step *step, const struct path_event *event, char *path,
                         size_t mount_length)
 {
-    struct catalog *catalog = step_io(step)->catalog;
-    struct mount *mount =
-        mounts_note(&catalog->mounts, path, event->paths[0].cut ? 0 : mount_length,
-                    event->name.fs_type, event->name.mount_id, event->device);
+    struct file_totals *totals = step_io(step)->totals;
+    struct mount *mount = mounts_note(&totals->mounts, path, event->paths[0].cut ? 0 : mount_length,
+                                      event->name.fs_type, event->name.mount_id, event->device);
 
     if (!event->name.serial) {
         free(path);
@@ -84,11 +84,11 @@ static void handle_name(struct step *step, const struct path_event *event, char 
     }
 
     struct process *process = step_process(step, event->header.process);
-    struct place place =
-        catalog_place(catalog, S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_FILE, path, mount);
+    struct io_target target = file_totals_target(
+        totals, S_ISDIR(event->mode) ? TARGET_DIRECTORY : TARGET_FILE, path, mount);
     process_io(process)->named_uses++;
-    startup_note_open(process, &place, wall_us_of_ktime(event->name.time_ns));
-    add_reading(step_io(step), event->name.serial, place);
+    startup_note_open(process, &target, wall_us_of_ktime(event->name.time_ns));
+    add_reading(step_io(step), event->name.serial, target);
 }
 
 void files_note_fuse_server(struct step *step, struct process *process)
@@ -100,23 +100,23 @@ void files_note_fuse_server(struct step *step, struct process *process)
 
 /* A FUSE server does again, on other storage, what its clients did. It may also have threads that
  * are clients themselves. */
-static bool is_on_behalf_of_others(const struct process *process, const struct place *place,
+static bool is_on_behalf_of_others(const struct process *process, const struct io_target *target,
                                    bool by_serving_thread)
 {
     return process_io(process)->serves_fuse &&
-           (by_serving_thread || !text_equal(place->mount->type, "fuse"));
+           (by_serving_thread || !text_equal(target->mount->type, "fuse"));
 }
 
-static void add_path_change(struct step *step, const struct place *place, char *renamed_to,
+static void add_path_change(struct step *step, const struct io_target *target, char *renamed_to,
                             int64_t time_us)
 {
     struct step_io *state = step_io(step);
     struct path_change *path_change = xcalloc(1, sizeof *path_change);
 
-    *path_change = (struct path_change){.place = *place, .time_us = time_us};
-    path_change->place.path = xstrdup(place->path);
+    *path_change = (struct path_change){.target = *target, .time_us = time_us};
+    path_change->target.path = xstrdup(target->path);
     if (renamed_to)
-        path_change->renamed_to = path_hide(renamed_to, state->catalog->mounts.config->hide);
+        path_change->renamed_to = path_hide(renamed_to, state->totals->mounts.config->hide);
     DL_APPEND(state->path_changes, path_change);
     io_layer_of(step->collector)->pending_path_changes++;
 }
@@ -126,22 +126,22 @@ static void apply_path_changes(struct step_io *state)
     struct path_change *path_change, *next;
 
     DL_FOREACH_SAFE (state->path_changes, path_change, next) {
-        catalog_note_path_change(state->catalog, &path_change->place, path_change->renamed_to,
-                                 path_change->time_us);
-        free(path_change->place.path);
+        file_totals_note_path_change(state->totals, &path_change->target, path_change->renamed_to,
+                                     path_change->time_us);
+        free(path_change->target.path);
         free(path_change->renamed_to);
         free(path_change);
     }
     state->path_changes = NULL;
 }
 
-static enum place_kind kind_of_place(const struct path_event *event)
+static enum target_kind kind_of_target(const struct path_event *event)
 {
     if (event->call.error)
-        return PLACE_MISSING;
+        return TARGET_MISSING;
     if (S_ISREG(event->mode) || S_ISBLK(event->mode))
-        return PLACE_FILE;
-    return S_ISDIR(event->mode) ? PLACE_DIRECTORY : PLACE_ENTRY;
+        return TARGET_FILE;
+    return S_ISDIR(event->mode) ? TARGET_DIRECTORY : TARGET_ENTRY;
 }
 
 static void handle_path_call(struct step *step, const struct path_event *event, size_t size,
@@ -149,9 +149,9 @@ static void handle_path_call(struct step *step, const struct path_event *event, 
 {
     struct process *process = step_process(step, event->header.process);
     struct step_io *state = step_io(step);
-    struct place place =
-        catalog_place(state->catalog, kind_of_place(event), path,
-                      mounts_by_path(&state->catalog->mounts, path, event->device));
+    struct io_target target =
+        file_totals_target(state->totals, kind_of_target(event), path,
+                           mounts_by_path(&state->totals->mounts, path, event->device));
     enum call_kind kind = event->call.kind;
     int error = (int)event->call.error;
     int64_t time_us = wall_us_of_ktime(event->call.time_ns);
@@ -163,20 +163,21 @@ static void handle_path_call(struct step *step, const struct path_event *event, 
     };
     size_t unused;
 
-    if (is_on_behalf_of_others(process, &place, false)) {
-        free(place.path);
+    if (is_on_behalf_of_others(process, &target, false)) {
+        free(target.path);
         return;
     }
-    enter(step, process, &place,
-          &(struct catalog_entry){&figures, time_us, time_us + 1, .opened_us = NONE,
-                                  .size_bytes = NONE});
+    add_activity(step, process, &target,
+                 &(struct file_activity){&figures, time_us, time_us + 1, .opened_us = NONE,
+                                         .size_bytes = NONE});
     if (error && (kind == CALL_OPEN || kind == CALL_STAT))
-        catalog_fail_lookup(state->catalog, place.path, error, (int64_t)event->call.latency_ns);
+        file_totals_add_failed_lookup(state->totals, target.path, error,
+                                      (int64_t)event->call.latency_ns);
     else if (!error && kind == CALL_UNLINK)
-        add_path_change(step, &place, NULL, time_us);
+        add_path_change(step, &target, NULL, time_us);
     else if (!error && kind == CALL_RENAME)
-        add_path_change(step, &place, path_of_event(event, size, 1, &unused), time_us);
-    free(place.path);
+        add_path_change(step, &target, path_of_event(event, size, 1, &unused), time_us);
+    free(target.path);
 }
 
 void files_handle_event(struct step *step, const struct path_event *event, size_t size)
@@ -203,8 +204,8 @@ static struct use_reading *reading_of(struct step_io *state, const struct file_u
         return reading;
     return add_reading(
         state, use->serial,
-        (struct place){.kind = PLACE_NAMELESS,
-                       .mount = mounts_by_id(&state->catalog->mounts, use->mount_id)});
+        (struct io_target){.kind = TARGET_NAMELESS,
+                           .mount = mounts_by_id(&state->totals->mounts, use->mount_id)});
 }
 
 static void read_use(struct step *step, struct process *process, struct use_reading *reading,
@@ -212,7 +213,7 @@ static void read_use(struct step *step, struct process *process, struct use_read
 {
     struct use_figures increase = use->figures;
     int64_t from_us = wall_us_of_ktime(reading->figures ? reading->read_until_ns : use->first_ns);
-    struct catalog_entry entry = {
+    struct file_activity activity = {
         .figures = &increase,
         .from_us = from_us,
         .to_us = value_max(wall_us_of_ktime(use->last_ns), from_us + 1),
@@ -225,12 +226,12 @@ static void read_use(struct step *step, struct process *process, struct use_read
     if (!reading->figures)
         reading->figures = xcalloc(1, sizeof *reading->figures);
     reading->read_until_ns = ktime_now_ns();
-    if (memcmp(&increase, reading->figures, sizeof increase) == 0 && !entry.span)
+    if (memcmp(&increase, reading->figures, sizeof increase) == 0 && !activity.span)
         return;
     figures_take_use(&increase, reading->figures);
-    enter(step, process, &reading->place, &entry);
-    if (use->deleted && reading->place.kind == PLACE_FILE)
-        catalog_note_path_change(step_io(step)->catalog, &reading->place, NULL, entry.to_us);
+    add_activity(step, process, &reading->target, &activity);
+    if (use->deleted && reading->target.kind == TARGET_FILE)
+        file_totals_note_path_change(step_io(step)->totals, &reading->target, NULL, activity.to_us);
 }
 
 /* A sweep may run in the middle of a drain, so it cannot drain the ring to find a new process. It
@@ -259,7 +260,7 @@ static int64_t visit_use(struct collector *collector, const void *key, const voi
     struct use_reading *reading = reading_of(state, use);
     if (!reading)
         return KEEP_ENTRY;
-    if (!is_on_behalf_of_others(process, &reading->place, use->by_fuse_server))
+    if (!is_on_behalf_of_others(process, &reading->target, use->by_fuse_server))
         read_use(step, process, reading, use);
     if (use->state != USE_DONE)
         return KEEP_ENTRY;

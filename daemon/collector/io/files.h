@@ -1,4 +1,4 @@
-/* Takes what the hooks know of files into each step's catalog and its processes' counters. */
+/* Takes what the hooks know of files into each step's file totals and its processes' counters. */
 #pragma once
 
 #include "daemon/collector/io/state.h"
@@ -6,7 +6,8 @@
 /* An IO_EVENT_NAME or an IO_EVENT_PATH_CALL. */
 void files_handle_event(struct step *step, const struct path_event *event, size_t size);
 
-/* Reads the uses of all steps, and frees those that are over. It does not drain the event ring. */
+/* A sweep reads the uses of all steps from the kernel, and deletes those that are over. It does not
+ * drain the event ring. */
 void files_sweep(struct collector *collector);
 /* Does so only if many are over. */
 void files_sweep_if_due(struct collector *collector);

@@ -1,8 +1,4 @@
-/* The io layer: what each process does with files. It needs the syscall hooks.
- *
- *   files -> catalog     uses of files and calls on paths, summed by file, directory and mount
- *   startup              how long each process loads its software
- *   tallies              copies between processes, and asynchronous requests */
+/* The io layer: what each process does with files. It needs the syscall hooks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,8 +26,8 @@ static int load(void *self, struct collector *collector, struct error *error)
     return status;
 }
 
-/* A busy node's collector never starts again, yet a path that the site hides must go unnamed from
- * the next step on. A file that no longer loads leaves the last good settings. */
+/* A busy node's collector may never restart, yet a path that the site newly hides must be hidden
+ * from the next step on. If the file no longer loads, the last good settings stay. */
 static void reload_settings(struct io_layer *io, const char *config_path)
 {
     struct config config;
@@ -52,7 +48,7 @@ static int step_begin(void *self, struct step *step, struct error *error)
     hooks_of(step->collector)->on_alarm = files_sweep_if_due;
     reload_settings(io, step->collector->config_path);
     state->settings = io->settings;
-    state->catalog = catalog_create(&state->settings, io->kernel_name);
+    state->totals = file_totals_create(&state->settings, io->kernel_name);
     step->profile->totals.calls.async_requests = 0;
     return 0;
 }
@@ -61,7 +57,7 @@ static void collect(void *self, struct collector *collector)
 {
     (void)self;
     files_sweep(collector);
-    tallies_collect(collector);
+    non_file_io_collect(collector);
 }
 
 /* The last collection frees the step's entries in the kernel. */
@@ -70,8 +66,8 @@ static void step_end(void *self, struct step *step)
     struct step_io *state = step_io(step);
 
     files_forget_step(state);
-    tallies_forget_step(state);
-    catalog_destroy(state->catalog);
+    non_file_io_forget_step(state);
+    file_totals_destroy(state->totals);
     free(state);
     collect(self, step->collector);
 }
@@ -79,17 +75,17 @@ static void step_end(void *self, struct step *step)
 /* Calls that are given paths are put on a mount by this table, and by the mounts met since. */
 static void task_begin(void *self, struct step *step, struct process *process)
 {
-    struct catalog *catalog = step_io(step)->catalog;
+    struct file_totals *totals = step_io(step)->totals;
     struct buffer table = {0};
     struct error error;
 
     (void)self;
-    if (catalog->mounts.count > 0)
+    if (totals->mounts.count > 0)
         return;
 
     char *path = xasprintf("/proc/%lld/mountinfo", (long long)process->pid);
     if (file_read(path, MAX_MOUNT_TABLE_BYTES, &table, &error) == 0)
-        mounts_read_table(&catalog->mounts, table.data);
+        mounts_read_table(&totals->mounts, table.data);
     free(path);
     buffer_free(&table);
 }
@@ -121,10 +117,10 @@ static void event(void *self, struct step *step, const struct event_header *head
 static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
 {
     (void)self;
-    if (catalog_has_mapped_data(step_io(step)->catalog))
+    if (file_totals_have_mapped_data(step_io(step)->totals))
         profile_note_uncounted(part, "mapped");
     if (kind != PART_PULSE)
-        catalog_fill(step_io(step)->catalog, step->request.node, part);
+        file_totals_fill(step_io(step)->totals, step->request.node, part);
 }
 
 const struct layer_ops io_layer = {

@@ -172,8 +172,8 @@ struct mount_sums *mount_sums(struct mount *mount)
     return mount->sums;
 }
 
-void mount_plot(struct mount *mount, const struct io_counters *amounts, int64_t from_us,
-                int64_t to_us)
+void mount_add_to_series(struct mount *mount, const struct io_counters *amounts, int64_t from_us,
+                         int64_t to_us)
 {
     for (int i = 0; i < MOUNT_METRICS; i++) {
         int64_t amount = *(const int64_t *)((const char *)amounts + metrics[i].offset);

@@ -47,7 +47,7 @@ struct mount *mounts_by_path(struct mounts *mounts, const char *path, uint32_t d
 void mounts_read_table(struct mounts *mounts, char *text);
 
 struct mount_sums *mount_sums(struct mount *mount);
-void mount_plot(struct mount *mount, const struct io_counters *amounts, int64_t from_us,
-                int64_t to_us);
+void mount_add_to_series(struct mount *mount, const struct io_counters *amounts, int64_t from_us,
+                         int64_t to_us);
 /* Adds the mounts table, and the series of mounts, the job and the node. */
 void mounts_fill(const struct mounts *mounts, const char *node, struct profile *part);

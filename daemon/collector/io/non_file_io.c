@@ -6,9 +6,10 @@
 #include "daemon/collector/syscall_hooks/hooks.h"
 #include "lib/util/alloc.h"
 
-/* An entry of the kernel's map, as last read. The ranks are kept, as they may outlive processes. */
-struct tally_reading {
-    struct tally_key key;
+/* An entry of the kernel's map, as last read. It keeps the ranks, since their processes may be
+ * freed first. */
+struct non_file_reading {
+    struct non_file_key key;
     uint64_t total;
     struct rank_key own, peer; /* the number is NONE if there is no rank */
     UT_hash_handle hh;
@@ -31,19 +32,19 @@ static const struct process *process_with_pid(const struct step *step, uint64_t 
     return found;
 }
 
-static struct tally_reading *reading_of(struct step *step, const struct tally_key *key,
-                                        const struct process *process)
+static struct non_file_reading *reading_of(struct step *step, const struct non_file_key *key,
+                                           const struct process *process)
 {
-    struct tally_reading *reading;
+    struct non_file_reading *reading;
 
-    HASH_FIND(hh, step_io(step)->tallies, key, sizeof *key, reading);
+    HASH_FIND(hh, step_io(step)->non_file_io, key, sizeof *key, reading);
     if (reading)
         return reading;
     reading = xcalloc(1, sizeof *reading);
     reading->key = *key;
     reading->own = rank_of(process);
     reading->peer = rank_of(process_with_pid(step, key->peer));
-    HASH_ADD(hh, step_io(step)->tallies, key, sizeof *key, reading);
+    HASH_ADD(hh, step_io(step)->non_file_io, key, sizeof *key, reading);
     return reading;
 }
 
@@ -64,27 +65,27 @@ static void add_link(struct step *step, const struct rank_key *from, const struc
     table_bound(&step->profile->links);
 }
 
-static void add_increase(struct step *step, const struct tally_reading *reading, int64_t amount)
+static void add_increase(struct step *step, const struct non_file_reading *reading, int64_t amount)
 {
     switch (reading->key.kind) {
-    case TALLY_READ_FROM_PEER:
+    case NON_FILE_READ_FROM_PEER:
         add_link(step, &reading->peer, &reading->own, amount);
         break;
-    case TALLY_WRITTEN_TO_PEER:
+    case NON_FILE_WRITTEN_TO_PEER:
         add_link(step, &reading->own, &reading->peer, amount);
         break;
-    case TALLY_ASYNC_REQUESTS:
+    case NON_FILE_ASYNC_REQUESTS:
         value_add(&step->profile->totals.calls.async_requests, amount);
         break;
     default:
         profile_note_uncounted(step->profile,
-                               reading->key.kind == TALLY_IO_URINGS ? "io_uring" : "aio");
+                               reading->key.kind == NON_FILE_IO_URINGS ? "io_uring" : "aio");
     }
 }
 
-static int64_t visit_tally(struct collector *collector, const void *entry_key, const void *value)
+static int64_t visit_entry(struct collector *collector, const void *entry_key, const void *value)
 {
-    const struct tally_key *key = entry_key;
+    const struct non_file_key *key = entry_key;
     struct step *step = step_find(collector, key->step);
     uint64_t total = *(const uint64_t *)value;
 
@@ -93,31 +94,32 @@ static int64_t visit_tally(struct collector *collector, const void *entry_key, c
     events_drain_for(step, key->process);
 
     const struct process *process = step_process(step, key->process);
-    struct tally_reading *reading = reading_of(step, key, process);
+    struct non_file_reading *reading = reading_of(step, key, process);
     if (total > reading->total) {
         add_increase(step, reading, (int64_t)(total - reading->total));
         reading->total = total;
         return KEEP_ENTRY;
     }
-    /* Only when a whole interval has brought nothing new, for it may have ended mid-sweep. */
+    /* An ended process's entry is deleted only once it has stopped rising, because the process may
+     * have ended after this sweep read the entry. */
     if (process != step->remainder && !known(process->end_us))
         return KEEP_ENTRY;
-    HASH_DEL(step_io(step)->tallies, reading);
+    HASH_DEL(step_io(step)->non_file_io, reading);
     free(reading);
     return key->step;
 }
 
-void tallies_collect(struct collector *collector)
+void non_file_io_collect(struct collector *collector)
 {
     struct error error;
 
-    if (hooks_sweep(collector, MAP_TALLIES, visit_tally, &error) == 0)
+    if (hooks_sweep(collector, MAP_NON_FILE_IO, visit_entry, &error) == 0)
         return;
     STEPS_FOR_EACH (step, collector, LAYER_IO)
         step_blind_spot(step, "Links within the node are incomplete: %s.", error.text);
 }
 
-void tallies_forget_step(struct step_io *state)
+void non_file_io_forget_step(struct step_io *state)
 {
-    HASH_FREE_ALL(state->tallies);
+    HASH_FREE_ALL(state->non_file_io);
 }

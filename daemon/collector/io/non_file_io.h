@@ -4,5 +4,5 @@
 
 #include "daemon/collector/io/state.h"
 
-void tallies_collect(struct collector *collector);
-void tallies_forget_step(struct step_io *state);
+void non_file_io_collect(struct collector *collector);
+void non_file_io_forget_step(struct step_io *state);

@@ -32,7 +32,8 @@ static void append_resolved(struct buffer *path, const char *text, size_t length
     }
 }
 
-/* ".." undoes only what the kernel resolved: a given component may be a link. */
+/* ".." removes the component before it only if the kernel resolved that one. A component that the
+ * program gave may be a symbolic link, whose parent is somewhere else. */
 static void append_given(struct buffer *path, const char *text, size_t length)
 {
     bool all_resolved = true;
@@ -104,7 +105,7 @@ char *path_hide(char *path, const char *patterns)
     return path;
 }
 
-struct fitting {
+struct abbreviation {
     const struct column *column;
     size_t *spent;
 };
@@ -112,12 +113,12 @@ struct fitting {
 /* The digest keeps different paths apart, and is the same on every node. */
 static void abbreviate(void *row, const void *context)
 {
-    const struct fitting *fitting = context;
-    char **path = column_value(fitting->column, row);
+    const struct abbreviation *abbreviation = context;
+    char **path = column_value(abbreviation->column, row);
     size_t length = *path ? strlen(*path) : 0;
     const int kept = SHORT_PATH_BYTES / 2 - 16;
 
-    if (length <= SHORT_PATH_BYTES || (*fitting->spent += length) <= LONG_PATHS_ROOM)
+    if (length <= SHORT_PATH_BYTES || (*abbreviation->spent += length) <= LONG_PATHS_ROOM)
         return;
 
     char *whole = *path;
@@ -126,10 +127,10 @@ static void abbreviate(void *row, const void *context)
     free(whole);
 }
 
-void paths_fit(struct table *table)
+void paths_abbreviate(struct table *table)
 {
     size_t spent = 0;
 
     table_sort(table);
-    table_rekey(table, abbreviate, &(struct fitting){table->spec->columns(), &spent});
+    table_rekey(table, abbreviate, &(struct abbreviation){table->spec->columns(), &spent});
 }

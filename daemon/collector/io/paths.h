@@ -23,4 +23,4 @@ char *path_hide(char *path, const char *patterns);
 
 /* Abbreviates the lighter rows' long paths once the heavier ones have taken their room in a part.
  * The path must be the table's first column. */
-void paths_fit(struct table *table);
+void paths_abbreviate(struct table *table);

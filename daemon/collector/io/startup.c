@@ -8,17 +8,17 @@ enum {
     LONGEST_PAUSE_US = 200000
 };
 
-void startup_note_open(struct process *process, const struct place *place, int64_t time_us)
+void startup_note_open(struct process *process, const struct io_target *target, int64_t time_us)
 {
     struct process_io *state = process_io(process);
     struct io_counters *counters = &process->counters.io;
     int64_t pause_us = or_zero(time_us - (state->loaded_us ?: process->start_us));
 
-    if (place->kind != PLACE_FILE || text_equal(place->content, "data") ||
-        path_is_virtual(place->path))
+    if (target->kind != TARGET_FILE || text_equal(target->content, "data") ||
+        path_is_virtual(target->path))
         return;
     counters->startup_opens += pause_us <= LONGEST_PAUSE_US;
-    if (!text_equal(place->content, "software"))
+    if (!text_equal(target->content, "software"))
         return;
     if (pause_us <= LONGEST_PAUSE_US)
         counters->startup_ns += pause_us * 1000;

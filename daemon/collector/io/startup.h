@@ -5,4 +5,4 @@
 #include "daemon/collector/io/state.h"
 
 /* Call it for each file that the process opens, in order. */
-void startup_note_open(struct process *process, const struct place *place, int64_t time_us);
+void startup_note_open(struct process *process, const struct io_target *target, int64_t time_us);

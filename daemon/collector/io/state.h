@@ -13,9 +13,9 @@ struct io_layer {
 
 struct step_io {
     struct files_config settings;
-    struct catalog *catalog;
+    struct file_totals *totals;
     struct use_reading *uses;
-    struct tally_reading *tallies;
+    struct non_file_reading *non_file_io;
     struct path_change *path_changes;
 };
 

@@ -23,15 +23,15 @@ enum {
 static void set_limits(struct io_bpf *bpf, int cpus)
 {
     int uses = FILE_USES_BASE + FILE_USES_PER_CPU * cpus, call_rows = 8192 + 32 * cpus;
-    int tallies = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768;
+    int non_file_io = cpus < 128 ? 2048 + 2 * cpus * cpus : 32768;
 
     bpf->rodata->node_limits = (struct quota_usage){
-        {[SHARED_USES] = uses, [SHARED_CALL_ROWS] = call_rows, [SHARED_TALLIES] = tallies}};
+        {[SHARED_USES] = uses, [SHARED_CALL_ROWS] = call_rows, [SHARED_NON_FILE_IO] = non_file_io}};
     /* Beyond the limit there is room for spill slots, and for copies on their way to retirement. */
     bpf_map__set_max_entries(bpf->maps.uses, 2 * uses);
     bpf_map__set_max_entries(bpf->maps.calls, call_rows);
     bpf_map__set_max_entries(bpf->maps.quick_rows, QUICK_ROWS * cpus);
-    bpf_map__set_max_entries(bpf->maps.tallies, tallies);
+    bpf_map__set_max_entries(bpf->maps.non_file_io, non_file_io);
 }
 
 /* The two objects differ only in their instructions, so one skeleton serves both. */
@@ -151,7 +151,7 @@ uint64_t hooks_finished_uses(const struct collector *collector)
 static const enum shared_table shared_tables[] = {
     [MAP_CALLS] = SHARED_CALL_ROWS,
     [MAP_USES] = SHARED_USES,
-    [MAP_TALLIES] = SHARED_TALLIES,
+    [MAP_NON_FILE_IO] = SHARED_NON_FILE_IO,
 };
 
 static void release_entry(struct io_bpf *bpf, enum hook_map map, struct step *step)
@@ -175,7 +175,7 @@ int hooks_sweep(struct collector *collector, enum hook_map map,
 
     struct bpf_map *maps[] = {[MAP_CALLS] = bpf->maps.calls,
                               [MAP_USES] = bpf->maps.uses,
-                              [MAP_TALLIES] = bpf->maps.tallies,
+                              [MAP_NON_FILE_IO] = bpf->maps.non_file_io,
                               [MAP_QUICK_ROWS] = bpf->maps.quick_rows};
     int fd = bpf_map__fd(maps[map]), status = 0;
     size_t key_size = bpf_map__key_size(maps[map]), value_size = bpf_map__value_size(maps[map]);

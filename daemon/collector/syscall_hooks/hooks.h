@@ -44,7 +44,7 @@ uint64_t hooks_finished_uses(const struct collector *collector);
 enum hook_map {
     MAP_CALLS,
     MAP_USES,
-    MAP_TALLIES,
+    MAP_NON_FILE_IO,
     MAP_QUICK_ROWS, /* an array: keep every entry */
 };
 

@@ -21,7 +21,7 @@ struct step_calls {
     struct call_reading *calls;
     struct call_sums {
         int64_t count, latency_ns, gap_ns;
-    } unplotted; /* not yet in the series */
+    } since_tick; /* not yet in the series */
 };
 
 static struct step_calls *step_calls(const struct step *step)
@@ -119,9 +119,9 @@ static int64_t visit_row(struct collector *collector, const void *key, const voi
         return KEEP_ENTRY;
     take_increase(&increase, &reading->figures);
     add_to_profile(step->profile, reading, &increase);
-    state->unplotted.count += increase.count;
-    state->unplotted.latency_ns += increase.latency.sum;
-    state->unplotted.gap_ns += increase.gap.sum;
+    state->since_tick.count += increase.count;
+    state->since_tick.latency_ns += increase.latency.sum;
+    state->since_tick.gap_ns += increase.gap.sum;
     return KEEP_ENTRY;
 }
 
@@ -164,7 +164,7 @@ static void collect(void *self, struct collector *collector)
         step_blind_spot(step, "Figures for system calls are incomplete: %s.", error.text);
 }
 
-static void plot(struct step *step, const char *metric, int64_t amount)
+static void add_to_series(struct step *step, const char *metric, int64_t amount)
 {
     if (amount > 0)
         series_spread(profile_job_series(step->profile, metric), step->previous_tick_us,
@@ -173,12 +173,12 @@ static void plot(struct step *step, const char *metric, int64_t amount)
 
 static void tick(void *self, struct step *step)
 {
-    struct call_sums *sums = &step_calls(step)->unplotted;
+    struct call_sums *sums = &step_calls(step)->since_tick;
 
     (void)self;
-    plot(step, "syscalls", sums->count);
-    plot(step, "syscall_latency_ns", sums->latency_ns);
-    plot(step, "syscall_gap_ns", sums->gap_ns);
+    add_to_series(step, "syscalls", sums->count);
+    add_to_series(step, "syscall_latency_ns", sums->latency_ns);
+    add_to_series(step, "syscall_gap_ns", sums->gap_ns);
     *sums = (struct call_sums){0};
 }
 

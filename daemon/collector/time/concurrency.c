@@ -6,10 +6,10 @@
 
 void concurrency_add(struct concurrency *concurrency, const struct cpu_sample *sample)
 {
-    if (concurrency->busy && sample->instant == concurrency->instant) {
+    if (concurrency->busy && sample->timer_tick == concurrency->timer_tick) {
         concurrency->busy_us[concurrency->busy - 1] -= concurrency->weight_us;
     } else {
-        concurrency->instant = sample->instant;
+        concurrency->timer_tick = sample->timer_tick;
         concurrency->weight_us = sample->weight_us;
         concurrency->busy = 0;
     }

@@ -8,12 +8,12 @@ struct concurrency {
     int64_t covered_us; /* the time that it is a count of; its owner adds to this */
     int64_t *busy_us;   /* [N]: with N + 1 CPUs */
     size_t levels;
-    uint64_t instant; /* the latest, and its samples so far */
+    uint64_t timer_tick; /* the latest, and its samples so far */
     size_t busy;
     int64_t weight_us;
 };
 
-/* Samples come in the order of their instants. */
+/* Samples come in the order of their timer ticks. */
 void concurrency_add(struct concurrency *concurrency, const struct cpu_sample *sample);
 void concurrency_clear(struct concurrency *concurrency);
 

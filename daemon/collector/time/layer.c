@@ -1,4 +1,4 @@
-/* The time layer: joins the sampler in the kernel to each step's ledger. */
+/* The time layer: joins the sampler in the kernel to each step's accounting. */
 #include "daemon/collector/part.h"
 #include "daemon/collector/time/accounting.h"
 #include "daemon/collector/time/sampler.h"
@@ -14,7 +14,7 @@ static void on_sample(struct collector *collector, const struct cpu_sample *samp
     struct step *step = step_find(collector, sample->step);
 
     if (step && step->layers & LAYER_TIME)
-        ledger_add_sample(step, sample);
+        accounting_add_sample(step, sample);
 }
 
 static void prepare(void *self, const struct config *config)
@@ -51,7 +51,7 @@ static int step_begin(void *self, struct step *step, struct error *error)
 
     if (sampler_step_begin(time->sampler, step, error) < 0)
         return -1;
-    ledger_open(step, step->collector->steps);
+    accounting_begin(step, step->collector->steps);
     time->cost_before_ns[step->slot] = sampler_cost_ns(time->sampler);
     return 0;
 }
@@ -61,14 +61,14 @@ static void step_end(void *self, struct step *step)
     struct time_layer *time = self;
 
     sampler_step_end(time->sampler, step->id);
-    ledger_close(step, step->collector->steps);
+    accounting_end(step, step->collector->steps);
 }
 
 static void on_report(struct step *step, const void *record)
 {
     const struct thread_report *report = record;
 
-    ledger_add(step, step_process(step, report->header.process), report);
+    process_account_add_report(step, step_process(step, report->header.process), report);
 }
 
 static void on_event(void *self, struct step *step, const struct event_header *event, size_t size)
@@ -83,40 +83,42 @@ static void collect(void *self, struct collector *collector)
     struct time_layer *time = self;
     struct error error;
 
-    sampler_read_instants(time->sampler);
+    sampler_read_samples(time->sampler);
     if (sampler_scan(time->sampler, on_report, &error) == 0)
         return;
     STEPS_FOR_EACH (step, collector, LAYER_TIME)
         step_blind_spot(step, "Some time is wrongly counted as sleep: %s.", error.text);
 }
 
-/* Its samples, and any suspension in its life, must be in the books before it leaves them. */
+/* A process's time is counted for the last time here, so its samples and any suspension during its
+ * life must have been read. One reading serves all processes that had ended by then. */
 static void forget_process(void *self, struct step *step, struct process *process)
 {
     struct time_layer *time = self;
 
     if (process->end_us > time->caught_up_us[step->slot]) {
         time->caught_up_us[step->slot] = clock_wall_us();
-        sampler_read_instants(time->sampler);
-        ledger_set_suspension(step, sampler_suspension(time->sampler, step->id));
+        sampler_read_samples(time->sampler);
+        suspension_update(&step_account(step)->suspension,
+                          sampler_suspension(time->sampler, step->id));
     }
-    ledger_forget_process(step, process);
+    accounting_forget_process(step, process);
 }
 
 static void forget_rank(void *self, struct step *step, struct rank *rank)
 {
     (void)self;
-    ledger_forget_rank(step, rank);
+    accounting_forget_rank(step, rank);
 }
 
-/* A batch script may start new ranks at any age. */
+/* A batch script may start new ranks at any time, and they need the full sampling rate. */
 static void tick(void *self, struct step *step)
 {
     struct time_layer *time = self;
 
-    ledger_set_suspension(step, sampler_suspension(time->sampler, step->id));
-    if (ledger_tick(step))
-        sampler_refresh(time->sampler);
+    suspension_update(&step_account(step)->suspension, sampler_suspension(time->sampler, step->id));
+    if (accounting_tick(step))
+        sampler_use_full_rate(time->sampler);
 }
 
 static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
@@ -124,7 +126,7 @@ static void fill(void *self, struct step *step, struct profile *part, enum part_
     struct time_layer *time = self;
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
 
-    ledger_fill(step, part);
+    accounting_fill(step, part);
     part_add_overhead(part, step,
                       (double)(sampler_cost_ns(time->sampler) - time->cost_before_ns[step->slot]));
     if (kind != PART_PULSE)

@@ -14,137 +14,138 @@
 /* Steps of this size cover a range evenly, however few of them are taken. */
 #define GOLDEN_RATIO 0.6180339887498949
 
-struct instants {
+struct sample_logs {
     struct collector *collector;
     struct time_bpf *bpf;
     const struct timers *timers;
     sample_visitor visit;
     struct event *period_over;
-    struct sample_log *logs;
+    struct sample_log *mapped;
     uint64_t *read_counts; /* of each log */
     struct cpu_sample *samples;
     int cpu_count, slowdown;
     uint64_t restarts, period_ns;
 };
 
-void instants_prepare(struct time_bpf *bpf)
+void sample_logs_prepare(struct time_bpf *bpf)
 {
     bpf_map__set_max_entries(bpf->maps.sample_logs, MAX(libbpf_num_possible_cpus(), 1));
 }
 
-static int compare_instants(const void *a, const void *b)
+static int compare_ticks(const void *a, const void *b)
 {
     const struct cpu_sample *first = a, *second = b;
 
-    return (first->instant > second->instant) - (first->instant < second->instant);
+    return (first->timer_tick > second->timer_tick) - (first->timer_tick < second->timer_tick);
 }
 
 /* If the collector was held up, the oldest samples are gone. Shares then rest on the others. */
-static size_t take_samples(struct instants *instants)
+static size_t take_samples(struct sample_logs *logs)
 {
     size_t count = 0;
 
-    for (int cpu = 0; cpu < instants->cpu_count; cpu++) {
-        const struct sample_log *log = &instants->logs[cpu];
+    for (int cpu = 0; cpu < logs->cpu_count; cpu++) {
+        const struct sample_log *log = &logs->mapped[cpu];
         uint64_t logged = __atomic_load_n(&log->count, __ATOMIC_ACQUIRE);
-        uint64_t unread = MIN(logged - instants->read_counts[cpu], LOGGED_SAMPLES - 1);
+        uint64_t unread = MIN(logged - logs->read_counts[cpu], LOGGED_SAMPLES - 1);
 
         for (uint64_t i = logged - unread; i < logged; i++)
-            instants->samples[count++] = log->samples[i % LOGGED_SAMPLES];
-        instants->read_counts[cpu] = logged;
+            logs->samples[count++] = log->samples[i % LOGGED_SAMPLES];
+        logs->read_counts[cpu] = logged;
     }
     return count;
 }
 
-void instants_read(struct instants *instants)
+void sample_logs_read(struct sample_logs *logs)
 {
-    size_t count = take_samples(instants);
+    size_t count = take_samples(logs);
 
-    qsort(instants->samples, count, sizeof *instants->samples, compare_instants);
+    qsort(logs->samples, count, sizeof *logs->samples, compare_ticks);
     for (size_t i = 0; i < count; i++)
-        instants->visit(instants->collector, &instants->samples[i]);
+        logs->visit(logs->collector, &logs->samples[i]);
 }
 
-/* Each CPU counts its ticks from its own restart, so it does not matter how long the round takes.
+/* Each CPU counts its ticks from its own restart, so it does not matter how long it takes to
+ * restart them all.
  */
 static void describe_restart(int cpu, void *context)
 {
-    const struct instants *instants = context;
-    struct sample_log *log = &instants->logs[cpu];
+    const struct sample_logs *logs = context;
+    struct sample_log *log = &logs->mapped[cpu];
 
     log->started_ns = ktime_now_ns();
-    log->period_ns = instants->period_ns;
-    log->first_instant = instants->restarts << 32;
+    log->period_ns = logs->period_ns;
+    log->first_tick = logs->restarts << 32;
 }
 
 /* Periods range from half of the mean to one and a half times it. A loop whose own period is near
  * the mean is then met at every phase alike. */
-static void restart(struct instants *instants)
+static void restart(struct sample_logs *logs)
 {
-    double spread = 0.5 + fmod((double)++instants->restarts * GOLDEN_RATIO, 1);
-    double period_ns = spread * (double)(instants->timers->period_ns * instants->slowdown);
+    double spread = 0.5 + fmod((double)++logs->restarts * GOLDEN_RATIO, 1);
+    double period_ns = spread * (double)(logs->timers->period_ns * logs->slowdown);
     int64_t length_us = llround(TICKS_PER_PERIOD * period_ns / 1000);
 
-    instants->period_ns = llround(period_ns);
-    instants->bpf->bss->sample_weight = length_us / (int64_t)TICKS_PER_PERIOD;
-    timers_restart(instants->timers, (int64_t)instants->period_ns, describe_restart, instants);
-    event_add(instants->period_over, &(struct timeval){length_us / US_PER_S, length_us % US_PER_S});
+    logs->period_ns = llround(period_ns);
+    logs->bpf->bss->sample_weight = length_us / (int64_t)TICKS_PER_PERIOD;
+    timers_restart(logs->timers, (int64_t)logs->period_ns, describe_restart, logs);
+    event_add(logs->period_over, &(struct timeval){length_us / US_PER_S, length_us % US_PER_S});
 }
 
 static void on_period_over(evutil_socket_t fd, short what, void *context)
 {
-    struct instants *instants = context;
+    struct sample_logs *logs = context;
 
     (void)fd, (void)what;
-    restart(instants);
-    events_drain(instants->collector); /* for the forks of the processes that were sampled */
-    instants_read(instants);
+    restart(logs);
+    events_drain(logs->collector); /* for the forks of the processes that were sampled */
+    sample_logs_read(logs);
 }
 
-void instants_slow_down(struct instants *instants, int factor)
+void sample_logs_slow_down(struct sample_logs *logs, int factor)
 {
-    if (factor == instants->slowdown)
+    if (factor == logs->slowdown)
         return;
-    instants->slowdown = factor;
-    restart(instants);
+    logs->slowdown = factor;
+    restart(logs);
 }
 
-struct instants *instants_create(struct time_bpf *bpf, const struct timers *timers,
-                                 struct collector *collector, sample_visitor visit,
-                                 struct error *error)
+struct sample_logs *sample_logs_create(struct time_bpf *bpf, const struct timers *timers,
+                                       struct collector *collector, sample_visitor visit,
+                                       struct error *error)
 {
     int cpu_count = (int)bpf_map__max_entries(bpf->maps.sample_logs);
-    struct sample_log *logs = mmap(NULL, cpu_count * sizeof *logs, PROT_READ | PROT_WRITE,
-                                   MAP_SHARED, bpf_map__fd(bpf->maps.sample_logs), 0);
+    struct sample_log *mapped = mmap(NULL, cpu_count * sizeof *mapped, PROT_READ | PROT_WRITE,
+                                     MAP_SHARED, bpf_map__fd(bpf->maps.sample_logs), 0);
 
-    if (logs == MAP_FAILED) {
-        error_errno(error, "cannot map the logs of samples");
+    if (mapped == MAP_FAILED) {
+        error_errno(error, "cannot map the mapped of samples");
         return NULL;
     }
 
-    struct instants *instants = xcalloc(1, sizeof *instants);
-    *instants = (struct instants){
+    struct sample_logs *logs = xcalloc(1, sizeof *logs);
+    *logs = (struct sample_logs){
         .collector = collector,
         .bpf = bpf,
         .timers = timers,
         .visit = visit,
-        .period_over = allocated(evtimer_new(collector->loop, on_period_over, instants)),
-        .logs = logs,
-        .read_counts = xcalloc(cpu_count, sizeof *instants->read_counts),
-        .samples = xcalloc((size_t)cpu_count * LOGGED_SAMPLES, sizeof *instants->samples),
+        .period_over = allocated(evtimer_new(collector->loop, on_period_over, logs)),
+        .mapped = mapped,
+        .read_counts = xcalloc(cpu_count, sizeof *logs->read_counts),
+        .samples = xcalloc((size_t)cpu_count * LOGGED_SAMPLES, sizeof *logs->samples),
         .cpu_count = cpu_count,
     };
-    memset(logs, 0, cpu_count * sizeof *logs);
-    return instants;
+    memset(mapped, 0, cpu_count * sizeof *mapped);
+    return logs;
 }
 
-void instants_destroy(struct instants *instants)
+void sample_logs_destroy(struct sample_logs *logs)
 {
-    if (!instants)
+    if (!logs)
         return;
-    event_free(instants->period_over);
-    munmap(instants->logs, instants->cpu_count * sizeof *instants->logs);
-    free(instants->read_counts);
-    free(instants->samples);
-    free(instants);
+    event_free(logs->period_over);
+    munmap(logs->mapped, logs->cpu_count * sizeof *logs->mapped);
+    free(logs->read_counts);
+    free(logs->samples);
+    free(logs);
 }

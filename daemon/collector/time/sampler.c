@@ -19,8 +19,10 @@ enum {
     SAMPLED_THREADS_PER_CPU = 32,
 };
 
-/* The error of a share depends on the count of samples, so an older step needs them less often.
- * These stages keep it where the first leaves it. Each lasts so many times `full_rate_s`. */
+/* The statistical error of a share falls with the number of samples, so an older step can be
+ * sampled less often without its shares becoming less accurate than they were at the end of the
+ * first stage. `slowdown` multiplies the period. `length` is in units of `full_rate_s`, and 0 for
+ * no end. */
 static const struct stage {
     int slowdown, length;
 } stages[] = {{1, 1}, {4, 3}, {8, 0}};
@@ -32,7 +34,7 @@ struct sampler {
     struct collector *collector;
     struct time_bpf *bpf;
     sample_visitor visit_sample;
-    struct instants *instants;
+    struct sample_logs *logs;
     const struct stage *stage;
     struct event *stage_over;
     int64_t interrupt_ns, cost_ns;
@@ -77,7 +79,7 @@ int sampler_load(struct sampler *sampler, struct collector *collector, struct er
     memcpy((void *)bpf->rodata->call_objects, call_objects, sizeof call_objects);
     size_off_cpu_maps(bpf, metered_cpu_count());
     scheduler_hooks_prepare(&sampler->hooks, collector, bpf, sampler->hook_entry_ns);
-    instants_prepare(bpf);
+    sample_logs_prepare(bpf);
     if (loader_load(collector->loader, bpf->skeleton, error) < 0)
         return -1;
     return library_kinds_load(bpf_map__fd(bpf->maps.library_kinds), &collector->config->sampling,
@@ -87,8 +89,8 @@ int sampler_load(struct sampler *sampler, struct collector *collector, struct er
 static void stop(struct sampler *sampler)
 {
     timers_stop(&sampler->timers);
-    instants_destroy(sampler->instants);
-    sampler->instants = NULL;
+    sample_logs_destroy(sampler->logs);
+    sampler->logs = NULL;
     if (sampler->stage_over)
         event_free(sampler->stage_over);
     sampler->stage_over = NULL;
@@ -109,7 +111,7 @@ static void enter_stage(struct sampler *sampler, const struct stage *stage)
     double length_s = stage->length * sampler->collector->config->sampling.full_rate_s;
     int64_t length_us = llround(fmin(length_s, INT32_MAX) * US_PER_S);
 
-    instants_slow_down(sampler->instants, stage->slowdown);
+    sample_logs_slow_down(sampler->logs, stage->slowdown);
     sampler->stage = stage;
     if (stage->length)
         event_add(sampler->stage_over,
@@ -124,7 +126,7 @@ static void on_stage_over(evutil_socket_t fd, short what, void *context)
     enter_stage(sampler, sampler->stage + 1);
 }
 
-void sampler_refresh(struct sampler *sampler)
+void sampler_use_full_rate(struct sampler *sampler)
 {
     enter_stage(sampler, stages);
 }
@@ -148,10 +150,10 @@ int64_t sampler_cost_ns(struct sampler *sampler)
 static int start(struct sampler *sampler, struct error *error)
 {
     sampler->stage_over = allocated(evtimer_new(sampler->collector->loop, on_stage_over, sampler));
-    sampler->instants = instants_create(sampler->bpf, &sampler->timers, sampler->collector,
-                                        sampler->visit_sample, error);
+    sampler->logs = sample_logs_create(sampler->bpf, &sampler->timers, sampler->collector,
+                                       sampler->visit_sample, error);
     sampler->bpf->bss->suspension_polled_ns = ktime_now_ns();
-    if (!sampler->instants || scheduler_hooks_start(&sampler->hooks, error) < 0)
+    if (!sampler->logs || scheduler_hooks_start(&sampler->hooks, error) < 0)
         return -1;
     if (time_bpf__attach(sampler->bpf) < 0)
         return error_errno(error, "cannot attach to the scheduler");
@@ -172,7 +174,7 @@ int sampler_step_begin(struct sampler *sampler, const struct step *step, struct 
     }
     shared->timed_steps[shared->timed_step_count] = step->id;
     shared->timed_step_count++;
-    sampler_refresh(sampler);
+    sampler_use_full_rate(sampler);
     /* Without the hooks, off-CPU sampling does their work. */
     governor_add_step(sampler->hooks.governor, step, &(struct error){0});
     return 0;
@@ -209,10 +211,10 @@ void sampler_step_end(struct sampler *sampler, uint32_t step)
         stop(sampler);
 }
 
-void sampler_read_instants(struct sampler *sampler)
+void sampler_read_samples(struct sampler *sampler)
 {
-    if (sampler->instants)
-        instants_read(sampler->instants);
+    if (sampler->logs)
+        sample_logs_read(sampler->logs);
 }
 
 int sampler_scan(struct sampler *sampler, record_visitor visit, struct error *error)
@@ -229,17 +231,17 @@ static bool read_step(const struct sampler *sampler, uint32_t step, struct time_
     return bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.time_steps), &slot, counters) == 0;
 }
 
-struct suspension sampler_suspension(const struct sampler *sampler, uint32_t step)
+struct suspension_reading sampler_suspension(const struct sampler *sampler, uint32_t step)
 {
     struct time_step seen;
 
     if (!read_step(sampler, step, &seen) || !seen.suspended_ns)
-        return (struct suspension){0};
-    return (struct suspension){(int64_t)seen.suspended_ns / 1000,
-                               wall_us_of_ktime(seen.last_suspended_ns)};
+        return (struct suspension_reading){0};
+    return (struct suspension_reading){(int64_t)seen.suspended_ns / 1000,
+                                       wall_us_of_ktime(seen.last_suspended_ns)};
 }
 
-/* Rows hold samples at first. */
+/* `cpu_us` holds the count of samples until sampler_fill_libraries scales it. */
 static int64_t add_samples(struct profile *part, const struct library_row *key, __u64 samples,
                            const char *kind)
 {

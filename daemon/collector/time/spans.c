@@ -38,25 +38,25 @@ int64_t spans_take_cover_us(struct buffer *spans, struct time_span within)
 
 /* Of two that overlap, the one that was busy for more of its span stays: a shell's commands then
  * take the place of the shell that waits for them. */
-void chain_add(struct chain *chain, struct time_span span, int64_t amount_us)
+void busy_bound_add(struct busy_bound *bound, struct time_span span, int64_t amount_us)
 {
     if (amount_us <= 0)
         return;
-    chain->largest_us = MAX(chain->largest_us, amount_us);
-    if (span.from_us >= chain->last.to_us)
-        chain->before_last_us = chain->last.to_us;
-    else if (span.from_us >= chain->before_last_us &&
-             (__int128)amount_us * span_length_us(chain->last) >
-                 (__int128)chain->last_us * span_length_us(span))
-        chain->sum_us -= chain->last_us;
+    bound->largest_us = MAX(bound->largest_us, amount_us);
+    if (span.from_us >= bound->last.to_us)
+        bound->before_last_us = bound->last.to_us;
+    else if (span.from_us >= bound->before_last_us &&
+             (__int128)amount_us * span_length_us(bound->last) >
+                 (__int128)bound->last_us * span_length_us(span))
+        bound->sum_us -= bound->last_us;
     else
         return;
-    chain->sum_us += amount_us;
-    chain->last = span;
-    chain->last_us = amount_us;
+    bound->sum_us += amount_us;
+    bound->last = span;
+    bound->last_us = amount_us;
 }
 
-int64_t chain_length_us(const struct chain *chain)
+int64_t busy_bound_us(const struct busy_bound *bound)
 {
-    return MAX(chain->sum_us, chain->largest_us);
+    return MAX(bound->sum_us, bound->largest_us);
 }

@@ -24,12 +24,12 @@ int64_t spans_take_cover_us(struct buffer *spans, struct time_span within);
 /* A lower bound on the time in which at least one of several threads was busy, where only each
  * one's amount and its span are known: amounts add up if their spans do not overlap. `{0}` is new.
  */
-struct chain {
+struct busy_bound {
     int64_t sum_us, largest_us;
     struct time_span last;
-    int64_t last_us, before_last_us; /* the last link's amount; the end of the link before it */
+    int64_t last_us, before_last_us; /* the amount of `last`; the end of the span before it */
 };
 
 /* Works best if they come in the order of their spans. */
-void chain_add(struct chain *chain, struct time_span span, int64_t amount_us);
-int64_t chain_length_us(const struct chain *chain);
+void busy_bound_add(struct busy_bound *bound, struct time_span span, int64_t amount_us);
+int64_t busy_bound_us(const struct busy_bound *bound);

@@ -10,6 +10,7 @@ enum {
     MOST_STRETCH = 4,
 };
 
+/* Threads take turns if fewer than so many ran at once, on average. */
 #define MOST_OVERLAP_IN_TURNS 1.1
 
 static int64_t *share_of(struct time_split *split, enum activity activity)
@@ -56,6 +57,7 @@ static struct time_split part_of(const struct time_split *split, int64_t amount_
     return part;
 }
 
+/* Fills the wall time that the leader leaves with the others' work, and then with their waits. */
 static struct busy_time combine(struct busy_time lead, const struct busy_time *others,
                                 int64_t wall_us)
 {
@@ -73,19 +75,21 @@ void busy_time_limit(struct busy_time *busy, int64_t limit_us)
     busy->work.file_io_us = or_zero(busy->work.file_io_us + MIN(room_us, 0));
 }
 
-/* The share of the followers' samples that added to the wall time: those of instants at which the
- * leader did not run, once for each instant. Without samples, the followers took turns. */
+/* The share of the followers' samples that added to the wall time: those of the timer ticks at
+ * which the leader did not run, once for each tick. Without samples, the followers are assumed to
+ * have taken turns. */
 static double share_alone(int64_t alone_us, int64_t sampled_us)
 {
     return sampled_us > 0 ? (double)MIN(or_zero(alone_us), sampled_us) / (double)sampled_us : 1;
 }
 
 /* The time for which followers ran. Those that had several CPUs and yet never ran together, like
- * Python's threads, took turns: any wait for a CPU was for a stranger, and took wall time too. */
-static double running_us(const struct busy_time *others, int64_t sampled_us, int64_t instants_us,
+ * Python's threads, took turns: they cannot have waited for each other's CPU, so any such wait was
+ * for another program, and took wall time too. */
+static double running_us(const struct busy_time *others, int64_t sampled_us, int64_t ticks_us,
                          int cpus)
 {
-    bool took_turns = cpus > 1 && (double)sampled_us < MOST_OVERLAP_IN_TURNS * (double)instants_us;
+    bool took_turns = cpus > 1 && (double)sampled_us < MOST_OVERLAP_IN_TURNS * (double)ticks_us;
 
     return (double)(took_turns ? MIN(time_split_total_us(&others->work),
                                      MOST_STRETCH * progress_us(others))
@@ -96,41 +100,42 @@ static double running_us(const struct busy_time *others, int64_t sampled_us, int
  *
  * Samples tell that for the time on a CPU, but cannot see a follower that waits for one. Such waits
  * overlap if the followers wait for each other, and add up if they run in turn on a busy node. The
- * chains tell these apart, since they add only the times of those that did not live together. */
+ * lower bounds tell these apart, since they add only the times of those that did not live together.
+ */
 static struct busy_time followers_alone(const struct busy_time *sum, int64_t running_alone_us,
-                                        double share, const struct chains *chains,
+                                        double share, const struct busy_bounds *bounds,
                                         const struct busy_time *lead)
 {
-    int64_t chained_us = MAX((int64_t)(share * (double)chain_length_us(&chains->others_work)),
-                             chain_length_us(&chains->all_work) - time_split_total_us(&lead->work));
+    int64_t at_least_us = MAX((int64_t)(share * (double)busy_bound_us(&bounds->others_work)),
+                              busy_bound_us(&bounds->all_work) - time_split_total_us(&lead->work));
 
-    return (struct busy_time){part_of(&sum->work, MAX(running_alone_us, chained_us)),
-                              part_of(&sum->waits, chain_length_us(&chains->others_waits))};
+    return (struct busy_time){part_of(&sum->work, MAX(running_alone_us, at_least_us)),
+                              part_of(&sum->waits, busy_bound_us(&bounds->others_waits))};
 }
 
-/* Returns whether it is the first of its instant. */
-static bool count_instant(struct instant_count *count, const struct cpu_sample *sample)
+/* Returns whether it is the first of its timer tick. */
+static bool count_once_per_tick(struct sampled_time *count, const struct cpu_sample *sample)
 {
-    if (count->latest == sample->instant)
+    if (count->latest == sample->timer_tick)
         return false;
-    count->latest = sample->instant;
+    count->latest = sample->timer_tick;
     count->time_us += sample->weight_us;
     return true;
 }
 
-void clocks_add_sample(struct process_clock *process, struct rank_clock *rank,
+void merges_add_sample(struct thread_merge *process, struct process_merge *rank,
                        const struct cpu_sample *sample)
 {
     struct process_interval *interval = &process->interval;
-    bool is_first_thread = count_instant(&interval->running, sample);
+    bool is_first_thread = count_once_per_tick(&interval->running, sample);
 
     if (!sample->is_main)
         interval->others_sampled_us += sample->weight_us;
     if (!sample->is_main && sample->main_is_blocked)
-        count_instant(&interval->covering, sample);
+        count_once_per_tick(&interval->covering, sample);
     if (!rank)
         return;
-    count_instant(&rank->running, sample);
+    count_once_per_tick(&rank->running, sample);
     rank->threads_sampled_us += sample->weight_us;
     if (is_first_thread)
         rank->processes_sampled_us += sample->weight_us;
@@ -145,7 +150,8 @@ static int64_t sample_total(const __u64 samples[ACTIVITIES])
     return total;
 }
 
-/* Without a sample to go by, it is compute. */
+/* Divides CPU time among the shares in proportion to its own samples or, if it has none, to
+ * `fallback`. With neither, it is compute. */
 static void apportion(struct time_split *work, __u64 cpu_ns, const __u64 own[ACTIVITIES],
                       const __u64 fallback[ACTIVITIES])
 {
@@ -158,13 +164,15 @@ static void apportion(struct time_split *work, __u64 cpu_ns, const __u64 own[ACT
         work->compute_us += cpu_us;
 }
 
+/* CPU time without samples of its own is divided like the process's earlier time, or else like that
+ * of the step's brief processes. Time blocked on files is work; other blocked time is waiting. */
 static struct busy_time busy_time_of(const struct thread_times *times,
-                                     const struct process_clock *clock,
+                                     const struct thread_merge *merge,
                                      const struct sample_counts *brief)
 {
-    const __u64 *usual = sample_total(clock->history.of) ? clock->history.of : brief->of;
+    const __u64 *usual = sample_total(merge->history.of) ? merge->history.of : brief->of;
     const __u64 *in_bursts =
-        sample_total(clock->burst_history.of) ? clock->burst_history.of : brief->of;
+        sample_total(merge->burst_history.of) ? merge->burst_history.of : brief->of;
     struct busy_time busy = {.work.cpu_wait_us = (int64_t)times->cpu_wait_ns / 1000};
     __u64 burst_ns = MIN(times->burst_ns, times->cpu_ns);
     __u64 steady[ACTIVITIES];
@@ -216,7 +224,7 @@ int64_t doubtful_wait_ns(const struct thread_report *report)
                   total);
 }
 
-static void add_to_chains(struct chains *chains, const struct thread_report *report,
+static void add_to_bounds(struct busy_bounds *bounds, const struct thread_report *report,
                           const struct thread_times *gained)
 {
     const __u64 *blocked_ns = gained->blocked_ns;
@@ -225,54 +233,53 @@ static void add_to_chains(struct chains *chains, const struct thread_report *rep
     __u64 waits_ns =
         blocked_ns[ACTIVITY_MPI] + blocked_ns[ACTIVITY_GPU] + blocked_ns[ACTIVITY_NETWORK];
 
-    chain_add(&chains->all_work, span, (int64_t)work_ns / 1000);
+    busy_bound_add(&bounds->all_work, span, (int64_t)work_ns / 1000);
     if (report->is_main)
         return;
-    chain_add(&chains->others_work, span, (int64_t)work_ns / 1000);
-    chain_add(&chains->others_waits, span, (int64_t)waits_ns / 1000);
+    busy_bound_add(&bounds->others_work, span, (int64_t)work_ns / 1000);
+    busy_bound_add(&bounds->others_waits, span, (int64_t)waits_ns / 1000);
 }
 
-void process_clock_add(struct process_clock *clock, const struct thread_report *report,
-                       struct sample_counts *brief)
+void thread_merge_add(struct thread_merge *merge, const struct thread_report *report,
+                      struct sample_counts *brief)
 {
     struct thread_times gained = report->gained;
-    struct thread_times *sum = report->is_main ? &clock->interval.main : &clock->interval.others;
+    struct thread_times *sum = report->is_main ? &merge->interval.main : &merge->interval.others;
 
     apportion_unhooked(&gained, report);
     /* MPI's and CUDA's own threads are always blocked inside those libraries. */
     if (!report->is_main && !report->is_busier_than_main)
         gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =
             gained.blocked_ns[ACTIVITY_NETWORK] = 0;
-    add_to_chains(&clock->interval.chains, report, &gained);
+    add_to_bounds(&merge->interval.bounds, report, &gained);
     for (int i = 0; i < THREAD_TIMES_WORDS; i++)
         ((__u64 *)sum)[i] += ((const __u64 *)&gained)[i];
 
-    clock->cpu_ns += (int64_t)gained.cpu_ns;
+    merge->cpu_ns += (int64_t)gained.cpu_ns;
     for (int i = 0; i < ACTIVITIES; i++) {
-        clock->history.of[i] += gained.samples[i];
-        clock->burst_history.of[i] += gained.burst_samples[i];
-        if (clock->cpu_ns < BRIEF_CPU_NS)
+        merge->history.of[i] += gained.samples[i];
+        merge->burst_history.of[i] += gained.burst_samples[i];
+        if (merge->cpu_ns < BRIEF_CPU_NS)
             brief->of[i] += gained.samples[i];
     }
 }
 
-struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
-                                         int64_t suspended_us, int cpus,
-                                         const struct sample_counts *brief)
+struct process_time thread_merge_finish(struct thread_merge *merge, struct time_span span,
+                                        int64_t wall_us, int cpus,
+                                        const struct sample_counts *brief)
 {
-    const struct process_interval *interval = &clock->interval;
-    int64_t wall_us = span_length_us(span) - suspended_us;
-    struct busy_time main = busy_time_of(&interval->main, clock, brief);
-    struct busy_time others = busy_time_of(&interval->others, clock, brief);
+    const struct process_interval *interval = &merge->interval;
+    struct busy_time main = busy_time_of(&interval->main, merge, brief);
+    struct busy_time others = busy_time_of(&interval->others, merge, brief);
     double share = share_alone(interval->covering.time_us, interval->others_sampled_us);
 
-    /* A thread that was blocked already stays so, in whatever it was waiting for. */
-    if (suspended_us)
+    /* A thread that was blocked when the step was suspended counts the suspension as that wait. */
+    if (wall_us < span_length_us(span))
         busy_time_limit(&main, wall_us);
     others = followers_alone(&others,
                              (int64_t)(share * running_us(&others, interval->others_sampled_us,
                                                           interval->running.time_us, cpus)),
-                             share, &interval->chains, &main);
+                             share, &interval->bounds, &main);
 
     struct process_time time = {
         .span = span,
@@ -281,69 +288,76 @@ struct process_time process_clock_settle(struct process_clock *clock, struct tim
                    MIN((int64_t)interval->main.blocked_ns[ACTIVITY_CHILD] / 1000, wall_us)},
         .sampled_us = interval->running.time_us,
     };
-    clock->interval = (struct process_interval){0};
+    merge->interval = (struct process_interval){0};
     return time;
 }
 
-static void add_follower(struct rank_clock *clock, const struct process_time *process)
+static void add_follower(struct process_merge *merge, const struct process_time *process)
 {
-    record_merge(time_split_columns, &clock->others.work, &process->busy.work);
-    chain_add(&clock->chains.others_work, process->span, time_split_total_us(&process->busy.work));
+    record_merge(time_split_columns, &merge->others.work, &process->busy.work);
+    busy_bound_add(&merge->bounds.others_work, process->span,
+                   time_split_total_us(&process->busy.work));
     if (!process->is_brief)
         return;
-    record_merge(time_split_columns, &clock->others.waits, &process->busy.waits);
-    chain_add(&clock->chains.others_waits, process->span,
-              time_split_total_us(&process->busy.waits));
+    record_merge(time_split_columns, &merge->others.waits, &process->busy.waits);
+    busy_bound_add(&merge->bounds.others_waits, process->span,
+                   time_split_total_us(&process->busy.waits));
 }
 
-void rank_clock_add(struct rank_clock *clock, const struct process_time *process,
-                    int64_t total_cpu_ns)
+/* The process that has made the most progress so far is the leader. */
+void process_merge_add(struct process_merge *merge, const struct process_time *process,
+                       int64_t total_cpu_ns)
 {
     int64_t weight = progress_us(&process->busy) + total_cpu_ns / 1000 / PAST_WORK_DIVISOR;
 
-    chain_add(&clock->chains.all_work, process->span, time_split_total_us(&process->busy.work));
-    if (weight < clock->lead_weight) {
-        add_follower(clock, process);
+    busy_bound_add(&merge->bounds.all_work, process->span,
+                   time_split_total_us(&process->busy.work));
+    if (weight < merge->lead_weight) {
+        add_follower(merge, process);
         return;
     }
-    add_follower(clock, &clock->lead);
-    clock->lead = *process;
-    clock->lead_weight = weight;
+    add_follower(merge, &merge->lead);
+    merge->lead = *process;
+    merge->lead_weight = weight;
 }
 
 /* Whether the rank, when it ran at all, ran on all of its CPUs. */
-static bool fills_its_cpus(const struct rank_clock *clock, int cpus)
+static bool fills_its_cpus(const struct process_merge *merge, int cpus)
 {
-    return cpus && clock->running.time_us &&
-           2 * clock->threads_sampled_us > (2 * cpus - 1) * clock->running.time_us;
+    return cpus && merge->running.time_us &&
+           2 * merge->threads_sampled_us > (2 * cpus - 1) * merge->running.time_us;
 }
 
-struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, int cpus)
+/* As for threads, the followers add only the wall time in which the leader did not run. But
+ * processes that are bound to the same CPUs also wait for each other, and such a wait is the same
+ * wall time as the other's work. It must count once, and as work if the followers did most of it.
+ */
+struct busy_time process_merge_finish(struct process_merge *merge, int64_t wall_us, int cpus)
 {
-    struct busy_time lead = clock->lead.busy, queued = {0};
-    double share = share_alone(clock->running.time_us - clock->lead.sampled_us,
-                               clock->processes_sampled_us - clock->lead.sampled_us);
+    struct busy_time lead = merge->lead.busy, queued = {0};
+    double share = share_alone(merge->running.time_us - merge->lead.sampled_us,
+                               merge->processes_sampled_us - merge->lead.sampled_us);
     int64_t running_alone_us =
-        (int64_t)(share * running_us(&clock->others, clock->threads_sampled_us,
-                                     clock->running.time_us, cpus));
-    bool is_crowded = fills_its_cpus(clock, cpus);
+        (int64_t)(share * running_us(&merge->others, merge->threads_sampled_us,
+                                     merge->running.time_us, cpus));
+    bool is_crowded = fills_its_cpus(merge, cpus);
 
     /* With no CPU to spare, the leader waits for one while its followers run. */
     if (is_crowded)
         running_alone_us = or_zero(running_alone_us - lead.work.cpu_wait_us);
 
-    struct busy_time others = followers_alone(&clock->others, running_alone_us,
-                                              is_crowded ? 0 : share, &clock->chains, &lead);
+    struct busy_time others = followers_alone(&merge->others, running_alone_us,
+                                              is_crowded ? 0 : share, &merge->bounds, &lead);
     /* A shell that does less than its commands waits for the CPU that they are using. */
-    if (progress_us(&clock->others) > progress_us(&lead)) {
+    if (progress_us(&merge->others) > progress_us(&lead)) {
         int64_t alone_us = time_split_total_us(&others.work), lead_wait_us = lead.work.cpu_wait_us;
 
-        others.work = part_of(&clock->others.work, alone_us + (is_crowded ? lead_wait_us : 0));
+        others.work = part_of(&merge->others.work, alone_us + (is_crowded ? lead_wait_us : 0));
         queued.work.cpu_wait_us =
             or_zero(alone_us + lead_wait_us - time_split_total_us(&others.work));
         lead.work.cpu_wait_us = 0;
     }
-    *clock = (struct rank_clock){0};
+    *merge = (struct process_merge){0};
     return combine(combine(lead, &others, wall_us), &queued, wall_us);
 }
 

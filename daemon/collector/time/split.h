@@ -1,9 +1,10 @@
 /* From what threads report to the split of a process's or a rank's wall time.
  *
- * Each interval, one leads: the main thread in a process, the busiest process in a rank. Its time
- * counts in full. The others, its followers, count only in the time that it leaves asleep, and once
- * for the moments at which several worked. What remains is sleep. So shares add up to wall time,
- * and idle helpers weigh nothing. */
+ * Threads run side by side, so their times cannot simply be added up. In each interval one of them
+ * is the leader: the main thread in a process, the busiest process in a rank. Its time counts in
+ * full. The others, its followers, count only in the time that it leaves asleep, and once for the
+ * moments at which several worked. What remains is sleep. So the shares add up to wall time, and
+ * idle helper threads change nothing. */
 #pragma once
 
 #include "bpf/time/time.h"
@@ -20,23 +21,23 @@ struct sample_counts {
     __u64 of[ACTIVITIES];
 };
 
-/* The time that samples stand for, counted once for each instant. */
-struct instant_count {
+/* The time that samples stand for, counted once for each timer tick. */
+struct sampled_time {
     uint64_t latest;
     int64_t time_us;
 };
 
-struct chains {
-    struct chain all_work, others_work, others_waits;
+struct busy_bounds {
+    struct busy_bound all_work, others_work, others_waits;
 };
 
-/* `{0}` is a new one, here and below. */
-struct process_clock {
-    struct process_interval { /* since the last settlement */
+/* Merges a process's threads. `{0}` is a new one, here and below. */
+struct thread_merge {
+    struct process_interval { /* since the last thread_merge_finish */
         struct thread_times main, others;
-        struct chains chains;
-        struct instant_count running;  /* any thread ran */
-        struct instant_count covering; /* another ran while the main one was blocked */
+        struct busy_bounds bounds;
+        struct sampled_time running;  /* any thread ran */
+        struct sampled_time covering; /* another ran while the main one was blocked */
         int64_t others_sampled_us;
     } interval;
     struct sample_counts history, burst_history;
@@ -48,41 +49,41 @@ struct process_time {
     struct time_span span;
     struct busy_time busy;
     struct sleep_causes asleep;
-    int64_t sampled_us; /* the instants at which it ran */
+    int64_t sampled_us; /* the timer ticks at which it ran */
     bool is_brief;      /* it began or ended in the interval, and so is no idle helper */
 };
 
-/* All since the last settlement. */
-struct rank_clock {
+/* Merges a rank's processes, for one interval. */
+struct process_merge {
     struct process_time lead;
     int64_t lead_weight;
     struct busy_time others;
-    struct chains chains;
-    struct instant_count running; /* any process ran */
+    struct busy_bounds bounds;
+    struct sampled_time running;  /* any process ran */
     int64_t processes_sampled_us; /* the same, once for each process */
     int64_t threads_sampled_us;   /* and once for each thread */
 };
 
-/* Samples come in the order of their instants. `rank` may be NULL. */
-void clocks_add_sample(struct process_clock *process, struct rank_clock *rank,
+/* Samples come in the order of their timer ticks. `rank` may be NULL. */
+void merges_add_sample(struct thread_merge *process, struct process_merge *rank,
                        const struct cpu_sample *sample);
 
 /* `brief` is the step's pool of samples from processes too brief to be sure of a sample of their
  * own. It apportions the CPU time of those that got none. */
-void process_clock_add(struct process_clock *clock, const struct thread_report *report,
-                       struct sample_counts *brief);
+void thread_merge_add(struct thread_merge *merge, const struct thread_report *report,
+                      struct sample_counts *brief);
 /* The part of a leading thread's waits whose kind is a guess: no sample found the thread blocked,
  * one of its libraries may have asked for the wait, or it was a poll. */
 int64_t doubtful_wait_ns(const struct thread_report *report);
-/* Ends an interval in which the process lived for `span`, less `suspended_us`. `cpus`, here and
- * below, is how many it may run on; 0 if that is not known. */
-struct process_time process_clock_settle(struct process_clock *clock, struct time_span span,
-                                         int64_t suspended_us, int cpus,
-                                         const struct sample_counts *brief);
+/* Ends an interval in which the process lived for `span`; `wall_us` is that less any suspension.
+ * `cpus`, here and below, is how many it may run on; 0 if that is not known. */
+struct process_time thread_merge_finish(struct thread_merge *merge, struct time_span span,
+                                        int64_t wall_us, int cpus,
+                                        const struct sample_counts *brief);
 
-void rank_clock_add(struct rank_clock *clock, const struct process_time *process,
-                    int64_t total_cpu_ns);
-struct busy_time rank_clock_settle(struct rank_clock *clock, int64_t wall_us, int cpus);
+void process_merge_add(struct process_merge *merge, const struct process_time *process,
+                       int64_t total_cpu_ns);
+struct busy_time process_merge_finish(struct process_merge *merge, int64_t wall_us, int cpus);
 
 /* Cuts waits, and then time blocked on files, until it takes no more than `limit_us`. */
 void busy_time_limit(struct busy_time *busy, int64_t limit_us);

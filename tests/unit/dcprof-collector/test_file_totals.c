@@ -11,7 +11,7 @@ static const char mount_table[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
                                   "23 20 0:42 / /tmp rw - tmpfs none rw\n";
 
 static struct config config;
-static struct catalog *catalog;
+static struct file_totals *totals;
 static struct profile *part;
 
 static int begin(void **state)
@@ -20,8 +20,8 @@ static int begin(void **state)
 
     (void)state;
     config_set_defaults(&config);
-    catalog = catalog_create(&config.files, "boot");
-    mounts_read_table(&catalog->mounts, text);
+    totals = file_totals_create(&config.files, "boot");
+    mounts_read_table(&totals->mounts, text);
     part = profile_create();
     free(text);
     return 0;
@@ -30,7 +30,7 @@ static int begin(void **state)
 static int end(void **state)
 {
     (void)state;
-    catalog_destroy(catalog);
+    file_totals_destroy(totals);
     profile_destroy(part);
     return 0;
 }
@@ -40,12 +40,12 @@ static void write_file(char *path, int64_t rank, uint64_t bytes)
 {
     struct use_figures figures = {.moved[WRITING] = {bytes, bytes + 1, bytes, .sizes = {1}},
                                   .metadata_ns = bytes};
-    struct place place =
-        catalog_place(catalog, PLACE_FILE, path, mounts_by_path(&catalog->mounts, path, 0));
+    struct io_target target =
+        file_totals_target(totals, TARGET_FILE, path, mounts_by_path(&totals->mounts, path, 0));
 
-    catalog_enter(catalog, &place,
-                  &(struct catalog_entry){&figures, 1, 2, .rank = &(struct rank_key){"0", rank}});
-    free(place.path);
+    file_totals_add(totals, &target,
+                    &(struct file_activity){&figures, 1, 2, .rank = &(struct rank_key){"0", rank}});
+    free(target.path);
 }
 
 static const struct file_row *shared_file(const char *path)
@@ -55,7 +55,7 @@ static const struct file_row *shared_file(const char *path)
 
 UNIT_TEST(a_path_is_on_the_deepest_mount_unless_its_device_is_known)
 {
-    struct mounts *mounts = &catalog->mounts;
+    struct mounts *mounts = &totals->mounts;
 
     assert_string_equal(mounts_by_path(mounts, "/scratch/a", 0)->type, "lustre");
     assert_string_equal(mounts_by_path(mounts, "/scratchy", 0)->type, "ext4");
@@ -71,7 +71,7 @@ UNIT_TEST(the_slowest_rank_is_that_of_the_largest_sum)
     write_file(xstrdup("/scratch/a"), 0, 60);
     write_file(xstrdup("/scratch/a"), 1, 100);
     write_file(xstrdup("/scratch/a"), 0, 60);
-    catalog_fill(catalog, "n1", part);
+    file_totals_fill(totals, "n1", part);
     assert_int_equal(shared_file("/scratch/a")->rank_count, 2);
     assert_int_equal(shared_file("/scratch/a")->slowest_rank.rank, 0);
     assert_int_equal(shared_file("/scratch/a")->slowest_rank.bytes, 120);
@@ -86,7 +86,7 @@ UNIT_TEST(only_a_file_that_was_folded_before_is_a_lower_bound)
         write_file(xasprintf("/scratch/%d", i), 0, 2);
     write_file(xstrdup("/scratch/early"), 0, 1000);
     write_file(xstrdup("/scratch/late"), 0, 1000);
-    catalog_fill(catalog, "n1", part);
+    file_totals_fill(totals, "n1", part);
 
     assert_true(shared_file("/scratch/early")->row.lower_bound);
     assert_false(shared_file("/scratch/late")->row.lower_bound);
@@ -104,7 +104,7 @@ UNIT_TEST(long_paths_are_abbreviated_when_they_are_many_but_stay_apart)
 
     for (int i = 0; i < 500; i++)
         write_file(xasprintf("/scratch/%02000d%02000d", i, 0), 0, 1 + i);
-    catalog_fill(catalog, "n1", part);
+    file_totals_fill(totals, "n1", part);
     TABLE_FOR_EACH (const struct file_row, file, &part->files) {
         length += strlen(file->path);
         if (file->use.write_bytes == 500)

@@ -28,7 +28,7 @@ static void start_process(struct process *process, uint64_t id)
 
 static void forget_process(struct process *process)
 {
-    ledger_forget_process(&step, process);
+    accounting_forget_process(&step, process);
     HASH_DEL(step.processes, process);
 }
 
@@ -40,7 +40,7 @@ static int begin(void **state)
     record_init(time_split_columns, &rank.time);
     record_init(rank_placement_columns, &rank.placement);
     HASH_ADD(hh, step.ranks, key, sizeof rank.key, &rank);
-    ledger_open(&step, &step);
+    accounting_begin(&step, &step);
     start_process(&parent, 1);
     return 0;
 }
@@ -50,15 +50,16 @@ static int end(void **state)
     (void)state;
     while (step.processes)
         forget_process(step.processes);
-    ledger_forget_rank(&step, &rank);
+    accounting_forget_rank(&step, &rank);
     HASH_CLEAR(hh, step.ranks);
     record_clear(rank_placement_columns, &rank.placement);
-    ledger_close(&step, &step);
+    accounting_end(&step, &step);
     profile_destroy(step.profile);
     return 0;
 }
 
-#define REPORT(process, ...) ledger_add(&step, process, &(struct thread_report){__VA_ARGS__})
+#define REPORT(process, ...) \
+    process_account_add_report(&step, process, &(struct thread_report){__VA_ARGS__})
 #define WHOLE_INTERVAL .to_ns = MS(5000)
 #define MAIN_THREAD(process, ...) \
     REPORT(process, WHOLE_INTERVAL, .is_main = true, .gained = {__VA_ARGS__})
@@ -68,29 +69,29 @@ static void tick(void)
 {
     step.previous_tick_us = step.tick_us;
     step.tick_us += INTERVAL_US;
-    ledger_tick(&step);
+    accounting_tick(&step);
 }
 
 enum {
     SAMPLE_US = 20000
 };
 
-static uint64_t instant;
+static uint64_t timer_tick;
 
 static void sample(const struct process *process, bool is_main, bool main_is_blocked)
 {
-    ledger_add_sample(&step, &(struct cpu_sample){.process = process->id,
-                                                  .instant = instant,
-                                                  .weight_us = SAMPLE_US,
-                                                  .is_main = is_main,
-                                                  .main_is_blocked = main_is_blocked});
+    accounting_add_sample(&step, &(struct cpu_sample){.process = process->id,
+                                                      .timer_tick = timer_tick,
+                                                      .weight_us = SAMPLE_US,
+                                                      .is_main = is_main,
+                                                      .main_is_blocked = main_is_blocked});
 }
 
 /* For so long, these threads of the parent run together. */
 static void run_threads(int milliseconds, bool with_main, int others)
 {
     for (int i = 0; i < milliseconds * 1000 / SAMPLE_US; i++) {
-        instant++;
+        timer_tick++;
         if (with_main)
             sample(&parent, true, false);
         for (int other = 0; other < others; other++)
@@ -102,7 +103,7 @@ static void run_threads(int milliseconds, bool with_main, int others)
 static void run_processes(int milliseconds, const struct process *one, const struct process *other)
 {
     for (int i = 0; i < milliseconds * 1000 / SAMPLE_US; i++) {
-        instant++;
+        timer_tick++;
         sample(one, true, false);
         if (other)
             sample(other, true, false);
@@ -113,7 +114,7 @@ static int64_t time_with_cpus_us(int64_t cpus)
 {
     struct profile *part = profile_create();
 
-    ledger_fill(&step, part);
+    accounting_fill(&step, part);
 
     int64_t time_us = profile_concurrency(part, &(struct concurrency_row){.cpus = cpus})->time_us;
     profile_destroy(part);
@@ -337,7 +338,7 @@ static struct time_split totals(void)
 {
     struct profile *part = profile_create();
 
-    ledger_fill(&step, part);
+    accounting_fill(&step, part);
 
     struct time_split time = part->totals.time;
     profile_destroy(part);
@@ -373,10 +374,12 @@ UNIT_TEST(suspension_is_in_no_share)
 {
     MAIN_THREAD(&parent, .cpu_ns = MS(1000), .samples = {9},
                 .blocked_ns = {[ACTIVITY_MPI] = MS(4000)});
-    ledger_set_suspension(&step, (struct suspension){3 * US_PER_S, step.tick_us + INTERVAL_US});
+    suspension_update(&step_account(&step)->suspension,
+                      (struct suspension_reading){3 * US_PER_S, step.tick_us + INTERVAL_US});
     tick();
     MAIN_THREAD(&parent, .cpu_ns = MS(2000), .samples = {9});
-    ledger_set_suspension(&step, (struct suspension){5 * US_PER_S, step.tick_us + 2 * US_PER_S});
+    suspension_update(&step_account(&step)->suspension,
+                      (struct suspension_reading){5 * US_PER_S, step.tick_us + 2 * US_PER_S});
     tick();
     assert_split(&rank.time, .compute_us = 3000000, .mpi_us = 1000000, .sleep_us = 1000000);
     assert_memory_equal(&parent.time, &rank.time, sizeof rank.time);
