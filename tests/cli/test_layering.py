@@ -74,6 +74,17 @@ def test_a_folder_includes_and_calls_only_what_lies_below_it(folder, calls):
     assert [use for use in uses if not is_allowed(*use)] == []
 
 
+def test_no_files_call_each_other_in_a_circle(calls):
+    """To call upwards, a file takes a callback or a table from its caller."""
+    assert sum(map(len, calls.values())) > 1000
+    try:
+        graphlib.TopologicalSorter(calls).prepare()
+    except graphlib.CycleError as error:
+        circle = error.args[1][::-1]
+        pytest.fail("\n".join(f"{caller} uses {calls[caller][callee]} of {callee}"
+                              for caller, callee in zip(circle, circle[1:])), pytrace=False)
+
+
 def test_no_header_includes_itself_by_way_of_others():
     graphlib.TopologicalSorter(INCLUDES).prepare()
 
