@@ -171,7 +171,8 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     double ranks = (double)most_ranks_at_once(profile);
     double cores = profile->job.cpus > 0 ? fmax(1, floor((double)job_cores(&profile->job) / ranks))
                                          : fmax(1, floor(node_total_cpus(node) / ranks));
-    double most_cores = floor(cores * room_to_grow(profile, node));
+    bool node_is_known = node_total_cpus(node) > 0;
+    double most_cores = node_is_known ? floor(cores * room_to_grow(profile, node)) : INFINITY;
     const char *setting = "";
 
     TABLE_FOR_EACH (const struct library_row, library, &profile->libraries)
@@ -189,7 +190,9 @@ static void advise(const struct analysis *analysis, const struct feeding *feedin
     }
     draft->seconds = feeding->seconds - duration_s(feeding, workers, new_cores);
     buffer_printf(&draft->advice, "Use %.0f workers%s", workers, setting);
-    if (new_cores > cores)
+    if (new_cores > cores && !node_is_known)
+        buffer_printf(&draft->advice, ", with %.0f cores for each task", new_cores);
+    else if (new_cores > cores)
         buffer_printf(&draft->advice, ", with %s",
                       draft_offer(draft, "--cpus-per-task=%.0f",
                                   floor(new_cores / cores *

@@ -349,11 +349,14 @@ UNIT_TEST(workers_that_are_not_listed_are_counted)
 UNIT_TEST(more_cpus_are_offered_only_if_they_fit_the_node)
 {
     struct profile *small = with_worker(1, RUN_S, 0, 0), *unknown = with_worker(1, RUN_S, 0, 0);
+    struct profile *full = with_worker(1, RUN_S, 0, 0);
 
     node_of(small)->stats.node_wide.cpu_idle_us = S(2 * RUN_S);
     expect(small, "starved_main 38 --cpus-per-task=2");
     node_of(unknown)->stats.node_wide.elapsed_us = NONE;
-    expect(unknown, "healthy, starved_main");
+    expect(unknown, "starved_main 75");
+    node_of(full)->stats.node_wide.cpu_idle_us = S(RUN_S);
+    expect(full, "healthy, starved_main");
 }
 
 UNIT_TEST(a_pipeline_with_a_serial_program_is_a_warning)
