@@ -11,9 +11,6 @@
 #define DEADLOCK_ADVICE \
     "Look for a deadlock: a receive without its send, or a collective that one rank skips."
 
-static const char *const byte_metrics[] = {"tcp_tx_bytes", "tcp_rx_bytes",    "read_bytes",
-                                           "write_bytes",  "file_read_bytes", "file_write_bytes"};
-
 static const struct place {
     const char *metric;
     const char *blocked_in; /* as in `progress` */
@@ -108,21 +105,27 @@ static const struct series *job_series(const struct profile *profile, const char
     return row && row->slots.length ? &row->slots : NULL;
 }
 
-/* A metric's amount for each second of [from_s, to_s). */
-static double rate(const struct profile *profile, const char *metric, int64_t from_s, int64_t to_s)
+/* The amount for each second of [from_s, to_s). `series` may be NULL. */
+static double series_rate(const struct series *series, int64_t from_s, int64_t to_s)
 {
-    const struct series *series = job_series(profile, metric);
     double amount = 0;
 
-    for (int64_t i = 0; series && i < series->length; i++) {
+    if (!series)
+        return 0;
+    for (int64_t i = or_zero(from_s - series->start_s) / series->width_s; i < series->length; i++) {
         int64_t start_s = series->start_s + i * series->width_s;
         int64_t overlap_s = value_min(start_s + series->width_s, to_s) - value_max(start_s, from_s);
 
-        if (overlap_s > 0)
-            amount +=
-                (double)or_zero(series->values[i]) * (double)overlap_s / (double)series->width_s;
+        if (overlap_s <= 0)
+            break;
+        amount += (double)or_zero(series->values[i]) * (double)overlap_s / (double)series->width_s;
     }
     return amount / (double)(to_s - from_s);
+}
+
+static double rate(const struct profile *profile, const char *metric, int64_t from_s, int64_t to_s)
+{
+    return series_rate(job_series(profile, metric), from_s, to_s);
 }
 
 /* With every rank in MPI, busy messaging looks just like a deadlock. */
@@ -135,23 +138,39 @@ static bool is_all_mpi(const struct profile *profile, int64_t from_s, int64_t to
     return rate(profile, "mpi_us", from_s, to_s) > 0 && blocked_us < BLOCKED_RANK_US;
 }
 
-/* Suspension ends a stall too, so that none includes any of it. */
-static bool makes_progress(const struct analysis *analysis, int64_t from_s, int64_t to_s)
-{
-    const struct profile *profile = analysis->profile;
-    struct work_rates rates = {
-        .cpu_us =
-            rate(profile, "cpu_us", from_s, to_s) + rate(profile, "cpu_wait_us", from_s, to_s),
-        .mpi_us = rate(profile, "mpi_us", from_s, to_s),
-        .compute_us =
-            rate(profile, "compute_us", from_s, to_s) + rate(profile, "kernel_us", from_s, to_s),
-        .file_calls = rate(profile, "file_calls", from_s, to_s),
-    };
+enum {
+    CPU,
+    CPU_WAIT,
+    MPI,
+    COMPUTE,
+    KERNEL,
+    FILE_CALLS,
+    SUSPENDED,
+    FIRST_OF_BYTES
+};
 
-    for (size_t i = 0; i < ARRAY_SIZE(byte_metrics); i++)
-        rates.bytes += rate(profile, byte_metrics[i], from_s, to_s);
-    return rate(profile, "suspended_us", from_s, to_s) > 0 ||
-           progress_is_made(&rates, analysis->parallelism);
+static const char *const work_metrics[] = {
+    "cpu_us",      "cpu_wait_us",     "mpi_us",          "compute_us",   "kernel_us",
+    "file_calls",  "suspended_us",    "tcp_tx_bytes",    "tcp_rx_bytes", "read_bytes",
+    "write_bytes", "file_read_bytes", "file_write_bytes"};
+
+/* `work` has the series of work_metrics. Suspension ends a stall too, so that none includes any. */
+static bool makes_progress(const struct analysis *analysis, const struct series **work,
+                           int64_t from_s, int64_t to_s)
+{
+    double of[ARRAY_SIZE(work_metrics)], bytes = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(of); i++) {
+        of[i] = series_rate(work[i], from_s, to_s);
+        bytes += i >= FIRST_OF_BYTES ? of[i] : 0;
+    }
+
+    struct work_rates rates = {.cpu_us = of[CPU] + of[CPU_WAIT],
+                               .mpi_us = of[MPI],
+                               .compute_us = of[COMPUTE] + of[KERNEL],
+                               .file_calls = of[FILE_CALLS],
+                               .bytes = bytes};
+    return of[SUSPENDED] > 0 || progress_is_made(&rates, analysis->parallelism);
 }
 
 struct stretch {
@@ -173,14 +192,17 @@ static struct stretch longest_stall(const struct analysis *analysis, const struc
 {
     struct stretch longest = {0};
     int64_t idle_since_s = NONE; /* NONE until the job has done something */
+    const struct series *work[ARRAY_SIZE(work_metrics)];
 
+    for (size_t i = 0; i < ARRAY_SIZE(work); i++)
+        work[i] = job_series(analysis->profile, work_metrics[i]);
     for (int64_t slot = 0; slot < 2 * SERIES_SLOTS; slot++) {
         int64_t from_s = cpu->start_s + slot * cpu->width_s;
         int64_t to_s = value_min(from_s + cpu->width_s, end_s);
 
         if (to_s <= from_s)
             break;
-        if (makes_progress(analysis, from_s, to_s))
+        if (makes_progress(analysis, work, from_s, to_s))
             idle_since_s = to_s;
         else if (known(idle_since_s) && to_s - idle_since_s > longest.to_s - longest.from_s &&
                  is_stall(analysis->profile, (struct stretch){idle_since_s, to_s}, end_s))
