@@ -10,12 +10,6 @@ enum {
     MAX_JSON_BYTES = 1 << 30
 };
 
-struct snapshot_reader {
-    struct table *processes;
-    int rank;
-    char *node;
-};
-
 void snapshot_encode(struct profile *profile, size_t capacity, struct buffer *out)
 {
     struct buffer json = {0};
@@ -37,35 +31,45 @@ void snapshot_encode(struct profile *profile, size_t capacity, struct buffer *ou
     buffer_free(&json);
 }
 
-static int read_row(const char *name, struct json_slice text, void *context, struct error *error)
+static int read_row(struct json_slice text, int rank, struct table *processes, struct error *error)
 {
-    const struct snapshot_reader *reader = context;
     struct json_object *object;
 
-    (void)name;
     if (json_parse(text, &object, error) < 0)
         return -1;
-    struct process_row *row = table_new_row(reader->processes);
+    struct process_row *row = table_new_row(processes);
     int status = record_from_json(process_row_columns, row, object, error);
-    row->rank = reader->rank;
-    row->node = xstrdup(reader->node);
-    table_insert(reader->processes, row);
+    row->rank = rank;
+    /* Host names would not keep apart two ranks on one node. */
+    row->node = xasprintf("rank%d", rank);
+    table_insert(processes, row);
     json_object_put(object);
     return status;
+}
+
+static int read_rows(struct json_slice text, int rank, struct table *processes, struct error *error)
+{
+    struct json_scanner scanner = json_scan_begin(text);
+    int status = json_scan_array(&scanner) ? 0 : error_set(error, "expected a JSON array");
+
+    while (status == 0 && json_scan_element(&scanner)) {
+        struct json_slice row = json_scan_skip(&scanner);
+
+        if (!scanner.fault)
+            status = read_row(row, rank, processes, error);
+    }
+    return json_scan_end(&scanner, status, error);
 }
 
 int snapshot_decode(const struct buffer *snapshot, int rank, struct profile *profile,
                     struct error *error)
 {
-    /* Host names would not keep apart two ranks on one node. */
-    struct snapshot_reader reader = {&profile->processes, rank, xasprintf("rank%d", rank)};
     struct buffer json = {0};
     int status = gzip_inflate(snapshot->data, snapshot->length, MAX_JSON_BYTES, &json, error);
 
     if (status == 0)
-        status =
-            json_walk_array((struct json_slice){json.data, json.length}, read_row, &reader, error);
+        status = read_rows((struct json_slice){json.data, json.length}, rank, &profile->processes,
+                           error);
     buffer_free(&json);
-    free(reader.node);
     return status;
 }

@@ -21,7 +21,7 @@ static int compare_periods(const void *left, const void *right)
 {
     const struct period *a = left, *b = right;
 
-    return (a->start_us > b->start_us) - (a->start_us < b->start_us);
+    return value_compare(a->start_us, b->start_us);
 }
 
 const char *coverage_warning(struct coverage *coverage, const struct profile *profile)

@@ -27,23 +27,18 @@ static char *group_of(const struct source *source)
     return whole;
 }
 
-static int compare_sizes(size_t a, size_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_groups(const void *left, const void *right)
 {
     const struct queued *a = left, *b = right;
 
-    return text_compare(a->group, b->group) ?: compare_sizes(a->index, b->index);
+    return text_compare(a->group, b->group) ?: value_compare(a->index, b->index);
 }
 
 static int compare_places(const void *left, const void *right)
 {
     const struct queued *a = left, *b = right;
 
-    return compare_sizes(a->place, b->place) ?: compare_sizes(a->index, b->index);
+    return value_compare(a->place, b->place) ?: value_compare(a->index, b->index);
 }
 
 /* Brings each group's sources together, and otherwise keeps the order they were named in. */

@@ -48,8 +48,7 @@ static int compare_starts(const void *left, const void *right)
     const struct job *a = &(*(struct profile *const *)left)->job;
     const struct job *b = &(*(struct profile *const *)right)->job;
 
-    return (a->start_us > b->start_us) - (a->start_us < b->start_us)
-               ?: text_compare(a->step, b->step);
+    return value_compare(a->start_us, b->start_us) ?: text_compare(a->step, b->step);
 }
 
 /* Takes the other steps of the first profile's job out of the list, leaving NULL. */

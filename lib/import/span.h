@@ -16,6 +16,11 @@ static inline struct span span_of(const char *text)
     return (struct span){text, text + strlen(text)};
 }
 
+static inline struct span span_at(const void *data, size_t length)
+{
+    return (struct span){data, (const char *)data + length};
+}
+
 static inline size_t span_length(struct span span)
 {
     return (size_t)(span.end - span.at);

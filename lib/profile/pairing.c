@@ -101,7 +101,7 @@ static struct address_pair *group_by_addresses(const struct table *flows)
 /* With `by_port` a channel is one port of an address pair, and without it all its ports. */
 static int compare_channels(const struct flow_row *a, const struct flow_row *b, bool by_port)
 {
-    return by_port ? (a->port > b->port) - (a->port < b->port) : 0;
+    return by_port ? value_compare(a->port, b->port) : 0;
 }
 
 /* By channel, each channel's clients before its servers. */

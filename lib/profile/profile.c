@@ -24,11 +24,8 @@ struct profile *profile_copy(const struct profile *profile)
     struct profile *copy = profile_create();
 
     record_copy(profile_columns, copy, profile);
-    for (size_t i = 0; i < PROFILE_TABLE_COUNT; i++) {
-        TABLE_FOR_EACH (const struct row, row, &profile->tables[i])
-            table_insert(&copy->tables[i], table_copy_row(&profile->tables[i], row));
-        copy->tables[i].lossy = profile->tables[i].lossy;
-    }
+    for (size_t i = 0; i < PROFILE_TABLE_COUNT; i++)
+        table_copy(&copy->tables[i], &profile->tables[i]);
     return copy;
 }
 

@@ -138,7 +138,7 @@ int column_compare(const struct column *column, const void *a, const void *b)
     if (column->storage == STORAGE_TEXT)
         return text_compare(AT(const char *, a), AT(const char *, b));
     if (column->storage == STORAGE_NUMBER)
-        return (AT(int64_t, a) > AT(int64_t, b)) - (AT(int64_t, a) < AT(int64_t, b));
+        return value_compare(AT(int64_t, a), AT(int64_t, b));
     if (column->storage == STORAGE_REAL)
         return (AT(double, a) > AT(double, b)) - (AT(double, a) < AT(double, b));
     return 0;

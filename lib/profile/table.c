@@ -208,6 +208,13 @@ void *table_row(struct table *table, const void *key)
     return table_insert(table, row);
 }
 
+void table_copy(struct table *into, const struct table *from)
+{
+    TABLE_FOR_EACH (const struct row, row, from)
+        table_insert(into, table_copy_row(from, row));
+    into->lossy = from->lossy;
+}
+
 void table_remove(struct table *table, void *row)
 {
     detach(table, row);

@@ -87,6 +87,8 @@ void *table_insert(struct table *table, void *row);
 void table_remove(struct table *table, void *row);
 void table_clear(struct table *table);
 
+/* Adds a copy of each row of `from`, and takes on its `lossy`. */
+void table_copy(struct table *into, const struct table *from);
 /* Moves every row of `from`, which is left empty. */
 void table_merge(struct table *into, struct table *from);
 /* Lets `change` alter the key of each row but `other`, and merges the rows that then collide. */

@@ -34,6 +34,12 @@ static inline int64_t value_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* For sorting; NONE comes first. */
+static inline int value_compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 static inline void value_add(int64_t *total, int64_t amount)
 {
     *total = value_sum(*total, amount);

@@ -7,20 +7,6 @@
 #include "lib/util/alloc.h"
 #include "lib/util/text.h"
 
-int json_walk_array(struct json_slice text, json_visitor visit, void *context, struct error *error)
-{
-    struct json_scanner scanner = json_scan_begin(text);
-    int status = json_scan_array(&scanner) ? 0 : error_set(error, "expected a JSON array");
-
-    while (status == 0 && json_scan_element(&scanner)) {
-        struct json_slice value = json_scan_skip(&scanner);
-
-        if (!scanner.fault)
-            status = visit(NULL, value, context, error);
-    }
-    return json_scan_end(&scanner, status, error);
-}
-
 int json_parse(struct json_slice text, struct json_object **value, struct error *error)
 {
     *value = NULL;

@@ -7,11 +7,6 @@
 
 #include "lib/util/json_scan.h"
 
-/* `name` is NULL in an array. Returning -1 stops the walk. */
-typedef int (*json_visitor)(const char *name, struct json_slice value, void *context,
-                            struct error *error);
-int json_walk_array(struct json_slice text, json_visitor visit, void *context, struct error *error);
-
 /* Parses strictly. JSON's null gives a NULL value, as everywhere in json-c. */
 int json_parse(struct json_slice text, struct json_object **value, struct error *error);
 /* Appends the value's compact text and releases it. */

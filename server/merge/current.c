@@ -29,11 +29,8 @@ void current_add_tables(struct profile *pulses, const struct profile *checkpoint
     for (size_t i = 0; i < PROFILE_TABLE_COUNT; i++) {
         struct table *table = &pulses->tables[i];
 
-        if (pulse_holds(pulses, table) || table->spec->derived)
-            continue;
-        TABLE_FOR_EACH (const struct row, row, &checkpoints->tables[i])
-            table_insert(table, table_copy_row(table, row));
-        table->lossy = checkpoints->tables[i].lossy;
+        if (!pulse_holds(pulses, table) && !table->spec->derived)
+            table_copy(table, &checkpoints->tables[i]);
     }
     pulses->groups = checkpoints->groups;
     pulses->groups.rows.node_wildcards = wildcards;

@@ -1,5 +1,6 @@
 /* Takes a batch of parts. 400, 413 and 422 tell a node that sending it again is of no use. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
@@ -155,12 +156,6 @@ static void store_batch(struct request *request, struct decoded_upload *upload)
     buffer_printf(&request->reply.body, "{\"state\":\"%s\"}\n", step_status.state);
 }
 
-static void take_slot(sem_t *slots)
-{
-    while (sem_wait(slots) < 0)
-        ;
-}
-
 static bool decode(struct request *request, struct decoded_upload *upload)
 {
     return inflate_body(request, upload) && read_batch(request, upload) &&
@@ -174,7 +169,7 @@ static void take_upload(struct request *request, sem_t *decoders)
     struct decoded_upload upload = {0};
 
     if (decoders)
-        take_slot(decoders);
+        TEMP_FAILURE_RETRY(sem_wait(decoders));
     bool valid = decode(request, &upload), releases_early = upload.text.length <= USUAL_BATCH_BYTES;
     if (decoders && releases_early)
         sem_post(decoders);
@@ -198,7 +193,7 @@ void handle_upload(struct request *request)
     sem_t *slots = large ? &server->large_uploads : &server->small_uploads;
 
     server->metrics.uploads++;
-    take_slot(slots);
+    TEMP_FAILURE_RETRY(sem_wait(slots));
     heap_set_cache(true);
     take_upload(request, large ? &server->large_decoders : NULL);
     heap_set_cache(false);

@@ -152,8 +152,7 @@ void bcc_peers_flush(const struct bcc_node *node, struct profile *profile)
 
     for (int tool = 0; tool < BCC_TOOL_COUNT; tool++) {
         by_tool[tool] = (struct table){.spec = &flows_spec};
-        TABLE_FOR_EACH (const struct flow_row, flow, &node->peers->flows[tool])
-            table_insert(&by_tool[tool], table_copy_row(&by_tool[tool], flow));
+        table_copy(&by_tool[tool], &node->peers->flows[tool]);
     }
     flush_waiting(node, by_tool);
     mark_incomplete_connections(node, &profile->connections);

@@ -158,11 +158,6 @@ static void take_ip_length(struct cursor *cursor, uint16_t stated, int header_by
         cursor->length = stated + header_bytes;
 }
 
-static uint32_t hash_bytes(const uint8_t *at, size_t length)
-{
-    return span_hash((struct span){(const char *)at, (const char *)at + length});
-}
-
 static uint32_t *plain_datagram_slot(const struct cursor *cursor)
 {
     return &cursor->decoder->plain_datagrams[cursor->datagram % REMEMBERED_DATAGRAMS];
@@ -197,7 +192,7 @@ __attribute__((always_inline)) static inline int peel_ipv4(struct cursor *cursor
     take_ip_length(cursor, read16(ip + 2), 0);
     if (!(read16(ip + 6) & 0x3fff))
         return advance(cursor, header_bytes, AFTER_IP + ip[9]);
-    cursor->datagram = hash_bytes(ip + 12, 8) + read16(ip + 4);
+    cursor->datagram = span_hash(span_at(ip + 12, 8)) + read16(ip + 4);
     return peel_fragment(cursor, header_bytes, ip[9], !(read16(ip + 6) & 0x1fff));
 }
 
@@ -221,7 +216,7 @@ static int peel_ipv6_fragment(struct cursor *cursor)
         return omit(cursor, OMITTED_MALFORMED, 0);
     if (!(read16(at + 2) & 0xfff9))
         return advance(cursor, 8, AFTER_IP + at[0]);
-    cursor->datagram = hash_bytes(cursor->ip + 8, 32) + hash_bytes(at + 4, 4);
+    cursor->datagram = span_hash(span_at(cursor->ip + 8, 32)) + span_hash(span_at(at + 4, 4));
     return peel_fragment(cursor, 8, at[0], !(read16(at + 2) & 0xfff8));
 }
 

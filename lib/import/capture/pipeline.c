@@ -1,9 +1,11 @@
 #include "lib/import/capture/pipeline.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "lib/util/alloc.h"
 
@@ -68,12 +70,6 @@ static void finish_trackers(struct worker *worker)
             pipeline->results[i] = tracker_finish(pipeline->trackers[i]);
 }
 
-static void wait_for(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) < 0) /* interrupted */
-        ;
-}
-
 static void *work(void *argument)
 {
     struct worker *worker = argument;
@@ -81,7 +77,7 @@ static void *work(void *argument)
     for (size_t turn = 0, count = BATCH_SEGMENTS; count == BATCH_SEGMENTS; turn++) {
         const struct segment_batch *batch = &worker->batches[turn % BATCHES];
 
-        wait_for(&worker->filled);
+        TEMP_FAILURE_RETRY(sem_wait(&worker->filled));
         count = batch->count;
         track_batch(worker->pipeline->trackers, batch);
         sem_post(&worker->emptied);
@@ -118,7 +114,7 @@ static void hand_over(struct worker *worker)
 {
     if (worker->has_thread) {
         sem_post(&worker->filled);
-        wait_for(&worker->emptied);
+        TEMP_FAILURE_RETRY(sem_wait(&worker->emptied));
         worker->filling = worker->batches + (worker->filling - worker->batches + 1) % BATCHES;
     } else {
         track_batch(worker->pipeline->trackers, worker->filling);

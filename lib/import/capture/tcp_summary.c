@@ -95,7 +95,7 @@ static void flush_flows(struct tcp_summary *summary)
 
 static struct traffic *traffic_of(struct tcp_summary *summary, const struct connection_key *key)
 {
-    unsigned hash = span_hash((struct span){(const char *)key, (const char *)(key + 1)});
+    unsigned hash = span_hash(span_at(key, sizeof *key));
     struct held_flow *flow;
 
     HASH_FIND_BYHASHVALUE(hh, summary->flows, key, sizeof *key, hash, flow);

@@ -77,7 +77,7 @@ struct traced_file *files_find(struct traced_files *files, int64_t rank, const c
     path_append_bounded(key, path);
     buffer_append(key, "", 1);
 
-    unsigned hash = span_hash((struct span){key->data, key->data + key->length});
+    unsigned hash = span_hash(span_at(key->data, key->length));
     HASH_FIND_BYHASHVALUE(hh, files->by_key, key->data, key->length, hash, file);
     if (file)
         return file;

@@ -42,7 +42,7 @@ static struct span directory_of(struct span path)
 void path_extend_real(struct buffer *path, struct span more)
 {
     while (span_is(span_before(more, "/"), "..")) {
-        struct span above = directory_of((struct span){path->data, path->data + path->length});
+        struct span above = directory_of(span_at(path->data, path->length));
 
         buffer_set_length(path, span_length(above) ?: 1);
         more = span_after(more, "/");

@@ -13,11 +13,6 @@ enum {
 
 #define MAX_TIME_NS (INT64_MAX / 2)
 
-static struct span text_of(const struct strace_draft *draft)
-{
-    return (struct span){draft->text.data, draft->text.data + draft->text.length};
-}
-
 /* Cuts "strace: Process 12 attached" off the end of a line. Old releases leave out "strace: ". */
 static void cut_attach_message(struct strace_reader *reader, struct span *text)
 {
@@ -126,11 +121,12 @@ static bool seems_whole(const struct strace_reader *reader, const struct strace_
 /* Text after a result that is still open belongs to it only if it closes it. */
 static bool find_tail(struct strace_draft *draft, size_t floor)
 {
+    struct span text = span_at(draft->text.data, draft->text.length);
     struct strace_tail later;
 
     if (!draft->has_tail)
-        return strace_parse_tail(text_of(draft), floor, &draft->tail);
-    if (!strace_parse_tail(text_of(draft), floor, &later) ||
+        return strace_parse_tail(text, floor, &draft->tail);
+    if (!strace_parse_tail(text, floor, &later) ||
         (!later.closed && later.arguments_end == draft->tail.arguments_end))
         return false;
     draft->tail = later;
@@ -243,7 +239,7 @@ static const struct strace_event *close_draft(struct strace_reader *reader,
                                            .arguments_end = draft->text.length};
     if (draft->tail.unfinished && event->kind == STRACE_CALL)
         event->kind = STRACE_UNFINISHED;
-    event->arguments = (struct span){text, text + draft->tail.arguments_end};
+    event->arguments = span_at(text, draft->tail.arguments_end);
     event->returned = draft->tail.returned;
     event->value = draft->tail.value;
     event->detail = (struct span){text + draft->tail.detail_at, text + draft->tail.detail_end};

@@ -122,7 +122,7 @@ static void resume_call(struct task *task, const struct strace_event *event)
         buffer_puts(arguments, "?, ");
     }
     buffer_append(arguments, event->arguments.at, span_length(event->arguments));
-    finish_call(task, event, (struct span){arguments->data, arguments->data + arguments->length});
+    finish_call(task, event, span_at(arguments->data, arguments->length));
 }
 
 static int64_t exit_code_of(struct span text)

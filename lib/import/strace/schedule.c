@@ -57,19 +57,14 @@ static int preview_logs(struct log *logs, size_t count, struct error *error)
     return 0;
 }
 
-static int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 /* A parent comes before its children. */
 static int compare_starts(const void *left, const void *right)
 {
     const struct log *a = *(struct log *const *)left, *b = *(struct log *const *)right;
 
-    return compare_numbers(a->first_ns, b->first_ns)
+    return value_compare(a->first_ns, b->first_ns)
                ?: (b->starts_with_exec - a->starts_with_exec)
-                      ?: compare_numbers(a->suffix, b->suffix);
+                      ?: value_compare(a->suffix, b->suffix);
 }
 
 /* A descriptor exists from the end of the call that makes it. */
@@ -87,7 +82,7 @@ static int64_t due_ns(const struct log *log)
 /* In a tie the newest log goes first, so a child sees descriptors as they were at its clone. */
 static int compare_due(const struct log *a, const struct log *b)
 {
-    return compare_numbers(due_ns(a), due_ns(b)) ?: compare_numbers(b->order, a->order);
+    return value_compare(due_ns(a), due_ns(b)) ?: value_compare(b->order, a->order);
 }
 
 struct log_queue {

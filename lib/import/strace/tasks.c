@@ -233,8 +233,7 @@ static struct task *new_task(struct log *log, const struct strace_event *event)
 
     struct task *child = task_create(log, event->pid);
     struct buffer *arguments = &parent->begun_arguments;
-    inherit(child, parent, event->pid,
-            (struct span){arguments->data, arguments->data + arguments->length});
+    inherit(child, parent, event->pid, span_at(arguments->data, arguments->length));
     child->guessed_parent = parent->tid;
     descriptors_record_changes(child->descriptors);
     parent->begun_child = event->pid;
