@@ -83,17 +83,30 @@ static double share_alone(int64_t alone_us, int64_t sampled_us)
     return sampled_us > 0 ? (double)MIN(or_zero(alone_us), sampled_us) / (double)sampled_us : 1;
 }
 
-/* The time for which followers ran. Those that had several CPUs and yet never ran together, like
- * Python's threads, took turns: they cannot have waited for each other's CPU, so any such wait was
- * for another program, and took wall time too. */
-static double running_us(const struct busy_time *others, int64_t sampled_us, int64_t ticks_us,
-                         int cpus)
-{
-    bool took_turns = cpus > 1 && (double)sampled_us < MOST_OVERLAP_IN_TURNS * (double)ticks_us;
+enum overlap {
+    OVERLAP_AS_SAMPLED,
+    OVERLAP_IN_TURNS,   /* each was blocked while another worked, like Python's threads */
+    OVERLAP_ON_ONE_CPU, /* the scheduler put them on one CPU, where they waited for each other */
+};
 
-    return (double)(took_turns ? MIN(time_split_total_us(&others->work),
-                                     MOST_STRETCH * progress_us(others))
-                               : progress_us(others));
+/* Workers that had several CPUs and yet never ran together either took turns or shared one CPU.
+ * Those that take turns are blocked on a lock for much of the time in which they do not work. */
+static enum overlap overlap_of(const struct busy_time *others, int64_t locked_us,
+                               int64_t sampled_us, int64_t ticks_us, int cpus)
+{
+    if (cpus <= 1 || (double)sampled_us >= MOST_OVERLAP_IN_TURNS * (double)ticks_us)
+        return OVERLAP_AS_SAMPLED;
+    return 2 * locked_us >= time_split_total_us(&others->work) ? OVERLAP_IN_TURNS
+                                                               : OVERLAP_ON_ONE_CPU;
+}
+
+/* The time for which followers ran. Those that take turns never wait for each other's CPU, so any
+ * such wait was for another program, and took wall time too. */
+static double running_us(const struct busy_time *others, enum overlap overlap)
+{
+    return (double)(overlap == OVERLAP_IN_TURNS ? MIN(time_split_total_us(&others->work),
+                                                      MOST_STRETCH * progress_us(others))
+                                                : progress_us(others));
 }
 
 /* The followers' sums, cut down to the wall time that they add to the leader's.
@@ -203,6 +216,8 @@ static void apportion_unhooked(struct thread_times *gained, const struct thread_
 {
     int64_t total = off_cpu_sample_total(&report->off_cpu_samples);
 
+    if (!total)
+        gained->blocked_ns[ACTIVITY_OWN] += report->unhooked_ns;
     for (int i = 0; total && i < BLOCKED_ACTIVITIES; i++)
         gained->blocked_ns[i] +=
             scaled((int64_t)report->unhooked_ns, report->off_cpu_samples.of[i], total);
@@ -224,9 +239,11 @@ int64_t doubtful_wait_ns(const struct thread_report *report)
                   total);
 }
 
-static void add_to_bounds(struct busy_bounds *bounds, const struct thread_report *report,
-                          const struct thread_times *gained)
+static void add_overlap_evidence(struct process_interval *interval,
+                                 const struct thread_report *report,
+                                 const struct thread_times *gained)
 {
+    struct busy_bounds *bounds = &interval->bounds;
     const __u64 *blocked_ns = gained->blocked_ns;
     struct time_span span = {(int64_t)report->from_ns / 1000, (int64_t)report->to_ns / 1000};
     __u64 work_ns = gained->cpu_ns + gained->cpu_wait_ns + blocked_ns[ACTIVITY_FILE];
@@ -238,6 +255,7 @@ static void add_to_bounds(struct busy_bounds *bounds, const struct thread_report
         return;
     busy_bound_add(&bounds->others_work, span, (int64_t)work_ns / 1000);
     busy_bound_add(&bounds->others_waits, span, (int64_t)waits_ns / 1000);
+    interval->others_locked_us += (int64_t)MIN(work_ns, blocked_ns[ACTIVITY_OWN]) / 1000;
 }
 
 void thread_merge_add(struct thread_merge *merge, const struct thread_report *report,
@@ -251,7 +269,7 @@ void thread_merge_add(struct thread_merge *merge, const struct thread_report *re
     if (!report->is_main && !report->is_busier_than_main)
         gained.blocked_ns[ACTIVITY_MPI] = gained.blocked_ns[ACTIVITY_GPU] =
             gained.blocked_ns[ACTIVITY_NETWORK] = 0;
-    add_to_bounds(&merge->interval.bounds, report, &gained);
+    add_overlap_evidence(&merge->interval, report, &gained);
     for (int i = 0; i < THREAD_TIMES_WORDS; i++)
         ((__u64 *)sum)[i] += ((const __u64 *)&gained)[i];
 
@@ -272,14 +290,14 @@ struct process_time thread_merge_finish(struct thread_merge *merge, struct time_
     struct busy_time main = busy_time_of(&interval->main, merge, brief);
     struct busy_time others = busy_time_of(&interval->others, merge, brief);
     double share = share_alone(interval->covering.time_us, interval->others_sampled_us);
+    enum overlap overlap = overlap_of(&others, interval->others_locked_us,
+                                      interval->others_sampled_us, interval->running.time_us, cpus);
 
     /* A thread that was blocked when the step was suspended counts the suspension as that wait. */
     if (wall_us < span_length_us(span))
         busy_time_limit(&main, wall_us);
-    others = followers_alone(&others,
-                             (int64_t)(share * running_us(&others, interval->others_sampled_us,
-                                                          interval->running.time_us, cpus)),
-                             share, &interval->bounds, &main);
+    others = followers_alone(&others, (int64_t)(share * running_us(&others, overlap)), share,
+                             &interval->bounds, &main);
 
     struct process_time time = {
         .span = span,
@@ -294,9 +312,14 @@ struct process_time thread_merge_finish(struct thread_merge *merge, struct time_
 
 static void add_follower(struct process_merge *merge, const struct process_time *process)
 {
+    int64_t work_us = time_split_total_us(&process->busy.work);
+    int64_t locked_us = span_length_us(process->span) - work_us -
+                        time_split_total_us(&process->busy.waits) - process->asleep.timers_us -
+                        process->asleep.children_us;
+
+    merge->others_locked_us += MIN(work_us, or_zero(locked_us));
     record_merge(time_split_columns, &merge->others.work, &process->busy.work);
-    busy_bound_add(&merge->bounds.others_work, process->span,
-                   time_split_total_us(&process->busy.work));
+    busy_bound_add(&merge->bounds.others_work, process->span, work_us);
     if (!process->is_brief)
         return;
     record_merge(time_split_columns, &merge->others.waits, &process->busy.waits);
@@ -337,10 +360,10 @@ struct busy_time process_merge_finish(struct process_merge *merge, int64_t wall_
     struct busy_time lead = merge->lead.busy, queued = {0};
     double share = share_alone(merge->running.time_us - merge->lead.sampled_us,
                                merge->processes_sampled_us - merge->lead.sampled_us);
-    int64_t running_alone_us =
-        (int64_t)(share * running_us(&merge->others, merge->threads_sampled_us,
-                                     merge->running.time_us, cpus));
-    bool is_crowded = fills_its_cpus(merge, cpus);
+    enum overlap overlap = overlap_of(&merge->others, merge->others_locked_us,
+                                      merge->threads_sampled_us, merge->running.time_us, cpus);
+    int64_t running_alone_us = (int64_t)(share * running_us(&merge->others, overlap));
+    bool is_crowded = overlap == OVERLAP_ON_ONE_CPU || fills_its_cpus(merge, cpus);
 
     /* With no CPU to spare, the leader waits for one while its followers run. */
     if (is_crowded)

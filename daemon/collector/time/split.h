@@ -39,6 +39,8 @@ struct thread_merge {
         struct sampled_time running;  /* any thread ran */
         struct sampled_time covering; /* another ran while the main one was blocked */
         int64_t others_sampled_us;
+        /* Sleep that may have been on a lock; of each follower, at most as much as it worked. */
+        int64_t others_locked_us;
     } interval;
     struct sample_counts history, burst_history;
     int64_t cpu_ns;
@@ -58,6 +60,7 @@ struct process_merge {
     struct process_time lead;
     int64_t lead_weight;
     struct busy_time others;
+    int64_t others_locked_us; /* as for threads */
     struct busy_bounds bounds;
     struct sampled_time running;  /* any process ran */
     int64_t processes_sampled_us; /* the same, once for each process */

@@ -272,10 +272,39 @@ UNIT_TEST(threads_that_take_turns_beside_a_stranger_are_not_asleep)
         skip();
     for (int i = 0; i < 4; i++)
         REPORT(&parent, WHOLE_INTERVAL, .cpu_mask = {3},
-               .gained = {.cpu_ns = MS(500), .cpu_wait_ns = MS(500), .samples = {9}});
+               .gained = {.cpu_ns = MS(500),
+                          .cpu_wait_ns = MS(500),
+                          .samples = {9},
+                          .blocked_ns = {MS(4000)}});
     run_threads(2000, false, 1);
     tick();
     assert_split(&rank.time, .compute_us = 2000000, .cpu_wait_us = 2000000, .sleep_us = 1000000);
+}
+
+#define HALF_QUEUED_THEN_ASLEEP                          \
+    .cpu_mask = {3}, .gained = {.cpu_ns = MS(1000),      \
+                                .cpu_wait_ns = MS(1000), \
+                                .samples = {9},          \
+                                .blocked_ns = {[ACTIVITY_TIMER] = MS(3000)}}
+
+UNIT_TEST(threads_that_were_put_on_one_of_their_cpus_keep_their_sleep)
+{
+    for (int i = 0; i < 2; i++)
+        REPORT(&parent, WHOLE_INTERVAL, HALF_QUEUED_THEN_ASLEEP);
+    run_threads(2000, false, 1);
+    tick();
+    assert_split(&rank.time, .compute_us = 1000000, .cpu_wait_us = 1000000, .sleep_us = 3000000);
+}
+
+UNIT_TEST(workers_that_were_put_on_one_of_their_cpus_keep_their_sleep)
+{
+    start_process(&child, 2);
+    for (struct process *each = step.processes; each; each = each->hh.next) {
+        REPORT(each, WHOLE_INTERVAL, .is_main = true, HALF_QUEUED_THEN_ASLEEP);
+        run_processes(1000, each, NULL);
+    }
+    tick();
+    assert_split(&rank.time, .compute_us = 1000000, .cpu_wait_us = 1000000, .sleep_us = 3000000);
 }
 
 UNIT_TEST(threads_that_queue_for_the_cpus_keep_their_sleep)
@@ -452,6 +481,8 @@ int main(void)
         ON_A_STEP(threads_that_work_together_keep_their_sleep),
         ON_A_STEP(threads_that_take_turns_add_up),
         ON_A_STEP(threads_that_take_turns_beside_a_stranger_are_not_asleep),
+        ON_A_STEP(threads_that_were_put_on_one_of_their_cpus_keep_their_sleep),
+        ON_A_STEP(workers_that_were_put_on_one_of_their_cpus_keep_their_sleep),
         ON_A_STEP(threads_that_queue_for_the_cpus_keep_their_sleep),
         ON_A_STEP(workers_that_work_together_keep_their_sleep),
         ON_A_STEP(workers_that_share_one_cpu_keep_their_sleep),
