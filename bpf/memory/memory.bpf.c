@@ -4,6 +4,7 @@
 
 #include "bpf/common/member.bpf.h"
 #include "bpf/memory/gauge.bpf.h"
+#include "bpf/memory/meter.bpf.h"
 
 const volatile __u32 memory_layer_bit;
 const volatile bool kernel_charges_huge_pages;
@@ -63,7 +64,6 @@ static __always_inline void account(struct task_struct *task, struct process_mem
                 kernel_charges_huge_pages ? 0 : take_change(&process->huge, huge));
 }
 
-/* The kernel's counts move in batches of 32 pages or more, so most page faults end at the test. */
 static __always_inline void update_process(struct task_struct *task, struct process_memory *process,
                                            struct mm_struct *mm)
 {
@@ -77,20 +77,31 @@ static __always_inline void update_process(struct task_struct *task, struct proc
 
 /* Fires when a count of resident pages changes, before the pages are freed. During fork and exec
  * `mm` is not the task's own, so only the cgroup is read. An exiting task has already cleared
- * task->mm, but `mm` is still its own. */
+ * task->mm, but `mm` is still its own.
+ *
+ * This runs on every page fault of the node. The kernel's counts move in batches of 32 pages or
+ * more, so most runs find them as the CPU last saw them, and leave before any lookup. */
 SEC("tp_btf/rss_stat")
 int BPF_PROG(memory_resident, struct mm_struct *mm)
 {
+    struct memory_cpu *cpu = count_run();
+    __s64 mapped = RESIDENT_PAGES_FAST(mm, MM_ANONPAGES) + RESIDENT_PAGES_FAST(mm, MM_SHMEMPAGES) +
+                   huge_pages(mm);
+
+    if (mapped == cpu->last_mapped && (__u64)mm == cpu->last_mm)
+        return 0;
+    cpu->last_mapped = mapped;
+    cpu->last_mm = (__u64)mm;
+
+    __u64 began_ns = begin_work(cpu);
     struct task_struct *task = bpf_get_current_task_btf();
     struct process_memory *process = process_of(task);
 
-    if (!process)
-        return 0;
-    if (!process->ended && (mm == task->mm || task->flags & PF_EXITING))
+    if (process && !process->ended && (mm == task->mm || task->flags & PF_EXITING))
         update_process(task, process, mm);
-    else
+    else if (process)
         read_gauges(cgroup_of_task(task), true, 0);
-    return 0;
+    return end_work(cpu, began_ns);
 }
 
 /* hugetlb pages are not counted as resident. This fires as munmap begins. */
@@ -101,6 +112,7 @@ int BPF_PROG(memory_unmap)
     struct mm_struct *mm = task->mm;
     struct process_memory *process = mm && huge_pages(mm) ? process_of(task) : NULL;
 
+    count_run();
     if (process && !process->ended)
         update_process(task, process, mm);
     return 0;
@@ -117,19 +129,25 @@ static __always_inline bool is_cache(struct folio *folio)
 SEC("tp_btf/mm_filemap_add_to_page_cache")
 int BPF_PROG(memory_cache_add, struct folio *folio)
 {
+    struct memory_cpu *cpu = count_run();
+    __u64 began_ns = begin_work(cpu);
+
     if (is_cache(folio))
         count_cache(folio, true);
-    return 0;
+    return end_work(cpu, began_ns);
 }
 
 SEC("tp_btf/mm_filemap_delete_from_page_cache")
 int BPF_PROG(memory_cache_delete, struct folio *folio)
 {
+    struct memory_cpu *cpu = count_run();
+    __u64 began_ns = begin_work(cpu);
+
     if (is_cache(folio))
         count_cache(folio, false);
     else
         read_gauges(cgroup_of_owner(owner_of_folio(folio)), true, 0);
-    return 0;
+    return end_work(cpu, began_ns);
 }
 
 /* Not attached: the collector runs it, because cgroup v1 has no file with this figure. */

@@ -26,6 +26,14 @@ struct step_memory {
     __s64 allocated_by_killed; /* the most by one process, touched or not */
 };
 
+/* Each CPU has a cache line of its own. */
+struct memory_cpu {
+    __u64 runs, work_ns, skipped_runs, skipped_works; /* see meter.bpf.h */
+    __u64 last_mm;     /* the address space that memory_resident last saw here */
+    __s64 last_mapped; /* and its pages then */
+    __u64 unused[2];
+};
+
 static inline __s64 gauge_cache(const volatile struct gauge *gauge)
 {
     return gauge->cache_added - gauge->cache_removed;

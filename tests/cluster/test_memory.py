@@ -183,3 +183,14 @@ def test_without_a_cgroup_a_brief_peak_comes_from_processes(dcprof, tmp_path, ho
     node = json.loads((tmp_path / "p.json").read_text())["nodes"][0]
     assert node["peak_memory_bytes"] / MIB == pytest.approx(expected_mib, abs=8)
     assert node["job_peak_memory_bytes"] is None
+
+
+def test_the_cost_of_page_faults_is_part_of_the_overhead(dcprof, tmp_path):
+    dcprof("run", "--json", "--layers", "node", "-o", "p.json", "--",
+           WORKLOADS / "hold_memory", 200, "private", cwd=tmp_path)
+    profile = json.loads((tmp_path / "p.json").read_text())
+    percent, job = profile["quality"]["overhead_percent"], profile["job"]
+    assert 0 < percent < 50
+    if "[always]" not in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
+        # No processor runs a hook in 2 ns.
+        assert percent / 100 * (job["end"] - job["start"]) > 200 * 256 * 2e-9

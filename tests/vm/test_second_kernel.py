@@ -54,3 +54,4 @@ def test_peak_memory_is_the_kernels_without_page_cache(results):
     assert node["job_peak_memory_bytes"] >= node["peak_memory_bytes"]
     assert node["huge_page_bytes"] == 32 << 20
     assert node["page_cache_bytes"] >= Path("/usr/bin/qemu-system-x86_64").stat().st_size
+    assert 0 < node["kernel_cache_bytes"] < 40 << 20

@@ -3,7 +3,10 @@
 
 #include <unistd.h>
 
+#include "daemon/collector/budget/call_cost.h"
+#include "daemon/collector/budget/cpu_costs.h"
 #include "daemon/collector/memory/gauges.h"
+#include "daemon/collector/part.h"
 #include "lib/util/alloc.h"
 #include "lib/util/clock.h"
 #include "memory.skel.h"
@@ -18,6 +21,8 @@ struct memory_layer {
     struct gauge_table table;
     struct kernel_files files;
     struct event *each_second; /* NULL while no step has the layer, and the programs are detached */
+    int64_t hook_entry_ns;
+    struct cpu_costs costs;
 };
 
 struct step_gauges {
@@ -25,11 +30,28 @@ struct step_gauges {
     struct cgroup_gauge *step, *job; /* NULL without a cgroup */
     int64_t peak, unplotted_peak;    /* in pages */
     int64_t plotted_until_us;
+    int64_t cost_before_ns;
 };
 
 static struct step_gauges *gauges_of(const struct step *step)
 {
     return LAYER_STATE(step, LAYER_MEMORY);
+}
+
+static void prepare(void *self, const struct config *config)
+{
+    struct memory_layer *memory = self;
+
+    (void)config;
+    memory->hook_entry_ns = hook_entry_cost_ns();
+}
+
+static int64_t cost_on_cpu_ns(const void *self, int cpu)
+{
+    const struct memory_layer *memory = self;
+    const struct memory_cpu *meter = &memory->table.bpf->bss->memory_cpus[cpu];
+
+    return (int64_t)meter->runs * memory->hook_entry_ns + (int64_t)meter->work_ns;
 }
 
 static int load(void *self, struct collector *collector, struct error *error)
@@ -132,6 +154,7 @@ static int step_begin(void *self, struct step *step, struct error *error)
     struct step_gauges *gauges = LAYER_STATE(step, LAYER_MEMORY) = xcalloc(1, sizeof *gauges);
     gauges->counts = &memory->table.bpf->bss->step_memories[step->slot];
     *gauges->counts = (struct step_memory){0};
+    gauges->cost_before_ns = cpu_costs_read(&memory->costs, cost_on_cpu_ns, memory);
     return 0;
 }
 
@@ -174,13 +197,17 @@ static void tick(void *self, struct step *step)
 
 static void fill(void *self, struct step *step, struct profile *part, enum part_kind kind)
 {
+    struct memory_layer *memory = self;
     struct node_row *node = profile_nodes(part, &(struct node_row){.node = step->request.node});
     struct step_resources *resources = &node->stats.step;
     const struct step_gauges *gauges = gauges_of(step);
     const struct cgroup_gauge *job = gauges->job;
     int64_t page_bytes = getpagesize();
 
-    (void)self, (void)kind;
+    (void)kind;
+    part_add_overhead(
+        part, step,
+        (double)(cpu_costs_read(&memory->costs, cost_on_cpu_ns, memory) - gauges->cost_before_ns));
     resources->oom_kills = (int64_t)gauges->counts->oom_kills;
     if (resources->oom_kills)
         resources->oom_allocated_bytes = gauges->counts->allocated_by_killed * page_bytes;
@@ -201,6 +228,7 @@ const struct layer_ops memory_layer = {
     .when_off = "Memory was not followed",
     .loads_in_parallel = true,
     .needs_members = true,
+    .prepare = prepare,
     .load = load,
     .unload = unload,
     .step_begin = step_begin,

@@ -2,9 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <math.h>
-#include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/collector/budget/call_cost.h"
+#include "daemon/collector/budget/cpu_costs.h"
 #include "daemon/collector/time/call_objects.h"
 #include "daemon/collector/time/library_kinds.h"
 #include "daemon/collector/time/scheduler_hooks.h"
@@ -37,8 +38,8 @@ struct sampler {
     struct sample_logs *logs;
     const struct stage *stage;
     struct event *stage_over;
-    int64_t interrupt_ns, cost_ns;
-    int64_t counted_ns[METERED_CPUS];
+    int64_t interrupt_ns;
+    struct cpu_costs costs;
 };
 
 /* An entry takes some 130 bytes of the kernel's memory. */
@@ -56,7 +57,7 @@ struct sampler *sampler_create(const struct sampling_config *config, sample_visi
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
 
     timers_open(&sampler->timers, config->rate_hz);
-    sampler->hook_entry_ns = scheduler_hooks_measure_entry_ns();
+    sampler->hook_entry_ns = hook_entry_cost_ns();
     sampler->visit_sample = visit_sample;
     return sampler;
 }
@@ -131,20 +132,18 @@ void sampler_use_full_rate(struct sampler *sampler)
     enter_stage(sampler, stages);
 }
 
+static int64_t cost_on_cpu_ns(const void *self, int cpu)
+{
+    const struct sampler *sampler = self;
+    const struct time_meter *meter = &sampler->bpf->bss->time_meters[cpu];
+
+    return (int64_t)(meter->hooks.spent_ns + meter->samples_ns +
+                     meter->ticks * sampler->interrupt_ns);
+}
+
 int64_t sampler_cost_ns(struct sampler *sampler)
 {
-    int cpu_count = metered_cpu_count();
-    int64_t most_ns = 0;
-
-    for (int cpu = 0; cpu < cpu_count; cpu++) {
-        const struct time_meter *meter = &sampler->bpf->bss->time_meters[cpu];
-        int64_t total_ns = (int64_t)(meter->hooks.spent_ns + meter->samples_ns +
-                                     meter->ticks * sampler->interrupt_ns);
-
-        most_ns = MAX(most_ns, total_ns - sampler->counted_ns[cpu]);
-        sampler->counted_ns[cpu] = total_ns;
-    }
-    return sampler->cost_ns += most_ns;
+    return cpu_costs_read(&sampler->costs, cost_on_cpu_ns, sampler);
 }
 
 static int start(struct sampler *sampler, struct error *error)

@@ -1,22 +1,10 @@
 #include "daemon/collector/time/scheduler_hooks.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "bpf/time/time.h"
-#include "daemon/collector/budget/call_cost.h"
 #include "daemon/collector/time/scheduler_policy.h"
 #include "time.skel.h"
-
-enum {
-    /* So many hooks that do nothing take about as long as a system call that does nothing. */
-    HOOKS_PER_CALL = 4
-};
-
-uint64_t scheduler_hooks_measure_entry_ns(void)
-{
-    return llround(call_cost_ns() / HOOKS_PER_CALL);
-}
 
 void scheduler_hooks_prepare(struct scheduler_hooks *hooks, struct collector *collector,
                              struct time_bpf *bpf, uint64_t entry_ns)

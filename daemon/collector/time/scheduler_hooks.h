@@ -10,9 +10,6 @@ struct scheduler_hooks {
     struct governor *governor; /* NULL until the first step */
 };
 
-/* What it costs to enter and leave a hook. Call it before any layer has attached hooks on system
- * calls, which would spoil the measurement. */
-uint64_t scheduler_hooks_measure_entry_ns(void);
 /* Between the opening and the loading of the programs. */
 void scheduler_hooks_prepare(struct scheduler_hooks *hooks, struct collector *collector,
                              struct time_bpf *bpf, uint64_t entry_ns);
