@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README leads to every page."""
+"""The manual's links lead somewhere, and its lists of pages and files are complete."""
 import re
 
 import pytest
@@ -28,3 +28,9 @@ def test_links_lead_to_a_file_and_heading(page):
 
 def test_the_readme_lists_every_page():
     assert PAGES and set(PAGES) <= {file for file, _ in links(README)}
+
+
+def test_the_architecture_names_each_file_of_the_collector():
+    text = (ROOT / "docs/internals/architecture.md").read_text()
+    named = re.findall(r"`(\w+\.c)`", text[text.index("### Its files"):text.index("## Adding")])
+    assert set(named) == {file.name for file in ROOT.glob("daemon/collector/**/*.c")}
