@@ -121,7 +121,7 @@ def test_the_kernels_cache_of_names_neither_counts_nor_hides_a_peak(limited):
                  f"hold_memory 30 private; sleep 1.5; rmdir $PWD", "--mem=1G")
     profile = job.wait().profile()
     node = profile["nodes"][0]
-    assert node["kernel_cache_bytes"] >= 70 * MIB
+    assert node["kernel_cache_bytes"] >= 50 * MIB  # of 73, unless the machine reclaims some
     assert 30 * MIB <= node["peak_memory_bytes"] <= node["job_peak_memory_bytes"] <= 45 * MIB
     assert int(job.output) - node["page_cache_bytes"] - 4 * MIB <= \
         node["peak_memory_bytes"] + node["kernel_cache_bytes"]

@@ -5,7 +5,11 @@
 #include <unistd.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/clock.h"
 #include "memory.skel.h"
+
+/* The kernel updates a cgroup's statistics at least this often. */
+#define STATISTICS_LAG_US (2 * US_PER_S)
 
 enum {
     SMALL_CHANGE_PAGES = 256 /* allows for a growing log file */
@@ -89,20 +93,38 @@ static void read_charge(struct cgroup_gauge *gauge, struct kernel_files *files)
                        value_max(cache_before, gauge_cache(gauge->counts)));
 }
 
+/* Cgroup v1 has an exact count of all kernel memory, but the statistic for the slab may be seconds
+ * old, in which a walk over files adds 100 MB. The rest of the kernel's memory (page tables,
+ * stacks) changes far less. So that rest is taken to be the least count of the last few seconds
+ * less the statistic, and whatever is beyond it now is slab. */
+static int64_t slab_in_version_1(struct gauge_table *table, struct cgroup_gauge *gauge,
+                                 int64_t kernel_bytes)
+{
+    __u64 index = gauge->counts - table->bpf->bss->gauges;
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &index, .ctx_size_in = sizeof index);
+    int64_t *least = gauge->least_kernel_bytes, now_us = clock_monotonic_us();
+
+    if (now_us - gauge->least_since_us > STATISTICS_LAG_US) {
+        gauge->least_since_us = now_us;
+        least[1] = least[0];
+        least[0] = kernel_bytes;
+    }
+    least[0] = value_min(least[0], kernel_bytes);
+    if (bpf_prog_test_run_opts(bpf_program__fd(table->bpf->progs.memory_read_slab), &run) < 0)
+        return 0;
+    return kernel_bytes -
+           value_max(value_min(least[0], least[1]) - value_max(gauge->counts->slab_bytes, 0), 0);
+}
+
 static void read_slab(struct gauge_table *table, struct cgroup_gauge *gauge,
                       struct kernel_files *files)
 {
     int64_t bytes = memory_cgroup_kernel_bytes(&gauge->cgroup, files);
-    __u64 index = gauge->counts - table->bpf->bss->gauges;
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &index, .ctx_size_in = sizeof index);
 
     if (!known(bytes))
         return;
-    if (!gauge->cgroup.unified) {
-        bpf_prog_test_run_opts(bpf_program__fd(table->bpf->progs.memory_read_slab), &run);
-        bytes = value_min(bytes, value_max(gauge->counts->slab_bytes, 0));
-    }
-    gauge->slab = bytes / getpagesize();
+    gauge->slab =
+        (gauge->cgroup.unified ? bytes : slab_in_version_1(table, gauge, bytes)) / getpagesize();
     gauge->peak_slab = value_max(gauge->peak_slab, gauge->slab);
 }
 

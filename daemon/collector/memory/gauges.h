@@ -13,6 +13,8 @@ struct cgroup_gauge {
     int64_t cache_at_check;
     /* In pages. The slab is the kernel's reclaimable memory: dentries, inodes and buffer heads. */
     int64_t peak, slab, peak_slab;
+    /* In version 1: since least_since_us, and in the period before. */
+    int64_t least_kernel_bytes[2], least_since_us;
 };
 
 struct gauge_table {
