@@ -164,7 +164,7 @@ const struct command run_command = {
         "Runs COMMAND as the user who called sudo, then prints its report. The exit status is\n"
         "COMMAND's, or 1 if that was 0 and there is no report.\n\n"
         "options:\n"
-        "  --layers LIST      only these of net, time, node, io and syscalls\n"
+        "  --layers LIST      only these layers, such as net,time; the default is all\n"
         "  --exact            trace every system call, whatever that costs\n"
         "  --interval SECONDS how often running processes are measured (default 1)\n\n" OUTPUT_HELP
         "\n"

@@ -78,7 +78,8 @@ enum verdict check_policy(const struct installation *here, struct diagnosis *dia
 
     if (has_bad_word("layers", site->layers, is_layer_or_switch, diagnosis) ||
         has_bad_word("default_layers", site->default_layers, is_layer_or_switch, diagnosis))
-        return advise(VERDICT_FAILED, diagnosis, "the layers are net, time, node, io and syscalls");
+        return advise(VERDICT_FAILED, diagnosis, "the layers are %s",
+                      layer_list_names(" and ").text);
     if (has_bad_word("users", site->users, is_user_or_group, diagnosis) ||
         has_bad_word("exact", site->exact, may_have_exact, diagnosis))
         return advise(VERDICT_WARNING, diagnosis, "name a user, or a group after @");

@@ -13,8 +13,9 @@ import pytest
 
 from collector_client import IO_AND_SYSCALLS, ROOM_FOR_FILES, Collector, Step, finish, start
 from file_profiles import MEBIBYTE, exact_profile, files_in, pick
+from harness import BIN
 from internals import part_limit
-from local_run import NOBODY
+from local_run import NOBODY, environment
 
 PATTERN = ("consecutive", "sequential", "random")
 
@@ -227,3 +228,34 @@ def test_copies_between_ranks_are_links(tmp_path):
                             "--mca", "btl", "vader,self", "mpi_files", "send")
     link, = profile["links"]
     assert pick(link, "from_rank", "to_rank", "transport", "bytes") == [0, 1, "cma", 10 * MEBIBYTE]
+
+
+WRITES_THEN_FORKS = """
+import os, sys, time
+def run(work):
+    if not (child := os.fork()):
+        work()
+        os._exit(0)
+    os.waitpid(child, 0)
+def write():
+    for _ in range(int(sys.argv[1])):
+        file = os.open("data", os.O_WRONLY | os.O_CREAT)
+        os.write(file, bytes(10))
+        os.close(file)
+time.sleep(0.1)
+run(write)
+time.sleep(0.02)
+for _ in range(900):
+    run(int)
+"""
+
+
+@pytest.mark.parametrize("writes", [240, 244, 248])
+def test_a_process_keeps_its_bytes_though_it_is_retired_before_the_next_round(tmp_path, writes):
+    """About so many closes set off a sweep while the last of them are still in the ring."""
+    result = subprocess.run(
+        [BIN / "dcprof", "run", "--layers", "io", "--exact", "--interval", "30", "--json", "--",
+         "/usr/bin/python3", "-ISc", WRITES_THEN_FORKS, str(writes)],
+        cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, check=True)
+    assert sum(row["file_write_bytes"] for row in json.loads(result.stdout)["processes"]
+               if not row.get("other")) == 10 * writes

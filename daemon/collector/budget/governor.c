@@ -137,6 +137,8 @@ void governor_update(struct governor *governor)
 
     if (governor->step_count > 0)
         decide_and_apply(governor, (struct decision_input){0}, &error);
+    else
+        detach(governor);
 }
 
 /* A job that has the node to itself does not inherit the debts of the one before. A job's next step
@@ -203,6 +205,8 @@ struct governor *governor_create(struct collector *collector, const struct gover
         allocated(event_new(collector->loop, fd, EV_READ | EV_PERSIST, on_alarm, governor));
     governor->timer = allocated(evtimer_new(collector->loop, on_alarm, governor));
     event_add(governor->alarm, NULL);
+    /* Hooks that are attached for calibration must go again if no step comes to use them. */
+    event_add(governor->timer, &(struct timeval){0});
     hooks->state->detached_ns = ktime_now_ns();
     return governor;
 }

@@ -253,13 +253,17 @@ static int64_t visit_use(struct collector *collector, const void *key, const voi
         return KEEP_ENTRY;
     if (!state)
         return use->step;
-    if (may_await_fork(step, use))
+    if (may_await_fork(step, use)) {
+        io_layer_of(collector)->has_postponed = true;
         return KEEP_ENTRY;
+    }
 
     struct process *process = step_process(step, use->process);
     struct use_reading *reading = reading_of(state, use);
-    if (!reading)
+    if (!reading) {
+        io_layer_of(collector)->has_postponed = true;
         return KEEP_ENTRY;
+    }
     if (!is_on_behalf_of_others(process, &reading->target, use->by_fuse_server))
         read_use(step, process, reading, use);
     if (use->state != USE_DONE)
@@ -275,6 +279,7 @@ void files_sweep(struct collector *collector)
     struct error error;
 
     io->finished_uses = hooks_finished_uses(collector);
+    io->has_postponed = false;
 
     int status = hooks_sweep(collector, MAP_USES, visit_use, &error);
     STEPS_FOR_EACH (step, collector, LAYER_IO) {
@@ -297,7 +302,8 @@ void files_sweep_if_due(struct collector *collector)
 void files_sweep_for(struct collector *collector, const struct process *process)
 {
     if (process_io(process)->named_uses > 0 &&
-        hooks_finished_uses(collector) != io_layer_of(collector)->finished_uses)
+        (io_layer_of(collector)->has_postponed ||
+         hooks_finished_uses(collector) != io_layer_of(collector)->finished_uses))
         files_sweep(collector);
 }
 

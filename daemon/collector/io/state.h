@@ -8,7 +8,9 @@ struct io_layer {
     struct files_config settings;
     char kernel_name[sizeof "01234567-89ab"]; /* the start of the boot ID */
     uint64_t finished_uses;                   /* when the last sweep began */
-    size_t pending_path_changes;              /* of all steps */
+    bool has_postponed; /* it left a use for the next, as the ring had yet to give its fork or name
+                         */
+    size_t pending_path_changes; /* of all steps */
 };
 
 struct step_io {

@@ -148,6 +148,7 @@ static int step_begin(void *self, struct step *step, struct error *error)
 
     coverage_create(step);
     if (governor_add_step(hooks->governor, step, error) < 0) {
+        step->layers &= ~LAYER_SYSCALL_HOOKS; /* or it would still hold the hooks, if exact */
         step_end(self, step);
         return -1;
     }

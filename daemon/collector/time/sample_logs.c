@@ -119,7 +119,7 @@ struct sample_logs *sample_logs_create(struct time_bpf *bpf, const struct timers
                                      MAP_SHARED, bpf_map__fd(bpf->maps.sample_logs), 0);
 
     if (mapped == MAP_FAILED) {
-        error_errno(error, "cannot map the mapped of samples");
+        error_errno(error, "cannot map the logs of samples");
         return NULL;
     }
 
