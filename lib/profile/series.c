@@ -69,6 +69,16 @@ void series_spread(struct series *series, int64_t from_us, int64_t to_us, int64_
     }
 }
 
+void series_take_back(struct series *series, int64_t amount)
+{
+    for (int64_t slot = series->length - 1; slot >= 0 && amount > 0; slot--) {
+        int64_t taken = value_min(or_zero(series->values[slot]), amount);
+
+        series->values[slot] -= taken;
+        amount -= taken;
+    }
+}
+
 void series_merge(struct series *into, const struct series *from)
 {
     if (!from->length)

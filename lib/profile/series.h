@@ -19,6 +19,8 @@ struct series {
 void series_add(struct series *series, int64_t time_us, int64_t amount);
 /* Shares the amount among the slots of [from_us, to_us), losing none of it to rounding. */
 void series_spread(struct series *series, int64_t from_us, int64_t to_us, int64_t amount);
+/* Takes up to that amount out of the latest slots. */
+void series_take_back(struct series *series, int64_t amount);
 void series_merge(struct series *into, const struct series *from);
 
 /* Makes the series reach over these seconds, in slots at least `width_s` wide. Series that are

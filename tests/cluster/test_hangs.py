@@ -62,7 +62,8 @@ def jobs(cluster):
         for each in made.values():
             each.watcher = each.watch("--json")
         assert made["suspended"].since
-        wait_until(lambda: made["suspended"].report()["totals"]["cpu_user_s"] > 0.3)
+        wait_until(lambda: (so_far := made["suspended"].job.profile_so_far())
+                   and so_far["totals"]["cpu_user_s"] > 0.3)
         cluster.run("scontrol", "suspend", made["suspended"].job.id, user="root")
         yield made
     finally:

@@ -51,6 +51,21 @@ struct time_span rank_account_open_span(struct rank *rank)
                               account->reported_until_us};
 }
 
+/* A negative amount is sleep that turned out to be CPU time, which the scheduler counted late. */
+static void add_to_series(struct step *step, const struct series_row *key, struct time_span span,
+                          int64_t amount)
+{
+    struct series_row *row = profile_series(step->profile, key);
+
+    if (amount > 0) {
+        suspension_spread_around(&step_account(step)->suspension, &row->slots, span, amount);
+        return;
+    }
+    series_take_back(&row->slots, -amount);
+    if (series_total(&row->slots) <= 0)
+        table_remove(&step->profile->series, row);
+}
+
 /* The column `compute_s` has the series `compute_us`, and so on. */
 static void extend_series(struct step *step, const struct rank *rank, struct time_span span,
                           const struct time_split *gained)
@@ -64,13 +79,15 @@ static void extend_series(struct step *step, const struct rank *rank, struct tim
         if (!amount)
             continue;
         snprintf(metric, sizeof metric, "%.*sus", (int)strlen(column->name) - 1, column->name);
-        suspension_spread_around(&account->suspension, profile_job_series(step->profile, metric),
-                                 span, amount);
+        add_to_series(step, &(struct series_row){.scope = "job", .rank = NONE, .metric = metric},
+                      span, amount);
         if (rank != &account->script)
-            suspension_spread_around(
-                &account->suspension,
-                profile_rank_series(step->profile, rank->key.launch, rank->key.number, metric),
-                span, amount);
+            add_to_series(step,
+                          &(struct series_row){.scope = "rank",
+                                               .launch = rank->key.launch,
+                                               .rank = rank->key.number,
+                                               .metric = metric},
+                          span, amount);
     }
     table_bound(&step->profile->series);
 }

@@ -396,6 +396,6 @@ struct time_split split_extend(struct time_split *split, const struct busy_time 
     split->sleep_us = 0;
     record_merge(time_split_columns, split, &gained);
     split->sleep_us = or_zero(lifetime_us - time_split_total_us(split));
-    gained.sleep_us = or_zero(split->sleep_us - slept_us);
+    gained.sleep_us = split->sleep_us - slept_us;
     return gained;
 }

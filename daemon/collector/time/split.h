@@ -91,6 +91,7 @@ struct busy_time process_merge_finish(struct process_merge *merge, int64_t wall_
 /* Cuts waits, and then time blocked on files, until it takes no more than `limit_us`. */
 void busy_time_limit(struct busy_time *busy, int64_t limit_us);
 
-/* Adds an interval to a split that then covers `lifetime_us`. Returns what each share gained. */
+/* Adds an interval to a split that then covers `lifetime_us`. Returns what each share gained; sleep
+ * may have lost a little. */
 struct time_split split_extend(struct time_split *split, const struct busy_time *busy,
                                int64_t lifetime_us);

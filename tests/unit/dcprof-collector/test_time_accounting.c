@@ -242,6 +242,7 @@ UNIT_TEST(cpu_time_counted_late_does_not_become_sleep)
         tick();
     }
     assert_split(&rank.time, .compute_us = 50 * US_PER_S);
+    assert_true(series_total(profile_job_series(step.profile, "sleep_us")) <= 0);
 }
 
 UNIT_TEST(threads_that_work_together_keep_their_sleep)
