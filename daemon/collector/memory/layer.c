@@ -1,6 +1,7 @@
 /* Peak memory, its series, and kills for lack of it. It comes with the time and node layers. */
 #include "daemon/collector/layer.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "daemon/collector/budget/call_cost.h"
@@ -20,7 +21,8 @@ struct memory_layer {
     struct collector *collector;
     struct gauge_table table;
     struct kernel_files files;
-    struct event *each_second; /* NULL while no step has the layer, and the programs are detached */
+    struct event *timer; /* NULL while no step has the layer, and the programs are detached */
+    int64_t next_reading_us;
     int64_t hook_entry_ns;
     struct cpu_costs costs;
 };
@@ -115,13 +117,27 @@ static void plot(struct memory_layer *memory, struct step *step, int64_t now_us)
     gauges->unplotted_peak = 0;
 }
 
-static void on_second(evutil_socket_t fd, short what, void *self)
+static void read_again_in(struct memory_layer *memory, time_t seconds)
+{
+    memory->next_reading_us = clock_wall_us() + seconds * US_PER_S;
+    event_add(memory->timer, &(struct timeval){.tv_sec = seconds});
+}
+
+/* A young step's series needs a reading each second. A trend is judged over the whole run, so
+ * readings can grow apart as the node's youngest step ages, until the intervals alone give them. */
+static void on_timer(evutil_socket_t fd, short what, void *self)
 {
     struct memory_layer *memory = self;
+    int64_t now_us = clock_wall_us(), age_us = INT64_MAX;
 
     (void)fd, (void)what;
-    STEPS_FOR_EACH (step, memory->collector, LAYER_MEMORY)
-        plot(memory, step, clock_wall_us());
+    STEPS_FOR_EACH (step, memory->collector, LAYER_MEMORY) {
+        plot(memory, step, now_us);
+        age_us = value_min(age_us, or_zero(now_us - step->start_us));
+    }
+
+    double gap_s = (double)age_us / US_PER_S / memory->collector->config->sampling.full_rate_s;
+    read_again_in(memory, (time_t)fmin(fmax(gap_s, 1), INT32_MAX));
 }
 
 static int start(struct memory_layer *memory, struct error *error)
@@ -131,16 +147,15 @@ static int start(struct memory_layer *memory, struct error *error)
         memory_bpf__detach(memory->table.bpf);
         return -1;
     }
-    memory->each_second =
-        allocated(event_new(memory->collector->loop, -1, EV_PERSIST, on_second, memory));
-    event_add(memory->each_second, &(struct timeval){.tv_sec = 1});
+    memory->timer = allocated(evtimer_new(memory->collector->loop, on_timer, memory));
+    read_again_in(memory, 1);
     return 0;
 }
 
 static void stop(struct memory_layer *memory)
 {
-    event_free(memory->each_second);
-    memory->each_second = NULL;
+    event_free(memory->timer);
+    memory->timer = NULL;
     memory_bpf__detach(memory->table.bpf);
 }
 
@@ -148,8 +163,10 @@ static int step_begin(void *self, struct step *step, struct error *error)
 {
     struct memory_layer *memory = self;
 
-    if (!memory->each_second && start(memory, error) < 0)
+    if (!memory->timer && start(memory, error) < 0)
         return -1;
+    if (memory->next_reading_us - clock_wall_us() > US_PER_S)
+        read_again_in(memory, 1);
 
     struct step_gauges *gauges = LAYER_STATE(step, LAYER_MEMORY) = xcalloc(1, sizeof *gauges);
     gauges->counts = &memory->table.bpf->bss->step_memories[step->slot];
