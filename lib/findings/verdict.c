@@ -11,7 +11,7 @@ static const char *const needed_layers[] = {"time", "io", "net", "node"};
 /* Fewer samples than this say nothing about where the time went. */
 #define SHORTEST_RUN_S 1.0
 #define LEAST_COMPUTE_SHARE 0.5
-#define NO_WAITING_SHARE 0.9
+#define NOTABLE_WAIT_SHARE 0.05
 /* Below this, the traced calls are too few to stand for the rest. */
 #define LEAST_COVERAGE 0.5
 #define MOST_LOST_EVENTS_PERCENT 1
@@ -137,6 +137,35 @@ static void find_doubt(const struct analysis *analysis, struct buffer *doubt)
         name_costly_finding(analysis, doubt);
 }
 
+/* Waiting that is too little for any rule, or that fits none, is still named. */
+static void describe_split(const struct profile *profile, struct buffer *out)
+{
+    const struct time_split *time = &profile->totals.time;
+    const struct {
+        int64_t us;
+        const char *where;
+    } waits[] = {{time->mpi_us, "in MPI"},
+                 {time->file_io_us, "on files"},
+                 {time->network_us, "on the network"},
+                 {time->sleep_us, "asleep"},
+                 {time->cpu_wait_us, "waiting for a CPU"}};
+    size_t longest = 0;
+
+    for (size_t i = 1; i < ARRAY_SIZE(waits); i++)
+        if (waits[i].us > waits[longest].us)
+            longest = i;
+
+    double share = seconds_of_us(waits[longest].us) / seconds_of_us(time_split_total_us(time));
+    bool waited = share >= NOTABLE_WAIT_SHARE;
+
+    buffer_printf(out, "No %swaiting found: it computed for %s of the time",
+                  waited || profile->findings.rows ? "serious cause of " : "",
+                  units_percent(compute_share(profile)).text);
+    if (waited)
+        buffer_printf(out, ", and spent %s %s", units_percent(share).text, waits[longest].where);
+    buffer_puts(out, ".");
+}
+
 /* The table is sorted, with the heaviest first. */
 static void name_libraries(const struct profile *profile, struct buffer *out)
 {
@@ -166,10 +195,7 @@ void verdict_add(const struct analysis *analysis, struct profile *profile)
     if (doubt.length) {
         buffer_printf(&message, "No verdict: %s.", doubt.data);
     } else {
-        buffer_printf(
-            &message, "No %swaiting found: it computed for %s of the time.",
-            profile->findings.rows || compute_share(profile) < NO_WAITING_SHARE ? "serious " : "",
-            units_percent(compute_share(profile)).text);
+        describe_split(profile, &message);
         name_libraries(profile, &message);
     }
 

@@ -389,6 +389,12 @@ UNIT_TEST(a_loader_feeds_even_a_model_that_takes_no_time)
     }
 }
 
+UNIT_TEST(the_verdict_names_a_wait_that_no_rule_reports)
+{
+    expect(one_task(1, 1, 70, 0), "healthy");
+    assert_contains(words, "it computed for 70% of the time, and spent 30% asleep.");
+}
+
 UNIT_TEST(the_verdict_says_where_the_cpu_time_went)
 {
     struct profile *profile = one_task(1, 1, RUN_S, 0);
@@ -425,6 +431,7 @@ int main(void)
         cmocka_unit_test(a_pipeline_with_a_serial_program_is_a_warning),
         cmocka_unit_test(idle_cores_come_before_a_smaller_loss_of_time),
         cmocka_unit_test(a_loader_feeds_even_a_model_that_takes_no_time),
+        cmocka_unit_test(the_verdict_names_a_wait_that_no_rule_reports),
         cmocka_unit_test(the_verdict_says_where_the_cpu_time_went),
     };
 
