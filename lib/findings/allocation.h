@@ -1,4 +1,4 @@
-/* What the rules on unused nodes and CPUs share. */
+/* What the rules on unused nodes, CPUs and memory share. */
 #pragma once
 
 #include "lib/findings/analysis.h"

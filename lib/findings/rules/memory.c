@@ -1,4 +1,5 @@
 /* The job's memory, without page cache, against what it asked for. At most one of these fires. */
+#include "lib/findings/allocation.h"
 #include "lib/findings/launch.h"
 #include "lib/findings/memory_trend.h"
 #include "lib/findings/rules.h"
@@ -247,9 +248,8 @@ static bool is_whole_successful_job(const struct profile *profile)
 
     TABLE_FOR_EACH (const struct step_row, step, &profile->steps)
         is_whole |= text_equal(step->step, "batch");
-    return is_whole && job->allocated_nodes <= job->node_count &&
-           text_equal(profile->state, "complete") && job->exit_code == 0 &&
-           (!job->outcome || text_equal(job->outcome, "completed")) && job->failed_steps <= 0;
+    return is_whole && job->allocated_nodes <= job->node_count && job->exit_code == 0 &&
+           allocation_saw_whole_run(profile);
 }
 
 /* Fewer CPUs would take memory away a second time. */
